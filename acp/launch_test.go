@@ -61,8 +61,9 @@ func TestAnAgentThatWouldNotAskIsPutInAModeThatDoes(t *testing.T) {
 
 func TestEveryPresetHasItsRequiredFields(t *testing.T) {
 	for _, preset := range Presets() {
-		if len(preset.Packages) == 0 || len(preset.Home.Settings) == 0 || preset.Home.Conversations == "" {
-			t.Errorf("the preset %s needs Packages, Home.Settings and Home.Conversations", preset.Name)
+		if len(preset.Packages) == 0 || len(preset.Home.Settings) == 0 || preset.Home.Conversations == "" ||
+			preset.Home.ConversationFiles == nil {
+			t.Errorf("the preset %s needs Packages, and Settings, Conversations and ConversationFiles in Home", preset.Name)
 		}
 	}
 }

@@ -111,7 +111,7 @@ func TestGolden(t *testing.T) {
 		}},
 		"guardian": {core.Guardian, func(b *core.Brief) { b.Others = []core.Handover{survey()} }},
 		"message": {core.Executor, func(b *core.Brief) {
-			b.Fresh, b.Closed, b.Reason = false, true, core.ForMessage
+			b.Fresh, b.MadeClosingCall, b.Reason = false, true, core.ForMessage
 			b.Mail = []core.Mail{{Reason: core.ForMessage, Text: "Use tabs."}, {Reason: core.ForMessage, Message: &core.Message{
 				ID:      "m1",
 				Trace:   "0123",

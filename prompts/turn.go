@@ -51,7 +51,7 @@ func (p *page) closing(b core.Brief) error {
 	}
 	p.section("How to finish", "")
 	switch {
-	case b.Closed:
+	case b.MadeClosingCall:
 		p.say(
 			fmt.Sprintf(
 				"Your call of `%s` stands. If anything above changes your work or your answer, act on it and call again. "+

@@ -34,9 +34,9 @@ type Agent struct {
 	session.Session
 	Mail mail.Box `json:"mailbox,omitzero"`
 
-	// Closed says that the agent has made its closing call: it has submitted a plan, a report or a review.
-	Closed bool    `json:"closed,omitempty"`
-	Report *Report `json:"report,omitempty"`
+	// MadeClosingCall says that the agent has submitted a plan, a report or a review.
+	MadeClosingCall bool    `json:"closed,omitempty"`
+	Report          *Report `json:"report,omitempty"`
 	// Trial is muster's run of the commands in a tester's or a reviewer's closing call.
 	Trial Trial `json:"trial,omitzero"`
 	// AllowedOnce are the requests that a person allowed after the agent had stopped waiting for the answer.

@@ -175,7 +175,7 @@ func (f AttemptSubmitted) apply(r *Run, e Event) {
 		t.flag(SuspectedTimeout)
 	}
 	if executor := t.Executor(); executor != nil {
-		executor.Closed, executor.Due, executor.Report = true, "", f.Report
+		executor.MadeClosingCall, executor.Due, executor.Report = true, "", f.Report
 		executor.Resume()
 	}
 	if r.Chat != nil && r.Chat.Task == t.ID && r.Chat.Phase == Reporting {

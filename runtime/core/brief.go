@@ -22,8 +22,8 @@ type Brief struct {
 	Vars     map[string]string `json:"vars,omitempty"`
 	// Fresh says that the process has had no prompt before, so it needs its role's instructions.
 	Fresh bool `json:"fresh,omitempty"`
-	// Closed says that the agent has made its closing call, which counts unless it makes another.
-	Closed bool `json:"closed,omitempty"`
+	// MadeClosingCall says that the agent has made its closing call, which counts unless it makes another.
+	MadeClosingCall bool `json:"closed,omitempty"`
 	// Delegates says that the workflow's planner is a coordinator, which creates and delegates tasks as it goes.
 	Delegates bool `json:"delegates,omitempty"`
 
@@ -137,29 +137,29 @@ func (r *Run) Brief(a *Agent) Brief {
 	s, profile := &r.Settings, r.Settings.Profiles[a.Name]
 	concernsAgent := func(d Decision) bool { return a.Task == "" || d.Task == "" || d.Task == a.Task }
 	b := Brief{
-		Role:      a.Role,
-		Agent:     a.ID,
-		Reason:    Assignment,
-		TaskID:    a.Task,
-		Attempt:   r.created[a.BaseID],
-		Template:  profile.Template,
-		Vars:      profile.Vars,
-		Closed:    a.Closed,
-		Delegates: s.Workflow.Delegates,
-		Project:   s.Project,
-		Context:   s.Context,
-		Goal:      r.Goal,
-		Decisions: filter(r.Decisions, concernsAgent),
-		Checkout:  r.Checkout,
-		Install:   r.installCommand(),
-		Setup:     r.setupCommand(),
-		Waived:    r.Waived,
-		Commands:  slices.Concat(r.Commands, s.Permissions.Allow, r.Allowed),
-		Protected: s.Protected,
-		Otherwise: unlistedCommandVerdict(r),
-		Sandboxed: isFullySandboxed(r),
-		Summary:   a.Summary,
-		Memory:    maps.Clone(r.Memory[a.BaseID]),
+		Role:            a.Role,
+		Agent:           a.ID,
+		Reason:          Assignment,
+		TaskID:          a.Task,
+		Attempt:         r.created[a.BaseID],
+		Template:        profile.Template,
+		Vars:            profile.Vars,
+		MadeClosingCall: a.MadeClosingCall,
+		Delegates:       s.Workflow.Delegates,
+		Project:         s.Project,
+		Context:         s.Context,
+		Goal:            r.Goal,
+		Decisions:       filter(r.Decisions, concernsAgent),
+		Checkout:        r.Checkout,
+		Install:         r.installCommand(),
+		Setup:           r.setupCommand(),
+		Waived:          r.Waived,
+		Commands:        slices.Concat(r.Commands, s.Permissions.Allow, r.Allowed),
+		Protected:       s.Protected,
+		Otherwise:       unlistedCommandVerdict(r),
+		Sandboxed:       isFullySandboxed(r),
+		Summary:         a.Summary,
+		Memory:          maps.Clone(r.Memory[a.BaseID]),
 
 		LeftProvider: a.LeftProvider,
 	}

@@ -29,7 +29,7 @@ type Usage struct {
 	Counted bool `json:"counted,omitempty"`
 }
 
-// Tokens returns the input and the output together.
+// Tokens returns the input, the cached input and the output together.
 func (u Usage) Tokens() int64 { return u.Input + u.Cached + u.Output }
 
 func (u *Usage) add(v Usage) {
@@ -59,10 +59,11 @@ func (f AgentSpent) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.Usage.add(f.Usage)
 	r.Usage.add(f.Usage)
+	// A cost that was calculated from the tier's price is in the usage already, and needs no case here.
 	switch {
-	case !f.Priced:
+	case !f.Priced: // No cost is known, so the budget counts an estimate.
 		r.addEstimatedCost(a, f.Usage)
-	case !f.FromPrice:
+	case !f.FromPrice: // The provider has reported the cost, which replaces any estimate.
 		a.SessionCost += f.USD
 		r.dropEstimatedCost(a)
 	}
@@ -76,11 +77,12 @@ func (f AgentSpent) decide(d *rules) error {
 	if a == nil || f.USD < 0 || f.Input < 0 || f.Output < 0 || f.Cached < 0 {
 		return Invalidf("usage is an agent's, and is not negative")
 	}
-	if price := a.Backend.Price; price != nil && f.Counted && !f.Priced && a.SessionCost == 0 {
+	providerReportsCost := f.Priced || a.SessionCost != 0
+	if price := a.Backend.Price; price != nil && f.Counted && !providerReportsCost {
 		f.USD, f.Priced, f.FromPrice = price.cost(f.Usage), true, true
 	}
 	d.emitForAgent(a, f)
-	spending := func(a *Agent) bool { return a.Live() && a.Turn != nil && !a.Closed }
+	spending := func(a *Agent) bool { return a.Live() && a.Turn != nil && !a.MadeClosingCall }
 	if d.budget.spent() && slices.ContainsFunc(d.run.live, spending) {
 		d.budget.stopSpending()
 	}
@@ -123,7 +125,7 @@ func (b *budgetRules) stopSpending() {
 		b.ask()
 	}
 	for _, a := range b.run.live {
-		if !a.Closed {
+		if !a.MadeClosingCall {
 			b.agents.cancelTurn(a)
 		}
 	}

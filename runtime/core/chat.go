@@ -214,7 +214,7 @@ type ChatInterrupted struct{}
 
 func (ChatInterrupted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	a.Closed, a.Report, a.Due = true, nil, ""
+	a.MadeClosingCall, a.Report, a.Due = true, nil, ""
 }
 
 // ChatFilesKept records a turn without a message, for changes that no turn holds. A turn that crashed leaves such

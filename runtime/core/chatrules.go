@@ -119,7 +119,7 @@ func (SubmitChat) decide(d *rules) error {
 	}
 	a := ChatAgent(d.run)
 	d.chat.close(a, ChatClosed{Phase: Reporting}, "")
-	if reported := a.Closed && a.Report != nil && a.Report.Success; !reported {
+	if reported := a.MadeClosingCall && a.Report != nil && a.Report.Success; !reported {
 		d.agents.requestPrompt(a, Assignment)
 	}
 	return nil

@@ -31,7 +31,7 @@ func (c *closingRules) handleIdleAgents() {
 			c.submitChat(a)
 		case a.Role.plans() && c.run.Proposal != nil:
 			c.planning.propose(a)
-		case a.Closed:
+		case a.MadeClosingCall:
 			c.handleClosed(a)
 		default:
 			c.handleUnfinished(a)
@@ -91,7 +91,7 @@ func (c *closingRules) breakDeadlock() {
 		switch {
 		case !c.run.Subscriptions.has(a):
 			// The agent waits for no event.
-		case a.Closed:
+		case a.MadeClosingCall:
 			c.agents.end(a)
 		default:
 			c.agents.remind(a)

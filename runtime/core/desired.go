@@ -185,7 +185,7 @@ func worksAlone(r *Run, a *Agent) bool {
 func (b effectBuilder) turn(a *Agent) Effect {
 	e := b.process(a, a.Turn.Launch, b.workspaceOf(a))
 	timeout := b.run.Settings.Profiles[a.Name].Timeout
-	if a.Role.Writes() && !a.Closed {
+	if a.Role.Writes() && !a.MadeClosingCall {
 		// An executor's timeout covers all the turns of an attempt, but each turn gets at least a minute.
 		timeout = max(timeout-a.AssignmentTime, min(timeout, time.Minute))
 	}

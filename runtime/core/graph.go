@@ -29,8 +29,8 @@ type taskLinks struct {
 	dependents []*Task
 	// unmerged counts the task's dependencies that are not done.
 	unmerged int
-	// unstarted counts the task's dependencies that are neither done nor in progress.
-	unstarted int
+	// unstartedDependencies counts the task's dependencies that are neither done nor in progress.
+	unstartedDependencies int
 	// chain is the number of tasks on the longest chain of dependents that starts with this one.
 	chain int
 }
@@ -166,7 +166,7 @@ func (g *TaskGraph) CriticalPath() []*Task {
 // countDependency adds n to the counts that a dependency in this stage belongs to.
 func (l *taskLinks) countDependency(stage TaskStatus, n int) {
 	l.unmerged += n * oneIf(stage != TaskDone)
-	l.unstarted += n * oneIf(stage != TaskDone && !stage.active())
+	l.unstartedDependencies += n * oneIf(stage != TaskDone && !stage.active())
 }
 
 // measureChain sets chain for this task and its dependents, where it is still 0, and returns it.

@@ -234,7 +234,7 @@ func (m *mailRules) close(recipient *Agent, message *mail.PendingMessage) {
 	m.emitForAgent(recipient, MessageClosed{ID: message.ID})
 	m.jobs.drop(isTimerOf(message))
 	sender := m.run.Agent(AgentID(message.From))
-	if !message.Acknowledged && sender != nil && sender.Live() && !sender.Closed {
+	if !message.Acknowledged && sender != nil && sender.Live() && !sender.MadeClosingCall {
 		notice := fmt.Sprintf("%s ended without acknowledging message %s.", recipient.ID, message.ID)
 		m.post(sender, Mail{Reason: ForEvent, Text: notice})
 	}

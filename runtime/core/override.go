@@ -30,7 +30,7 @@ func (f TaskOverridden) apply(r *Run, e Event) {
 		t.Excused = union(t.Excused, commandsOf(why.Checks))
 	}
 	a := t.Executor()
-	a.Closed, a.Due = true, ""
+	a.MadeClosingCall, a.Due = true, ""
 	a.Mail.Drain()
 	a.Resume()
 }

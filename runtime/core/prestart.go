@@ -53,7 +53,8 @@ func (p prestarter) expectedAgents() (list []expectedAgent) {
 	run := p.run
 	steps := run.Settings.Workflow.Steps
 	for _, t := range run.active {
-		if t.NextWorkspace != nil || t.Stage == TaskMerging || len(t.items) > 0 {
+		hasNoAttemptYet := t.NextWorkspace != nil // The task has just started, and no attempt has taken its workspace.
+		if hasNoAttemptYet || t.Stage == TaskMerging || len(t.items) > 0 {
 			continue
 		}
 		if next := t.Attempt().Step + 1; next < len(steps) && !steps[next].Role.Writes() {
@@ -64,7 +65,8 @@ func (p prestarter) expectedAgents() (list []expectedAgent) {
 		name, backend := run.executorFor(t, 0)
 		list = append(list, p.expect(name, t.Number, backend))
 	}
-	allStarted := run.Round == nil && run.unfinished == len(run.active)
+	isPlanning := run.Round != nil
+	allStarted := !isPlanning && run.unfinished == len(run.active)
 	guardianStarted := run.Final != nil && (len(run.live) > 0 || len(run.Final.Reviews) > 0)
 	if guards := run.guards(); len(guards) > 0 && allStarted && !guardianStarted {
 		list = append(list, p.reviewers(guards[0], 0)...)
@@ -102,7 +104,9 @@ func (p prestarter) nextTasks() (next []*Task) {
 			if len(next) == min(limit, maxPrestarted/2) {
 				return
 			}
-			if t.Stage == TaskPending && t.unstarted == 0 && t.Started.IsZero() && t.Continues == "" && !seen[t] {
+			startsSoon := t.Stage == TaskPending && t.unstartedDependencies == 0 && t.Started.IsZero()
+			// A task that continues another agent's session cannot use a process that was started early.
+			if startsSoon && t.Continues == "" && !seen[t] {
 				seen[t], next = true, append(next, t)
 			}
 		}

@@ -66,7 +66,7 @@ type PlanSubmitted struct {
 func (f PlanSubmitted) apply(r *Run, e Event) {
 	r.Proposal = &f.Plan
 	if a := r.Agent(e.Agent); a != nil {
-		a.Closed = !r.Settings.Workflow.Delegates // A coordinator closes with a report, and not with a plan.
+		a.MadeClosingCall = !r.Settings.Workflow.Delegates // A coordinator closes with a report, and not with a plan.
 		a.RefusedPlans = 0
 	}
 }
@@ -81,7 +81,7 @@ func (PlanRefused) apply(r *Run, e Event) { r.Agent(e.Agent).RefusedPlans++ }
 // PlanReturned records that a submitted plan goes back to the planner, which must submit it again.
 type PlanReturned struct{}
 
-func (PlanReturned) apply(r *Run, e Event) { r.Proposal, r.Agent(e.Agent).Closed = nil, false }
+func (PlanReturned) apply(r *Run, e Event) { r.Proposal, r.Agent(e.Agent).MadeClosingCall = nil, false }
 
 // PlanApproved records the tasks and the commands that a plan adds to the run.
 type PlanApproved struct {
@@ -114,7 +114,7 @@ func (f PlanApproved) apply(r *Run, e Event) {
 	if a := r.planner(); !r.coordinates(a) {
 		r.Round = nil
 		if a != nil {
-			a.Closed, a.Due = true, ""
+			a.MadeClosingCall, a.Due = true, ""
 		}
 	}
 }

@@ -64,6 +64,6 @@ type ReportSubmitted Report
 
 func (f ReportSubmitted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	a.Report, a.Closed = (*Report)(&f), true
+	a.Report, a.MadeClosingCall = (*Report)(&f), true
 	a.Trial.restart()
 }

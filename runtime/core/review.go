@@ -67,7 +67,7 @@ type ReviewSubmitted Review
 
 func (f ReviewSubmitted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	a.Closed = true
+	a.MadeClosingCall = true
 	a.Trial.restart()
 	reviews, step := r.reviewsOf(r.Task(a.Task))
 	*reviews = filter(*reviews, func(v StepReview) bool { return v.Agent != a.ID })

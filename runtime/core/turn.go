@@ -17,7 +17,7 @@ type AgentDue struct {
 func (f AgentDue) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.RequestPrompt(f.Reason)
-	a.Closed = false
+	a.MadeClosingCall = false
 }
 
 // TurnStarted records a prompt. The prompt carries the agent's mail.
@@ -42,10 +42,10 @@ func (f TurnStarted) apply(r *Run, e Event) {
 		return
 	}
 	if a.Due != "" {
-		a.Closed = false
+		a.MadeClosingCall = false
 	}
 	if a == ChatAgent(r) {
-		a.Closed, a.Report = false, nil // A report or an interruption concerns only the turn in which it came.
+		a.MadeClosingCall, a.Report = false, nil // A report or an interruption concerns only the turn in which it came.
 	}
 	a.StartTurn(f.Turn, f.Reason, e.Time)
 	a.Mail.StartTurn(f.Leave)
@@ -117,7 +117,7 @@ func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 	reason, prompt, talking := a.Turn.Reason, a.Mail.InTurn, a == ChatAgent(r)
 	read := a.EndTurn(f.result())
 	// ChatInterrupted leaves the agent closed and without a report.
-	interrupted := talking && a.Closed && a.Report == nil
+	interrupted := talking && a.MadeClosingCall && a.Report == nil
 	if interrupted {
 		// The person does not want a message that they interrupted to be sent again.
 		a.Mail.InTurn = filter(prompt, func(m Mail) bool { return m.Said == "" })
@@ -128,7 +128,7 @@ func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 		*r.turnCounter(a)--
 	}
 	// An assignment that never reached the agent is still due.
-	if f.Unsent && reason.Whole() && a.Live() && a.Due == "" && !a.Closed {
+	if f.Unsent && reason.Whole() && a.Live() && a.Due == "" && !a.MadeClosingCall {
 		a.RequestPrompt(reason)
 	}
 	if a.Role.HasTrial() && a.Live() && f.Snapshot != nil {
@@ -283,7 +283,7 @@ func (r *turnRules) end(a *Agent, end TurnEnded) {
 
 // recoverFrom carries out the session's retry policy for a turn of the agent's current process.
 func (r *turnRules) recoverFrom(a *Agent, end TurnEnded) {
-	switch a.Recovery(end.result(), a.Closed && a.Mail.Empty()) {
+	switch a.Recovery(end.result(), a.MadeClosingCall && a.Mail.Empty()) {
 	case session.KeepProcess:
 	case session.ReplaceProcess:
 		r.agents.stop(a, AgentStopped{Why: string(end.Outcome)})
@@ -310,7 +310,7 @@ func (r *turnRules) continueAfter(a *Agent, turn *session.Turn, end TurnEnded) {
 	switch {
 	case r.editsWereLost(a, end):
 		r.agents.requestPrompt(a, Resumption)
-	case a.Closed:
+	case a.MadeClosingCall:
 		// The agent has handed in its work.
 	case finished && len(turn.Denials) > 0 && a != ChatAgent(r.run) && !a.Mail.Has(ForAnswer):
 		advice := strings.Join(turn.Denials, "\n") + "\nFind another way, or say that there is none."
@@ -327,7 +327,7 @@ func (r *turnRules) continueAfter(a *Agent, turn *session.Turn, end TurnEnded) {
 // editsWereLost reports whether an executor has reported edits that exist only on a worker that is gone.
 func (r *turnRules) editsWereLost(a *Agent, end TurnEnded) bool {
 	workerGone := end.Outcome == WorkerLost || (end.Outcome == Interrupted && !a.IsLocal())
-	return workerGone && end.Snapshot == nil && a.Closed && r.worksOnAttempt(a)
+	return workerGone && end.Snapshot == nil && a.MadeClosingCall && r.worksOnAttempt(a)
 }
 
 // worksOnAttempt reports whether the agent is an executor whose attempt has not been submitted yet.

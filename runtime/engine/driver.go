@@ -73,11 +73,11 @@ func isOpen(r *core.Run) bool { return !r.Settled() || r.PR.Active() }
 type request struct {
 	in  core.Input
 	env []string
-	// result says that the command is the result of an effect. It is retried until it is stored.
-	result bool
+	// fromEffect says that the command is the result of an effect. It is retried until it is stored.
+	fromEffect bool
 	// done says that the command has been handled, perhaps in another caller's batch.
 	done bool
-	// stored says that the command's events were stored. That is also so if it was refused.
+	// stored says that the batch was handled without a storage error or a panic, even if the core refused this command.
 	stored bool
 	// seq is the run's Seq just after the command.
 	seq   core.Seq
@@ -116,7 +116,7 @@ func (d *driver) do(req *request) *request {
 		if err != nil {
 			req.reply, req.err = core.Reply{}, err
 		}
-		if req.result {
+		if req.fromEffect {
 			d.fault = err
 		}
 	}
@@ -193,6 +193,7 @@ func (d *driver) reconcile() {
 	wanted := map[string]bool{}
 	for _, desired := range d.desiredEffects() {
 		wanted[desired.Key] = !desired.Cancelled
+		// A cancelled effect is still started, and is cancelled below, because the core waits for its result.
 		if _, started := d.running[desired.Key]; !started && d.engine.ctx.Err() == nil {
 			d.start(desired)
 		}
@@ -235,7 +236,7 @@ func (d *driver) start(desired core.DesiredEffect) {
 func (d *driver) deliver(in core.Input) {
 	var pause time.Duration
 	for wait.For(d.engine.ctx, pause) == nil {
-		if d.do(&request{in: in, result: true}).stored {
+		if d.do(&request{in: in, fromEffect: true}).stored {
 			return
 		}
 		pause = min(max(2*pause, minRetryPause), maxRetryPause)

@@ -91,7 +91,7 @@ func (s *simAgents) giveResetTime(end *core.TurnEnded) {
 func (s *simAgents) doWork(c *call, a *core.Agent) {
 	report := core.Report{Summary: "done", Success: !s.chance(s.faultRate / 3)}
 	switch brief := c.Prompt.Brief; {
-	case brief.Closed && !s.chance(s.faultRate), brief.About != nil && !s.chance(s.faultRate):
+	case brief.MadeClosingCall && !s.chance(s.faultRate), brief.About != nil && !s.chance(s.faultRate):
 	case brief.Talking && !s.chance(s.faultRate):
 		s.edit(c.Process.Workspace, s.run.Task(a.Task))
 	case a.Role.Writes():

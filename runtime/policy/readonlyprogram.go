@@ -80,6 +80,7 @@ func (r readOnlyProgram) reads(args []word) (files []word, ok bool) {
 			files = append(files, r.attachedPath(w)...)
 			optionsEnded = w.text == "--"
 		case !optionsEnded && w.fixed() && r.nextIsTextValue(args[:i]):
+			// The word is text and not a path, so it is skipped.
 		case awaitsQuery && w.fixed():
 			awaitsQuery = false
 		default:
@@ -90,8 +91,8 @@ func (r readOnlyProgram) reads(args []word) (files []word, ok bool) {
 	return files, !r.oneOperand || operands <= 1
 }
 
-// nextIsTextValue reports whether the next word is the value of an option that takes no path. It returns false
-// if a long option comes before that option, because the latter may then be the long option's value.
+// nextIsTextValue reports whether the next word is the value of an option that takes no path. In `grep -e X`, X is
+// text. In `grep --label -e X` or `grep -e -e X`, the last -e may itself be a value, so X may be a path.
 func (r readOnlyProgram) nextIsTextValue(before []word) bool {
 	n := len(before)
 	return n > 0 && inList(r.textOptions, before[n-1].text) &&

@@ -44,8 +44,8 @@ type Mount struct {
 	Access Access
 	// Required keeps the child from starting if the mount fails. Hiding a path is always required.
 	Required bool
-	// Untouched keeps the symbolic links that the host has below Path from being copied into Source.
-	Untouched bool
+	// OmitHostLinks keeps the symbolic links that the host has below Path from being copied into Source.
+	OmitHostLinks bool
 }
 
 func (m Mount) source() string {

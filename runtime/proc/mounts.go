@@ -26,8 +26,9 @@ func namespaceMounts(mounts []Mount) []supervisor.Mount {
 	for _, m := range mounts {
 		table.add(m, cache)
 	}
+	// The table recreates the host's symbolic links. One below a mount would be written into that mount's source.
 	for _, m := range mounts {
-		if m.Untouched {
+		if m.OmitHostLinks {
 			maps.DeleteFunc(table, func(path string, step supervisor.Mount) bool {
 				return step.Kind == supervisor.Symlink && Contains(m.Path, path)
 			})

@@ -39,7 +39,7 @@ func (p *Policy) mounts(shared *sharedNamespaces) ([]proc.Mount, error) {
 			m.Source, m.Required = source, true
 			// The checkout's symbolic links must not be copied into the workspace. If uv found the link .venv/bin/python
 			// with nothing beside it, it would take the system's Python for the project's.
-			m.Untouched = true
+			m.OmitHostLinks = true
 		case rule.Source == s.statePath(homeFolder):
 			m.Source, m.Required = cmp.Or(p.layered(shared, m.Source), m.Source), true
 		case rule.Access == Cache:

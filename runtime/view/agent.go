@@ -111,7 +111,7 @@ func agentState(r *core.Run, a *core.Agent, inbox []Item) AgentState {
 	switch {
 	case !a.Live() && task != nil && hasRejected(a.ID, task):
 		return Rejected
-	case !a.Live() && !a.Closed && (a.Role == core.Reviewer || a.Role == core.Guardian):
+	case !a.Live() && !a.MadeClosingCall && (a.Role == core.Reviewer || a.Role == core.Guardian):
 		return Unfinished
 	case !a.Live():
 		return Finished
@@ -121,13 +121,13 @@ func agentState(r *core.Run, a *core.Agent, inbox []Item) AgentState {
 		return NeedsPerson
 	case r.Paused != "":
 		return Paused
-	case a.Backoffs > 0 || (a.Turn == nil && !a.Closed && waitsForProvider(r, a)):
+	case a.Backoffs > 0 || (a.Turn == nil && !a.MadeClosingCall && waitsForProvider(r, a)):
 		return BackingOff
 	case a.Turn != nil:
 		return Working
 	case r.State == core.Waiting:
 		return YourTurn
-	case a.Closed:
+	case a.MadeClosingCall:
 		return HandedIn
 	}
 	return Waiting

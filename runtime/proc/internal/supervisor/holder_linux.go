@@ -17,9 +17,9 @@ import (
 // asks the holder for everything that must be done inside. The holder ends when the daemon closes the control socket.
 func holdNamespaces() {
 	syscall.CloseOnExec(controlFD)
-	ready := reportOf("forbid tracing", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+	ready := reportIfFailed("forbid tracing", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
 	if !ready.Failed() {
-		ready = reportOf("bring up the loopback", enableLoopback())
+		ready = reportIfFailed("bring up the loopback", enableLoopback())
 	}
 	reply(ready, nil)
 	const descriptorSize, maxDescriptors = 4, rulesetFD + 1
@@ -65,14 +65,14 @@ func perform(op string, args []string, received []int) (report Report, opened []
 	case OpSocket:
 		fd, err := unix.Socket(number(0), number(1)|unix.SOCK_CLOEXEC, number(2))
 		if err != nil {
-			return reportOf("open a socket", err), nil
+			return reportIfFailed("open a socket", err), nil
 		}
 		return Report{}, []int{fd}
 	case OpOverlay:
-		return reportOf("mount an overlay", mountOverlay(args)), nil
+		return reportIfFailed("mount an overlay", mountOverlay(args)), nil
 	default: // This is OpRefresh.
 		// A remount that changes nothing still empties the kernel's cache of names.
-		return reportOf("refresh an overlay", unix.Mount("", args[0], "", unix.MS_REMOUNT, "")), nil
+		return reportIfFailed("refresh an overlay", unix.Mount("", args[0], "", unix.MS_REMOUNT, "")), nil
 	}
 }
 
@@ -107,7 +107,7 @@ func spawnSupervisor(besidePID int, files []int) Report {
 	}
 	pid, err := syscall.ForkExec("/proc/self/exe", []string{Name}, attr)
 	if err != nil {
-		return reportOf("start a supervisor", err)
+		return reportIfFailed("start a supervisor", err)
 	}
 	return Report{Value: pid}
 }

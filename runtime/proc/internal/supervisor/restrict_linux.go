@@ -14,13 +14,13 @@ const keptCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.
 // prepare takes the steps that apply to the whole supervisor.
 func prepare(r Request) Report {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		return reportOf("adopt orphans", err)
+		return reportIfFailed("adopt orphans", err)
 	}
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return reportOf("forbid tracing", err)
+		return reportIfFailed("forbid tracing", err)
 	}
 	if err := r.Mark.Apply(); err != nil {
-		return reportOf("mark the process", err)
+		return reportIfFailed("mark the process", err)
 	}
 	if len(r.Mounts) == 0 {
 		return Report{}
@@ -35,19 +35,19 @@ func restrictThread(r Request) Report {
 	}
 	// Without this, root would get every capability back at its next exec.
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return reportOf("forbid new privileges", err)
+		return reportIfFailed("forbid new privileges", err)
 	}
 	if r.Landlock {
 		_, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, rulesetFD, 0, 0)
 		if errno != 0 {
-			return reportOf("enter Landlock", errno)
+			return reportIfFailed("enter Landlock", errno)
 		}
 		unix.Close(rulesetFD)
 	}
 	if err := filterSystemCalls(r); err != nil {
-		return reportOf("filter system calls", err)
+		return reportIfFailed("filter system calls", err)
 	}
-	return reportOf("drop capabilities", dropCapabilities())
+	return reportIfFailed("drop capabilities", dropCapabilities())
 }
 
 func dropCapabilities() error {

@@ -25,19 +25,19 @@ func replaceRoot(mounts []Mount) Report {
 	for _, m := range append([]Mount{{Kind: EmptyFolder}}, mounts...) {
 		detached, err := openMount(m)
 		if err != nil && !m.Optional {
-			return reportOf("mount "+m.Path, err)
+			return reportIfFailed("mount "+m.Path, err)
 		}
 		all = append(all, detached)
 	}
 	root := all[0]
 	if err := unix.MoveMount(root.fd, "", unix.AT_FDCWD, stagingFolder, unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
-		return reportOf("mount a new root", err)
+		return reportIfFailed("mount a new root", err)
 	}
 	attached := []detachedMount{root}
 	for _, m := range all[1:] {
 		err := m.attach(parentOf(m.Path, attached))
 		if err != nil && !m.Optional {
-			return reportOf("mount "+m.Path, err)
+			return reportIfFailed("mount "+m.Path, err)
 		}
 		if err == nil && m.fd >= 0 {
 			attached = append(attached, m)
@@ -50,7 +50,7 @@ func replaceRoot(mounts []Mount) Report {
 			continue
 		}
 		if err := makeReadOnly(m.fd, 0); err != nil {
-			return reportOf("make "+m.Path+"/ read-only", err)
+			return reportIfFailed("make "+m.Path+"/ read-only", err)
 		}
 	}
 	defer func() {
@@ -58,7 +58,7 @@ func replaceRoot(mounts []Mount) Report {
 			unix.Close(m.fd)
 		}
 	}()
-	return reportOf("enter the new root", pivotTo(root.fd))
+	return reportIfFailed("enter the new root", pivotTo(root.fd))
 }
 
 // openMount creates a mount without attaching it anywhere.

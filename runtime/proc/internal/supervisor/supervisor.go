@@ -138,11 +138,11 @@ func startChild(r Request) Report {
 		return restricted
 	}
 	if err := syscall.Chdir(r.Dir); err != nil {
-		return reportOf("enter the working folder "+r.Dir, err)
+		return reportIfFailed("enter the working folder "+r.Dir, err)
 	}
 	program, found := firstExecutable(r.Programs)
 	if !found {
-		return reportOf(StepFind, syscall.ENOENT)
+		return reportIfFailed(StepFind, syscall.ENOENT)
 	}
 	// The supervisor leads the session, so no process gets SIGHUP when the child exits.
 	pid, err := syscall.ForkExec(program, r.Argv, &syscall.ProcAttr{
@@ -151,7 +151,7 @@ func startChild(r Request) Report {
 		Sys:   &syscall.SysProcAttr{Foreground: true, Ctty: TerminalFD},
 	})
 	if err != nil {
-		return reportOf(StepExec, err)
+		return reportIfFailed(StepExec, err)
 	}
 	return Report{Value: pid}
 }

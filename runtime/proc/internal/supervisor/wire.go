@@ -143,8 +143,8 @@ const (
 // Failed reports whether a step failed.
 func (r Report) Failed() bool { return r.Step != "" }
 
-// reportOf returns the report of a step. It is empty if err is nil.
-func reportOf(step string, err error) Report {
+// reportIfFailed returns the report of a step. It is empty if err is nil.
+func reportIfFailed(step string, err error) Report {
 	if err == nil {
 		return Report{}
 	}
