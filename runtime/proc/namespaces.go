@@ -24,8 +24,12 @@ type Namespaces struct {
 	control *net.UnixConn
 }
 
+// enlargeChildTables works in the background, because enlarging this process's own table makes it wait.
+var enlargeChildTables = sync.OnceFunc(func() { go supervisor.EnlargeChildTables() })
+
 // OpenNamespaces makes new namespaces, whose network has only a loopback. The caller closes them.
 func OpenNamespaces() (*Namespaces, error) {
+	enlargeChildTables()
 	attr, err := holderAttributes()
 	if err != nil {
 		return nil, err

@@ -22,6 +22,7 @@ func holdNamespaces() {
 		ready = reportIfFailed("bring up the loopback", enableLoopback())
 	}
 	reply(ready, nil)
+	EnlargeChildTables()
 	const descriptorSize, maxDescriptors = 4, rulesetFD + 1
 	message, control := make([]byte, 64<<10), make([]byte, unix.CmsgSpace(descriptorSize*maxDescriptors))
 	for {
