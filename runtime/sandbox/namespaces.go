@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"path/filepath"
+	"sync"
 
 	"github.com/muster/muster/runtime/proc"
 )
@@ -18,12 +19,41 @@ type sharedNamespaces struct {
 	forwards map[string]*forward // The key is the service's address.
 }
 
+// OpenAhead starts to open the workspace's namespaces in the background, so that they are ready for its next process.
+// The caller must call [Sandbox.Release] later, even if no process starts.
+func (s *Sandbox) OpenAhead() {
+	support, err := Probe(false)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil || !support.hasMounts() || s.shared != nil || s.opening != nil {
+		return
+	}
+	open := sync.OnceValues(proc.OpenNamespaces)
+	s.opening = open
+	go func() { _, _ = open() }() // The process that needs the namespaces gets the error.
+}
+
+// closeUnused closes the namespaces that were opened ahead, if no process has used them. It is called with s.mu held.
+func (s *Sandbox) closeUnused() {
+	if s.opening == nil {
+		return
+	}
+	if namespaces, err := s.opening(); err == nil {
+		namespaces.Close()
+	}
+	s.opening = nil
+}
+
 // openShared returns the workspace's namespaces, and opens them if need be. It is called with s.mu held.
 func (s *Sandbox) openShared() (*sharedNamespaces, error) {
 	if s.shared != nil {
 		return s.shared, s.shared.refresh(s.workspace.Dir)
 	}
-	namespaces, err := proc.OpenNamespaces()
+	open := proc.OpenNamespaces
+	if s.opening != nil {
+		open, s.opening = s.opening, nil
+	}
+	namespaces, err := open()
 	if err != nil {
 		return nil, err
 	}

@@ -35,8 +35,10 @@ type Sandbox struct {
 	mu        sync.Mutex
 	installed Installed
 	shared    *sharedNamespaces // It is nil until a process needs it.
-	running   map[*Process]bool
-	released  bool // The namespaces are to be closed as soon as no process runs.
+	// opening waits for the namespaces that OpenAhead has started to open. It is nil once a process has taken them.
+	opening  func() (*proc.Namespaces, error)
+	running  map[*Process]bool
+	released bool // The namespaces are to be closed as soon as no process runs.
 }
 
 // New returns the sandbox of a workspace. It takes no resources until a process starts.
@@ -100,6 +102,7 @@ func (s *Sandbox) Release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.released = true
+	s.closeUnused()
 	s.closeIfIdle()
 }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/muster/muster/runtime/proc"
 )
@@ -16,10 +17,10 @@ func (b *builder) addToolchains() {
 		b.addToolchain(b.user.expand(folder))
 	}
 	for _, program := range slices.Sorted(maps.Keys(cacheFolders)) {
-		installed := b.hasProgram(program)
+		isInstalled := sync.OnceValue(func() bool { return b.hasProgram(program) }) // Searching the PATH is slow.
 		for _, folder := range cacheFolders[program] {
 			path := b.user.expand(folder)
-			if installed || isFolder(path) {
+			if isFolder(path) || isInstalled() {
 				b.addFound(path, Cache)
 			}
 		}

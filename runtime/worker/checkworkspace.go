@@ -22,6 +22,9 @@ func (w *Worker) openCheckWorkspace(ctx context.Context, e request) (*checkWorks
 	if err != nil {
 		return nil, err
 	}
+	if !e.Environment.Unconfined {
+		ws.sandbox().OpenAhead() // The workspace is filled meanwhile.
+	}
 	rec := w.newRecorder(e.Trace, string(e.Job.ID))
 	rec.open()
 	return &checkWorkspace{activeWorkspace: ws, rec: rec, spec: spec}, nil
