@@ -82,7 +82,10 @@ func (c conversation) importFromUser(spec Spec) error {
 		}
 		for _, name := range names {
 			source := filepath.Join(folder, name)
-			files, _ := listFiles(source, maxImportedFiles, math.MaxInt64)
+			files, fits := listFiles(source, maxImportedFiles, math.MaxInt64)
+			if !fits {
+				slog.Warn("a conversation has too many files to import", "folder", source, "limit", maxImportedFiles)
+			}
 			if err := copyFiles(source, filepath.Join(c.files(), name), files); err != nil {
 				return err
 			}
