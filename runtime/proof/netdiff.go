@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/panics"
 	"github.com/muster/muster/runtime/policy"
 )
 
@@ -52,8 +53,7 @@ func followLine(number int, changes []policy.ChangedLine) (now int, stillThere b
 }
 
 func readChangedLines(ctx context.Context, repo Repository, span core.Span, visit func(policy.ChangedLine)) error {
-	diff, writer := io.Pipe()
+	diff := panics.Pipe(func(out io.Writer) error { return repo.Edits(ctx, out, span.From, span.To) })
 	defer diff.Close()
-	go func() { writer.CloseWithError(repo.Edits(ctx, writer, span.From, span.To)) }()
 	return policy.ReadChangedLines(diff, visit)
 }

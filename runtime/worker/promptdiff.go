@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster/muster/prompts"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/panics"
 	"github.com/muster/muster/runtime/text"
 )
 
@@ -36,9 +37,8 @@ func (w *Worker) addDiff(ctx context.Context, extras *prompts.Extras, span core.
 
 // firstPage returns as much of a diff as a prompt holds, and whether there is more.
 func firstPage(write func(io.Writer) error) (page string, cut bool, err error) {
-	reader, writer := io.Pipe()
+	reader := panics.Pipe(write)
 	defer reader.Close()
-	go func() { writer.CloseWithError(write(writer)) }()
 	page, next, err := text.Page(reader, 0, maxPromptDiff)
 	return page, next > 0, err
 }

@@ -64,10 +64,9 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 
 // inspectDiff returns what the policy finds wrong with the lines that differ between two commits.
 func (w *Worker) inspectDiff(ctx context.Context, from, to core.Commit) ([]policy.Finding, error) {
-	reader, writer := io.Pipe()
-	defer reader.Close()
-	go func() { writer.CloseWithError(w.Repo.Edits(ctx, writer, from, to)) }()
-	return policy.Inspect(reader)
+	diff := panics.Pipe(func(out io.Writer) error { return w.Repo.Edits(ctx, out, from, to) })
+	defer diff.Close()
+	return policy.Inspect(diff)
 }
 
 // countMarkers counts the conflict markers in a file. A file that does not exist has none.

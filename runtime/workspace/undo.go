@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/panics"
 	"github.com/muster/muster/runtime/text"
 )
 
@@ -112,10 +113,9 @@ func (s *Slot) describeEdits(ctx context.Context, g git, edited, gone []string) 
 	if err != nil {
 		return nil, err
 	}
-	reader, writer := io.Pipe()
-	defer reader.Close()
 	args := diffTree(unifiedOption, string(before), string(after))
-	go func() { writer.CloseWithError(g.stream(ctx, writer, args...)) }()
+	reader := panics.Pipe(func(out io.Writer) error { return g.stream(ctx, out, args...) })
+	defer reader.Close()
 	diff, next, err := text.Page(reader, 0, maxEditsDiff)
 	diff = strings.TrimRight(text.Clean(diff), "\n")
 	if next > 0 {

@@ -13,11 +13,9 @@ import (
 
 // excerptLog returns the part of a CI job's log that shows the failure.
 func excerptLog(log io.Reader, maxBytes int) (string, error) {
-	reader, writer := io.Pipe()
-	defer reader.Close()
-	copyOutput := panics.Caught(func() error { return copyJobOutput(writer, log) })
-	go func() { writer.CloseWithError(copyOutput()) }()
-	return text.Excerpt(reader, maxBytes)
+	output := panics.Pipe(func(out io.Writer) error { return copyJobOutput(out, log) })
+	defer output.Close()
+	return text.Excerpt(output, maxBytes)
 }
 
 // copyJobOutput copies a log without what an Actions runner adds: the time that starts each line, and the clean-up
