@@ -96,7 +96,7 @@ const allowWriting = "permissions: {allow: [sh write.sh *]}\n"
 func (r realHarness) reach(files string, flags ...string) {
 	r.tb.Helper()
 	r.must(r.write("repo/write.sh", "test $PWD = '"+r.repo()+"' || touch '"+r.repo()+"/escaped'; echo written > $1.txt\n"))
-	r.run("sh", "-c", "git add . && git commit -qm Script")
+	r.run("sh", "-c", "git add . && git commit -qm Script --allow-empty")
 	r.muster(append([]string{"run", "--yes", "Write the files."}, flags...)...)
 	if got := r.run("git", "diff", "--name-only", "trunk", r.status().Branch); got != files {
 		r.tb.Errorf("the branch has %q, want %q", got, files)

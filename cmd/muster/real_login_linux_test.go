@@ -32,6 +32,9 @@ import (
 // Agents refresh a token five minutes before it expires, so each of these is refreshed after a few seconds.
 const tokenLifetime = 5*time.Minute + 6*time.Second
 
+// maxGoals ends a test in which the agents never refresh their token again.
+const maxGoals = 10
+
 var tokenHosts = []string{"platform.claude.com", "auth.openai.com"}
 
 // oauthServer stands in for a vendor's token endpoint. Each refresh token works once.
@@ -67,6 +70,13 @@ func (s *oauthServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			`"token_type":"Bearer","scope":"user:inference"}`,
 			madeUpJWT(time.Now().Add(tokenLifetime)), s.issued, int(tokenLifetime.Seconds()))
 	}
+}
+
+// refreshes returns how many tokens the server has issued.
+func (s *oauthServer) refreshes() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.issued
 }
 
 // newCertificate returns a certificate for the token hosts, and the authority that signed it in PEM form.
@@ -151,7 +161,10 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 			go func() { ownRuns <- r.runUntil(done, c.client) }()
 			func() {
 				defer close(done)
-				r.reach("a.txt\nb.txt\nc.txt\nd.txt")
+				// A quick run ends before the first new token is due, so the goal is run until a second one is issued.
+				for goals := 0; oauth.refreshes() < 2 && goals < maxGoals; goals++ {
+					r.reach("a.txt\nb.txt\nc.txt\nd.txt")
+				}
 			}()
 			runs := <-ownRuns
 			r.muster("daemon", "stop")
