@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,7 +32,7 @@ that blocks the most tasks comes first. An item's id works from any folder.`,
 			}
 			elsewhere := 0
 			if !all {
-				elsewhere = countItemsElsewhere(cmd.Context(), a)
+				elsewhere = countItemsElsewhere(a)
 			}
 			printInbox(a, items, elsewhere)
 			return nil
@@ -81,10 +80,13 @@ func printInbox(a *app, items []catalog.Item, elsewhere int) {
 }
 
 // countItemsElsewhere counts the items that wait in other repositories.
-func countItemsElsewhere(ctx context.Context, a *app) int {
+func countItemsElsewhere(a *app) int {
+	home, err := api.StateHome()
+	if err != nil {
+		return 0
+	}
 	here, _ := a.repository()
-	items, _ := listItems(ctx, a, true)
-	return len(slices.DeleteFunc(items, func(item catalog.Item) bool { return item.Repository == here }))
+	return catalog.CountItemsElsewhere(home, here)
 }
 
 func printItem(a *app, item core.InboxEntry) {

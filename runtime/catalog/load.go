@@ -95,6 +95,18 @@ func Load(ctx context.Context, home string) Machine {
 	return m
 }
 
+// CountItemsElsewhere counts the inbox items of all repositories but one, whose runs it does not read.
+func CountItemsElsewhere(home, repository string) (items int) {
+	others := slices.DeleteFunc(checkouts(home), func(c *checkout) bool { return c.paths.Repo == repository })
+	readAll(others)
+	for _, c := range others {
+		for _, run := range c.runs {
+			items += len(run.Inbox)
+		}
+	}
+	return items
+}
+
 // Status is a run's whole status with the repository that it belongs to.
 type Status struct {
 	core.Status
