@@ -14,6 +14,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 // harness is a scratch home for a test that is written in Go, and not as a script.
@@ -28,7 +29,11 @@ func newHarness(tb testing.TB, config, rules string) harness {
 	r.must(r.write("config.yaml", config))
 	r.must(r.write("rules.yaml", rules))
 	r.must(r.build())
-	tb.Cleanup(func() { r.must(r.end()) })
+	tb.Cleanup(func() {
+		r.must(r.end())
+		// A killed daemon leaves overlays' work folders, which the testing package has no permission to open.
+		r.must(workspace.RemoveFolder(r.dir))
+	})
 	return r
 }
 
