@@ -49,10 +49,8 @@ func listRuns(ctx context.Context, a *app, all bool) (runs []catalog.Status, err
 		catalog.FollowMovedBranches(ctx, home)
 		return catalog.Statuses(ctx, home), nil
 	}
-	statuses, err := call(ctx, a, api.Runs, api.RunsRequest{})
-	for _, status := range statuses {
-		runs = append(runs, catalog.Status{Status: status})
-	}
+	// The daemon's statuses are decoded straight into the catalog's type, which leaves Repository empty.
+	runs, err = call(ctx, a, api.Call[api.RunsRequest, []catalog.Status](api.Runs), api.RunsRequest{})
 	return runs, suggestAll(err, "runs")
 }
 

@@ -24,11 +24,11 @@ func (h gcHandlers) register(mux *http.ServeMux) {
 const artifactGrace = time.Hour
 
 // gc deletes the free workspaces, and the old runs whose work is safe elsewhere. It never deletes a branch.
-func (h gcHandlers) gc(ctx context.Context, caller api.Caller, req api.GCRequest) (api.Freed, error) {
+func (h gcHandlers) gc(ctx context.Context, _ api.Caller, req api.GCRequest) (api.Freed, error) {
 	h.maintenance.Lock()
 	defer h.maintenance.Unlock()
 	freed := api.Freed{Runs: []core.TraceID{}, Kept: []core.TraceID{}}
-	runs, err := queryHandlers(h).runs(ctx, caller, api.RunsRequest{})
+	runs, err := queryHandlers(h).allStatuses(ctx)
 	if err != nil {
 		return freed, err
 	}

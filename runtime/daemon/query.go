@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/workspace"
 	"github.com/muster/muster/storage"
 )
 
@@ -20,7 +18,7 @@ import (
 type queryHandlers struct{ *daemon }
 
 func (h queryHandlers) register(mux *http.ServeMux) {
-	api.Runs.Serve(mux, h.runs)
+	api.Download[api.RunsRequest](api.Runs).Serve(mux, h.runs)
 	api.Status.Serve(mux, h.status)
 	api.Stats.Serve(mux, h.stats)
 	api.Download[api.RunRequest](api.State).Serve(mux, h.state)
@@ -106,46 +104,6 @@ func (h queryHandlers) state(_ context.Context, _ api.Caller, req api.RunRequest
 	}
 	_, err = w.Write(data)
 	return err
-}
-
-func (h queryHandlers) runs(ctx context.Context, _ api.Caller, req api.RunsRequest) ([]core.Status, error) {
-	stored, err := h.store.Runs(req.Limit)
-	if err != nil {
-		return nil, err
-	}
-	list := make([]core.Status, len(stored))
-	for i, run := range stored {
-		if run.Open {
-			list[i], err = h.statusOf(run.Trace)
-			if err == nil {
-				continue
-			}
-		}
-		// The stored summary serves for a run that is closed, and for an open one that cannot be read.
-		if err := json.Unmarshal(run.Data, &list[i]); err != nil {
-			return nil, fmt.Errorf("reading the summary of run %s: %w", run.Trace, err)
-		}
-	}
-	h.followMovedBranches(ctx, list)
-	return list, nil
-}
-
-// followMovedBranches brings up to date those of the listed runs whose branch the user has moved.
-func (h queryHandlers) followMovedBranches(ctx context.Context, list []core.Status) {
-	tips := workspace.BranchTips{}
-	for _, run := range slices.Backward(list) { // If a name was used again, the branch is the newest run's.
-		tips[run.Branch] = run.Tip
-	}
-	moved := tips.Moved(ctx, h.paths.Repo)
-	for i, run := range list {
-		if !moved[run.Branch] {
-			continue
-		}
-		delete(moved, run.Branch) // The list has the newest run first, and older runs must not follow the branch.
-		if followed, err := branchHandlers(h).syncBranch(ctx, string(run.Trace), ""); err == nil {
-			list[i] = followed
-		}
-	}
 }
 
 func (h queryHandlers) inbox(context.Context, api.Caller, api.None) ([]core.InboxEntry, error) {
