@@ -152,7 +152,7 @@ func (p *page) permissions(b core.Brief) {
 			"package registries. A person is asked about any other host.")
 	}
 	if b.Sandboxed && !b.Role.Writes() && b.Role != core.Tester {
-		p.say("Write and run any experiment that helps you judge. What you change here is thrown away.")
+		p.say("Write and run any experiment that helps you judge.")
 	}
 	otherwise := "A person is asked about any other."
 	switch b.Otherwise {

@@ -11,13 +11,12 @@ import (
 func (p *page) planning(b core.Brief) {
 	p.section("The team", fmt.Sprintf("Up to %d tasks run at once.", b.Parallel))
 	p.list(
-		"Executors that a task's `agent` may name, which may run on different models. The first is the default; "+
-			"`exec_doc` is for documents alone:",
+		"Executors that a task's `agent` may name. The first is the default, and `exec_doc` is for documents alone:",
 		b.Pool,
 	)
 	if len(b.Checks)+len(b.Waived) == 0 {
-		p.say("No `checks` are configured: propose them, if the repository has any. They must pass before any change, " +
-			"so a command that runs a test which the goal is to fix belongs in that task's `verification_commands`.")
+		p.say("No `checks` are configured. Propose the repository's own, if it has any: search its manifests, scripts " +
+			"or CI files for them, and never guess. A test that the goal is to fix belongs in `verification_commands`.")
 	}
 	p.list("The repository's checks, run for every task:", b.Checks)
 	p.list("Checks of merged tasks, which must still pass at the end. List any that your plan makes obsolete "+

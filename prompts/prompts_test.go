@@ -399,5 +399,7 @@ func TestARevisionRepeatsNothingThatItsReaderKnowsOrCanAssume(t *testing.T) {
 	holds(t, render(t, b, Extras{}), known...)
 
 	b.Role, b.Succeeds = core.Reviewer, ""
-	holds(t, render(t, b, Extras{}), "Added a bucket.", b.Task.Criteria[0], "whether it breaks a criterion")
+	review := render(t, b, Extras{})
+	holds(t, review, b.Task.Criteria[0], "whether it breaks a criterion")
+	lacks(t, review, "Added a bucket.")
 }

@@ -9,10 +9,12 @@ import (
 
 func (p *page) review(b core.Brief, x *Extras) {
 	p.task("The task to review", b)
-	p.others("# Tasks that it builds on\nThese are merged, and not yours to review.", b.Others)
 	if revisedTask(b) != nil {
-		p.say("Another reviewer found that work to meet the criteria, and its tests still run. Do not read or judge " +
-			"it again. Judge only the diff below: whether it does what the person asks, and whether it breaks a criterion.")
+		p.say("Another reviewer found the merged work to meet the criteria, and its tests still pass. Do not read or " +
+			"judge it again. Judge only the diff below: whether it does what the person asks, and whether it breaks a " +
+			"criterion.")
+	} else {
+		p.others("# Tasks that it builds on\nThese are merged, and not yours to review.", b.Others)
 	}
 	switch why := b.Rejection; {
 	case why == nil:
@@ -30,10 +32,7 @@ func (p *page) review(b core.Brief, x *Extras) {
 		p.quote("# Why the attempt before was sent back\nSee that this is mended.", describeRejection(why))
 	}
 	if b.Report != nil {
-		p.quote(
-			"# The executor's report\nThis is its claim, which nobody has verified.",
-			text.Shorten(b.Report.Describe(), maxReport),
-		)
+		p.quote("# The executor's report, which nobody has verified", text.Shorten(b.Report.Describe(), maxReport))
 	}
 	if b.TimedOut {
 		p.section(
@@ -53,7 +52,11 @@ func (p *page) review(b core.Brief, x *Extras) {
 				"as when its result is an artifact; read that with `get_artifact`.",
 		)
 	} else {
-		p.quote("# The change", bounded(b.Work.Changes, maxList, "\n", describeChange))
+		p.section("The change", "")
+		showsWholeDiff := x != nil && x.Diff != "" && !x.DiffCut
+		if !showsWholeDiff {
+			p.quote("The files:", bounded(b.Work.Changes, maxList, "\n", describeChange))
+		}
 		p.diff(x)
 	}
 	p.list("What the change leaves out, and will not be merged:", b.Work.Notes)
@@ -112,7 +115,7 @@ func (p *page) diff(x *Extras) {
 	}
 	lead := "The diff:"
 	if x.WholeFunctions {
-		lead = "The diff, with the whole of each function that it changes:"
+		lead = "The diff. In source files it shows each changed function whole:"
 	}
 	p.quote(lead, x.Diff)
 	if text.Clean(x.Diff) != x.Diff {

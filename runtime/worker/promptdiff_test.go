@@ -25,3 +25,22 @@ func TestAReviewerGetsWholeFunctionsWhileTheyAreShort(t *testing.T) {
 		}
 	}
 }
+
+func TestAReviewerGetsSourceFilesFirstAndOnlyTheChangedPartOfATest(t *testing.T) {
+	h := newHarness(t)
+	steps := strings.Repeat("    step()\n", 10)
+	write := func(result string) core.Commit {
+		h.repo.Write("a_test.py", "def test():\n    start_of_test()\n"+steps+"    assert f() == "+result+"\n")
+		h.repo.Write("f.py", "def f():\n    start_of_source()\n"+steps+"    return "+result+"\n")
+		return h.repo.Commit("true")
+	}
+	span := core.Span{From: write("1"), To: write("2")}
+
+	var extras prompts.Extras
+	must(t, h.worker.addDiff(t.Context(), &extras, span))
+	source, test, found := strings.Cut(extras.Diff, "diff --git a/a_test.py")
+	if !found || !strings.Contains(source, "start_of_source") || strings.Contains(test, "start_of_test") ||
+		!strings.Contains(test, "+    assert f() == 2") {
+		t.Errorf("the diff is:\n%s", extras.Diff)
+	}
+}

@@ -54,8 +54,9 @@ func (r *Repo) Diff(ctx context.Context, w io.Writer, from, to core.Commit, path
 const unifiedOption = "--unified=3"
 
 // FunctionDiff is like [Repo.Diff], but shows the whole of each function that has a change.
-func (r *Repo) FunctionDiff(ctx context.Context, w io.Writer, from, to core.Commit) error {
-	return r.git.stream(ctx, w, diffTree(unifiedOption, "--function-context", string(from), string(to), "--")...)
+func (r *Repo) FunctionDiff(ctx context.Context, w io.Writer, from, to core.Commit, paths ...string) error {
+	args := diffTree(unifiedOption, "--function-context", string(from), string(to))
+	return r.git.stream(ctx, w, withPaths("literal", paths, args...)...)
 }
 
 // Patch is [Repo.Diff] for git apply: it has binary files too.
