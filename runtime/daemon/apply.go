@@ -23,7 +23,7 @@ func (h applyHandlers) register(mux *http.ServeMux) {
 func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.ApplyRequest) (api.Applied, error) {
 	h.maintenance.Lock()
 	defer h.maintenance.Unlock()
-	run, err := branchHandlers(h).syncBranch(ctx, req.Run, "")
+	run, err := branchHandlers(h).syncBranch(ctx, req.Run, noCheckedCommit)
 	if err != nil {
 		return api.Applied{}, err
 	}
@@ -33,16 +33,16 @@ func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.App
 			run.Trace.Short(),
 		)
 	}
-	tip, err := h.branchHead(ctx, run)
+	head, err := h.branchHead(ctx, run)
 	if err != nil {
 		return api.Applied{}, err
 	}
-	repo, err := h.repo.As(ctx, caller.Env)
+	repo, err := h.repo.As(ctx, caller.Env) // Any new commit gets the caller's git identity.
 	if err != nil {
 		return api.Applied{}, err
 	}
 	prepared, err := repo.Applier().Prepare(ctx, workspace.ApplyRequest{
-		Base: run.Base, Tip: tip.Commit, Branch: run.Branch, Dirty: run.Dirty,
+		Base: run.Base, Tip: head.Commit, Branch: run.Branch, Dirty: run.Dirty,
 		Rebase: req.Rebase, Squash: req.Squash, Message: req.Message,
 	})
 	if err != nil {
@@ -53,46 +53,49 @@ func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.App
 			"your branch and the run conflict in " + strings.Join(prepared.Conflicts, ", ") + ", so nothing was changed.",
 		)
 	}
+	isPartial := run.State != core.Done || slices.Contains(run.Flags, core.Partial)
 	applied := api.Applied{
-		Trace:   run.Trace,
-		Head:    prepared.Head,
-		Already: prepared.Applied,
-		Merged:  run.Merged(),
-		Tasks:   len(run.Tasks),
-		Partial: run.State != core.Done ||
-			slices.Contains(run.Flags, core.Partial),
+		Trace:       run.Trace,
+		Head:        prepared.Head,
+		Already:     prepared.Applied,
+		Merged:      run.Merged(),
+		Tasks:       len(run.Tasks),
+		Partial:     isPartial,
 		Flags:       run.Flags,
 		Uncommitted: prepared.Uncommitted,
 	}
 	if !prepared.Applied {
-		applied.Checked, err = h.checkApply(ctx, caller, run, tip.Commit, prepared)
+		applied.Checked, err = h.checkApply(ctx, caller, run, head.Commit, prepared)
 		applied.Head = prepared.Target.Commit
 		if err != nil {
 			return applied, err
 		}
+		// A client that goes away must not leave the user's checkout half changed.
 		if err := h.repo.Applier().Apply(context.WithoutCancel(ctx), prepared); err != nil {
 			return applied, err
 		}
 	}
-	// The user's branch may have had the result already without the run's log saying so.
-	if !prepared.Applied || !run.Applied {
+	// The user's branch may already have the result although the run's log does not say so. That is recorded too.
+	alreadyRecorded := prepared.Applied && run.Applied
+	if !alreadyRecorded {
 		_, err = h.command(run.Trace, caller, core.RunApplied{Tip: run.Tip, Head: applied.Head})
 	}
 	return applied, err
 }
 
 // checkApply runs the run's checks if the apply gives a tree that the run has not checked. It reports whether the
-// checks were needed.
+// checks were needed. head is the commit that the run's branch is at.
 func (h applyHandlers) checkApply(
 	ctx context.Context,
 	caller api.Caller,
 	run core.Status,
-	tip core.Commit,
+	head core.Commit,
 	prepared workspace.Prepared,
 ) (needed bool, err error) {
 	check, err := read(h.daemon, string(run.Trace), func(r *core.Run) *core.DetachedCheck {
-		needed = prepared.NeedsChecks || r.TipUnchecked || tip != r.Tip.Commit
-		return core.NewDetachedCheck(r, prepared.Check, prepared.Head, "")
+		needed = prepared.NeedsChecks || r.TipUnchecked || head != r.Tip.Commit
+		const noMessage = "" // Without a commit message, the git hooks are not run.
+		return core.NewDetachedCheck(r, prepared.Check, prepared.Head, noMessage)
 	})
 	if err != nil || !needed {
 		return needed, err
@@ -117,8 +120,9 @@ func (h applyHandlers) runDetached(
 	}
 	defer h.stopServicesIfIdle(trace)
 	failed, err := check.Run(func(effect core.Effect) ([]core.CheckResult, error) {
-		end, ok := h.limiter.Perform(ctx, caller.Env, effect).(core.JobEnded)
-		if !ok {
+		result := h.limiter.Perform(ctx, caller.Env, effect)
+		end, ok := result.(core.JobEnded)
+		if !ok { // A job has no result only if it was cancelled.
 			return nil, ctx.Err()
 		}
 		if end.Error != "" {
@@ -132,10 +136,11 @@ func (h applyHandlers) runDetached(
 	return failure, err
 }
 
-// stopServicesIfIdle stops the processes that setup left running, if the run is idle. For an active run, the engine
-// stops them when the run becomes idle.
+// stopServicesIfIdle stops the processes that setup left running, if the run is idle or cannot be read. For an
+// active run, the engine stops them when the run becomes idle.
 func (d *daemon) stopServicesIfIdle(trace core.TraceID) {
-	if idle, err := read(d, string(trace), (*core.Run).Idle); idle || err != nil {
+	idle, err := read(d, string(trace), (*core.Run).Idle)
+	if idle || err != nil {
 		d.worker.StopServices(trace)
 	}
 }

@@ -7,8 +7,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// resumeWaitingRuns resumes the runs that were waiting for a provider when the previous daemon ended. Their agents need
-// environment variables, which are never stored. So it is called when a client connects, and uses that client's.
+// resumeWaitingRuns resumes the runs that were waiting for a provider, or fixing their pull request, when the previous
+// daemon ended. Their agents need environment variables, which are never stored. So this happens when a client
+// connects, and the runs get that client's environment.
 func (h lifecycleHandlers) resumeWaitingRuns(caller api.Caller) {
 	var waiting []core.TraceID
 	h.engine.Each(func(r *core.Run, _ bool) {

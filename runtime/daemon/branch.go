@@ -5,13 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"path/filepath"
-	"strings"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/proof"
-	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/workspace"
 )
 
@@ -21,13 +18,13 @@ type branchHandlers struct{ *daemon }
 func (h branchHandlers) register(mux *http.ServeMux) { api.Rename.Serve(mux, h.rename) }
 
 func (h branchHandlers) rename(ctx context.Context, _ api.Caller, req api.RenameRequest) (core.Status, error) {
-	run, err := h.syncBranch(ctx, req.Run, "")
+	run, err := h.syncBranch(ctx, req.Run, noCheckedCommit)
 	if err != nil || run.Branch == req.Name {
 		return run, err
 	}
 	_, err = h.repo.Branches().Head(ctx, run.Branch)
 	if errors.Is(err, workspace.ErrUnknownRevision) {
-		// The user has deleted the old branch.
+		// The user has deleted the old branch, so there is nothing to rename.
 		err = h.repo.Branches().CreateNamed(ctx, req.Name, run.Tip)
 	} else {
 		err = h.repo.Branches().Rename(ctx, run.Branch, req.Name)
@@ -38,21 +35,29 @@ func (h branchHandlers) rename(ctx context.Context, _ api.Caller, req api.Rename
 	return h.reportBranch(run.Trace, core.BranchSeen{BranchState: core.BranchState{Name: req.Name}})
 }
 
+// noCheckedCommit tells syncBranch that the caller has not run the checks on any commit.
+const noCheckedCommit core.Commit = ""
+
 // syncBranch tells a run what the user has done to its branch, and returns the run's status. prefix names the run, as
-// for resolve. checked is a commit on which the run's checks have just passed, or is empty.
+// for resolve. checked is a commit on which the run's checks have just passed, or is noCheckedCommit.
 func (h branchHandlers) syncBranch(ctx context.Context, prefix string, checked core.Commit) (core.Status, error) {
 	run, err := h.statusOf(prefix)
-	if err != nil || run.Fault != "" || h.repo.Branches().IsAt(run.Branch, run.Tip) {
+	if err != nil {
 		return run, err
+	}
+	cannotStore := run.Fault != ""
+	if cannotStore || h.repo.Branches().IsAt(run.Branch, run.Tip) {
+		return run, nil
 	}
 	seen := core.BranchSeen{Tip: run.Tip}
 	seen.Name, err = h.repo.Branches().CurrentName(ctx, run.Branch)
 	if err == nil {
 		seen.Head, err = h.repo.Branches().Head(ctx, seen.Name)
 	}
-	// An error is not passed on, because the branch may have been deleted. The run then keeps its commits, and can still
-	// be applied.
-	if err != nil || (seen.Name == run.Branch && seen.Head.Commit == run.Tip) {
+	// Git's error is not passed on, because the branch may have been deleted. The run then keeps its commits, and can
+	// still be applied. Only a cancelled request is an error.
+	unchanged := seen.Name == run.Branch && seen.Head.Commit == run.Tip
+	if err != nil || unchanged {
 		return run, ctx.Err()
 	}
 	seen.Checked = seen.Head.Commit == checked
@@ -71,7 +76,8 @@ func (h branchHandlers) syncBranch(ctx context.Context, prefix string, checked c
 	return h.reportBranch(run.Trace, seen)
 }
 
-// netDiffTo describes how to bring a run's evidence up to date with a commit that the user has moved its branch to.
+// netDiffTo returns the job that brings a run's evidence up to date after the user has moved the run's branch to head.
+// The job compares the run's base with head.
 func netDiffTo(head core.Commit, run core.Status) core.NetDiffJob {
 	job := core.NetDiffJob{Span: core.Span{From: run.Base, To: head}}
 	if len(run.Evidence.Untested) > 0 {
@@ -80,6 +86,7 @@ func netDiffTo(head core.Commit, run core.Status) core.NetDiffJob {
 	return job
 }
 
+// reportBranch gives a run the state of its branch, and returns the run's status after that.
 func (h branchHandlers) reportBranch(trace core.TraceID, seen core.BranchSeen) (core.Status, error) {
 	if _, err := h.engine.Do(trace, core.Input{Command: seen}, nil); err != nil {
 		return core.Status{}, err
@@ -89,12 +96,12 @@ func (h branchHandlers) reportBranch(trace core.TraceID, seen core.BranchSeen) (
 
 // runOn returns the newest run whose branch has the given name, or "" if there is none.
 func (h branchHandlers) runOn(branch string) core.TraceID {
-	stored, _ := h.store.Runs(0) // A run that cannot be listed is not found.
+	stored, _ := h.store.Runs(allRuns) // A run that cannot be listed is not found.
 	for _, run := range stored {
 		var summary core.Status
-		if run.Open {
+		if run.Open { // The stored summary of an open run is out of date.
 			summary, _ = h.statusOf(run.Trace)
-		} else if json.Unmarshal(run.Data, &summary) != nil {
+		} else if err := json.Unmarshal(run.Data, &summary); err != nil {
 			continue
 		}
 		if summary.Branch == branch {
@@ -102,42 +109,4 @@ func (h branchHandlers) runOn(branch string) core.TraceID {
 		}
 	}
 	return ""
-}
-
-// These bound the commit messages that agents are shown as examples.
-const (
-	exampleMessages = 8   // This many messages are shown.
-	exampleBodies   = 2   // This many keep their body. The others are cut to their subject.
-	exampleBytes    = 300 // Each message is cut to this length.
-)
-
-// describeCheckout gathers what a new run needs to know of the user's checkout.
-func describeCheckout(ctx context.Context, repo *workspace.Repo, start core.RunStarted) (core.Checkout, error) {
-	repo, err := repo.As(ctx, nil) // This reads git's configuration afresh.
-	if err != nil {
-		return core.Checkout{}, err
-	}
-	checkout := core.Checkout{Sparse: repo.Sparse(), Partial: repo.Partial()}
-	if filepath.IsLocal(start.Checkout.Folder) {
-		checkout.Folder = start.Checkout.Folder
-	}
-	if !start.Settings.NoHooks {
-		checkout.Hooks, err = repo.Hooks(ctx, core.PreCommitHook, core.CommitMsgHook)
-		if err != nil {
-			return checkout, err
-		}
-	}
-	latest := start.Base.Commit
-	if start.Base.Dirty {
-		latest += "^" // The base is muster's commit of the uncommitted work, so its message is no example.
-	}
-	messages, err := repo.RecentMessages(ctx, latest, exampleMessages)
-	for i, message := range messages {
-		if i >= exampleBodies {
-			message, _, _ = strings.Cut(message, "\n")
-		}
-		message, _, _ = strings.Cut(message, "\n\nMuster-") // Agents must not copy muster's trailers.
-		checkout.Messages = append(checkout.Messages, text.Head(text.Clean(message), exampleBytes))
-	}
-	return checkout, err
 }

@@ -23,6 +23,7 @@ func (h chatHandlers) register(mux *http.ServeMux) {
 	api.Ask.Serve(mux, h.ask)
 }
 
+// say sends a message to an agent. If the message is for a conversation that has ended, it reopens that conversation.
 func (h chatHandlers) say(ctx context.Context, caller api.Caller, req api.SayRequest) (core.Status, error) {
 	status, err := h.statusOf(req.Run)
 	if err != nil {
@@ -40,7 +41,8 @@ func (h chatHandlers) say(ctx context.Context, caller api.Caller, req api.SayReq
 	}
 	if continuesChat && status.State.Ended() {
 		revise := core.Revise{Text: req.Text, Attachments: attachments, Chat: true}
-		return reviseHandlers(h).reopen(ctx, caller, status, revise, false)
+		const mergeUserBranch = false
+		return reviseHandlers(h).reopen(ctx, caller, status, revise, mergeUserBranch)
 	}
 	steer := core.Steer{To: req.To, Text: req.Text, Now: req.Now, Attachments: attachments}
 	return h.command(status.Trace, caller, steer)
@@ -55,6 +57,7 @@ func (h chatHandlers) typing(_ context.Context, caller api.Caller, req api.RunRe
 	return api.None{}, h.engine.PrestartChat(trace, caller.Env, api.TypingLifetime)
 }
 
+// chat returns a copy of the state of a run's conversation.
 func (h chatHandlers) chat(_ context.Context, _ api.Caller, req api.RunRequest) (chat core.Chat, err error) {
 	trace, err := h.resolve(req.Run)
 	if err != nil {
@@ -72,7 +75,7 @@ func (h chatHandlers) chat(_ context.Context, _ api.Caller, req api.RunRequest) 
 }
 
 // ask puts a question about an inbox item to an agent. It waits until the agent has answered, the item is gone, or the
-// run has stopped.
+// run has stopped. In the last two cases, the result has no answer.
 func (h chatHandlers) ask(ctx context.Context, caller api.Caller, req api.AskRequest) (core.Exchange, error) {
 	question := core.AskAgent{Item: req.Item, Text: req.Text}
 	trace, err := commandHandlers(h).runOfItem(question.Item)

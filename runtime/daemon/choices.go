@@ -20,15 +20,18 @@ func (h choiceHandlers) register(mux *http.ServeMux) {
 	})
 }
 
+// goalChoices returns the workflows and branches that a new run can use, and the defaults from the configuration.
 func (h choiceHandlers) goalChoices(ctx context.Context, caller api.Caller, _ api.None) (api.GoalOptions, error) {
 	branches, err := h.repo.RecentBranches(ctx)
 	options := api.GoalOptions{Workflows: config.BuiltinWorkflows(), Branches: branches}
 	// An error in the configuration is ignored here, because the endpoint api.Prepare reports it.
 	if cfg, loadErr := config.Load(h.configSource(caller, core.Options{})); loadErr == nil {
-		workflow := cfg.Settings.Workflow
+		workflow, profiles := cfg.Settings.Workflow, cfg.Settings.Profiles
+		developer := string(core.Developer)
+		firstAgent := cmp.Or(workflow.Planner, developer) // Without a planner, the goal goes to the developer.
 		options.Workflow = workflow.Name
-		options.Provider = cfg.Settings.Profiles[cmp.Or(workflow.Planner, string(core.Developer))].Backend.Provider
-		options.ChatProvider = cfg.Settings.Profiles[string(core.Developer)].Backend.Provider
+		options.Provider = profiles[firstAgent].Backend.Provider
+		options.ChatProvider = profiles[developer].Backend.Provider
 	}
 	return options, err
 }

@@ -17,7 +17,7 @@ func (h commandHandlers) register(mux *http.ServeMux) {
 	api.Tool.Serve(mux, h.tool)
 }
 
-// command gives a run a command in the caller's name.
+// command gives a run a command in the caller's name, and returns the run's status after it.
 func (d *daemon) command(trace core.TraceID, caller api.Caller, c core.Command) (core.Status, error) {
 	if _, err := d.engine.Do(trace, core.Input{Actor: caller.Actor, Command: c}, caller.Env); err != nil {
 		return core.Status{}, err
@@ -39,7 +39,8 @@ func (h commandHandlers) do(ctx context.Context, caller api.Caller, req api.DoRe
 		return core.Status{}, err
 	}
 	status, err := h.command(trace, caller, command)
-	if err != nil || (!status.State.Ended() && status.State != core.Paused) {
+	stopped := status.State.Ended() || status.State == core.Paused
+	if err != nil || !stopped {
 		return status, err
 	}
 	// The reply waits until the run's agents have stopped, so that their work is committed by then.
@@ -49,8 +50,8 @@ func (h commandHandlers) do(ctx context.Context, caller api.Caller, req api.DoRe
 	return h.statusOf(string(trace))
 }
 
-// parseCommand finds the run that a request is for and completes its command. It refuses a command that only an agent
-// or the engine may give.
+// parseCommand finds the run that a request is for and returns the command to give to that run. It refuses a
+// command that only an agent or the engine may give.
 func (h commandHandlers) parseCommand(caller api.Caller, req api.DoRequest) (core.TraceID, core.Command, error) {
 	// A command about an inbox item ignores this result, because the item's id names its run.
 	trace, err := h.resolve(req.Run)
@@ -65,7 +66,8 @@ func (h commandHandlers) parseCommand(caller api.Caller, req api.DoRequest) (cor
 	case core.AskAgent:
 		trace, err = h.runOfItem(c.Item)
 		return trace, c, err
-	case core.Interrupt, core.Unqueue, core.MarkRead, core.GoBack, core.SwitchProvider, core.SubmitChat, core.PlanChat:
+	case core.Interrupt, core.Unqueue, core.MarkRead, core.GoBack, core.SwitchProvider, core.SubmitChat, core.PlanChat,
+		core.Steer, core.Cancel, core.RetryTask, core.MoveProvider, core.SkipTask, core.HandBack:
 		return trace, c, err
 	case core.Pause:
 		return trace, core.Pause{}, err // A client may not choose the cause of a pause.
@@ -73,8 +75,6 @@ func (h commandHandlers) parseCommand(caller api.Caller, req api.DoRequest) (cor
 		if err == nil {
 			err = h.checkProviders(trace, caller)
 		}
-		return trace, c, err
-	case core.Steer, core.Cancel, core.RetryTask, core.MoveProvider, core.SkipTask, core.HandBack:
 		return trace, c, err
 	default:
 		return "", nil, core.Invalidf("%T is not a person's command", c)
@@ -84,13 +84,14 @@ func (h commandHandlers) parseCommand(caller api.Caller, req api.DoRequest) (cor
 // runOfItem finds the run that an inbox item belongs to.
 func (h commandHandlers) runOfItem(id core.ItemID) (core.TraceID, error) {
 	trace, err := h.resolve(id.Run())
-	if err != nil || id.Run() == "" {
+	if err != nil || id.Run() == "" { // For an empty prefix, resolve has returned the newest run.
 		return "", id.Unknown()
 	}
 	return trace, nil
 }
 
-// parseAnswer parses the parts of an answer that are given as YAML.
+// parseAnswer parses the parts of an answer that are given as YAML. plan is a plan file that came with the answer, or
+// nil.
 func parseAnswer(answer core.Answer, plan *api.File) (_ core.Answer, err error) {
 	if plan != nil {
 		answer.Plan, err = parsePlan(plan)

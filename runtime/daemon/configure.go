@@ -28,7 +28,8 @@ func (d *daemon) configSource(caller api.Caller, options core.Options) config.So
 	return config.Source{Repo: d.paths.Repo, State: d.paths.State, Env: caller.Env, Options: options}
 }
 
-// configure reads the configuration files again and fills in the settings of a new run.
+// configure reads the configuration files afresh, and fills in the settings of a new run. It returns an error if the
+// run could not start with them.
 func (d *daemon) configure(caller api.Caller, run *core.RunStarted) error {
 	source := d.configSource(caller, run.Options)
 	cfg, err := config.Load(source)
@@ -39,16 +40,19 @@ func (d *daemon) configure(caller api.Caller, run *core.RunStarted) error {
 		return cfg.Untrusted
 	}
 	run.Options, run.Settings = source.Options, cfg.Settings
-	run.Confinement, err = confinement(cfg.Settings)
-	return errors.Join(err, cfg.CheckProviders(caller.Env), config.CheckClusterCredentials(cfg.Settings.Cluster))
+	run.Confinement, err = sandboxMechanism(cfg.Settings)
+	providersErr := cfg.CheckProviders(caller.Env)
+	clusterErr := config.CheckClusterCredentials(cfg.Settings.Cluster)
+	return errors.Join(err, providersErr, clusterErr)
 }
 
-// confinement returns the name of the sandbox mechanism that a run with these settings gets on this machine.
-func confinement(s core.Settings) (string, error) {
+// sandboxMechanism returns the name of the sandbox mechanism that a run with these settings gets on this machine.
+func sandboxMechanism(s core.Settings) (string, error) {
 	support, err := sandbox.Probe(s.Unconfined)
 	return support.Mechanism, err
 }
 
+// prepare says whether a run could start now. What stands in the way is part of the reply, and is never an error.
 func (h readinessHandlers) prepare(_ context.Context, caller api.Caller, _ api.None) (api.Readiness, error) {
 	ready := api.Readiness{Project: filepath.Base(h.paths.Repo)}
 	cfg, err := config.Load(h.configSource(caller, core.Options{}))
@@ -56,13 +60,14 @@ func (h readinessHandlers) prepare(_ context.Context, caller api.Caller, _ api.N
 		ready.Project, ready.Keys = cfg.Settings.Project, cfg.Keys
 		err = cfg.CheckProviders(caller.Env)
 	}
+	// Load has returned an UntrustedError if muster.yaml needs trust. If only agents' settings do, it has set this field.
 	if cfg.Untrusted != nil {
 		err = cfg.Untrusted
 	}
 	if untrusted, ok := errors.AsType[*config.UntrustedError](err); ok {
 		ready.Untrusted = &api.Untrusted{Path: untrusted.Path, Text: untrusted.Text, Digest: untrusted.Digest}
 	}
-	mechanism, sandboxErr := confinement(cfg.Settings)
+	mechanism, sandboxErr := sandboxMechanism(cfg.Settings)
 	ready.Confinement = mechanism
 	err = errors.Join(err, sandboxErr)
 	if err != nil {

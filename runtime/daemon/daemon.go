@@ -33,13 +33,15 @@ import (
 )
 
 const (
-	storeName    = "muster.db"
-	poolName     = "workspaces"
-	idleLimit    = 5 * time.Minute
+	storeName    = "muster.db"            // This file in the state folder is the store.
+	poolName     = "workspaces"           // This folder in the state folder holds the workspaces.
+	idleLimit    = 5 * time.Minute        // The daemon exits when it has been idle for this long.
 	drainTimeout = 200 * time.Millisecond // Clients that follow a run get this long to hear of the stop.
+	allRuns      = 0                      // As the limit of Store.Runs, this lists every run.
 )
 
-// stopTimeout is how long agents get to stop and have their work committed.
+// stopTimeout is how long agents get to stop and have their work committed. It is a variable so that a test can
+// shorten it.
 var stopTimeout = 15 * time.Second
 
 // daemon holds the parts that the handlers share. The handlers themselves are listed in routes.go.
@@ -50,12 +52,12 @@ type daemon struct {
 	repo    *workspace.Repo
 	store   *storage.Store
 	worker  *worker.Worker
-	results *worker.Results
+	results *worker.Results // results holds the workspaces in which the user tries a run's result.
 	engine  *engine.Engine
 	tools   *tools.Server
 	mcp     net.Listener // mcp accepts the agents' tool calls.
 
-	publisher  *publisher
+	publisher  *publisher          // publisher writes this repository's runs to the catalog.
 	limiter    *machine.Limiter    // limiter lets the local worker start agents and checks as the machine's limits allow.
 	dispatcher *cluster.Dispatcher // dispatcher passes each effect to the local worker or to a remote one.
 
@@ -76,7 +78,7 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 	d := &daemon{paths: paths, version: version, build: api.Build(), beginStop: cancel}
 	var err error
 	d.store, err = storage.Open(filepath.Join(paths.State, storeName))
-	if errors.Is(err, storage.ErrLocked) {
+	if errors.Is(err, storage.ErrLocked) { // Another daemon has the store.
 		ready(nil)
 		return nil
 	}
@@ -93,13 +95,13 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 		return err
 	}
 
-	control := &http.Server{Handler: d.handler(), ConnContext: checkPeer}
-	agents := &http.Server{Handler: d.tools, ReadHeaderTimeout: time.Minute}
-	go control.Serve(socket) //nolint:errcheck // it ends when the server is closed
-	go agents.Serve(d.mcp)   //nolint:errcheck // it ends when the server is closed
+	apiServer := &http.Server{Handler: d.handler(), ConnContext: checkPeer}
+	toolServer := &http.Server{Handler: d.tools, ReadHeaderTimeout: time.Minute}
+	go apiServer.Serve(socket) //nolint:errcheck // it ends when the server is closed
+	go toolServer.Serve(d.mcp) //nolint:errcheck // it ends when the server is closed
 	d.background.Go(d.publisher.catchUp)
 	d.awaitIdle(ctx)
-	return d.shutDown(control, agents)
+	return d.shutDown(apiServer, toolServer)
 }
 
 // prepareStateFolder writes what the daemon keeps beside its store, and returns a function to call at the end. A
@@ -113,7 +115,8 @@ func prepareStateFolder(paths api.Paths) (cleanUp func()) {
 	return releaseProgram
 }
 
-// open connects the parts of the daemon and recovers the runs that an earlier daemon left.
+// open connects the parts of the daemon and recovers the runs that an earlier daemon left. It returns the socket on
+// which to serve the API.
 func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	d.repo, err = workspace.Open(ctx, d.paths.Repo)
 	if err != nil {
@@ -130,21 +133,26 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	}
 	d.tools = tools.NewServer(host{d}, d.version)
 	protected := []string{d.paths.Home, config.Dir(os.Environ()) + "/"}
-	d.worker = worker.New(worker.Config{Repo: d.repo, Pool: pool, Host: workerHost{host{d}},
+	d.worker = worker.New(worker.Config{
+		Repo:         d.repo,
+		Pool:         pool,
+		Host:         workerHost{host{d}},
 		Homes:        agenthome.NewStore(filepath.Join(d.paths.State, "agents")),
 		OpenArtifact: host{d}.OpenArtifact,
 		PortLock:     filepath.Join(d.paths.Home, "ports.lock"),
-		Protected:    protected})
+		Protected:    protected,
+	})
 	d.results = worker.NewResults(d.worker)
 	d.limiter = machine.NewLimiter(d.worker, filepath.Join(d.paths.Home, "machine"))
 	d.dispatcher = cluster.NewDispatcher(d.worker, d.limiter, d.tools, d.paths.State)
 	d.publisher = newPublisher(d)
-	d.engine = engine.New(
-		d.store,
-		pullRouter{Worker: moveGuard{Worker: d.dispatcher, daemon: d}, pulls: pullHandlers{d}.pulls()},
-		d.observe,
-	)
-	if err := errors.Join(d.worker.Sweep(d.mustKeepWorkspace), d.engine.Recover(os.Environ())); err != nil {
+	// An effect passes through the pull router, the move guard and the dispatcher, in that order.
+	guard := moveGuard{Worker: d.dispatcher, daemon: d}
+	router := pullRouter{Worker: guard, pulls: pullHandlers{d}.pulls()}
+	d.engine = engine.New(d.store, router, d.observe)
+	sweepErr := d.worker.Sweep(d.mustKeepWorkspace) // This must come before the engine starts any effect.
+	recoverErr := d.engine.Recover(os.Environ())
+	if err := errors.Join(sweepErr, recoverErr); err != nil {
 		slog.Error("recovering earlier runs", "err", err)
 	}
 	return d.paths.Listen()
@@ -157,12 +165,13 @@ func (d *daemon) mustKeepWorkspace(owner string) bool {
 	if trace == "" {
 		return false
 	}
-	kept := false
+	holdsWork := false
 	err := d.engine.View(core.TraceID(trace), func(r *core.Run) error {
-		kept = owner == worker.ResultOwner(r.Trace) || slices.Contains(r.KeptWorkspaces(), owner)
+		holdsUserEdits := owner == worker.ResultOwner(r.Trace)
+		holdsWork = holdsUserEdits || slices.Contains(r.KeptWorkspaces(), owner)
 		return nil
 	})
-	return err != nil || kept
+	return err != nil || holdsWork
 }
 
 // liveRuns counts the runs that need this daemon. A run that waits for an answer counts, because its environment is
@@ -176,8 +185,8 @@ func (d *daemon) liveRuns() (n int) {
 	return n
 }
 
-// followsPull reports whether some run is following a pull request. That keeps the daemon running, but a newer build
-// may replace it.
+// followsPull reports whether some run is following a pull request. Such a run keeps the daemon from exiting when it
+// is idle. Unlike a live run, it does not keep a newer build from replacing the daemon.
 func followsPull(e *engine.Engine) (follows bool) {
 	e.Each(func(r *core.Run, _ bool) { follows = follows || r.PR.Active() })
 	return follows
@@ -197,10 +206,11 @@ func (d *daemon) awaitIdle(ctx context.Context) {
 		case <-tick.C:
 		}
 		if _, err := os.Stat(d.paths.State); errors.Is(err, os.ErrNotExist) {
-			return // The socket is gone, so no client can reach this daemon.
+			return // The socket went with the state folder, so no client can reach this daemon.
 		}
 		served := d.served.Load()
-		if served != lastServed || d.requests.Load() > 0 || d.liveRuns() > 0 || followsPull(d.engine) {
+		hadRequests := served != lastServed || d.requests.Load() > 0
+		if hadRequests || d.liveRuns() > 0 || followsPull(d.engine) {
 			idlePolls, lastServed = 0, served
 		} else {
 			idlePolls++
@@ -208,20 +218,22 @@ func (d *daemon) awaitIdle(ctx context.Context) {
 	}
 }
 
-func (d *daemon) shutDown(control, agents *http.Server) error {
+// shutDown pauses every run, waits until the agents' work is committed, and closes the parts of the daemon.
+func (d *daemon) shutDown(apiServer, toolServer *http.Server) error {
 	d.stopping.Store(true)
-	stopping, cancel := context.WithTimeout(context.Background(), stopTimeout)
+	stopCtx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
-	context.AfterFunc(stopping, d.worker.Close) // This cuts a slow teardown short. The next daemon runs it again.
+	// At the timeout, closing the worker cuts a slow teardown command short. The next daemon runs that command again.
+	context.AfterFunc(stopCtx, d.worker.Close)
 	d.publisher.close()
-	err := d.engine.Close(stopping)
+	err := d.engine.Close(stopCtx)
 	d.dispatcher.Close()
 	d.limiter.Close()
 	d.background.Wait()
-	draining, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	drainCtx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	_ = control.Shutdown(draining) // Requests that follow a run never finish, so Close cuts them off.
-	err = errors.Join(err, control.Close(), agents.Close())
+	_ = apiServer.Shutdown(drainCtx) // Requests that follow a run never finish, so Close cuts them off.
+	err = errors.Join(err, apiServer.Close(), toolServer.Close())
 	// An apply or a gc must finish, so that the user's checkout and the store are not left half changed.
 	d.maintenance.Lock()
 	defer d.maintenance.Unlock()

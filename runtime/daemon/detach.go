@@ -12,18 +12,24 @@ import (
 	"github.com/muster/muster/runtime/api"
 )
 
-// Detach makes this process drop what it inherited from the client that happened to start it, since it will serve
-// many others: open descriptors, the temporary folder and the git identity. Call it before [Serve].
+// Detach makes this process drop the open descriptors, the temporary folder and the git identity that it inherited.
+// They belong to the client that happened to start the daemon, and the daemon serves other clients too. Call Detach
+// before [Serve].
 func Detach(paths api.Paths) error {
 	closeInheritedDescriptors()
 	var err error
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		if strings.HasPrefix(name, "GIT_AUTHOR_") || strings.HasPrefix(name, "GIT_COMMITTER_") || name == "EMAIL" {
+		if setsGitIdentity(name) {
 			err = errors.Join(err, os.Unsetenv(name))
 		}
 	}
 	return errors.Join(err, os.Setenv("TMPDIR", tempDir(paths)))
+}
+
+func setsGitIdentity(variable string) bool {
+	return strings.HasPrefix(variable, "GIT_AUTHOR_") || strings.HasPrefix(variable, "GIT_COMMITTER_") ||
+		variable == "EMAIL"
 }
 
 func tempDir(paths api.Paths) string { return filepath.Join(paths.State, "tmp") }

@@ -27,8 +27,8 @@ func (h diffHandlers) span(req api.DiffRequest) (core.Span, error) {
 		return core.Span{}, err
 	}
 	return read(h.daemon, string(trace), func(r *core.Run) core.Span {
-		if a := core.ChatAgent(r); a != nil && req.Task == "" {
-			return *r.Task(a.Task).Diff() // The work of a conversation is not on the branch yet.
+		if agent := core.ChatAgent(r); agent != nil && req.Task == "" {
+			return *r.Task(agent.Task).Diff() // The work of a conversation is not on the branch yet.
 		}
 		if req.Task == "" {
 			return r.Diff()

@@ -15,6 +15,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/proc"
 	"github.com/muster/muster/runtime/sandbox"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 // doctorHandlers start each provider to find out whether it works.
@@ -24,6 +25,7 @@ func (h doctorHandlers) register(mux *http.ServeMux) {
 	api.Doctor.Serve(mux, h.doctor)
 }
 
+// probesAtOnce is how many providers are started at the same time.
 const probesAtOnce = 3
 
 func (h doctorHandlers) doctor(ctx context.Context, caller api.Caller, _ api.None) (api.Diagnosis, error) {
@@ -32,38 +34,45 @@ func (h doctorHandlers) doctor(ctx context.Context, caller api.Caller, _ api.Non
 	if err != nil {
 		return api.Diagnosis{}, err
 	}
-	start, err := h.repo.Start(ctx, "", false)
+	start, err := h.startAtHead(ctx)
 	if err != nil {
 		return api.Diagnosis{}, err
 	}
-	var found api.Diagnosis
-	found.Confinement, err = confinement(cfg.Settings)
-	found.SandboxAdvice = sandbox.Advice(cfg.Settings.Unconfined)
+	var report api.Diagnosis
+	report.Confinement, err = sandboxMechanism(cfg.Settings)
+	report.SandboxAdvice = sandbox.Advice(cfg.Settings.Unconfined)
 	err = cmp.Or(err, cfg.CheckProviders(caller.Env))
 	if cfg.Untrusted != nil {
 		err = cmp.Or[error](err, cfg.Untrusted)
 	}
 	if err != nil {
-		found.Problem = err.Error()
+		report.Problem = err.Error()
 	}
 	names := slices.Sorted(maps.Keys(cfg.Settings.Providers))
-	found.Providers = make([]api.ProviderDiagnosis, len(names))
+	report.Providers = make([]api.ProviderDiagnosis, len(names))
 	var probes errgroup.Group
 	probes.SetLimit(probesAtOnce)
 	for i, name := range names {
 		probes.Go(func() error {
-			found.Providers[i] = h.diagnose(ctx, caller.Env, cfg.Settings, name, found.Confinement, start.Commit)
+			report.Providers[i] = h.diagnose(ctx, caller.Env, cfg.Settings, name, report.Confinement, start.Commit)
 			return nil
 		})
 	}
 	_ = probes.Wait() // Each failure is recorded in its diagnosis.
-	found.Healthy = found.Problem == "" &&
-		!slices.ContainsFunc(found.Providers, func(p api.ProviderDiagnosis) bool { return p.Used && p.Problem != "" })
-	return found, nil
+	usedAndBroken := func(p api.ProviderDiagnosis) bool { return p.Used && p.Problem != "" }
+	report.Healthy = report.Problem == "" && !slices.ContainsFunc(report.Providers, usedAndBroken)
+	return report, nil
 }
 
-// diagnose starts a provider with the settings of the first agent that uses it. An unused provider starts as an
-// executor.
+// startAtHead returns where a run without --base and --dirty would start.
+func (d *daemon) startAtHead(ctx context.Context) (workspace.Start, error) {
+	const withUncommitted = false
+	return d.repo.Start(ctx, "HEAD", withUncommitted)
+}
+
+// diagnose starts the named provider as an executor, in a workspace that holds the commit at. If the workflow uses the
+// provider, it gets the model and the other settings of the first agent that does. mechanism names the sandbox's
+// mechanism.
 func (h doctorHandlers) diagnose(
 	ctx context.Context,
 	env []string,
@@ -79,14 +88,9 @@ func (h doctorHandlers) diagnose(
 		Confined: mechanism != proc.Unconfined,
 	}
 	spec := core.Process{Agent: "doctor", Role: core.Executor, Provider: provider}
-	// Each match overwrites the one before, so the first agent wins, and its usual backend wins over its escalated one.
-	for _, agent := range slices.Backward(settings.Workflow.Agents()) {
-		profile := settings.Profiles[agent]
-		for _, backend := range []*core.Backend{profile.Escalated, &profile.Backend} {
-			if backend != nil && backend.Provider == name {
-				diagnosis.Used, spec.Backend, spec.Temperature = true, *backend, profile.Temperature
-			}
-		}
+	if profile, backend := firstUseOf(name, settings); backend != nil {
+		diagnosis.Used = true
+		spec.Backend, spec.Temperature = *backend, profile.Temperature
 	}
 	if !diagnosis.Installed {
 		return diagnosis
@@ -103,4 +107,18 @@ func (h doctorHandlers) diagnose(
 		)
 	}
 	return diagnosis
+}
+
+// firstUseOf returns the first of the workflow's agents that runs on a provider, and the backend with which it does. An
+// agent's usual backend comes before its escalated one. The backend is nil if no agent uses the provider.
+func firstUseOf(provider string, settings core.Settings) (core.Profile, *core.Backend) {
+	for _, agent := range settings.Workflow.Agents() {
+		profile := settings.Profiles[agent]
+		for _, backend := range []*core.Backend{&profile.Backend, profile.Escalated} {
+			if backend != nil && backend.Provider == provider {
+				return profile, backend
+			}
+		}
+	}
+	return core.Profile{}, nil
 }

@@ -21,10 +21,6 @@ func (h exportHandlers) export(ctx context.Context, caller api.Caller, req api.E
 	if err != nil {
 		return err
 	}
-	return export.Write(
-		ctx,
-		w,
-		req.Format,
-		export.Source{Trace: trace, Store: h.store, Repo: h.repo, Env: caller.Env, Version: h.version},
-	)
+	source := export.Source{Trace: trace, Store: h.store, Repo: h.repo, Env: caller.Env, Version: h.version}
+	return export.Write(ctx, w, req.Format, source)
 }

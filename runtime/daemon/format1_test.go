@@ -68,7 +68,7 @@ func TestFormat1StoreOpens(t *testing.T) {
 		t.Errorf("the store has only %d kinds of event", len(seen))
 	}
 	var said strings.Builder
-	if err := d.print(
+	if err := d.printTranscript(
 		&said,
 		core.TraceID(stored[len(stored)-1].Trace),
 		"planner",

@@ -20,7 +20,8 @@ func (h gcHandlers) register(mux *http.ServeMux) {
 	api.GC.Serve(mux, h.gc)
 }
 
-// artifactGrace protects a new artifact, which a live run may have stored and not yet recorded in its log.
+// artifactGrace is how old an artifact must be before it is deleted. A live run may have stored a newer one, and not
+// yet have recorded it in its log.
 const artifactGrace = time.Hour
 
 // gc deletes the free workspaces, and the old runs whose work is safe elsewhere. It never deletes a branch.
@@ -33,6 +34,7 @@ func (h gcHandlers) gc(ctx context.Context, _ api.Caller, req api.GCRequest) (ap
 		return freed, err
 	}
 	for _, run := range runs {
+		// The workspace in which the user tries a run's result is freed whatever the run's age, unless it is in use.
 		resultInUse := h.results.InUse(ctx, run.Trace)
 		if !resultInUse && !req.DryRun {
 			if err := h.results.Discard(ctx, run.Trace); err != nil {
@@ -41,7 +43,7 @@ func (h gcHandlers) gc(ctx context.Context, _ api.Caller, req api.GCRequest) (ap
 		}
 		switch {
 		case !run.State.Ended() || time.Since(run.Ended) < req.Age:
-			// The run is too recent to delete.
+			// The run has not ended, or is too recent to delete.
 		case run.PR != nil && run.PR.Number != 0 && run.PR.Following:
 			// The run still follows its pull request.
 		case resultInUse || h.holdsOnlyCopy(ctx, run):
@@ -52,7 +54,7 @@ func (h gcHandlers) gc(ctx context.Context, _ api.Caller, req api.GCRequest) (ap
 	}
 	if req.DryRun {
 		for _, slot := range h.worker.Pool.List() {
-			if slot.Owner == "" {
+			if slot.Owner == "" { // The workspace is free.
 				freed.Workspaces++
 				freed.Bytes += slot.Size()
 			}
@@ -63,20 +65,23 @@ func (h gcHandlers) gc(ctx context.Context, _ api.Caller, req api.GCRequest) (ap
 	if err != nil || len(freed.Runs) == 0 {
 		return freed, err
 	}
-	before := h.storeSize()
+	sizeBefore := h.storeSize()
 	freed.Runs, err = h.deleteRuns(ctx, freed.Runs)
 	if err != nil {
 		return freed, err
 	}
-	pruned, err := h.deleteUnusedArtifacts()
+	artifactBytes, err := h.deleteUnusedArtifacts()
 	err = errors.Join(err, h.store.Compact())
-	freed.Bytes += pruned + max(0, before-h.storeSize())
+	storeBytes := max(0, sizeBefore-h.storeSize())
+	freed.Bytes += artifactBytes + storeBytes
 	return freed, err
 }
 
-// holdsOnlyCopy reports whether a run has work that was never merged, or never reached the person's branch.
+// holdsOnlyCopy reports whether a run has work that was never merged, or never reached the person's branch. If git
+// cannot tell, the answer is yes.
 func (h gcHandlers) holdsOnlyCopy(ctx context.Context, run core.Status) bool {
-	if slices.ContainsFunc(run.Tasks, func(t core.TaskBrief) bool { return t.Work != "" || t.Dir != "" }) {
+	hasUnmergedWork := func(t core.TaskBrief) bool { return t.Work != "" || t.Dir != "" }
+	if slices.ContainsFunc(run.Tasks, hasUnmergedWork) {
 		return true
 	}
 	if run.Applied || run.Tip == run.Base {
@@ -90,7 +95,7 @@ func (h gcHandlers) holdsOnlyCopy(ctx context.Context, run core.Status) bool {
 	return err != nil || !merged
 }
 
-// deleteRuns returns the runs that it has deleted. It spares any that has started to work again meanwhile.
+// deleteRuns deletes runs, and returns those that it has deleted. It skips a run that has started to work again.
 func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) ([]core.TraceID, error) {
 	deleted := []core.TraceID{}
 	for _, trace := range traces {
@@ -104,8 +109,10 @@ func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) ([]co
 				return err
 			}
 			deleted = append(deleted, trace)
-			return errors.Join(
-				h.publisher.folder.Remove(trace), h.worker.Homes.Forget(trace), h.repo.Pins().Drop(ctx, trace))
+			catalogErr := h.publisher.folder.Remove(trace)
+			homesErr := h.worker.Homes.Forget(trace)
+			pinsErr := h.repo.Pins().Drop(ctx, trace)
+			return errors.Join(catalogErr, homesErr, pinsErr)
 		})
 		if err != nil {
 			return deleted, err
@@ -117,14 +124,15 @@ func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) ([]co
 // deleteUnusedArtifacts deletes the artifacts that no run uses. It returns the number of bytes freed.
 func (h gcHandlers) deleteUnusedArtifacts() (int64, error) {
 	usedArtifacts := map[string]bool{}
-	remaining, err := h.store.Runs(0)
+	remaining, err := h.store.Runs(allRuns)
 	for _, run := range remaining {
-		err = errors.Join(err, h.engine.View(core.TraceID(run.Trace), func(r *core.Run) error {
+		viewErr := h.engine.View(core.TraceID(run.Trace), func(r *core.Run) error {
 			for id := range r.Artifacts {
 				usedArtifacts[string(id)] = true
 			}
 			return nil
-		}))
+		})
+		err = errors.Join(err, viewErr)
 	}
 	if err != nil {
 		return 0, err
@@ -132,6 +140,7 @@ func (h gcHandlers) deleteUnusedArtifacts() (int64, error) {
 	return h.store.Artifacts().Prune(usedArtifacts, time.Now().Add(-artifactGrace))
 }
 
+// storeSize returns the size of the store's file, or 0 if that cannot be read.
 func (h gcHandlers) storeSize() int64 {
 	info, err := os.Stat(filepath.Join(h.paths.State, storeName))
 	if err != nil {

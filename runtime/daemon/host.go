@@ -7,10 +7,10 @@ import (
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/tools"
 	"github.com/muster/muster/runtime/worker"
-	"github.com/muster/muster/storage"
 )
 
-// host gives the worker and the tool server what they need from the daemon.
+// host gives the worker and the tool server what they need from the daemon. Its methods are described in the
+// interfaces [worker.Host] and [tools.Host].
 type host struct{ d *daemon }
 
 func (h host) Do(_ context.Context, trace core.TraceID, in core.Input) (core.Reply, error) {
@@ -26,12 +26,12 @@ func (h host) View(trace core.TraceID, read func(*core.Run) error) error {
 }
 
 func (h host) RegisterAgent(agent tools.Caller) (worker.ToolAccess, error) {
-	pass := h.d.tools.Register(agent)
+	registration := h.d.tools.Register(agent)
 	return worker.ToolAccess{
 		URL:    "http://" + h.d.mcp.Addr().String() + "/mcp",
-		Token:  pass.Token,
-		Listed: pass.Listed,
-		Revoke: pass.Revoke,
+		Token:  registration.Token,
+		Listed: registration.Listed,
+		Revoke: registration.Revoke,
 	}, nil
 }
 
@@ -44,7 +44,7 @@ func (h host) Watched(trace core.TraceID, stream string) bool {
 }
 
 func (h host) Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error {
-	return h.d.print(w, trace, string(agent))
+	return h.d.printTranscript(w, trace, string(agent))
 }
 
 func (h host) Diff(ctx context.Context, w io.Writer, span core.Span, paths []string) error {
@@ -72,14 +72,20 @@ func (h workerHost) Ask(ctx context.Context, trace core.TraceID, in core.Input) 
 // Conversation writes an agent's conversation. It leaves out the part that was summarized earlier, because the first
 // prompt after that part contains its summary.
 func (h workerHost) Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error {
-	var summarized storage.Part // Its end is the end of what the latest summary covers.
+	var summarizedUpTo int64 // The latest summary covers the transcript up to this offset.
 	for e, err := range h.d.eventsOf(trace, "agent.compacted") {
-		if f, ok := e.Data.(core.AgentCompacted); ok && e.Agent == agent && f.Summary != "" {
-			summarized, err = h.d.store.TailAt(string(trace), string(agent), e.Time, 1)
-		}
 		if err != nil {
 			return err
 		}
+		compacted, ok := e.Data.(core.AgentCompacted)
+		if !ok || e.Agent != agent || compacted.Summary == "" {
+			continue
+		}
+		last, err := h.d.store.TailAt(string(trace), string(agent), e.Time, 1) // Only the offset of the end is needed.
+		if err != nil {
+			return err
+		}
+		summarizedUpTo = last.End
 	}
-	return h.d.printFrom(w, trace, string(agent), summarized.End)
+	return h.d.printTranscriptFrom(w, trace, string(agent), summarizedUpTo)
 }

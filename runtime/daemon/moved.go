@@ -12,21 +12,26 @@ import (
 )
 
 // moveGuard stops the daemon when its checkout has been renamed or removed. Every git command fails from then on, and
-// those failures must not count against the runs. They are paused instead, and continue under the next daemon.
+// those failures must not count against the runs. The runs are paused instead, and continue under the next daemon.
 type moveGuard struct {
 	engine.Worker
 	daemon *daemon
 }
 
+// Perform passes an effect on, and then looks whether the checkout is still there. If it is gone, Perform stops the
+// daemon, which pauses every run and so ends ctx.
 func (g moveGuard) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
 	result := g.Worker.Perform(ctx, env, e)
 	if result == nil {
 		return nil
 	}
-	if _, err := os.Stat(g.daemon.repo.CommonDir()); !errors.Is(err, fs.ErrNotExist) {
+	_, err := os.Stat(g.daemon.repo.CommonDir())
+	checkoutIsGone := errors.Is(err, fs.ErrNotExist)
+	if !checkoutIsGone {
 		return result
 	}
-	if !g.daemon.stopping.Swap(true) {
+	wasStopping := g.daemon.stopping.Swap(true)
+	if !wasStopping {
 		slog.Warn("stopping, because the checkout has been moved or removed", "path", g.daemon.paths.Repo)
 	}
 	g.daemon.beginStop()

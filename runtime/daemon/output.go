@@ -11,7 +11,8 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// outputHandlers read what agents and checks printed, and their artifacts.
+// outputHandlers read what agents and checks printed, and their artifacts. The output of one agent or one check is
+// called a stream.
 type outputHandlers struct{ *daemon }
 
 func (h outputHandlers) register(mux *http.ServeMux) {
@@ -23,6 +24,7 @@ func (h outputHandlers) register(mux *http.ServeMux) {
 // readSize is how many bytes of a stream are read from the store at a time.
 const readSize = 256 << 10
 
+// output returns the last part of a stream, or the last part before a given offset or time.
 func (h outputHandlers) output(_ context.Context, _ api.Caller, req api.OutputRequest) (api.Part, error) {
 	trace, err := h.resolve(req.Run)
 	if err != nil {
@@ -40,6 +42,7 @@ func (h outputHandlers) output(_ context.Context, _ api.Caller, req api.OutputRe
 	return api.Part(part), err
 }
 
+// follow sends a stream from an offset on, and then whatever is added to it, until the request ends.
 func (h outputHandlers) follow(
 	ctx context.Context,
 	_ api.Caller,
@@ -50,6 +53,7 @@ func (h outputHandlers) follow(
 	if err != nil {
 		return err
 	}
+	// The worker reads an agent's output at once while its stream is watched, and otherwise in batches.
 	stopWatching := h.store.Watch(string(trace), req.Stream)
 	defer stopWatching()
 	offset := req.From
@@ -69,11 +73,11 @@ func (h outputHandlers) follow(
 }
 
 func (h outputHandlers) artifact(_ context.Context, _ api.Caller, id core.ArtifactID, w *bufio.Writer) error {
-	f, err := host{h.daemon}.OpenArtifact(id)
+	content, err := host{h.daemon}.OpenArtifact(id)
 	if err != nil {
 		return core.InvalidError(err.Error())
 	}
-	defer f.Close()
-	_, err = io.Copy(w, f)
+	defer content.Close()
+	_, err = io.Copy(w, content)
 	return err
 }

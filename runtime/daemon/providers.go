@@ -30,7 +30,7 @@ type cachedChoices struct {
 }
 
 func (h providerHandlers) register(mux *http.ServeMux) {
-	h.choices = &sync.Map{}
+	h.choices = &sync.Map{} // The method values below copy h, so they have this map.
 	api.InstallProvider.Serve(mux, h.install)
 	api.ProviderChoices.Serve(mux, h.listChoices)
 }
@@ -48,6 +48,7 @@ func (h providerHandlers) install(
 	return describeProvider(req.Name, core.Provider{Preset: req.Name}, caller.Env), err
 }
 
+// listChoices starts a provider to ask for its models, efforts and slash commands, unless a recent answer is cached.
 func (h providerHandlers) listChoices(
 	ctx context.Context,
 	caller api.Caller,
@@ -67,7 +68,7 @@ func (h providerHandlers) listChoices(
 	if !ok {
 		return api.Choices{}, core.Invalidf("there is no provider named %q", req.Provider)
 	}
-	start, err := h.repo.Start(ctx, "", false)
+	start, err := h.startAtHead(ctx)
 	if err != nil {
 		return api.Choices{}, err
 	}
@@ -114,16 +115,18 @@ func describeProviders(configured map[string]core.Provider, env []string) []api.
 
 func describeProvider(name string, provider core.Provider, env []string) api.Provider {
 	preset, _ := acp.Lookup(provider.Preset)
+	isRemote := provider.A2A != "" // A remote agent needs no program on this machine.
 	described := api.Provider{
 		Name:      name,
-		Installed: provider.A2A != "" || agentinstall.Check(env, provider) == nil,
+		Installed: isRemote || agentinstall.Check(env, provider) == nil,
 		Login:     agentinstall.LoginCommand(env, name, preset),
 		LoginNote: preset.LoginNote,
 	}
-	if len(provider.Command) == 0 {
+	if len(provider.Command) == 0 { // The preset's advice does not apply to a command of the user's own.
 		described.Install, described.Packages = preset.InstallCommand(), preset.Packages
-		// The provider's own variables may hold a key, or point to another account.
-		described.NoLogin = preset.Name != "" && len(provider.Env) == 0 && !preset.HasCredentials(env)
+		// The provider's own variables may hold a key, or point to another account. Then muster cannot tell.
+		canDetectLogin := preset.Name != "" && len(provider.Env) == 0
+		described.NoLogin = canDetectLogin && !preset.HasCredentials(env)
 		described.OnlyClient = agentinstall.HasOnlyClient(env, preset)
 	}
 	return described

@@ -17,15 +17,16 @@ import (
 // publishDelay is how far a run's progress and cost in the catalog may lag behind the run.
 const publishDelay = time.Second
 
-// publisher keeps the repository's files in package catalog up to date. It writes a run's file at once when the run's
-// state or inbox changes, so that a client which has heard of the change finds it there too.
+// publisher writes this repository's runs to the catalog, which has a file for each run of every repository. It writes
+// a run's file at once when the run's state or inbox changes, so that a client which has heard of the change finds it
+// in the catalog too. Other changes are written after publishDelay.
 type publisher struct {
 	daemon *daemon
 	folder catalog.Folder
 
 	flushing sync.Mutex // flushing is held during flush and catchUp.
 
-	mu sync.Mutex
+	mu sync.Mutex // mu guards the fields below. Whoever needs a run's lock too takes that first.
 	// states holds the state that was last written for each run that this daemon has changed.
 	states  map[core.TraceID]core.RunState
 	pending map[core.TraceID]bool // pending holds the runs that the next flush writes.
@@ -46,7 +47,8 @@ func newPublisher(d *daemon) *publisher {
 func (p *publisher) observe(r *core.Run, events []core.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.states[r.Trace] != r.State || r.State.Ended() || slices.ContainsFunc(events, changesInbox) {
+	stateChanged := p.states[r.Trace] != r.State
+	if stateChanged || r.State.Ended() || slices.ContainsFunc(events, changesInbox) {
 		p.write(r, p.knownSize(r))
 	}
 	p.writeLater(r.Trace)
@@ -108,7 +110,8 @@ func (p *publisher) flush() {
 	}
 }
 
-// measure returns the size of a run's change, if the run has ended.
+// measure returns the size of an ended run's change. It returns the zero value if the run has not ended, has changed
+// nothing, or cannot be measured.
 func (p *publisher) measure(trace core.TraceID) (size catalog.Size) {
 	var span core.Span
 	_ = p.daemon.engine.View(trace, func(r *core.Run) error {
@@ -138,24 +141,26 @@ func (p *publisher) measure(trace core.TraceID) (size catalog.Size) {
 func (p *publisher) catchUp() {
 	p.flushing.Lock()
 	defer p.flushing.Unlock()
-	deleted := map[core.TraceID]bool{}
+	// This starts with every run that has a file. Those that are left at the end are no longer in the store.
+	orphans := map[core.TraceID]bool{}
 	for _, trace := range p.folder.Traces() {
-		deleted[trace] = true
+		orphans[trace] = true
 	}
-	stored, err := p.daemon.store.Runs(0)
+	stored, err := p.daemon.store.Runs(allRuns)
 	if err != nil {
 		slog.Error("listing the runs for the catalog", "err", err)
 		return
 	}
 	for _, run := range stored {
-		delete(deleted, core.TraceID(run.Trace))
+		delete(orphans, core.TraceID(run.Trace))
 		p.catchUpRun(run)
 	}
-	for trace := range deleted {
+	for trace := range orphans {
 		_ = p.folder.Remove(trace) // The next daemon tries again.
 	}
 }
 
+// catchUpRun writes the file of one stored run, unless that file is up to date.
 func (p *publisher) catchUpRun(run storage.Run) {
 	trace := core.TraceID(run.Trace)
 	p.mu.Lock()
@@ -167,11 +172,13 @@ func (p *publisher) catchUpRun(run storage.Run) {
 		p.writeLater(trace)
 		return
 	}
-	if old, ok := p.folder.Read(trace); ok && old.State.Ended() && len(old.Inbox) == 0 {
+	old, hasFile := p.folder.Read(trace)
+	fileShowsRunClosed := hasFile && old.State.Ended() && len(old.Inbox) == 0
+	if fileShowsRunClosed {
 		return
 	}
 	var status core.Status
-	if json.Unmarshal(run.Data, &status) == nil {
+	if err := json.Unmarshal(run.Data, &status); err == nil {
 		_ = p.folder.Write(status, nil, catalog.Size{}) // The next daemon tries again.
 	}
 }

@@ -17,7 +17,16 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// pullHandlers open a run's pull request.
+// Text from the user, the repository or the forge is cut to these lengths.
+const (
+	maxTitleLength    = 200
+	maxActionLength   = 400
+	maxFileListLength = 600
+	maxBranchLength   = 100
+	maxURLLength      = 300
+)
+
+// pullHandlers preview and open a run's pull request. They also serve the flags --issue and --pr of a new run.
 type pullHandlers struct{ *daemon }
 
 func (h pullHandlers) register(mux *http.ServeMux) {
@@ -26,8 +35,10 @@ func (h pullHandlers) register(mux *http.ServeMux) {
 	api.StopFollowing.Serve(mux, h.stopFollowing)
 }
 
+// pulls returns the worker that talks to the forge, which is GitHub, Gitea or GitLab.
 func (h pullHandlers) pulls() *pulls.Worker { return &pulls.Worker{Repo: h.repo, Report: h.report} }
 
+// report returns the title and the body of a run's pull request.
 func (h pullHandlers) report(ctx context.Context, trace core.TraceID, env []string) (title, report string, err error) {
 	return export.PullText(ctx, export.Source{Trace: trace, Store: h.store, Repo: h.repo, Env: env, Version: h.version})
 }
@@ -50,38 +61,32 @@ func (r pullRouter) Perform(ctx context.Context, env []string, e core.Effect) co
 // returns where pull requests go, and the kinds of feedback that are acted on without asking.
 func (h pullHandlers) readConfig(caller api.Caller, options core.Options) (pulls.Where, []core.FeedbackKind, error) {
 	cfg, err := config.Load(h.configSource(caller, options))
-	return pulls.Where{Forge: forge.Hint{Kind: cfg.PR.Forge, URL: cfg.PR.URL}, Remote: cfg.PR.Remote}, cfg.PR.Auto, err
+	where := pulls.Where{Forge: forge.Hint{Kind: cfg.PR.Forge, URL: cfg.PR.URL}, Remote: cfg.PR.Remote}
+	return where, cfg.PR.Auto, err
 }
 
-// pullSubject is what a request needs to know of its run.
-type pullSubject struct {
+// pullRun is what a pull request endpoint needs to know of a run.
+type pullRun struct {
 	status  core.Status
 	options core.Options
 	baseRef string // baseRef is the branch that the run started from.
-	// existing is the run's pull request, or the zero value if it has none. Only Head is set if the pull request is
-	// closed, or has not been opened yet.
+	// existing is the run's pull request, or the zero value if it has none. If the pull request is closed, or has not
+	// been opened yet, only Head is set. That is the branch's name on the remote.
 	existing core.PullRequest
 }
 
 // resolvePull finds the run that a request is for, and works out where its pull request goes.
 func (h pullHandlers) resolvePull(
 	ctx context.Context, caller api.Caller, req api.PullRequest,
-) (run pullSubject, options core.PullOptions, err error) {
-	status, err := branchHandlers(h).syncBranch(ctx, req.Run, "")
+) (run pullRun, options core.PullOptions, err error) {
+	status, err := branchHandlers(h).syncBranch(ctx, req.Run, noCheckedCommit)
 	if err != nil {
 		return run, options, err
 	}
 	var refusal error
-	run, err = read(h.daemon, string(status.Trace), func(r *core.Run) pullSubject {
+	run, err = read(h.daemon, string(status.Trace), func(r *core.Run) pullRun {
 		refusal = core.CanRequestPull(r)
-		subject := pullSubject{status: r.Status(), options: r.Options, baseRef: r.Base.Ref}
-		if pr := r.PR; pr != nil && pr.Number != 0 && pr.Seen.State != core.PullClosed {
-			subject.existing = core.PullRequest{PullOptions: pr.PullOptions, Number: pr.Number}
-		}
-		if r.PR != nil {
-			subject.existing.Head = r.PR.Head
-		}
-		return subject
+		return pullRun{status: r.Status(), options: r.Options, baseRef: r.Base.Ref, existing: existingPull(r)}
 	})
 	if err := cmp.Or(err, refusal); err != nil {
 		return run, options, err
@@ -90,9 +95,10 @@ func (h pullHandlers) resolvePull(
 	if err != nil {
 		return run, options, err
 	}
-	options = core.PullOptions{Target: run.existing.Target, Title: text.Line(req.Title, 200), Draft: req.Draft, Auto: auto}
+	title := text.Line(req.Title, maxTitleLength)
+	options = core.PullOptions{Target: run.existing.Target, Title: title, Draft: req.Draft, Auto: auto}
 	switch {
-	case run.existing.Number == 0:
+	case run.existing.Number == 0: // A new pull request will be opened.
 		where.Base, where.StartedFrom = req.Base, run.baseRef
 		options.Target, err = h.pulls().FindTarget(ctx, caller.Env, where)
 	case req.Base != "" && req.Base != options.Target.Base:
@@ -105,6 +111,19 @@ func (h pullHandlers) resolvePull(
 	return run, options, err
 }
 
+// existingPull returns the value for pullRun.existing.
+func existingPull(r *core.Run) core.PullRequest {
+	pr := r.PR
+	switch {
+	case pr == nil:
+		return core.PullRequest{}
+	case pr.Number == 0 || pr.Seen.State == core.PullClosed:
+		return core.PullRequest{Head: pr.Head}
+	}
+	return core.PullRequest{PullOptions: pr.PullOptions, Number: pr.Number, Head: pr.Head}
+}
+
+// preview describes what open would push and post, and changes nothing on the forge.
 func (h pullHandlers) preview(ctx context.Context, caller api.Caller, req api.PullRequest) (api.PullPreview, error) {
 	run, options, err := h.resolvePull(ctx, caller, req)
 	if err != nil {
@@ -130,20 +149,21 @@ func (h pullHandlers) preview(ctx context.Context, caller api.Caller, req api.Pu
 		nextStep = fmt.Sprintf("update pull request #%d", preview.Number)
 	}
 	action := fmt.Sprintf("Push %s to %s, and %s.", preview.Branch, options.Target.Repo, nextStep)
-	preview.Action = text.Line(action, 400)
+	preview.Action = text.Line(action, maxActionLength)
 	return preview, nil
 }
 
 // pullNotes returns the warnings that a person should read before they open a pull request.
-func pullNotes(run pullSubject, target core.PullTarget, found pulls.Preview) []string {
+func pullNotes(run pullRun, target core.PullTarget, found pulls.Preview) []string {
 	var notes []string
 	if len(found.CIFiles) > 0 {
-		notes = append(notes, "The branch changes CI's own files, which run with the repository's secrets: "+
-			text.Line(strings.Join(found.CIFiles, ", "), 600)+".")
+		files := text.Line(strings.Join(found.CIFiles, ", "), maxFileListLength)
+		notes = append(notes, "The branch changes CI's own files, which run with the repository's secrets: "+files+".")
 	}
 	if found.OtherCommits > 0 {
+		base := text.Line(target.Base, maxBranchLength)
 		notes = append(notes, fmt.Sprintf("The run began from commits that are not in %s on %s, %d in all. "+
-			"They become part of the pull request.", text.Line(target.Base, 100), target.Remote, found.OtherCommits))
+			"They become part of the pull request.", base, target.Remote, found.OtherCommits))
 	}
 	if run.status.State != core.Done {
 		notes = append(notes, fmt.Sprintf("The run is %s, so its work may be incomplete.", run.status.State))
@@ -151,6 +171,8 @@ func pullNotes(run pullSubject, target core.PullTarget, found pulls.Preview) []s
 	return notes
 }
 
+// open has the run push its branch, and open or update its pull request. req.Commit is the commit that the person saw
+// in the preview.
 func (h pullHandlers) open(ctx context.Context, caller api.Caller, req api.PullRequest) (core.Status, error) {
 	run, options, err := h.resolvePull(ctx, caller, req)
 	if err != nil {
@@ -180,7 +202,8 @@ func (h pullHandlers) readIssue(ctx context.Context, caller api.Caller, referenc
 	if err != nil {
 		return err
 	}
-	run.Goal, run.Options.Issue = issue.Goal(run.Goal), text.Line(issue.URL, 300)
+	run.Goal = issue.Goal(run.Goal)
+	run.Options.Issue = text.Line(issue.URL, maxURLLength)
 	return nil
 }
 

@@ -13,44 +13,45 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// CollectRemoved frees what checkouts that no longer exist have left in the state folder home. No daemon can do that,
-// because a daemon needs its checkout.
+// CollectRemoved frees the state of the checkouts that no longer exist. home is the folder that holds the state of
+// every checkout. No daemon can do this job, because a daemon needs its checkout.
 //
 // A missing checkout may only have moved, or be on a disk that is not mounted. So its runs, and any workspaces that
 // they still use, are deleted only when its store has not changed for req.Age.
 func CollectRemoved(ctx context.Context, home string, req api.GCRequest) ([]api.RemovedCheckout, error) {
 	var (
-		removed []api.RemovedCheckout
-		failed  error
+		removed  []api.RemovedCheckout
+		failures error
 	)
 	for _, checkout := range api.Checkouts(home) {
 		if !checkout.Missing {
 			continue
 		}
-		result, err := collectRemoved(ctx, checkout.Paths, req)
+		result, err := collectCheckout(ctx, checkout.Paths, req)
 		if err == nil {
 			removed = append(removed, result)
 		}
-		failed = errors.Join(failed, err)
+		failures = errors.Join(failures, err)
 	}
-	return removed, failed
+	return removed, failures
 }
 
-// collectRemoved deletes the whole state folder of one missing checkout if its store is old enough. Otherwise it
+// collectCheckout deletes the whole state folder of one missing checkout if its store is old enough. Otherwise it
 // deletes only the workspaces, and only if none of them is in use.
-func collectRemoved(ctx context.Context, paths api.Paths, req api.GCRequest) (api.RemovedCheckout, error) {
+func collectCheckout(ctx context.Context, paths api.Paths, req api.GCRequest) (api.RemovedCheckout, error) {
 	storePath := filepath.Join(paths.State, storeName)
 	info, err := os.Stat(storePath)
-	result := api.RemovedCheckout{Path: paths.Repo, Deleted: err != nil || time.Since(info.ModTime()) >= req.Age}
+	deleteAll := err != nil || time.Since(info.ModTime()) >= req.Age // Without a store, there are no runs to keep.
+	result := api.RemovedCheckout{Path: paths.Repo, Deleted: deleteAll}
 	if !req.DryRun {
-		unlock, err := takeStore(ctx, paths)
+		unlock, err := lockStore(ctx, paths)
 		if err != nil {
 			return result, err
 		}
 		defer unlock()
 	}
 	folder := paths.State
-	if !result.Deleted {
+	if !deleteAll {
 		folder = filepath.Join(paths.State, poolName)
 		if workspace.PoolInUse(folder) {
 			return result, nil
@@ -63,14 +64,19 @@ func collectRemoved(ctx context.Context, paths api.Paths, req api.GCRequest) (ap
 	return result, workspace.RemoveFolder(folder)
 }
 
-// takeStore stops the daemon of a state folder, if it has one, and keeps any other from starting.
-func takeStore(ctx context.Context, paths api.Paths) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*stopTimeout)
+// lockStore stops the daemon of a state folder, if it has one, and keeps any other from starting until unlock is
+// called.
+func lockStore(ctx context.Context, paths api.Paths) (unlock func(), err error) {
+	const pollInterval = 20 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, 2*stopTimeout) // The daemon's agents alone may take stopTimeout to stop.
 	defer cancel()
 	_, _ = api.Stop.Do(ctx, api.NewClient(paths, ""), api.None{}) // Usually there is no daemon.
 	for {
 		unlock, err = storage.Lock(filepath.Join(paths.State, storeName))
-		if !errors.Is(err, storage.ErrLocked) || wait.For(ctx, 20*time.Millisecond) != nil {
+		if !errors.Is(err, storage.ErrLocked) {
+			return unlock, err
+		}
+		if waitErr := wait.For(ctx, pollInterval); waitErr != nil {
 			return unlock, err
 		}
 	}

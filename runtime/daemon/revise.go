@@ -20,7 +20,7 @@ func (h reviseHandlers) register(mux *http.ServeMux) {
 }
 
 func (h reviseHandlers) revise(ctx context.Context, caller api.Caller, req api.ReviseRequest) (core.Status, error) {
-	status, err := branchHandlers(h).syncBranch(ctx, req.Run, "")
+	status, err := branchHandlers(h).syncBranch(ctx, req.Run, noCheckedCommit)
 	if err != nil {
 		return core.Status{}, err
 	}
@@ -28,16 +28,18 @@ func (h reviseHandlers) revise(ctx context.Context, caller api.Caller, req api.R
 	if err != nil {
 		return core.Status{}, err
 	}
-	return h.reopen(ctx, caller, status, core.Revise{Text: req.Text, Attachments: attachments, Task: req.Task}, req.Merge)
+	revise := core.Revise{Text: req.Text, Attachments: attachments, Task: req.Task}
+	return h.reopen(ctx, caller, status, revise, req.Merge)
 }
 
-// reopen completes a revision with the head of the run's branch, and gives it to the run. With merge, the revision is
-// to merge the user's branch.
+// reopen gives a run the command revise, once it has filled in the head of the run's branch. If merge is true, the
+// revision's job is to merge the user's branch into the run's.
 func (h reviseHandlers) reopen(
 	ctx context.Context, caller api.Caller, status core.Status, revise core.Revise, merge bool,
 ) (core.Status, error) {
-	err := cmp.Or(h.checkProviders(status.Trace, caller), h.awaitStopped(ctx, status.Trace))
-	if err != nil {
+	providersErr := h.checkProviders(status.Trace, caller)
+	waitErr := h.awaitStopped(ctx, status.Trace)
+	if err := cmp.Or(providersErr, waitErr); err != nil {
 		return core.Status{}, err
 	}
 	head, err := h.branchHead(ctx, status)
@@ -57,7 +59,8 @@ func (h reviseHandlers) reopen(
 	return h.command(status.Trace, caller, revise)
 }
 
-// mergeUserBranch merges the user's HEAD with a run's branch. The merge commit is put on neither branch.
+// mergeUserBranch merges the user's HEAD with a run's branch. The merge commit is put on neither branch. Any
+// conflicts are left in its files as conflict markers, for an executor to resolve.
 func (h reviseHandlers) mergeUserBranch(ctx context.Context, run core.Status, tip core.Commit) (*core.Join, error) {
 	if run.Dirty {
 		return nil, core.Invalidf(
@@ -65,25 +68,25 @@ func (h reviseHandlers) mergeUserBranch(ctx context.Context, run core.Status, ti
 			run.Trace.Short(),
 		)
 	}
-	theirs, err := h.repo.Resolve(ctx, "HEAD")
+	userHead, err := h.repo.Resolve(ctx, "HEAD")
 	if err != nil {
 		return nil, err
 	}
-	alreadyMerged, err := h.repo.IsAncestor(ctx, theirs.Commit, tip)
+	alreadyMerged, err := h.repo.IsAncestor(ctx, userHead.Commit, tip)
 	if err != nil {
 		return nil, err
 	}
 	if alreadyMerged {
 		return nil, core.Invalidf("%s has every commit of your branch already", run.Branch)
 	}
-	marked, err := h.repo.Merger().Mark(ctx, run.Base, tip, theirs, policy.IsLockfile)
+	merge, err := h.repo.Merger().Mark(ctx, run.Base, tip, userHead, policy.IsLockfile)
 	if err != nil {
 		return nil, err
 	}
-	if err := h.repo.Pins().Set(ctx, run.Trace, "join-"+string(marked.Commit), marked.Commit); err != nil {
+	if err := h.repo.Pins().Set(ctx, run.Trace, "join-"+string(merge.Commit), merge.Commit); err != nil {
 		return nil, err
 	}
-	return &core.Join{Theirs: theirs, Marked: marked.Commit, Conflicts: marked.Conflicts}, nil
+	return &core.Join{Theirs: userHead, Marked: merge.Commit, Conflicts: merge.Conflicts}, nil
 }
 
 // branchHead returns the head of a run's branch, which includes any commits that the user added. If the branch was

@@ -3,7 +3,8 @@ package daemon
 import "net/http"
 
 // handlerGroup serves the endpoints of one subject. Each group is a type in a file of its own, which embeds the
-// daemon to reach the engine, the store and the repository.
+// daemon to reach the engine, the store and the repository. One group uses another's methods by a conversion, as in
+// branchHandlers(h).
 type handlerGroup interface {
 	register(mux *http.ServeMux)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
+// handler returns the HTTP handler of the API. It refuses the peers that checkPeer has marked, and counts the requests.
 func (d *daemon) handler() http.Handler {
 	mux := http.NewServeMux()
 	for _, group := range d.handlerGroups() {
@@ -35,15 +36,15 @@ func (d *daemon) handler() http.Handler {
 // refusalKey is the context key for the error with which every request on a connection is refused.
 type refusalKey struct{}
 
-// checkPeer marks a connection from another user, or from an agent or a check,
-// which could otherwise answer its own inbox item.
+// checkPeer puts a refusal in the context of a connection that comes from another user, or from an agent or a check. An
+// agent could otherwise answer its own inbox item.
 func checkPeer(ctx context.Context, conn net.Conn) context.Context {
 	pid, uid, err := proc.PeerPID(conn.(*net.UnixConn))
 	switch {
 	case err != nil: // A peer that cannot be identified is refused too.
 	case uid != os.Getuid():
 		err = errors.New("this daemon belongs to another user")
-	case proc.Descends(pid):
+	case proc.Descends(pid): // The peer descends from a process that muster started.
 		err = errors.New(
 			"muster takes no commands from the agents and checks that it runs; an agent uses the tools of its MCP server",
 		)
@@ -65,28 +66,34 @@ func (h lifecycleHandlers) register(mux *http.ServeMux) {
 // client is of another build. A request without a build only asks for the status.
 func (h lifecycleHandlers) hello(_ context.Context, caller api.Caller, req api.HelloRequest) (api.Daemon, error) {
 	live := h.liveRuns()
-	upgraded := req.Build != "" && req.Build != h.build && live == 0 && h.requests.Load() == 1 // This request is the one.
+	onlyStatus := req.Build == ""
+	otherBuild := !onlyStatus && req.Build != h.build
+	idle := live == 0 && h.requests.Load() == 1 // The count includes this request.
 	renamed := req.Repo != "" && !sameFolder(req.Repo, h.paths.Repo)
-	if upgraded || renamed {
+	if (otherBuild && idle) || renamed {
 		h.stopping.Store(true)
 		h.beginStop()
 	}
-	if req.Build != "" && !h.stopping.Load() {
+	if !onlyStatus && !h.stopping.Load() {
 		h.resumeWaitingRuns(caller)
 	}
 	mechanism := ""
-	if req.Build == "" {
-		mechanism, _ = confinement(core.Settings{}) // If the mechanism is unusable, starting a run says why.
+	if onlyStatus {
+		mechanism, _ = sandboxMechanism(core.Settings{}) // If the mechanism is unusable, starting a run says why.
 	}
 	return api.Daemon{
 		Running: true, PID: os.Getpid(), Runs: live, Confinement: mechanism, Leaving: h.stopping.Load(), Strict: true,
 	}, nil
 }
 
+// sameFolder reports whether two paths are equal, or lead to the same folder.
 func sameFolder(a, b string) bool {
+	if a == b {
+		return true
+	}
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
-	return a == b || (firstErr == nil && secondErr == nil && os.SameFile(first, second))
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 func (h lifecycleHandlers) stop(context.Context, api.Caller, api.None) (api.None, error) {

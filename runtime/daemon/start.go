@@ -64,6 +64,7 @@ func (h startHandlers) start(ctx context.Context, caller api.Caller, req api.Sta
 	return h.createRun(ctx, caller, start, from.Commit)
 }
 
+// parsePlan parses a plan file. It returns nil if file is nil.
 func parsePlan(file *api.File) (*core.Plan, error) {
 	if file == nil {
 		return nil, nil
@@ -82,8 +83,8 @@ func (d *daemon) createRun(
 	var id [16]byte
 	rand.Read(id[:])
 	trace := core.TraceID(hex.EncodeToString(id[:]))
-	ctx = context.WithoutCancel(ctx)
-	// These steps run at once, because each waits for git and a person waits for all of them.
+	ctx = context.WithoutCancel(ctx) // A client that goes away must not leave a branch without its run.
+	// These steps run in parallel to save time, since each of them only waits for git.
 	var (
 		steps    errgroup.Group
 		checkout core.Checkout
@@ -111,10 +112,16 @@ func (d *daemon) createRun(
 	start.Checkout, start.Branch = checkout, branch
 	status, err := d.command(trace, caller, start)
 	// A run that was stored in spite of the error keeps its branch and its pins.
-	if err != nil && errors.Is(d.engine.View(trace, func(*core.Run) error { return nil }), storage.ErrNoRun) {
+	if err != nil && d.isUnknownRun(trace) {
 		err = errors.Join(err, undo())
 	}
 	return status, err
+}
+
+// isUnknownRun reports whether the store says that it has no such run.
+func (d *daemon) isUnknownRun(trace core.TraceID) bool {
+	err := d.engine.View(trace, func(*core.Run) error { return nil })
+	return errors.Is(err, storage.ErrNoRun)
 }
 
 // createBranch makes a run's branch, under the name that the person gave if there is one. It returns the branch's name.
@@ -135,6 +142,7 @@ func createBranch(
 	return name, nil
 }
 
+// fork starts a new run from the state that another had after one of its events, with the configuration as it is now.
 func (h startHandlers) fork(ctx context.Context, caller api.Caller, req api.ForkRequest) (core.Status, error) {
 	trace, err := h.resolve(req.Run)
 	if err != nil {
@@ -147,7 +155,8 @@ func (h startHandlers) fork(ctx context.Context, caller api.Caller, req api.Fork
 	fresh := core.RunStarted{Options: original.Options}
 	if req.Provider != "" && req.Provider != original.Options.Provider {
 		// The earlier model and effort were another provider's.
-		fresh.Options.Provider, fresh.Options.Model, fresh.Options.Effort = req.Provider, "", ""
+		fresh.Options.Model, fresh.Options.Effort = "", ""
+		fresh.Options.Provider = req.Provider
 	}
 	fresh.Options.Model = cmp.Or(req.Model, fresh.Options.Model)
 	fresh.Options.Effort = cmp.Or(req.Effort, fresh.Options.Effort)
@@ -155,7 +164,8 @@ func (h startHandlers) fork(ctx context.Context, caller api.Caller, req api.Fork
 		return core.Status{}, err
 	}
 	start := core.Start{RunStarted: original.Fork(fresh.Options, fresh.Settings)}
-	start.Confinement, start.Checkout.Folder = fresh.Confinement, original.Checkout.Folder
+	start.Confinement = fresh.Confinement
+	start.Checkout.Folder = original.Checkout.Folder
 	if err := start.Validate(); err != nil {
 		return core.Status{}, err
 	}

@@ -16,6 +16,7 @@ func (h takeOverHandlers) register(mux *http.ServeMux) {
 	api.TakeOver.Serve(mux, h.takeOver)
 }
 
+// takeOver stops a task's executor, waits until its turn has ended, and then opens the task's workspace for the person.
 func (h takeOverHandlers) takeOver(
 	ctx context.Context,
 	caller api.Caller,

@@ -10,7 +10,6 @@ import (
 	"iter"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
@@ -25,6 +24,8 @@ func (h transcriptHandlers) register(mux *http.ServeMux) {
 	api.Transcript.Serve(mux, h.transcript)
 }
 
+// transcript writes the output of each of a run's agents and jobs under a heading. If the request names a task, it
+// writes only that task's.
 func (h transcriptHandlers) transcript(_ context.Context, _ api.Caller, req api.TaskRequest, w *bufio.Writer) error {
 	trace, err := h.resolveTask(req.Run, req.Task)
 	if err != nil {
@@ -46,9 +47,12 @@ func (h transcriptHandlers) transcript(_ context.Context, _ api.Caller, req api.
 		if !known {
 			who.label = stream.Name
 		}
-		heading := strings.TrimPrefix(string(who.task)+" · "+who.label, " · ") // The task may be empty.
+		heading := who.label
+		if who.task != "" {
+			heading = string(who.task) + " · " + heading
+		}
 		fmt.Fprintf(w, "=== %s\n", heading)
-		if err := h.print(w, trace, stream.Name); err != nil {
+		if err := h.printTranscript(w, trace, stream.Name); err != nil {
 			return err
 		}
 		fmt.Fprintln(w)
@@ -62,18 +66,18 @@ type author struct {
 	label string
 }
 
-// authors reads from a run's log who wrote each of its streams.
+// authors reads from a run's log who wrote each of its streams. The map's keys are the streams' names.
 func (h transcriptHandlers) authors(trace core.TraceID) (map[string]author, error) {
 	authors := map[string]author{}
 	for e, err := range h.eventsOf(trace, "agent.hired", "job.started") {
 		if err != nil {
 			return nil, err
 		}
-		switch f := e.Data.(type) {
-		case core.AgentCreated:
-			authors[string(e.Agent)] = author{e.Task, string(e.Agent) + ": " + e.Describe()}
+		switch fact := e.Data.(type) {
+		case core.AgentCreated: // Its stored name is "agent.hired".
+			authors[string(e.Agent)] = author{task: e.Task, label: string(e.Agent) + ": " + e.Describe()}
 		case core.JobStarted:
-			authors[string(f.ID)] = author{e.Task, e.Describe()}
+			authors[string(fact.ID)] = author{task: e.Task, label: e.Describe()}
 		}
 	}
 	return authors, nil
@@ -86,7 +90,8 @@ func (d *daemon) eventsOf(trace core.TraceID, types ...core.EventType) iter.Seq2
 		for stored, err := range d.store.Events(string(trace), 0) {
 			var e core.Event
 			if err == nil {
-				if !slices.ContainsFunc(types, func(t core.EventType) bool { return bytes.Contains(stored.Data, []byte(t)) }) {
+				isMentioned := func(t core.EventType) bool { return bytes.Contains(stored.Data, []byte(t)) }
+				if !slices.ContainsFunc(types, isMentioned) {
 					continue
 				}
 				err = e.UnmarshalJSON(stored.Data)
@@ -98,19 +103,20 @@ func (d *daemon) eventsOf(trace core.TraceID, types ...core.EventType) iter.Seq2
 	}
 }
 
-// print writes a transcript as plain text, up to where it ends now.
-func (d *daemon) print(w io.Writer, trace core.TraceID, stream string) error {
-	return d.printFrom(w, trace, stream, 0)
+// printTranscript writes a transcript as plain text, up to where it ends now.
+func (d *daemon) printTranscript(w io.Writer, trace core.TraceID, stream string) error {
+	return d.printTranscriptFrom(w, trace, stream, 0)
 }
 
-// printFrom is like print, but starts at an offset in the stored stream.
-func (d *daemon) printFrom(w io.Writer, trace core.TraceID, stream string, offset int64) error {
+// printTranscriptFrom is like printTranscript, but starts at an offset in the stored stream.
+func (d *daemon) printTranscriptFrom(w io.Writer, trace core.TraceID, stream string, offset int64) error {
 	last, err := d.store.Tail(string(trace), stream, storage.End, 1) // Only the offset of the end is needed.
 	printer := transcript.NewPrinter(w)
 	for err == nil && offset < last.End {
 		part, readErr := d.store.Read(string(trace), stream, offset, readSize)
 		_, writeErr := printer.Write(part.Data)
-		offset, err = part.End, errors.Join(readErr, writeErr)
+		offset = part.End
+		err = errors.Join(readErr, writeErr)
 	}
 	return errors.Join(err, printer.Close())
 }

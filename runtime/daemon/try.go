@@ -26,21 +26,24 @@ func (h tryHandlers) register(mux *http.ServeMux) {
 	api.DiscardEdits.Serve(mux, h.discard)
 }
 
-// result describes a run's result, or the latest work of one of its tasks.
+// wholeRun is given in place of a task's id to mean the run's result.
+const wholeRun core.TaskID = ""
+
+// result says what to put in the user's workspace. That is the latest work of a task, or for wholeRun the run's tip.
 func (h tryHandlers) result(
 	ctx context.Context,
 	caller api.Caller,
 	run string,
 	task core.TaskID,
 ) (worker.Result, error) {
-	status, err := branchHandlers(h).syncBranch(ctx, run, "")
+	status, err := branchHandlers(h).syncBranch(ctx, run, noCheckedCommit)
 	if err != nil {
 		return worker.Result{}, err
 	}
 	result := worker.Result{Env: caller.Env, At: status.Tip}
 	err = h.engine.View(status.Trace, func(r *core.Run) error {
 		result.Effect = core.EmptyEffect(r)
-		if task == "" {
+		if task == wholeRun {
 			return nil
 		}
 		t, err := r.NamedTask(task)
@@ -57,6 +60,7 @@ func (h tryHandlers) result(
 	return result, err
 }
 
+// try serves `muster try`. It gives the client a workspace with a run's result, or with a task's latest work.
 func (h tryHandlers) try(
 	ctx context.Context,
 	caller api.Caller,
@@ -64,8 +68,8 @@ func (h tryHandlers) try(
 	send func(api.TryWorkspace) error,
 ) error {
 	task, err := read(h.daemon, req.Run, func(r *core.Run) core.TaskID {
-		if a := core.ChatAgent(r); a != nil && req.Task == "" {
-			return a.Task // The work of a conversation is not on the branch yet.
+		if agent := core.ChatAgent(r); agent != nil && req.Task == wholeRun {
+			return agent.Task // The work of a conversation is not on the branch yet.
 		}
 		return req.Task
 	})
@@ -79,6 +83,7 @@ func (h tryHandlers) try(
 	return h.serve(ctx, result, send)
 }
 
+// tryCheckout serves `muster sandbox`. It gives the client a workspace with a copy of the user's checkout.
 func (h tryHandlers) tryCheckout(
 	ctx context.Context,
 	caller api.Caller,
@@ -90,12 +95,14 @@ func (h tryHandlers) tryCheckout(
 	if err != nil {
 		return err
 	}
-	start, err := h.repo.Start(ctx, "", true)
+	const withUncommitted = true
+	start, err := h.repo.Start(ctx, "HEAD", withUncommitted)
 	if err != nil {
 		return err
 	}
 	environment := cfg.Settings.Environment()
-	environment.WorkspaceSettings, environment.Config = cfg.Settings.Workspace, source.Options.Config
+	environment.WorkspaceSettings = cfg.Settings.Workspace
+	environment.Config = source.Options.Config
 	effect := core.Effect{Environment: environment}
 	return h.serve(ctx, worker.Result{Effect: effect, Env: caller.Env, At: start.Commit, Of: worker.OfCheckout}, send)
 }
@@ -106,7 +113,7 @@ func (h tryHandlers) serve(ctx context.Context, result worker.Result, send func(
 	if err != nil {
 		return err
 	}
-	// The client normally ends the try itself. This is for one that was killed.
+	// The client normally ends the try itself. This call cleans up after a client that was killed.
 	defer h.results.Abandon(try.ID)
 	environment := result.Effect.Environment
 	err = send(api.TryWorkspace{
@@ -124,13 +131,15 @@ func (h tryHandlers) finishSetup(ctx context.Context, _ api.Caller, req api.TryR
 	return api.None{}, h.results.FinishSetup(ctx, req.ID)
 }
 
+// end is called when the client has finished with its workspace. It returns the edits that the user made there.
 func (h tryHandlers) end(ctx context.Context, _ api.Caller, req api.TryRequest) (edits api.TryEdits, err error) {
 	edits.Changes, edits.SavedAs, err = h.results.EndTry(ctx, req.ID)
 	return edits, err
 }
 
+// open returns a folder that holds a run's result, in which the user may edit the files.
 func (h tryHandlers) open(ctx context.Context, caller api.Caller, req api.RunRequest) (api.OpenedWorkspace, error) {
-	result, err := h.result(ctx, caller, req.Run, "")
+	result, err := h.result(ctx, caller, req.Run, wholeRun)
 	if err != nil {
 		return api.OpenedWorkspace{}, err
 	}
@@ -161,11 +170,11 @@ func (h tryHandlers) handIn(ctx context.Context, caller api.Caller, req api.Hand
 	}
 	h.maintenance.Lock()
 	defer h.maintenance.Unlock()
-	run, err := branchHandlers(h).syncBranch(ctx, req.Run, "")
+	run, err := branchHandlers(h).syncBranch(ctx, req.Run, noCheckedCommit)
 	if err != nil {
 		return api.HandedIn{}, err
 	}
-	result, err := h.result(ctx, caller, string(run.Trace), "")
+	result, err := h.result(ctx, caller, string(run.Trace), wholeRun)
 	if err != nil {
 		return api.HandedIn{}, err
 	}

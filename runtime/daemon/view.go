@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/runtime/view"
 )
 
-// After an update, a follower pauses this many times as long as the update took, and at most maxViewPause.
+// After an update, the handler pauses for viewPauseFactor times as long as the update took, and at most maxViewPause.
 // A very large run therefore gets fewer updates, and does not take more of the processor.
 const (
 	viewPauseFactor = 20
@@ -23,32 +23,33 @@ type viewHandlers struct{ *daemon }
 func (h viewHandlers) register(mux *http.ServeMux) { api.View.Serve(mux, h.view) }
 
 func (h viewHandlers) view(ctx context.Context, _ api.Caller, req api.ViewRequest, send func(view.Update) error) error {
-	sent, err := read(h.daemon, req.Run, view.Of)
+	clientView, err := read(h.daemon, req.Run, view.Of)
 	if err != nil {
 		return err
 	}
-	if sent.Seq != req.Have {
-		if err := send(sent.Since(&view.Run{})); err != nil { // The update from an empty view holds everything.
+	if clientView.Seq != req.Have {
+		everything := clientView.Since(&view.Run{}) // The update from an empty view holds the whole view.
+		if err := send(everything); err != nil {
 			return err
 		}
 	}
 	if !req.Follow {
 		return nil
 	}
-	lastEvent := sent.Seq
+	lastEvent := clientView.Seq
 	// Follow calls this whenever it has yielded all stored events, so one update covers many of them.
 	sendUpdate := func() error {
-		if lastEvent <= sent.Seq {
+		if lastEvent <= clientView.Seq {
 			return nil
 		}
 		began := time.Now()
-		current, err := read(h.daemon, string(sent.Trace), view.Of)
+		current, err := read(h.daemon, string(clientView.Trace), view.Of)
 		if err != nil {
 			return err
 		}
-		update := current.Since(sent)
+		update := current.Since(clientView)
 		pause := time.After(min(viewPauseFactor*time.Since(began), maxViewPause))
-		sent = current
+		clientView = current
 		if err := send(update); err != nil {
 			return err
 		}
@@ -58,7 +59,7 @@ func (h viewHandlers) view(ctx context.Context, _ api.Caller, req api.ViewReques
 		}
 		return nil
 	}
-	for event, err := range h.engine.Follow(ctx, sent.Trace, sent.Seq, sendUpdate) {
+	for event, err := range h.engine.Follow(ctx, clientView.Trace, clientView.Seq, sendUpdate) {
 		if err != nil {
 			return err
 		}

@@ -32,42 +32,48 @@ func (h watchHandlers) wait(ctx context.Context, _ api.Caller, req api.RunReques
 		}
 		return stopped
 	})
-	if err == nil && status.State.Ended() && !h.repo.Branches().IsAt(status.Branch, status.Tip) {
-		return branchHandlers(h).syncBranch(ctx, string(trace), "")
+	if err != nil || !status.State.Ended() {
+		return status, err
 	}
-	return status, err
+	if !h.repo.Branches().IsAt(status.Branch, status.Tip) { // The user has moved, renamed or deleted the branch.
+		return branchHandlers(h).syncBranch(ctx, string(trace), noCheckedCommit)
+	}
+	return status, nil
+}
+
+// runProgress is what runChanges compares to tell whether a run has changed.
+type runProgress struct {
+	api.RunChange
+	// itemsOpened counts every item that was ever opened, so that an item that replaces another is noticed.
+	itemsOpened int
+}
+
+func progressOf(r *core.Run) runProgress {
+	unread := r.Chat != nil && r.Chat.Unread
+	change := api.RunChange{Trace: r.Trace, State: r.State, Waiting: len(r.Inbox), Unread: unread}
+	return runProgress{RunChange: change, itemsOpened: r.Counts.Items}
 }
 
 // runChanges sends a message for each open run, and then one whenever a run changes, until the request ends.
 func (h watchHandlers) runChanges(ctx context.Context, _ api.Caller, _ api.None, send func(api.RunChange) error) error {
-	type progress struct {
-		api.RunChange
-		// opened counts every item that was ever opened, so that an item that replaces another is noticed.
-		opened int
-	}
-	progressOf := func(r *core.Run) progress {
-		return progress{
-			api.RunChange{Trace: r.Trace, State: r.State, Waiting: len(r.Inbox), Unread: r.Chat != nil && r.Chat.Unread},
-			r.Counts.Items,
-		}
-	}
-	before := map[core.TraceID]progress{}
+	lastRound := map[core.TraceID]runProgress{}
 	for {
 		changed := h.engine.Changed()
-		now := map[core.TraceID]progress{}
-		var open, updates []progress
+		thisRound := map[core.TraceID]runProgress{}
+		var open, updates []runProgress
 		h.engine.Each(func(r *core.Run, _ bool) { open = append(open, progressOf(r)) })
 		for _, run := range open {
 			run.Fault = h.engine.Fault(run.Trace)
-			if run != before[run.Trace] {
+			if run != lastRound[run.Trace] {
 				updates = append(updates, run)
 			}
-			now[run.Trace] = run
-			delete(before, run.Trace)
+			thisRound[run.Trace] = run
+			delete(lastRound, run.Trace)
 		}
 		// The runs that are left were open in the last round, and have settled since.
-		for trace, old := range before {
-			if settled, err := read(h.daemon, string(trace), progressOf); err == nil && settled != old {
+		for trace, old := range lastRound {
+			settled, err := read(h.daemon, string(trace), progressOf)
+			if err == nil && settled != old {
 				updates = append(updates, settled)
 			}
 		}
@@ -78,13 +84,14 @@ func (h watchHandlers) runChanges(ctx context.Context, _ api.Caller, _ api.None,
 		}
 		select {
 		case <-changed:
-			before = now
+			lastRound = thisRound
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 }
 
+// log writes a run's events in their stored form, one on each line. With req.Follow, it then waits for more.
 func (h watchHandlers) log(ctx context.Context, _ api.Caller, req api.LogRequest, w *bufio.Writer) error {
 	trace, err := h.resolve(req.Run)
 	if err != nil {

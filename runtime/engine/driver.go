@@ -30,12 +30,15 @@ type driver struct {
 	// active says that the run is open, as isOpen defines it, or that an effect is in progress.
 	active atomic.Bool
 
+	// queueMu guards queue, so that a command can be queued while mu is held for an earlier batch.
 	queueMu sync.Mutex
 	queue   []*request
 
+	// mu is the run's lock. It guards the fields below.
 	mu sync.Mutex
 	// run is nil until it has been loaded, and again after a commit has failed.
 	run *core.Run
+	// env holds the environment variables with which the run's effects are performed.
 	env []string
 	// snapshotSeq is the Seq of the latest stored snapshot.
 	snapshotSeq core.Seq
@@ -43,19 +46,21 @@ type driver struct {
 	storedAsOpen bool
 	// running holds the effects in progress, by their keys.
 	running map[string]runningEffect
-	// worked says that an effect has started since Worker.ReleaseIdle was last called.
-	worked bool
-	// fault is why the result of an effect cannot be stored.
+	// needsRelease says that an effect has started since Worker.ReleaseIdle was last called.
+	needsRelease bool
+	// fault is why the result of an effect cannot be stored. It is nil if no result is waiting to be stored.
 	fault    error
 	prestart chatPrestart
 }
 
 type runningEffect struct {
-	cancel     context.CancelFunc
+	cancel context.CancelFunc
+	// background says that the effect may last for days, so nobody who waits for the run waits for it.
 	background bool
 }
 
-// busy reports whether an effect is in progress, other than one that runs in the background.
+// busy reports whether an effect is in progress, other than one that runs in the background. The caller must hold
+// d.mu.
 func (d *driver) busy() bool {
 	for _, effect := range d.running {
 		if !effect.background {
@@ -65,16 +70,18 @@ func (d *driver) busy() bool {
 	return false
 }
 
-// isOpen reports whether a run must be recovered after a restart. That is so if it is not settled, or if it follows a
-// pull request.
+// isOpen reports whether a run must be recovered after a restart. That is so until it is settled, which means that it
+// has ended and has finished cleaning up. A settled run is open too while it follows a pull request.
 func isOpen(r *core.Run) bool { return !r.Settled() || r.PR.Active() }
 
-// A request is a command that waits in a driver's queue, and then its outcome.
+// A request is a command that waits in a driver's queue. Once the command has been handled, it also holds the outcome.
 type request struct {
-	in  core.Input
+	in core.Input
+	// env is the caller's environment. It is nil if the caller has none to offer to the run.
 	env []string
 	// fromEffect says that the command is the result of an effect. It is retried until it is stored.
 	fromEffect bool
+
 	// done says that the command has been handled, perhaps in another caller's batch.
 	done bool
 	// stored says that the batch was handled without a storage error or a panic, even if the core refused this command.
@@ -85,6 +92,7 @@ type request struct {
 	err   error
 }
 
+// view calls read with the run, while it holds the run's lock.
 func (d *driver) view(read func(*core.Run) error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -94,7 +102,8 @@ func (d *driver) view(read func(*core.Run) error) error {
 	return read(d.run)
 }
 
-// do carries out a command. Commands that arrive while the store is syncing are stored together in the next sync.
+// do carries out a command, and returns req with the outcome filled in. Commands that arrive while the store is syncing
+// wait in the queue. The first of their callers to get the run's lock handles them all as one batch, with one sync.
 func (d *driver) do(req *request) *request {
 	d.queueMu.Lock()
 	d.queue = append(d.queue, req)
@@ -111,24 +120,25 @@ func (d *driver) do(req *request) *request {
 	d.queueMu.Unlock()
 
 	err := d.step(batch)
-	for _, req := range batch {
-		req.done, req.stored = true, err == nil
+	for _, handled := range batch {
+		handled.done = true
+		handled.stored = err == nil
 		if err != nil {
-			req.reply, req.err = core.Reply{}, err
+			handled.reply, handled.err = core.Reply{}, err
 		}
-		if req.fromEffect {
+		if handled.fromEffect {
 			d.fault = err
 		}
 	}
 	if err != nil {
-		d.run = nil
+		d.run = nil // The run is loaded from the store again when it is next needed.
 		d.engine.signalChange()
 	}
 	return req
 }
 
 // step decides a batch of commands, stores their events, and then starts and cancels effects. After an error, the state
-// in memory is ahead of the log, and must be dropped.
+// in memory is ahead of the log, and must be dropped. The caller must hold d.mu.
 func (d *driver) step(batch []*request) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
@@ -136,7 +146,8 @@ func (d *driver) step(batch []*request) (err error) {
 		}
 	}()
 	err = d.load()
-	if _, starts := batch[0].in.Command.(core.Start); starts && errors.Is(err, storage.ErrNoRun) {
+	_, startsRun := batch[0].in.Command.(core.Start)
+	if startsRun && errors.Is(err, storage.ErrNoRun) {
 		d.run = core.New(d.trace)
 	} else if err != nil {
 		return err
@@ -146,7 +157,8 @@ func (d *driver) step(batch []*request) (err error) {
 		var decided []core.Event
 		req.in.Time = time.Now().UTC()
 		decided, req.reply, req.err = d.run.Decide(req.in)
-		req.seq, events = d.run.Seq, append(events, decided...)
+		req.seq = d.run.Seq
+		events = append(events, decided...)
 		if req.env != nil && (d.env == nil || takesEnvironment(decided)) {
 			d.env = req.env
 		}
@@ -173,7 +185,8 @@ func takesEnvironment(events []core.Event) bool {
 	switch events[0].Data.(type) {
 	case core.RunStarted, core.RunResumed, core.RunRevised, core.PullRequested, core.ChatMessageSent, core.ChatClosed:
 		return true
-	case core.ItemAnswered: // An answer that moves a pull request on brings the token to do it with.
+	case core.ItemAnswered:
+		// If the answer starts a step of a pull request, that step needs the forge's token from the caller's environment.
 		return slices.ContainsFunc(events, func(e core.Event) bool {
 			_, stepped := e.Data.(core.PullStepped)
 			return stepped
@@ -183,7 +196,7 @@ func takesEnvironment(events []core.Event) bool {
 }
 
 // reconcile starts the effects that the run wants, and cancels those that it no longer wants. If an effect is wanted
-// again while it is still stopping, it starts again once it has stopped.
+// again while it is still stopping, it starts again once it has stopped. The caller must hold d.mu.
 func (d *driver) reconcile() {
 	if d.run.Seq == 0 {
 		// The command that would have started the run was refused.
@@ -194,7 +207,8 @@ func (d *driver) reconcile() {
 	for _, desired := range d.desiredEffects() {
 		wanted[desired.Key] = !desired.Cancelled
 		// A cancelled effect is still started, and is cancelled below, because the core waits for its result.
-		if _, started := d.running[desired.Key]; !started && d.engine.ctx.Err() == nil {
+		_, started := d.running[desired.Key]
+		if !started && !d.engine.isClosed() {
 			d.start(desired)
 		}
 	}
@@ -203,21 +217,24 @@ func (d *driver) reconcile() {
 			effect.cancel()
 		}
 	}
-	if d.worked && !d.busy() && d.run.Idle() {
+	if d.needsRelease && !d.busy() && d.run.Idle() {
 		d.engine.worker.ReleaseIdle(d.trace)
-		d.worked = false
+		d.needsRelease = false
 	}
 	d.active.Store(isOpen(d.run) || len(d.running) > 0)
 	d.engine.signalChange()
 }
 
+// start performs an effect in a new goroutine, which then gives the result to the run. The caller must hold d.mu.
 func (d *driver) start(desired core.DesiredEffect) {
 	ctx, cancel := context.WithCancel(d.engine.ctx)
 	if desired.Cancelled {
 		cancel()
 	}
 	d.running[desired.Key] = runningEffect{cancel: cancel, background: desired.Background}
-	d.worked = d.worked || !desired.Background
+	if !desired.Background {
+		d.needsRelease = true
+	}
 	effect, env := desired.Effect(), d.env
 	d.engine.effects.Go(func() {
 		defer cancel()
@@ -232,24 +249,32 @@ func (d *driver) start(desired core.DesiredEffect) {
 	})
 }
 
-// deliver retries a result until it is stored, so that a full disk does not lose a turn.
+// deliver gives the run the result of an effect. It retries until the result is stored or the engine is closed, so that
+// a full disk does not lose a turn.
 func (d *driver) deliver(in core.Input) {
 	var pause time.Duration
-	for wait.For(d.engine.ctx, pause) == nil {
-		if d.do(&request{in: in, fromEffect: true}).stored {
+	for {
+		if err := wait.For(d.engine.ctx, pause); err != nil {
+			return
+		}
+		outcome := d.do(&request{in: in, fromEffect: true})
+		if outcome.stored {
 			return
 		}
 		pause = min(max(2*pause, minRetryPause), maxRetryPause)
 	}
 }
 
+// finish records that an effect has ended, and reconciles the effects again.
 func (d *driver) finish(key string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.running, key)
-	// A prestarted process runs in the background, so start has not counted it as work.
-	d.worked = d.worked || key == d.prestart.key
-	if d.load() != nil {
+	if key == d.prestart.key {
+		d.needsRelease = true // A prestarted process runs in the background, so start has not set this.
+	}
+	if err := d.load(); err != nil {
+		// Those who wait for the run are woken, and get the error when they read it.
 		d.engine.signalChange()
 		return
 	}

@@ -52,8 +52,8 @@ type Engine struct {
 	effects sync.WaitGroup
 
 	mu sync.Mutex
-	// runs holds the runs that are not settled, and those that are in use.
-	runs map[core.TraceID]*driver
+	// drivers holds a driver for each run that is active or in use. Other drivers stay until acquire next adds one.
+	drivers map[core.TraceID]*driver
 	// changed is closed and replaced whenever a run changes.
 	changed chan struct{}
 }
@@ -65,36 +65,38 @@ func New(store Store, worker Worker, observe Observer) *Engine {
 		worker:  worker,
 		observe: observe,
 		decode:  decodeEvent,
-		runs:    map[core.TraceID]*driver{},
+		drivers: map[core.TraceID]*driver{},
 		changed: make(chan struct{}),
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	return e
 }
 
-// Recover loads the runs that an earlier engine left unsettled. Those that were in progress are paused. Those that had
+// Recover loads the runs that an earlier engine left open. Those that were in progress are paused. Those that had
 // ended finish cleaning up, with the environment env. If a run cannot be read, the error says so, and the other runs
 // are still recovered.
 func (e *Engine) Recover(env []string) error {
 	open, err := e.store.OpenRuns()
 	for _, stored := range open {
-		_, failed := e.Do(core.TraceID(stored.Trace), core.Input{Command: core.Recover{}}, env)
-		err = errors.Join(err, failed)
+		_, recoverErr := e.Do(core.TraceID(stored.Trace), core.Input{Command: core.Recover{}}, env)
+		err = errors.Join(err, recoverErr)
 	}
 	return err
 }
 
-// Do gives a run a command, and returns once its events are synced. Env becomes
-// the run's environment if the command starts, resumes or revises the run.
+// Do gives a run a command, and returns once its events are synced. env is the caller's environment, and may be nil. It
+// becomes the run's environment if the run has none, or if the command sets the run to work, as starting, resuming and
+// revising do. takesEnvironment lists those cases.
 func (e *Engine) Do(trace core.TraceID, in core.Input, env []string) (core.Reply, error) {
 	req := e.do(trace, &request{in: in, env: env})
 	return req.reply, req.err
 }
 
+// do carries out a request, and returns it with the outcome filled in.
 func (e *Engine) do(trace core.TraceID, req *request) *request {
 	d, err := e.acquire(trace)
-	req.err = err
 	if err != nil {
+		req.err = err
 		return req
 	}
 	defer e.release(d)
@@ -115,13 +117,13 @@ func (e *Engine) View(trace core.TraceID, read func(*core.Run) error) error {
 // of that run is in progress, not counting those that run in the background.
 func (e *Engine) Each(read func(run *core.Run, busy bool)) {
 	e.mu.Lock()
-	drivers := slices.Collect(maps.Values(e.runs))
+	drivers := slices.Collect(maps.Values(e.drivers))
 	e.mu.Unlock()
 	for _, d := range drivers {
 		// A run that cannot be read is left out.
 		_ = d.view(func(r *core.Run) error {
-			// A run without events has not been started.
-			if r.Seq > 0 && (isOpen(r) || len(d.running) > 0) {
+			started := r.Seq > 0
+			if started && (isOpen(r) || len(d.running) > 0) {
 				read(r, d.busy())
 			}
 			return nil
@@ -135,34 +137,41 @@ func (e *Engine) Close(ctx context.Context) (err error) {
 	var open, stopping []core.TraceID
 	e.Each(func(r *core.Run, _ bool) { open = append(open, r.Trace) })
 	for _, trace := range open {
-		// A run that has ended refuses the pause. Close still waits for it to clean up.
-		if req := e.do(trace, &request{in: core.Input{Command: core.Pause{Cause: core.ByStop}}}); req.stored {
+		pause := core.Input{Command: core.Pause{Cause: core.ByStop}}
+		outcome := e.do(trace, &request{in: pause})
+		// A run that has ended refuses the pause. That is not an error here, and Close waits for the run to clean up.
+		if outcome.stored {
 			stopping = append(stopping, trace)
 		} else {
-			err = errors.Join(err, req.err)
+			err = errors.Join(err, outcome.err)
 		}
 	}
+	notBusy := func(_ *core.Run, busy bool) bool { return !busy }
 	for _, trace := range stopping {
-		err = errors.Join(err, e.Until(ctx, trace, func(_ *core.Run, busy bool) bool { return !busy }))
+		err = errors.Join(err, e.Until(ctx, trace, notBusy))
 	}
 	e.cancel()
 	e.effects.Wait()
 	return err
 }
 
+// isClosed reports whether Close has cancelled the effects. No command is taken and no effect is started after that.
+func (e *Engine) isClosed() bool { return e.ctx.Err() != nil }
+
 // acquire returns a run's driver, which stays in memory until it is released.
 func (e *Engine) acquire(trace core.TraceID) (*driver, error) {
-	if e.ctx.Err() != nil {
+	if e.isClosed() {
 		return nil, errors.New("the daemon is stopping")
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	d := e.runs[trace]
+	d := e.drivers[trace]
 	if d == nil {
-		// Settled runs that nobody is using are dropped now. The one that was used last thus stays in memory.
-		maps.DeleteFunc(e.runs, func(_ core.TraceID, d *driver) bool { return d.users == 0 && !d.active.Load() })
+		// Drivers that are neither active nor in use are dropped here, and not in release. A settled run therefore stays
+		// in memory between two requests for it.
+		maps.DeleteFunc(e.drivers, func(_ core.TraceID, d *driver) bool { return d.users == 0 && !d.active.Load() })
 		d = &driver{engine: e, trace: trace, running: map[string]runningEffect{}}
-		e.runs[trace] = d
+		e.drivers[trace] = d
 	}
 	d.users++
 	return d, nil

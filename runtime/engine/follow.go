@@ -17,6 +17,7 @@ func (e *Engine) Changed() <-chan struct{} {
 	return e.changed
 }
 
+// signalChange wakes everyone who waits on a channel from Changed.
 func (e *Engine) signalChange() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -24,16 +25,18 @@ func (e *Engine) signalChange() {
 	e.changed = make(chan struct{})
 }
 
-// Until waits until met returns true for a run. The argument busy says whether any effect is in progress. Until returns
-// an error while the result of an effect cannot be stored.
+// Until waits until met returns true for a run. It calls met with the run's lock held. The argument busy says whether
+// an effect is in progress, not counting those that run in the background. If the result of an effect cannot be stored,
+// Until stops waiting and returns that error.
 func (e *Engine) Until(ctx context.Context, trace core.TraceID, met func(run *core.Run, busy bool) bool) error {
 	d, err := e.acquire(trace)
 	if err != nil {
 		return err
 	}
 	defer e.release(d)
-	for done := false; ; {
+	for {
 		changed := e.Changed()
+		done := false
 		err := d.view(func(r *core.Run) error {
 			done = met(r, d.busy())
 			if done {
@@ -76,11 +79,14 @@ func (e *Engine) Follow(
 	caughtUp func() error,
 ) iter.Seq2[storage.Event, error] {
 	return func(yield func(storage.Event, error) bool) {
-		for seq, leaving := uint64(after), false; ; {
+		seq := uint64(after)
+		ctxEnded := false
+		for {
 			changed := e.Changed()
 			for event, err := range e.store.Events(string(trace), seq) {
 				seq = event.Seq
-				if !yield(event, err) || err != nil {
+				wantsMore := yield(event, err)
+				if !wantsMore || err != nil {
 					return
 				}
 			}
@@ -88,7 +94,7 @@ func (e *Engine) Follow(
 			if caughtUp != nil {
 				err = caughtUp()
 			}
-			if err != nil || leaving {
+			if err != nil || ctxEnded {
 				yield(storage.Event{}, errors.Join(err, ctx.Err()))
 				return
 			}
@@ -96,21 +102,24 @@ func (e *Engine) Follow(
 			case <-changed:
 			case <-ctx.Done():
 				// The loop runs once more, to yield the events that were stored meanwhile.
-				leaving = true
+				ctxEnded = true
 			}
 		}
 	}
 }
 
 // Ask gives a run a command that may need a person, and waits for the answer. If a rule grants or refuses the request,
-// the answer is allow or deny.
+// no inbox item is opened, and the answer is allow or deny.
 func (e *Engine) Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.Answer, error) {
 	req := e.do(trace, &request{in: in})
+	item := req.reply.Item
 	switch {
-	case req.err == nil && req.reply.Granted:
-		return core.Answer{Option: core.Allow}, nil
-	case req.err != nil || req.reply.Item == "":
+	case req.err != nil:
 		return core.Answer{Option: core.Deny}, req.err
+	case req.reply.Granted:
+		return core.Answer{Option: core.Allow}, nil
+	case item == "":
+		return core.Answer{Option: core.Deny}, nil
 	}
 	for stored, err := range e.Follow(ctx, trace, req.seq, nil) {
 		if err != nil {
@@ -120,10 +129,10 @@ func (e *Engine) Ask(ctx context.Context, trace core.TraceID, in core.Input) (co
 		if err != nil {
 			return core.Answer{}, err
 		}
-		if answer, ok := event.Data.(core.ItemAnswered); ok && answer.Item == req.reply.Item {
+		if answer, ok := event.Data.(core.ItemAnswered); ok && answer.Item == item {
 			return core.Answer(answer), nil
 		}
-		if gone, ok := event.Data.(core.ItemWithdrawn); ok && gone.Item == req.reply.Item {
+		if withdrawn, ok := event.Data.(core.ItemWithdrawn); ok && withdrawn.Item == item {
 			break
 		}
 	}

@@ -8,7 +8,12 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// load reads the run from its snapshot and its log, unless it is in memory already.
+// This file reads a run from the store, and writes its new events to the store.
+
+// endOfLog makes applyStored apply every stored event. No event has this Seq, because they are numbered from 1.
+const endOfLog core.Seq = 0
+
+// load reads the run from its snapshot and its log, unless it is in memory already. The caller must hold d.mu.
 func (d *driver) load() error {
 	if d.run != nil {
 		return nil
@@ -19,7 +24,7 @@ func (d *driver) load() error {
 	}
 	run := decodeSnapshot(d.trace, snapshot.Data)
 	d.snapshotSeq = run.Seq
-	if err := d.engine.applyStored(run, 0); err != nil {
+	if err := d.engine.applyStored(run, endOfLog); err != nil {
 		return err
 	}
 	d.run, d.storedAsOpen = run, isOpen(run)
@@ -48,7 +53,7 @@ func decodeEvent(stored storage.Event) (event core.Event, err error) {
 	return event, err
 }
 
-// applyStored applies the stored events that a run lacks, up to the event last. If last is 0, it applies them all.
+// applyStored applies the stored events that a run lacks, up to and including the event whose Seq is last.
 func (e *Engine) applyStored(run *core.Run, last core.Seq) error {
 	for stored, err := range e.store.Events(string(run.Trace), uint64(run.Seq)) {
 		if err == nil {
@@ -72,8 +77,7 @@ func (e *Engine) applyEvent(run *core.Run, stored storage.Event) error {
 	return run.Apply(event)
 }
 
-// commit stores events. It also stores a summary of the run when the run opens, and whenever it is settled. Lists of
-// runs show that summary for a settled run, and ask any other run itself.
+// commit stores events, together with a summary and a snapshot of the run if those are due. The caller must hold d.mu.
 func (d *driver) commit(events []core.Event) (err error) {
 	batch := storage.Batch{Trace: string(d.trace), Events: make([]storage.Event, len(events))}
 	for i, event := range events {
@@ -83,8 +87,10 @@ func (d *driver) commit(events []core.Event) (err error) {
 			return err
 		}
 	}
-	settled, open := d.run.Settled(), isOpen(d.run)
-	if settled || !d.storedAsOpen {
+	open := isOpen(d.run)
+	// A list of runs shows the stored summary of a closed run, and asks an open run for its status. So the summary is
+	// stored only when the run opens, and whenever the run is settled.
+	if d.run.Settled() || !d.storedAsOpen {
 		batch.Summary = &storage.Summary{Open: open}
 		batch.Summary.Data, err = json.Marshal(d.run.Status())
 		if err != nil {
@@ -92,7 +98,7 @@ func (d *driver) commit(events []core.Event) (err error) {
 		}
 	}
 	justClosed := !open && d.storedAsOpen
-	snapshotIsDue := d.run.Seq-d.snapshotSeq > max(snapshotEvery, d.snapshotSeq/4)
+	snapshotIsDue := d.run.Seq-d.snapshotSeq > snapshotGap(d.snapshotSeq)
 	if justClosed || snapshotIsDue {
 		batch.Snapshot = &storage.Snapshot{Seq: uint64(d.run.Seq)}
 		batch.Snapshot.Data, err = encodeSnapshot(d.run)
@@ -114,5 +120,5 @@ func (d *driver) commit(events []core.Event) (err error) {
 func (e *Engine) Forget(trace core.TraceID) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	delete(e.runs, trace)
+	delete(e.drivers, trace)
 }

@@ -9,8 +9,9 @@ import (
 // chatPrestart keeps a conversation's next process running while the person types. It is not in the log, since nothing
 // is lost if the daemon forgets it.
 type chatPrestart struct {
-	// key is that of the process. Once the process has had its turn, the next one has another key.
-	key   string
+	// key is the key of the effect that runs the process. Once the process has had its turn, the next has another key.
+	key string
+	// until is when the process is stopped if no message has come.
 	until time.Time
 }
 
@@ -27,19 +28,23 @@ func (e *Engine) PrestartChat(trace core.TraceID, env []string, lifetime time.Du
 		if !ok {
 			return nil
 		}
-		d.env, d.prestart = env, chatPrestart{key: effect.Key, until: time.Now().Add(lifetime)}
+		d.env = env
+		d.prestart = chatPrestart{key: effect.Key, until: time.Now().Add(lifetime)}
 		d.reconcile()
 		time.AfterFunc(lifetime, d.endExpiredPrestart)
 		return nil
 	})
 }
 
+// endExpiredPrestart stops the prestarted process, unless a later call of PrestartChat has extended its lifetime.
 func (d *driver) endExpiredPrestart() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	_, running := d.running[d.prestart.key]
-	if running && d.load() == nil {
-		d.reconcile()
+	if _, running := d.running[d.prestart.key]; !running {
+		return
+	}
+	if err := d.load(); err == nil {
+		d.reconcile() // The method desiredEffects leaves an expired process out, so this cancels it.
 	}
 }
 

@@ -11,9 +11,12 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// snapshotEvery is the least number of events between two snapshots of a run that is in progress. The gap grows with
-// the log, so that the snapshots cost no more to write than the log does.
-const snapshotEvery = 1000
+// minSnapshotGap is the least number of events between two snapshots of a run that is in progress.
+const minSnapshotGap = 1000
+
+// snapshotGap returns how many events may follow the snapshot at a given Seq before the next snapshot is due. The gap
+// grows with the log, so that the snapshots cost no more to write than the log does.
+func snapshotGap(latest core.Seq) core.Seq { return max(minSnapshotGap, latest/4) }
 
 // snapshot is a run's state as it is stored. It only saves the time of reading the whole log.
 type snapshot struct {
@@ -28,7 +31,8 @@ var snapshotVersion = sync.OnceValue(func() string {
 	return fmt.Sprintf("%d-%x", core.StateVersion, hash.Sum64())
 })
 
-// describeType writes out a type's name, and the first time that it meets a type, also its fields and their tags.
+// describeType writes a type's name. If the type is not in seen yet, it also describes the type's elements or its
+// exported fields, with their tags.
 func describeType(w io.Writer, t reflect.Type, seen map[reflect.Type]bool) {
 	fmt.Fprintln(w, t.String(), t.Kind())
 	if seen[t] {
@@ -55,6 +59,7 @@ func encodeSnapshot(run *core.Run) ([]byte, error) {
 // decodeSnapshot returns the run in a snapshot. If there is no snapshot, or it is damaged or of another version, it
 // returns a run before its first event, which the caller rebuilds from the log.
 func decodeSnapshot(trace core.TraceID, data []byte) *core.Run {
+	// The run is left undecoded until the version is known to match.
 	var stored struct {
 		Version string          `json:"version"`
 		Run     json.RawMessage `json:"run"`
