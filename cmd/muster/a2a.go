@@ -16,8 +16,9 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// tokenFromEnv is the A2A token that the person chose, if any. Every command removes it from its environment at once.
-// Any command may start the daemon or a run, and agents inherit the environment of both.
+// tokenFromEnv is the token for the Agent2Agent (A2A) server that the person chose, if any. It is removed from the
+// environment as soon as the program starts, whatever the command. Any command may start the daemon or a run, whose
+// agents would otherwise inherit the token.
 var tokenFromEnv = takeEnv(a2a.TokenVar)
 
 // takeEnv returns the value of an environment variable, and removes the variable.
@@ -40,7 +41,8 @@ func a2aCommand(a *app) *cobra.Command {
 		Hidden: true,
 		Args:   between(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return bridge.Serve(cmd.Context(), args[0], strings.TrimSpace(takeEnv(bridge.TokenVar)), a.stdin, a.stdout)
+			token := takeEnv(bridge.TokenVar)
+			return bridge.Serve(cmd.Context(), args[0], strings.TrimSpace(token), a.stdin, a.stdout)
 		},
 	})
 	return cmd
@@ -85,11 +87,11 @@ func (s *a2aServer) run(ctx context.Context) (err error) {
 	if err := s.checkAndResolveFlags(); err != nil {
 		return err
 	}
-	l, url, err := a2a.Listen(s.listen, s.cert, s.key)
+	listener, url, err := a2a.Listen(s.listen, s.cert, s.key)
 	if err != nil {
 		return err
 	}
-	defer l.Close()
+	defer listener.Close()
 	c, err := s.client()
 	if err != nil {
 		return err
@@ -119,7 +121,7 @@ func (s *a2aServer) run(ctx context.Context) (err error) {
 		MaxTasks:  s.maxTasks,
 		Caveats:   caveatLines,
 	}
-	return server.Serve(ctx, l)
+	return server.Serve(ctx, listener)
 }
 
 // checkAndResolveFlags refuses bad flags, and makes the paths of the certificate and its key absolute.
@@ -134,7 +136,7 @@ func (s *a2aServer) checkAndResolveFlags() (err error) {
 		if *file == "" {
 			continue
 		}
-		*file, err = s.path(*file)
+		*file, err = s.absPath(*file)
 		if err != nil {
 			return err
 		}
@@ -150,19 +152,21 @@ func (s *a2aServer) tokenHash(stateDir string) (a2a.TokenHash, error) {
 	hash, token, err := a2a.StoredTokenHash(stateDir, s.newToken)
 	switch {
 	case err != nil:
-	case token == "":
+		return hash, err
+	case token == "": // Only the hash of an earlier token is stored.
 		s.say("The token is the one that was shown before; --new-token makes another.")
 	default:
 		s.say("Token: %s\nIt is shown only this once. Keep it where agents cannot read it.", token)
 	}
-	return hash, err
+	return hash, nil
 }
 
 // prepareDaemon starts the daemon without the token in its environment. It fails now on a problem that would make
 // every run fail, such as a missing provider.
 func (s *a2aServer) prepareDaemon(ctx context.Context, c *api.Client, hash a2a.TokenHash) error {
+	// The person may have the token in other variables too, and those are removed as well.
 	for _, name := range hash.Variables(os.Environ()) {
-		takeEnv(name) // The token may be in other variables too.
+		takeEnv(name)
 	}
 	c.Caller.Env = os.Environ()
 	ready, err := api.Prepare.Query(ctx, c, api.None{})
@@ -179,8 +183,8 @@ func caveatLines(s core.Status) (lines []string) {
 			continue
 		}
 		for _, item := range section.Items {
-			description := strings.TrimPrefix(item.Code+": "+item.Text, ": ") // The code may be empty.
-			lines = append(lines, line(section.Title+": "+description))
+			description := strings.TrimPrefix(item.Code+": "+item.Text, ": ") // If Code is empty, the colon is dropped.
+			lines = append(lines, cleanLine(section.Title+": "+description))
 		}
 	}
 	return lines

@@ -32,10 +32,11 @@ raise, or for edit the new checks, scope, criteria or setup as YAML.`,
   muster answer 3f2a9c1d-4 retry --agent codex --text - < advice.md
   muster answer 3f2a9c1d-5 edit --text "checks: [go test ./limit/]"`,
 		Args:              between(2, math.MaxInt),
-		ValidArgsFunction: positions(a.complete().itemIDs, a.complete().itemOptions),
+		ValidArgsFunction: completeArgs(a.complete().itemIDs, a.complete().itemOptions),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			answer.Item = core.ItemID(args[0])
 			// An answer that an agent has offered may have several words.
-			answer.Item, answer.Option = core.ItemID(args[0]), core.Option(strings.Join(args[1:], " "))
+			answer.Option = core.Option(strings.Join(args[1:], " "))
 			return sendAnswer(cmd.Context(), a, answer, planPath, attach)
 		},
 	}
@@ -49,6 +50,7 @@ raise, or for edit the new checks, scope, criteria or setup as YAML.`,
 	return a.withJSON(cmd)
 }
 
+// sendAnswer sends an answer with its files. planPath is the value of --plan, and attach holds those of --attach.
 func sendAnswer(ctx context.Context, a *app, answer core.Answer, planPath string, attach []string) (err error) {
 	switch {
 	case answer.Agent != "" && answer.Option != core.Retry:

@@ -16,6 +16,9 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
+// This file finds the repository that a command acts on. That is usually the current one, but the id of a run or of an
+// inbox item works from any folder.
+
 // noRepositoryError says that a command which needs a repository was given outside any.
 type noRepositoryError struct{ core.InvalidError }
 
@@ -23,13 +26,14 @@ func (e noRepositoryError) Unwrap() error { return e.InvalidError }
 
 func outsideRepository(err error) bool { return errors.As(err, new(noRepositoryError)) }
 
-// idOfRun matches a run's id, its branch (muster/ID) or one of its inbox items (ID-N), and captures the id. It wants
-// the eight digits that muster prints, so that a mistyped short prefix cannot act on a run of another repository.
-var idOfRun = regexp.MustCompile(`^(?:muster/)?([0-9a-f]{8,32})(?:-\d+)?$`)
+// runIDPattern matches a run's id, its branch (muster/ID) or one of its inbox items (ID-N), and captures the id. It
+// needs the eight digits that muster prints, so that a mistyped short prefix cannot act on another repository's run.
+var runIDPattern = regexp.MustCompile(`^(?:muster/)?([0-9a-f]{8,32})(?:-\d+)?$`)
 
 // switchToRepositoryOfID sets otherRepo if the command names a run or an inbox item of another repository.
 func (a *app) switchToRepositoryOfID(cmd *cobra.Command, args []string) error {
-	match := idOfRun.FindStringSubmatch(strings.ToLower(namedID(cmd, args)))
+	id := strings.ToLower(namedID(cmd, args))
+	match := runIDPattern.FindStringSubmatch(id)
 	if match == nil {
 		return nil
 	}
@@ -38,7 +42,8 @@ func (a *app) switchToRepositoryOfID(cmd *cobra.Command, args []string) error {
 	if err != nil && !outsideRepository(err) {
 		return nil // The command meets the same error, and reports it.
 	}
-	if err == nil && catalog.FolderOf(here.Paths).Has(prefix) {
+	inRepository := err == nil
+	if inRepository && catalog.FolderOf(here.Paths).Has(prefix) {
 		return nil
 	}
 	home, err := api.StateHome()
@@ -47,7 +52,7 @@ func (a *app) switchToRepositoryOfID(cmd *cobra.Command, args []string) error {
 	}
 	switch found := catalog.Find(home, prefix); len(found) {
 	case 0:
-		if here == nil { // Inside a repository, the command itself reports the unknown id.
+		if !inRepository { // Inside a repository, the command itself reports the unknown id.
 			return core.Invalidf("no repository has a run %q; `muster runs --all` lists them", prefix)
 		}
 	case 1:
@@ -59,7 +64,8 @@ func (a *app) switchToRepositoryOfID(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// namedID returns the value of --run, or else the first argument if the command's usage calls it RUN, ID or ITEM.
+// namedID returns the value of --run, or else the first argument if the command's usage calls it RUN, ID or ITEM. It
+// returns "" if the command line names no id.
 func namedID(cmd *cobra.Command, args []string) string {
 	if flag := cmd.Flags().Lookup("run"); flag != nil && flag.Changed {
 		return flag.Value.String()
@@ -67,11 +73,12 @@ func namedID(cmd *cobra.Command, args []string) string {
 	if cmd.ArgsLenAtDash() == 0 && strings.Contains(cmd.Use, "-- COMMAND") {
 		return "" // Every argument belongs to the command after the dashes.
 	}
-	usage := strings.Fields(cmd.Use)
+	usage := strings.Fields(cmd.Use) // The first word is the command's name, as in "diff [RUN]".
 	if len(args) == 0 || len(usage) < 2 {
 		return ""
 	}
-	if first := usage[1]; first == "ID" || first == "ITEM" || strings.Contains(first, "RUN") {
+	argName := usage[1]
+	if argName == "ID" || argName == "ITEM" || strings.Contains(argName, "RUN") {
 		return args[0]
 	}
 	return ""
@@ -82,7 +89,7 @@ func (a *app) repository() (string, error) {
 	if a.otherRepo != "" {
 		return a.otherRepo, nil
 	}
-	dir, err := a.path(".")
+	dir, err := a.absPath(".")
 	if err == nil {
 		dir, err = workspace.Root(dir)
 	}
@@ -108,8 +115,8 @@ func suggestAll(err error, command string) error {
 // shortPath returns a path as one safe line, with ~ for the user's home.
 func shortPath(path string) string {
 	home, err := os.UserHomeDir()
-	if rest, inside := strings.CutPrefix(path, home+"/"); inside && err == nil {
-		path = "~/" + rest
+	if relative, inside := strings.CutPrefix(path, home+"/"); inside && err == nil {
+		path = "~/" + relative
 	}
-	return line(path)
+	return cleanLine(path)
 }

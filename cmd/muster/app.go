@@ -33,8 +33,8 @@ func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
 	return &app{stdin: stdin, stdout: stdout, stderr: stderr, out: bufio.NewWriter(stdout)}
 }
 
-// path makes a path from the command line absolute. As in git, a relative path starts at the folder given with -C.
-func (a *app) path(name string) (string, error) {
+// absPath makes a path from the command line absolute. As in git, a relative path starts at the folder given with -C.
+func (a *app) absPath(name string) (string, error) {
 	if filepath.IsAbs(name) {
 		return name, nil
 	}
@@ -53,7 +53,7 @@ func (a *app) client() (*api.Client, error) {
 	}
 	config := a.config
 	if config != "" {
-		config, err = a.path(config)
+		config, err = a.absPath(config)
 	}
 	c := api.NewClient(paths, config)
 	c.Folder = a.subfolder(paths.Repo)
@@ -83,11 +83,12 @@ func call[Req, Reply any](
 	return endpoint.Do(ctx, c, req)
 }
 
-// interactive reports whether to open the UI: there is a terminal, and --json was not given.
+// interactive reports whether to open the UI. That needs a terminal that can draw it, and no --json.
 func (a *app) interactive() bool {
 	return !a.json && isTerminal(a.stdin) && isTerminal(a.stdout) && os.Getenv("TERM") != "dumb"
 }
 
+// isTerminal reports whether a reader or a writer is a terminal.
 func isTerminal[Stream any](stream Stream) bool {
 	file, ok := any(stream).(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
@@ -101,9 +102,9 @@ func runArg(args []string) api.RunRequest {
 	return api.RunRequest{Run: args[0]}
 }
 
-// find connects and looks up a run. A command that makes several calls then uses the run's full id, so that a newer
-// run cannot take its place in between.
-func (a *app) find(ctx context.Context, run api.RunRequest) (c *api.Client, status core.Status, err error) {
+// findRun connects and looks up a run. A command that makes several calls then uses the run's full id, so that a
+// newer run cannot take its place in between.
+func (a *app) findRun(ctx context.Context, run api.RunRequest) (c *api.Client, status core.Status, err error) {
 	c, err = a.connect(ctx)
 	if err != nil {
 		return nil, status, err
@@ -114,7 +115,7 @@ func (a *app) find(ctx context.Context, run api.RunRequest) (c *api.Client, stat
 
 // subfolder returns the current folder relative to the top of a checkout. It is empty at the top or outside.
 func (a *app) subfolder(checkout string) string {
-	dir, err := a.path(".")
+	dir, err := a.absPath(".")
 	if err != nil {
 		return ""
 	}

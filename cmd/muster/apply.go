@@ -24,7 +24,7 @@ or a failing check nothing changes. If your git signs commits, the run's commits
 copied and signed, as with --rebase.`,
 		Example:           "  muster apply\n  muster apply --squash\n  muster apply 3f2a --rebase --json",
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if req.Squash && req.Rebase {
 				return core.Invalidf("give --squash or --rebase, not both")
@@ -42,7 +42,7 @@ copied and signed, as with --rebase.`,
 }
 
 func applyRun(ctx context.Context, a *app, run api.RunRequest, req api.ApplyRequest) error {
-	c, status, err := a.find(ctx, run)
+	c, status, err := a.findRun(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func applyRun(ctx context.Context, a *app, run api.RunRequest, req api.ApplyRequ
 	applied, err := api.Apply.Do(ctx, c, req)
 	_, conflict := errors.AsType[api.ApplyConflictError](err)
 	switch id := status.Trace.Short(); {
-	case conflict && status.Dirty:
+	case conflict && status.Dirty: // A run that began with uncommitted work does not allow `revise --merge`.
 		return fmt.Errorf("%w\nTo have the run changed so that it fits: %s", err, a.command("revise", id, "TEXT"))
 	case conflict:
 		return fmt.Errorf(
@@ -68,28 +68,29 @@ func applyRun(ctx context.Context, a *app, run api.RunRequest, req api.ApplyRequ
 	return nil
 }
 
-func printApplied(a *app, r api.Applied) {
-	id := r.Trace.Short()
-	if r.Already {
+func printApplied(a *app, applied api.Applied) {
+	id := applied.Trace.Short()
+	if applied.Already {
 		a.say("Nothing to apply: your branch has all that run %s has merged.", id)
 	} else {
-		a.say("Applied run %s: HEAD is now %.12s.", id, r.Head)
+		a.say("Applied run %s: HEAD is now %.12s.", id, applied.Head)
 	}
-	if r.Checked {
+	if applied.Checked {
 		a.say("HEAD had moved, so the merge was checked first.")
 	}
+	tasks := text.Count(applied.Tasks, "task")
 	switch {
-	case r.Partial && r.Merged == r.Tasks:
+	case applied.Partial && applied.Merged == applied.Tasks:
 		a.say("Every task is merged, but the run has not passed its final checks and review.")
-	case r.Partial:
-		a.say("This is partial: %d of %s.", r.Merged, text.Count(r.Tasks, "task"))
-	case r.Merged < r.Tasks:
-		a.say("That is %d of %s: the run gave the rest up, or planned them again.", r.Merged, text.Count(r.Tasks, "task"))
+	case applied.Partial:
+		a.say("This is partial: %d of %s.", applied.Merged, tasks)
+	case applied.Merged < applied.Tasks:
+		a.say("That is %d of %s: the run gave the rest up, or planned them again.", applied.Merged, tasks)
 	}
-	if len(r.Uncommitted) > 0 {
-		a.say("Changed on disk and not committed, since your own edits are in them too: %s.", joined(r.Uncommitted))
+	if len(applied.Uncommitted) > 0 {
+		a.say("Changed on disk and not committed, since your own edits are in them too: %s.", joined(applied.Uncommitted))
 	}
-	if len(r.Flags) > 0 {
-		a.say("The run is flagged %s; `%s` says why.", joined(r.Flags), a.command("status", id))
+	if len(applied.Flags) > 0 {
+		a.say("The run is flagged %s; `%s` says why.", joined(applied.Flags), a.command("status", id))
 	}
 }

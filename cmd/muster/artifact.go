@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,9 +21,9 @@ With a NAME, or a unique prefix of an id, print that one.`,
 		Example: `  muster artifact
   muster artifact survey.md --run 3f2a > survey.md`,
 		Args: between(0, 1),
-		ValidArgsFunction: positions(func(cmd *cobra.Command, _ []string) (ids []cobra.Completion) {
-			if r := queryQuietly(cmd, a, api.State, run); r != nil {
-				for _, artifact := range r.ArtifactsByName() {
+		ValidArgsFunction: completeArgs(func(cmd *cobra.Command, _ []string) (ids []cobra.Completion) {
+			if state := queryQuietly(cmd, a, api.State, run); state != nil {
+				for _, artifact := range state.ArtifactsByName() {
 					ids = append(ids, completion(artifact.ID.Short(), artifact.Name))
 				}
 			}
@@ -38,11 +37,11 @@ With a NAME, or a unique prefix of an id, print that one.`,
 
 // showArtifact prints the artifact that args names. Without an argument, it lists all of the run's artifacts.
 func showArtifact(ctx context.Context, a *app, run api.RunRequest, args []string) error {
-	r, err := call(ctx, a, api.State, run)
+	state, err := call(ctx, a, api.State, run)
 	if err != nil {
 		return err
 	}
-	found := r.ArtifactsByName()
+	found := state.ArtifactsByName()
 	if len(args) == 0 {
 		return listArtifacts(a, found)
 	}
@@ -51,9 +50,9 @@ func showArtifact(ctx context.Context, a *app, run api.RunRequest, args []string
 	case len(found) == 0:
 		return core.Invalidf(
 			"run %s has no artifact %q; `%s` lists them",
-			r.Trace.Short(),
+			state.Trace.Short(),
 			args[0],
-			a.command("artifact", "--run", r.Trace.Short()),
+			a.command("artifact", "--run", state.Trace.Short()),
 		)
 	case a.json:
 		return listArtifacts(a, found)
@@ -64,16 +63,24 @@ func showArtifact(ctx context.Context, a *app, run api.RunRequest, args []string
 	if err != nil {
 		return err
 	}
-	return api.Artifact.Copy(ctx, c, found[0].ID, a.verbatim())
+	return api.Artifact.Copy(ctx, c, found[0].ID, a.rawOutput())
 }
 
 // artifactsNamed returns the artifacts whose name is word. If there is none, it returns those whose id starts with it.
 func artifactsNamed(all []core.Artifact, word string) []core.Artifact {
-	named := slices.DeleteFunc(slices.Clone(all), func(f core.Artifact) bool { return f.Name != word })
-	if len(named) > 0 || word == "" {
+	var named, withPrefix []core.Artifact
+	for _, artifact := range all {
+		if artifact.Name == word {
+			named = append(named, artifact)
+		}
+		if strings.HasPrefix(string(artifact.ID), word) {
+			withPrefix = append(withPrefix, artifact)
+		}
+	}
+	if len(named) > 0 || word == "" { // An empty word would be a prefix of every id.
 		return named
 	}
-	return slices.DeleteFunc(all, func(f core.Artifact) bool { return !strings.HasPrefix(string(f.ID), word) })
+	return withPrefix
 }
 
 func listArtifacts(a *app, artifacts []core.Artifact) error {
@@ -86,7 +93,7 @@ func listArtifacts(a *app, artifacts []core.Artifact) error {
 	}
 	rows := [][]string{{"ID", "SIZE", "NAME"}}
 	for _, artifact := range artifacts {
-		rows = append(rows, []string{artifact.ID.Short(), draw.Size(artifact.Size), line(artifact.Name)})
+		rows = append(rows, []string{artifact.ID.Short(), draw.Size(artifact.Size), cleanLine(artifact.Name)})
 	}
 	a.table(rows)
 	return nil

@@ -21,7 +21,7 @@ stays open. Neither the question nor the answer changes the goal or the task, an
 other agent sees them. With - as TEXT, it is read from standard input.`,
 		Example:           `  muster ask 3f2a9c1e-1 "Why not extend the existing middleware?"`,
 		Args:              between(2, 2),
-		ValidArgsFunction: positions(a.complete().itemIDs),
+		ValidArgsFunction: completeArgs(a.complete().itemIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			question, err := readText(a, "the question", args[1])
 			if err != nil {

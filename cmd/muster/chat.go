@@ -16,11 +16,11 @@ import (
 
 // chatFlags are the flags of the chat command.
 type chatFlags struct {
-	start  api.StartRequest
-	run    string
-	attach []string
-	back   int
-	turns  bool
+	start  api.StartRequest       // start holds the flags that chat shares with the run command.
+	run    string                 // run names the conversation to continue.
+	attach []string               // attach lists the files to send with the message.
+	back   int                    // back is the turn to return to.
+	turns  bool                   // turns asks for a list of the conversation's turns.
 	given  func(flag string) bool // given reports whether a flag is on the command line.
 }
 
@@ -28,7 +28,8 @@ type chatFlags struct {
 var newChatFlags = []string{"workflow", "permissions", "budget", "base", "branch", "dirty", "yes"}
 
 func chatCommand(a *app) *cobra.Command {
-	r, f := &runFollower{app: a}, &chatFlags{}
+	follower := &runFollower{app: a}
+	f := &chatFlags{}
 	cmd := &cobra.Command{
 		Use:   "chat [TEXT]",
 		Short: "Talk to one agent",
@@ -47,10 +48,11 @@ agent first needs an answer from you.`,
 		Args: between(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.given = cmd.Flags().Changed
-			if err := f.check(len(args) > 0, a.interactive()); err != nil {
+			hasText := len(args) > 0
+			if err := f.check(hasText, a.interactive()); err != nil {
 				return err
 			}
-			return r.chat(cmd.Context(), f, args)
+			return follower.chat(cmd.Context(), f, args)
 		},
 	}
 	flags := cmd.Flags()
@@ -60,7 +62,7 @@ agent first needs an answer from you.`,
 	completeFlag(cmd, "run", a.complete().runIDs)
 	attachFlag(cmd, &f.attach)
 	startFlags(cmd, &f.start)
-	return r.withFlags(cmd)
+	return follower.withFlags(cmd)
 }
 
 // check refuses flags that do not go together.
@@ -72,22 +74,23 @@ func (f *chatFlags) check(hasText, interactive bool) error {
 		}
 	}
 	switchesProvider := continues && (f.given("provider") || f.given("model") || f.given("effort"))
-	changes := f.given("back") || switchesProvider
+	changesChat := f.given("back") || switchesProvider
 	switch {
 	case continues && f.run == "":
 		return core.Invalidf("--run is empty: name a run, or leave the flag out to start a conversation")
 	case !continues && (f.given("back") || f.turns):
 		return core.Invalidf("--back and --turns need --run, to say which conversation")
-	case f.turns && (hasText || changes):
+	case f.turns && (hasText || changesChat):
 		return core.Invalidf("--turns only lists the turns, so it takes no text and makes no change")
 	case !hasText && len(f.attach) > 0:
 		return core.Invalidf("--attach needs a TEXT to go with")
-	case !hasText && !interactive && !changes && !f.turns:
+	case !hasText && !interactive && !changesChat && !f.turns:
 		return core.Invalidf("without a terminal, chat needs a TEXT; give - to read it from standard input")
 	}
 	return checkOptions(f.start.Options, f.given)
 }
 
+// chat starts or continues a conversation. args holds the person's message, or is empty.
 func (r *runFollower) chat(ctx context.Context, f *chatFlags, args []string) (err error) {
 	var message string
 	if len(args) > 0 {
@@ -110,17 +113,21 @@ func (r *runFollower) chat(ctx context.Context, f *chatFlags, args []string) (er
 	if err != nil {
 		return err
 	}
-	f.start.Chat, f.start.Goal, f.start.Attachments = true, message, attachments
+	f.start.Chat = true
+	f.start.Goal = message
+	f.start.Attachments = attachments
 	f.start.Folder = c.Folder
 	status, err := api.Start.Do(ctx, c, f.start)
 	if err != nil {
 		return err
 	}
-	return r.followChat(ctx, c, status, 0, 0)
+	const startOfTranscript = 0
+	return r.followChat(ctx, c, status, noEventsSeen, startOfTranscript)
 }
 
+// continueChat makes the changes that the flags ask for, and then sends the message if it has a text.
 func (r *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.SayRequest) error {
-	c, status, err := r.find(ctx, api.RunRequest{Run: f.run})
+	c, status, err := r.findRun(ctx, api.RunRequest{Run: f.run})
 	if err != nil {
 		return err
 	}
@@ -140,7 +147,7 @@ func (r *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.Sa
 		beforeMessage = append(beforeMessage, core.SwitchProvider{Provider: o.Provider, Model: o.Model, Effort: o.Effort})
 	}
 	for _, command := range beforeMessage {
-		status, err = api.Do.Do(ctx, c, api.DoRequest{Run: say.Run, Input: core.Input{Command: command}})
+		status, err = c.Command(ctx, say.Run, command)
 		if err != nil {
 			return err
 		}
@@ -155,15 +162,15 @@ func (r *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.Sa
 	if err != nil {
 		return err
 	}
-	after, err := api.Say.Do(ctx, c, say)
+	afterMessage, err := api.Say.Do(ctx, c, say)
 	if err != nil {
 		return err
 	}
-	return r.followChat(ctx, c, after, status.Seq, offset)
+	return r.followChat(ctx, c, afterMessage, status.Seq, offset)
 }
 
-// followChat opens the UI on a conversation, or else prints the agent's reply. seen is the last event, and offset the
-// end of the agent's transcript, from before the person's message.
+// followChat opens the UI on a conversation, or else prints the agent's reply. seen is the last event before the
+// person's message, and offset is where the agent's transcript ended before that message.
 func (r *runFollower) followChat(ctx context.Context, c *api.Client, s core.Status, seen core.Seq, offset int64) error {
 	if r.detach || r.interactive() {
 		return r.followRun(ctx, c, s, seen)
@@ -182,8 +189,8 @@ func (r *runFollower) followChat(ctx context.Context, c *api.Client, s core.Stat
 		return exitInterrupted
 	case err != nil:
 		return err
-	case status.State == core.Waiting:
-		status, err = api.Do.Do(ctx, c, api.DoRequest{Run: id, Input: core.Input{Command: core.MarkRead{}}})
+	case status.State == core.Waiting: // The agent has replied, and it is the person's turn.
+		status, err = c.Command(ctx, id, core.MarkRead{})
 		if err == nil && !r.json {
 			r.note("\nTo continue: %s", r.command("chat", "--run", id, "TEXT"))
 		}
@@ -193,7 +200,7 @@ func (r *runFollower) followChat(ctx context.Context, c *api.Client, s core.Stat
 	if err == nil && r.json {
 		err = r.printJSON(chatResult{Status: status, Reply: reply.text.String()})
 	}
-	if err != nil || status.State == core.Waiting {
+	if err != nil || status.State == core.Waiting { // Unlike in other commands, the person's turn counts as success.
 		return err
 	}
 	return exitFor(status.State)
@@ -220,7 +227,8 @@ func printTurns(ctx context.Context, a *app, c *api.Client, run string) error {
 		if turn.N == chat.Current {
 			number += " (current)"
 		}
-		rows = append(rows, []string{number, strconv.Itoa(turn.Parent), strconv.Itoa(len(turn.Changed)), line(turn.Said)})
+		filesChanged := strconv.Itoa(len(turn.Changed))
+		rows = append(rows, []string{number, strconv.Itoa(turn.Parent), filesChanged, cleanLine(turn.Said)})
 	}
 	a.table(rows)
 	return nil

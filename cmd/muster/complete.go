@@ -14,16 +14,19 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file tells the shell what to offer when the person presses Tab.
+
 const (
-	completionTimeout = 2 * time.Second
-	maxCompletedRuns  = 30
+	completionTimeout    = 2 * time.Second // The shell waits this long for the daemon.
+	maxOfferedRuns       = 30              // Only this many of the newest runs are offered.
+	maxDescriptionLength = 60              // The description beside an offered word is cut to this length.
 )
 
 // completer lists what could be typed next, given the arguments so far.
 type completer func(cmd *cobra.Command, args []string) []cobra.Completion
 
-// positions completes the first argument with the first completer, the second with the second, and so on.
-func positions(completers ...completer) cobra.CompletionFunc {
+// completeArgs completes the first argument with the first completer, the second with the second, and so on.
+func completeArgs(completers ...completer) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(args) >= len(completers) {
 			return nil, cobra.ShellCompDirectiveNoFileComp
@@ -32,9 +35,10 @@ func positions(completers ...completer) cobra.CompletionFunc {
 	}
 }
 
-func completeFlag(cmd *cobra.Command, name string, from completer) {
+// completeFlag makes the shell complete the value of the named flag with what offer lists.
+func completeFlag(cmd *cobra.Command, name string, offer completer) {
 	complete := func(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		return from(cmd, args), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+		return offer(cmd, args), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	}
 	must(cmd.RegisterFlagCompletionFunc(name, complete))
 }
@@ -45,7 +49,7 @@ func disableFileCompletion(cmd *cobra.Command) {
 		valueName, _ := pflag.UnquoteUsage(f) // It is empty for a flag that takes no value.
 		_, hasCompletion := cmd.GetFlagCompletionFunc(f.Name)
 		if !hasCompletion && valueName != "" && valueName != "FILE" {
-			completeFlag(cmd, f.Name, oneOf())
+			completeFlag(cmd, f.Name, oneOf()) // This offers nothing.
 		}
 	})
 	for _, sub := range cmd.Commands() {
@@ -53,6 +57,7 @@ func disableFileCompletion(cmd *cobra.Command) {
 	}
 }
 
+// oneOf returns a completer that offers a fixed list of words.
 func oneOf(words ...string) completer {
 	return func(*cobra.Command, []string) []cobra.Completion { return words }
 }
@@ -73,8 +78,9 @@ func queryQuietly[Req, Reply any](cmd *cobra.Command, a *app, endpoint api.Call[
 	return reply
 }
 
-func completion[T ~string](word T, about string) cobra.Completion {
-	return cobra.CompletionWithDesc(line(word), text.Line(about, 60))
+// completion returns a word to offer, with the description that the shell shows beside it.
+func completion[T ~string](word T, description string) cobra.Completion {
+	return cobra.CompletionWithDesc(cleanLine(word), text.Line(description, maxDescriptionLength))
 }
 
 // completions lists the ids and options that the shell can offer. It asks the daemon for them.
@@ -84,12 +90,13 @@ type completions struct{ app *app }
 func (a *app) complete() completions { return completions{app: a} }
 
 func (c completions) runIDs(cmd *cobra.Command, _ []string) (ids []cobra.Completion) {
-	for _, s := range queryQuietly(cmd, c.app, api.Runs, api.RunsRequest{Limit: maxCompletedRuns}) {
+	for _, s := range queryQuietly(cmd, c.app, api.Runs, api.RunsRequest{Limit: maxOfferedRuns}) {
 		ids = append(ids, completion(s.Trace.Short(), string(s.State)+": "+s.Goal))
 	}
 	return ids
 }
 
+// taskIDs lists the tasks of the run that the first argument names, or else those of the newest run.
 func (c completions) taskIDs(cmd *cobra.Command, args []string) (ids []cobra.Completion) {
 	for _, t := range queryQuietly(cmd, c.app, api.Status, runArg(args)).Tasks {
 		ids = append(ids, completion(t.ID, t.Title))
@@ -104,6 +111,7 @@ func (c completions) itemIDs(cmd *cobra.Command, _ []string) (ids []cobra.Comple
 	return ids
 }
 
+// itemOptions lists the options of the inbox item that the first argument names.
 func (c completions) itemOptions(cmd *cobra.Command, args []string) (options []cobra.Completion) {
 	for _, item := range queryQuietly(cmd, c.app, api.Inbox, api.None{}) {
 		if item.ID == core.ItemID(args[0]) {

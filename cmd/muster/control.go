@@ -9,6 +9,11 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// This file has the commands pause, resume and cancel.
+
+// noConfirmation makes sendControl print only the run's state.
+const noConfirmation = ""
+
 func pauseCommand(a *app) *cobra.Command {
 	return runControlCommand(a, core.Pause{}, &cobra.Command{
 		Use:   "pause [RUN]",
@@ -40,25 +45,26 @@ func cancelCommand(a *app) *cobra.Command {
 
 // runControlCommand fills in a CLI command whose only job is to send one core command to a run.
 func runControlCommand(a *app, command core.Command, cmd *cobra.Command) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = between(0, 1), positions(a.complete().runIDs)
+	cmd.Args = between(0, 1)
+	cmd.ValidArgsFunction = completeArgs(a.complete().runIDs)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request := api.DoRequest{Run: runArg(args).Run, Input: core.Input{Command: command}}
-		return sendControl(cmd.Context(), a, request, "")
+		return sendControl(cmd.Context(), a, request, noConfirmation)
 	}
 	return a.withJSON(cmd)
 }
 
-// sendControl sends a person's command to a run, and prints the result with printDone.
+// sendControl sends a person's command to a run, and prints the result with printRunState.
 func sendControl(ctx context.Context, a *app, req api.DoRequest, confirmation string) error {
 	s, err := call(ctx, a, api.Do, req)
 	if err != nil {
 		return err
 	}
-	return printDone(a, s, confirmation)
+	return printRunState(a, s, confirmation)
 }
 
-// printDone prints a run's state after a command. confirmation comes first on the line, as in "Sent. ".
-func printDone(a *app, s core.Status, confirmation string) error {
+// printRunState prints a run's state after a command. confirmation comes first on the line, as in "Sent. ".
+func printRunState(a *app, s core.Status, confirmation string) error {
 	if a.json {
 		return a.printJSON(s)
 	}

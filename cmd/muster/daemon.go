@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	stopTimeout = time.Minute // A daemon first stops its agents and commits their work.
-	stopPoll    = 5 * time.Millisecond
+	// stopTimeout is how long `daemon stop` waits. The daemon first has to stop its agents and commit their work.
+	stopTimeout = time.Minute
+	// stopPoll is the pause between two tests of whether the daemon has exited.
+	stopPoll = 5 * time.Millisecond
 )
 
 func daemonCommand(a *app) *cobra.Command {
@@ -33,14 +35,15 @@ and exits after five idle minutes.`,
 			return core.Invalidf("say which: `muster daemon status` or `muster daemon stop`")
 		},
 	}
-	cmd.AddCommand(a.withJSON(&cobra.Command{
+	status := a.withJSON(&cobra.Command{
 		Use:               "status",
 		Short:             "Say whether the daemon is running, without starting it",
 		Example:           "  muster daemon status --json",
 		Args:              between(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return daemonStatus(cmd.Context(), a) },
-	}), a.withJSON(&cobra.Command{
+	})
+	stop := a.withJSON(&cobra.Command{
 		Use:   "stop",
 		Short: "Pause every run and end the daemon",
 		Long: `Pause every run and end the daemon, and wait until it has exited. Each run stays paused
@@ -49,7 +52,8 @@ until you resume it.`,
 		Args:              between(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return daemonStop(cmd.Context(), a) },
-	}), serveCommand(a))
+	})
+	cmd.AddCommand(status, stop, serveCommand(a))
 	return cmd
 }
 
@@ -75,8 +79,12 @@ func daemonStatus(ctx context.Context, a *app) error {
 		return a.printJSON(daemon)
 	case daemon.Running:
 		a.say("The daemon is running.")
-		a.table([][]string{{"  pid", fmt.Sprint(daemon.PID)}, {"  live runs", fmt.Sprint(daemon.Runs)},
-			{"  confinement", daemon.Confinement}, {"  log", shellWord(c.Paths.Log())}})
+		a.table([][]string{
+			{"  pid", fmt.Sprint(daemon.PID)},
+			{"  live runs", fmt.Sprint(daemon.Runs)},
+			{"  confinement", daemon.Confinement},
+			{"  log", shellWord(c.Paths.Log())},
+		})
 	default:
 		a.say("The daemon is not running. It starts when a command needs it.")
 	}
@@ -93,7 +101,7 @@ func daemonStop(ctx context.Context, a *app) error {
 	case err != nil:
 		return err
 	case a.json:
-		return a.printJSON(api.Daemon{})
+		return a.printJSON(api.Daemon{Running: false})
 	case !daemon.Running:
 		a.say("The daemon is not running.")
 	case daemon.Runs > 0:
@@ -118,7 +126,8 @@ func stopDaemon(ctx context.Context, c *api.Client) (api.Daemon, error) {
 	if _, err := api.Stop.Do(ctx, c, api.None{}); err != nil && !errors.Is(err, api.ErrGone) {
 		return daemon, err
 	}
-	for deadline := time.Now().Add(stopTimeout); !exited(daemon.PID); time.Sleep(stopPoll) {
+	deadline := time.Now().Add(stopTimeout)
+	for !exited(daemon.PID) {
 		if time.Now().After(deadline) {
 			return daemon, fmt.Errorf(
 				"the daemon, process %d, has not ended in %s; see %s",
@@ -127,6 +136,7 @@ func stopDaemon(ctx context.Context, c *api.Client) (api.Daemon, error) {
 				c.Paths.Log(),
 			)
 		}
+		time.Sleep(stopPoll)
 	}
 	return daemon, nil
 }
@@ -137,6 +147,8 @@ func exited(pid int) bool {
 		return true
 	}
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // A system without /proc always reaps.
+	isZombie := bytes.Contains(status, []byte("\nState:\tZ"))
 	// The main thread can be a zombie while other threads are still running.
-	return bytes.Contains(status, []byte("\nState:\tZ")) && bytes.Contains(status, []byte("\nThreads:\t1\n"))
+	hasOneThread := bytes.Contains(status, []byte("\nThreads:\t1\n"))
+	return isZombie && hasOneThread
 }

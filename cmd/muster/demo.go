@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/cmd/muster/demo"
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui"
 )
 
 func demoCommand(a *app) *cobra.Command {
@@ -31,6 +32,7 @@ its own inbox and prints progress.`,
 	}
 }
 
+// runDemo shows the demo in a temporary folder, and then stops the demo's daemon and removes the folder.
 func runDemo(ctx context.Context, a *app, interactive bool) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
@@ -44,18 +46,20 @@ func runDemo(ctx context.Context, a *app, interactive bool) error {
 	}
 	c := api.NewClient(paths, folder.Config())
 	err = showDemo(ctx, a, c, interactive)
-	if interactive && !isTerminal(a.stdin) { // The terminal has hung up, so the demo is kept for the next one.
+	if interactive && !isTerminal(a.stdin) { // The terminal has hung up, so the next `muster demo` reopens the folder.
 		return nil
 	}
 	if ctx.Err() != nil {
 		err = exitInterrupted
 	}
-	return errors.Join(err, folder.Close(func() error {
+	closeErr := folder.Close(func() error {
 		_, err := stopDaemon(context.WithoutCancel(ctx), c)
 		return err
-	}))
+	})
+	return errors.Join(err, closeErr)
 }
 
+// openDemoFolder creates the demo's folder. An interactive demo reopens an earlier one's folder, if that is left.
 func openDemoFolder(interactive bool) (*demo.Folder, error) {
 	if interactive {
 		if folder, err := demo.Reopen(); folder != nil || err != nil {
@@ -70,15 +74,15 @@ func openDemoFolder(interactive bool) (*demo.Folder, error) {
 }
 
 func showDemo(ctx context.Context, a *app, c *api.Client, interactive bool) error {
-	s, err := demoRun(ctx, c)
+	s, err := startDemoRun(ctx, c)
 	switch {
 	case err != nil:
 		return err
 	case interactive:
-		s, err = watchDemo(ctx, c, s)
+		s, err = showDemoInUI(ctx, c, s)
 	default:
 		a.say("A demo on a sample repository. The agents are scripted; the checks and merges are real.\n")
-		s, err = playDemo(ctx, a, c, s)
+		s, err = printDemoProgress(ctx, a, c, s)
 		a.say("")
 	}
 	if err != nil {
@@ -96,12 +100,13 @@ func showDemo(ctx context.Context, a *app, c *api.Client, interactive bool) erro
 	return nil
 }
 
-// demoRun starts the demo's run, or attaches to it if it has already started.
-func demoRun(ctx context.Context, c *api.Client) (core.Status, error) {
+// startDemoRun starts the demo's run, or attaches to it if it has already started.
+func startDemoRun(ctx context.Context, c *api.Client) (core.Status, error) {
 	if err := c.Connect(ctx); err != nil {
 		return core.Status{}, err
 	}
-	switch runs, err := api.Runs.Do(ctx, c, api.RunsRequest{Limit: 1}); {
+	runs, err := api.Runs.Do(ctx, c, api.RunsRequest{Limit: 1})
+	switch {
 	case err != nil:
 		return core.Status{}, err
 	case len(runs) > 0:
@@ -110,19 +115,19 @@ func demoRun(ctx context.Context, c *api.Client) (core.Status, error) {
 	return api.Start.Do(ctx, c, api.StartRequest{Goal: demo.Goal})
 }
 
-func watchDemo(ctx context.Context, c *api.Client, s core.Status) (core.Status, error) {
-	if _, err := openUI(ctx, c, s.Trace, true); err != nil {
+func showDemoInUI(ctx context.Context, c *api.Client, s core.Status) (core.Status, error) {
+	if _, err := tui.Run(ctx, c, tui.Options{Run: string(s.Trace), Demo: true}); err != nil {
 		return s, err
 	}
 	return api.Status.Query(ctx, c, api.RunRequest{Run: string(s.Trace)})
 }
 
-// playDemo prints the run's progress, and answers its inbox items in place of a person.
-func playDemo(ctx context.Context, a *app, c *api.Client, s core.Status) (_ core.Status, err error) {
-	r := followProgress(a, c, s.Trace, 0)
+// printDemoProgress prints the run's progress, and answers its inbox items in place of a person.
+func printDemoProgress(ctx context.Context, a *app, c *api.Client, s core.Status) (_ core.Status, err error) {
+	progress := followProgress(a, c, s.Trace, noEventsSeen)
 	c.Caller.Actor = core.Person("demo")
 	for {
-		s, err = r.untilStoppedOrResume(ctx)
+		s, err = progress.untilStoppedOrResume(ctx)
 		if err != nil || s.State != core.Blocked {
 			return s, err
 		}
@@ -135,6 +140,7 @@ func playDemo(ctx context.Context, a *app, c *api.Client, s core.Status) (_ core
 			if err != nil {
 				return s, err
 			}
+			// No run is named, because the item's id says which run it belongs to.
 			if _, err := c.Command(ctx, "", answer); err != nil {
 				return s, err
 			}

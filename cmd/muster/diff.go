@@ -30,7 +30,7 @@ func diffCommand(a *app) *cobra.Command {
 		Example: `  muster diff --stat
   muster diff 3f2a --task limiter`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Run = runArg(args).Run
 			return showDiff(cmd.Context(), a, req, stat)
@@ -41,11 +41,13 @@ func diffCommand(a *app) *cobra.Command {
 	return a.withJSON(cmd)
 }
 
+// taskFlag adds --task to a command that can show one task in place of the whole run.
 func taskFlag(a *app, cmd *cobra.Command, task *core.TaskID) {
 	cmd.Flags().StringVar((*string)(task), "task", "", "only the task with this `ID`")
 	completeFlag(cmd, "task", a.complete().taskIDs)
 }
 
+// showDiff prints the patch, or with stat only the list of files. With --json, the list comes with the patch too.
 func showDiff(ctx context.Context, a *app, req api.DiffRequest, stat bool) error {
 	c, err := a.connect(ctx)
 	if err != nil {
@@ -53,7 +55,7 @@ func showDiff(ctx context.Context, a *app, req api.DiffRequest, stat bool) error
 	}
 	req.Binary = !isTerminal(a.stdout) // A patch that goes to a file or a pipe must be fit for git apply.
 	if !stat && !a.json {
-		return api.Diff.Copy(ctx, c, req, a.verbatim())
+		return api.Diff.Copy(ctx, c, req, a.rawOutput())
 	}
 	files, err := api.Changes.Do(ctx, c, req)
 	if err != nil {
@@ -79,7 +81,8 @@ func printStat(a *app, files []core.Change) {
 	)
 	for _, f := range files {
 		rows = append(rows, []string{fmt.Sprintf("+%d", f.Added), fmt.Sprintf("-%d", f.Removed), shellWord(f.Path)})
-		added, removed = added+f.Added, removed+f.Removed
+		added += f.Added
+		removed += f.Removed
 	}
 	total := []string{fmt.Sprintf("+%d", added), fmt.Sprintf("-%d", removed), "in " + text.Count(len(files), "file")}
 	a.table(append(rows, total))

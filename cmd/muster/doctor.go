@@ -24,16 +24,18 @@ func doctorCommand(a *app) *cobra.Command {
 			if !a.json {
 				a.note("Starting each provider…")
 			}
-			found, err := call(cmd.Context(), a, api.Doctor, api.None{})
+			diagnosis, err := call(cmd.Context(), a, api.Doctor, api.None{})
 			if err != nil {
 				return err
 			}
-			if !a.json {
-				printDiagnosis(a, found)
-			} else if err := a.printJSON(found); err != nil {
-				return err
+			if a.json {
+				if err := a.printJSON(diagnosis); err != nil {
+					return err
+				}
+			} else {
+				printDiagnosis(a, diagnosis)
 			}
-			if !found.Healthy {
+			if !diagnosis.Healthy {
 				return exitFailed
 			}
 			return nil
@@ -41,67 +43,71 @@ func doctorCommand(a *app) *cobra.Command {
 	})
 }
 
-func printDiagnosis(a *app, found api.Diagnosis) {
-	for _, provider := range found.Providers {
+func printDiagnosis(a *app, diagnosis api.Diagnosis) {
+	for _, provider := range diagnosis.Providers {
 		if provider.Installed {
 			printProviderDiagnosis(a, provider)
 		}
 	}
-	for _, provider := range found.Providers {
+	for _, provider := range diagnosis.Providers {
 		if provider.OnlyClient {
-			a.say("- %s is installed, but its ACP adapter is not: %s", line(provider.Name), provider.Install)
+			a.say("- %s is installed, but its ACP adapter is not: %s", cleanLine(provider.Name), provider.Install)
 		} else if !provider.Installed {
-			a.say("- %s is not installed%s", line(provider.Name), prefixed(": ", provider.Install))
+			a.say("- %s is not installed%s", cleanLine(provider.Name), prefixUnlessEmpty(": ", provider.Install))
 		}
 	}
-	a.say("\nSandbox: %s", core.DescribeConfinement(found.Confinement))
-	if found.SandboxAdvice != "" {
-		a.say("%s", text.Clean(found.SandboxAdvice))
+	a.say("\nSandbox: %s", core.DescribeConfinement(diagnosis.Confinement))
+	if diagnosis.SandboxAdvice != "" {
+		a.say("%s", text.Clean(diagnosis.SandboxAdvice))
 	}
-	if found.Problem != "" {
-		a.say("\nA run cannot start: %s", text.Clean(found.Problem))
+	if diagnosis.Problem != "" {
+		a.say("\nA run cannot start: %s", text.Clean(diagnosis.Problem))
 	}
 }
 
 func printProviderDiagnosis(a *app, provider api.ProviderDiagnosis) {
-	mark, login, tools := "✓", "unknown", "not reached"
+	mark := "✓"
 	if provider.Problem != "" {
 		mark = "✗"
 	}
+	tools := "not reached"
 	if provider.Tools {
 		tools = "reached"
 	}
-	if provider.LoggedIn != nil && *provider.LoggedIn {
+	loginIsKnown := provider.LoggedIn != nil
+	loggedIn := loginIsKnown && *provider.LoggedIn
+	login := "unknown"
+	if loggedIn {
 		login = "logged in"
-	} else if provider.LoggedIn != nil {
-		login = "logged out" + prefixed("; run: ", strings.Join(provider.Login, " "))
+	} else if loginIsKnown {
+		login = "logged out" + prefixUnlessEmpty("; run: ", strings.Join(provider.Login, " "))
 	}
 	rows := [][]string{
-		{"  version", line(strings.TrimSpace(provider.Agent + " " + provider.Version))},
+		{"  version", cleanLine(strings.TrimSpace(provider.Agent + " " + provider.Version))},
 		{"  log-in", login},
 		{"  tools", tools},
 		{"  unasked", provider.Unasked},
 	}
-	if provider.LoginNote != "" && (provider.LoggedIn == nil || !*provider.LoggedIn || provider.Problem != "") {
+	if provider.LoginNote != "" && (!loggedIn || provider.Problem != "") {
 		rows = append(rows, []string{"  note", provider.LoginNote})
 	}
 	for _, notice := range provider.Notices {
-		rows = append(rows, []string{"  note", line(notice)})
+		rows = append(rows, []string{"  note", cleanLine(notice)})
 	}
 	if provider.Used {
-		a.say("%s %s (in use)", mark, line(provider.Name))
+		a.say("%s %s (in use)", mark, cleanLine(provider.Name))
 	} else {
-		a.say("%s %s", mark, line(provider.Name))
+		a.say("%s %s", mark, cleanLine(provider.Name))
 	}
 	a.table(rows)
 	if provider.Problem != "" {
-		a.say("%s", quoted(provider.Problem, text.Clean))
+		a.say("%s", blockQuote(provider.Problem, text.Clean))
 	}
 	a.say("")
 }
 
-// prefixed puts a prefix before s, unless s is empty.
-func prefixed(prefix, s string) string {
+// prefixUnlessEmpty puts a prefix before s, unless s is empty.
+func prefixUnlessEmpty(prefix, s string) string {
 	if s == "" {
 		return ""
 	}

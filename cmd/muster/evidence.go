@@ -7,10 +7,15 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// maxEvidenceRows bounds each part of the evidence on a terminal. The JSON and the report have more.
-const maxEvidenceRows = 12
+const (
+	// maxEvidenceRows bounds each section of the evidence on a terminal. The JSON and the report have more.
+	maxEvidenceRows = 12
+	// maxEvidenceLength is the length to which the text of one row is cut.
+	maxEvidenceLength = 600
+)
 
-// printResult prints the evidence, and then the run's summary, which is usually an agent's.
+// printResult prints a run's evidence, which is what muster itself observed, such as the checks that passed. Then it
+// prints the run's summary, which an agent has usually written.
 func printResult(a *app, s core.Status) {
 	if headline := s.Evidence.Headline(); headline != "" {
 		a.say("\n%s", headline)
@@ -24,19 +29,20 @@ func printResult(a *app, s core.Status) {
 		shown := section.Items[:min(len(section.Items), maxEvidenceRows)]
 		var rows [][]string
 		for _, item := range shown {
-			said := text.Line(item.Text, 600)
+			description := text.Line(item.Text, maxEvidenceLength)
 			if item.Code == "" {
-				rows = append(rows, []string{"  " + said})
+				rows = append(rows, []string{"  " + description})
 			} else {
-				rows = append(rows, []string{"  " + line(item.Code), said})
+				rows = append(rows, []string{"  " + cleanLine(item.Code), description})
 			}
 		}
-		if more := len(section.Items) - len(shown) + section.More; more > 0 {
-			rows = append(rows, []string{fmt.Sprintf("  and %d more", more)})
+		notShown := len(section.Items) - len(shown) + section.More // More counts items that the evidence itself left out.
+		if notShown > 0 {
+			rows = append(rows, []string{fmt.Sprintf("  and %d more", notShown)})
 		}
 		a.table(rows)
 	}
 	if s.Summary != "" {
-		a.say("\n%s\n%s", s.SummaryTitle(), quoted(s.Summary, text.Clean))
+		a.say("\n%s\n%s", s.SummaryTitle(), blockQuote(s.Summary, text.Clean))
 	}
 }

@@ -39,12 +39,13 @@ func exitFor(state core.RunState) error {
 // execute runs a command line and returns the exit code.
 func (a *app) execute(ctx context.Context, args []string) int {
 	root := rootCommand(a)
-	parsed := false // An error that comes before the command line is accepted is a usage error.
 	root.SetArgs(args)
 	root.SetOut(a.out)
 	root.SetErr(a.stderr)
 	refuseUnknownWords(root, args)
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SilenceErrors, root.SilenceUsage = true, true // The error is printed by reportError.
+	// An error that comes before the command line is accepted is a usage error.
+	parsed := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
 		if err := missingFlag(cmd); err != nil {
 			return err
@@ -56,11 +57,13 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	if err != nil && !parsed {
 		err = core.Invalidf("%v\nSee `%s --help`.", err, cmd.CommandPath())
 	}
-	return int(a.exit(cmp.Or(a.out.Flush(), err)))
+	flushErr := a.out.Flush()
+	code := a.reportError(cmp.Or(flushErr, err))
+	return int(code)
 }
 
-// exit prints an error, if there is one, and returns the exit code for it.
-func (a *app) exit(err error) exitCode {
+// reportError prints an error, if there is one, and returns the exit code for it.
+func (a *app) reportError(err error) exitCode {
 	if err == nil {
 		return exitOK
 	}

@@ -37,7 +37,7 @@ agent-trace says which agent wrote which lines. The last two are JSON already, a
 		Example: `  muster export --format markdown
   muster export 3f2a --format bundle -o limiter.muster`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Run = runArg(args).Run
 			return exportRun(cmd.Context(), a, req, file)
@@ -50,6 +50,7 @@ agent-trace says which agent wrote which lines. The last two are JSON already, a
 	return a.withJSON(cmd)
 }
 
+// exportRun writes an export to file, or to standard output if file is empty or "-".
 func exportRun(ctx context.Context, a *app, req api.ExportRequest, file string) error {
 	toStdout := file == "" || file == "-"
 	switch {
@@ -62,7 +63,7 @@ func exportRun(ctx context.Context, a *app, req api.ExportRequest, file string) 
 	if err != nil {
 		return err
 	}
-	// The request comes first, so that a refusal leaves an existing file untouched.
+	// The daemon is asked before the file is created, so that a refusal leaves an existing file untouched.
 	content, err := api.Export.Open(ctx, c, req)
 	if err != nil {
 		return err
@@ -78,12 +79,12 @@ func exportRun(ctx context.Context, a *app, req api.ExportRequest, file string) 
 		}
 		return a.printJSON(exportResult{Text: string(report)})
 	}
-	_, err = io.Copy(a.verbatim(), content)
+	_, err = io.Copy(a.rawOutput(), content)
 	return err
 }
 
 func saveFile(a *app, name string, content io.Reader) error {
-	path, err := a.path(name)
+	path, err := a.absPath(name)
 	if err != nil {
 		return err
 	}
@@ -99,6 +100,6 @@ func saveFile(a *app, name string, content io.Reader) error {
 	if a.json {
 		return a.printJSON(exportResult{Path: path})
 	}
-	a.note("Wrote %s.", line(name))
+	a.note("Wrote %s.", cleanLine(name))
 	return nil
 }

@@ -12,6 +12,11 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// This file follows a run without the UI. It reads the run's events, prints the progress, and waits for the end.
+
+// noEventsSeen is given as the last event that has been seen, to follow a run from its start.
+const noEventsSeen core.Seq = 0
+
 // eventReader passes each event of a run to show, once and in order, even if it has to reconnect.
 type eventReader struct {
 	client *api.Client
@@ -20,9 +25,18 @@ type eventReader struct {
 	show   func(core.Event) error
 }
 
-// read shows the events that have not been seen yet. With follow, it also waits for new ones until ctx ends.
-func (r *eventReader) read(ctx context.Context, follow bool) error {
-	for e, err := range r.client.Events(ctx, api.LogRequest{Run: string(r.run), After: r.seen, Follow: follow}) {
+// readStored shows the events that are stored and have not been seen yet.
+func (r *eventReader) readStored(ctx context.Context) error {
+	return r.read(ctx, api.LogRequest{Run: string(r.run), After: r.seen})
+}
+
+// readAndFollow is like readStored, but then waits for new events until ctx ends.
+func (r *eventReader) readAndFollow(ctx context.Context) error {
+	return r.read(ctx, api.LogRequest{Run: string(r.run), After: r.seen, Follow: true})
+}
+
+func (r *eventReader) read(ctx context.Context, req api.LogRequest) error {
+	for e, err := range r.client.Events(ctx, req) {
 		if err != nil {
 			return err
 		}
@@ -36,20 +50,20 @@ func (r *eventReader) read(ctx context.Context, follow bool) error {
 
 // untilStopped shows events until the run has ended or needs a person.
 func (r *eventReader) untilStopped(ctx context.Context) (core.Status, error) {
-	live, stop := context.WithCancel(ctx)
-	reading := make(chan struct{})
+	followCtx, stop := context.WithCancel(ctx)
+	followEnded := make(chan struct{})
 	go func() {
-		defer close(reading)
-		_ = r.read(live, true) // An error that persists is reported by the second read below.
+		defer close(followEnded)
+		_ = r.readAndFollow(followCtx) // An error that persists is reported by readStored below.
 	}()
 	status, err := api.Wait.Do(ctx, r.client, api.RunRequest{Run: string(r.run)})
 	stop()
-	<-reading
+	<-followEnded
 	if err != nil || r.seen >= status.Seq {
 		return status, err
 	}
+	err = r.readStored(ctx)
 	// After `daemon stop` the daemon pauses the run and exits. It must not be started again only to read the last events.
-	err = r.read(ctx, false)
 	if errors.Is(err, api.ErrGone) && status.Paused == core.ByStop {
 		return status, nil
 	}
@@ -59,7 +73,8 @@ func (r *eventReader) untilStopped(ctx context.Context) (core.Status, error) {
 // untilStoppedOrResume is like untilStopped, but if the daemon crashes it starts a new one and resumes the run. Only a
 // command that started the work in progress may use it. One that only watches must not resume a run.
 func (r *eventReader) untilStoppedOrResume(ctx context.Context) (status core.Status, err error) {
-	err = api.Persist(func() error { return r.client.Reattach(ctx, r.run) }, func() error {
+	reattach := func() error { return r.client.Reattach(ctx, r.run) }
+	err = api.Persist(reattach, func() error {
 		status, err = r.untilStopped(ctx)
 		return err
 	})
@@ -68,19 +83,15 @@ func (r *eventReader) untilStoppedOrResume(ctx context.Context) (status core.Sta
 
 // followProgress returns a reader that prints the notable events after a given one.
 func followProgress(a *app, c *api.Client, run core.TraceID, after core.Seq) *eventReader {
-	return &eventReader{client: c, run: run, seen: after, show: func(e core.Event) error {
-		if _, ended := e.Data.(core.RunEnded); e.Notable() && !ended { // The end is printed separately, in full.
-			about := subject(e)
-			a.printProgress(
-				"%s  %s%s  %s",
-				e.Time.Local().Format(time.TimeOnly),
-				about,
-				padding(about, subjectWidth),
-				e.Describe(),
-			)
+	show := func(e core.Event) error {
+		_, isEnd := e.Data.(core.RunEnded) // The end is printed separately, in full.
+		if e.Notable() && !isEnd {
+			clock := e.Time.Local().Format(time.TimeOnly)
+			a.printProgress("%s  %s  %s", clock, padded(eventSubject(e), subjectWidth), e.Describe())
 		}
 		return a.out.Flush()
-	}}
+	}
+	return &eventReader{client: c, run: run, seen: after, show: show}
 }
 
 // printProgress prints a line of progress. With --json it goes to standard error, so that the output stays valid.
@@ -95,13 +106,13 @@ func (a *app) printProgress(format string, args ...any) {
 // subjectWidth is the width of the column that shows an event's subject.
 const subjectWidth = 10
 
-// subject returns the task or the agent that an event is about, or else "run".
-func subject(e core.Event) string {
+// eventSubject returns the task or the agent that an event is about, or else "run".
+func eventSubject(e core.Event) string {
 	switch {
 	case e.Task != "":
-		return line(e.Task)
+		return cleanLine(e.Task)
 	case e.Agent != "":
-		return line(e.Agent)
+		return cleanLine(e.Agent)
 	}
 	return "run"
 }

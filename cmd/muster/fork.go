@@ -8,7 +8,7 @@ import (
 
 func forkCommand(a *app) *cobra.Command {
 	var req api.ForkRequest
-	r := &runFollower{app: a}
+	follower := &runFollower{app: a}
 	cmd := &cobra.Command{
 		Use:   "fork RUN --at SEQ",
 		Short: "Start a new run from an earlier point of another",
@@ -20,7 +20,7 @@ configuration.
 		Example: `  muster fork 3f2a --at 120
   muster fork 3f2a --at 120 --provider codex --detach`,
 		Args:              between(1, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Run = args[0]
 			c, err := a.connectTrusted(cmd.Context())
@@ -31,7 +31,7 @@ configuration.
 			if err != nil {
 				return err
 			}
-			return r.followRun(cmd.Context(), c, status, 0)
+			return follower.followRun(cmd.Context(), c, status, noEventsSeen)
 		},
 	}
 	cmd.Flags().Uint64Var((*uint64)(&req.At), "at", 0, "the `SEQ` of the last event to keep")
@@ -40,5 +40,5 @@ configuration.
 	cmd.Flags().StringVar(&req.Effort, "effort", "", "another `LEVEL` of effort for those agents")
 	must(cmd.MarkFlagRequired("at"))
 	completeFlag(cmd, "provider", presetNames)
-	return r.withFlags(cmd)
+	return follower.withFlags(cmd)
 }

@@ -67,27 +67,27 @@ func collectGarbage(ctx context.Context, a *app, req api.GCRequest) (api.Freed, 
 }
 
 func printFreed(a *app, freed api.Freed, dryRun bool) {
-	verb, tense := "Freed", "is"
+	verb, isOrWouldBe := "Freed", "is"
 	if dryRun {
-		verb, tense = "Would free", "would be"
+		verb, isOrWouldBe = "Would free", "would be"
 	}
-	var what []string
+	var amounts []string
 	if freed.Workspaces > 0 {
-		what = append(what, text.Count(freed.Workspaces, "workspace"))
+		amounts = append(amounts, text.Count(freed.Workspaces, "workspace"))
 	}
 	if len(freed.Runs) > 0 {
-		what = append(what, text.Count(len(freed.Runs), "run"))
+		amounts = append(amounts, text.Count(len(freed.Runs), "run"))
 	}
 	if freed.Bytes > 0 {
-		what = append(what, draw.Size(freed.Bytes)+" in all")
+		amounts = append(amounts, draw.Size(freed.Bytes)+" in all")
 	}
-	a.say("%s %s.", verb, cmp.Or(strings.Join(what, ", "), "nothing"))
+	a.say("%s %s.", verb, cmp.Or(strings.Join(amounts, ", "), "nothing"))
 	for _, run := range freed.Runs {
-		a.say("Run %s %s deleted. Its branch stays.", run.Short(), tense)
+		a.say("Run %s %s deleted. Its branch stays.", run.Short(), isOrWouldBe)
 	}
 	for _, removed := range freed.Removed {
 		if removed.Deleted {
-			a.say("%s is gone, so all of its state %s deleted.", shortPath(removed.Path), tense)
+			a.say("%s is gone, so all of its state %s deleted.", shortPath(removed.Path), isOrWouldBe)
 		} else {
 			a.say("%s is gone. Its runs are kept in case it has only moved; `muster gc --older-than 0s` deletes them.",
 				shortPath(removed.Path))
@@ -102,7 +102,7 @@ func printFreed(a *app, freed api.Freed, dryRun bool) {
 	}
 }
 
-// age is a duration that may also be given in days.
+// age is the value of a flag that takes a duration, which may also be given in days. It implements pflag.Value.
 type age time.Duration
 
 func (a *age) Type() string { return "age" }
@@ -114,11 +114,14 @@ func (a *age) String() string {
 func (a *age) Set(s string) error {
 	// ParseDuration knows no days, so they are parsed as hours and then multiplied.
 	factor := time.Duration(1)
-	if days, ok := strings.CutSuffix(s, "d"); ok && !strings.ContainsFunc(days, unicode.IsLetter) {
+	days, endsInDays := strings.CutSuffix(s, "d")
+	hasOtherUnit := strings.ContainsFunc(days, unicode.IsLetter)
+	if endsInDays && !hasOtherUnit {
 		s, factor = days+"h", 24
 	}
 	parsed, err := time.ParseDuration(s)
-	if err != nil || parsed < 0 || parsed > math.MaxInt64/factor {
+	overflows := parsed > math.MaxInt64/factor
+	if err != nil || parsed < 0 || overflows {
 		return errors.New("give a time with its unit, such as 30d, 12h or 0s")
 	}
 	*a = age(parsed * factor)

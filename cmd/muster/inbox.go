@@ -42,6 +42,7 @@ that blocks the most tasks comes first. An item's id works from any folder.`,
 	return a.withJSON(cmd)
 }
 
+// listItems returns the inbox of this repository, or with all that of every repository.
 func listItems(ctx context.Context, a *app, all bool) (items []catalog.Item, err error) {
 	if all {
 		home, err := api.StateHome()
@@ -57,6 +58,7 @@ func listItems(ctx context.Context, a *app, all bool) (items []catalog.Item, err
 	return items, suggestAll(err, "inbox")
 }
 
+// printInbox prints the items. elsewhere is the number of further items, which wait in other repositories.
 func printInbox(a *app, items []catalog.Item, elsewhere int) {
 	if len(items)+elsewhere == 0 {
 		a.say("Nothing waits for you.")
@@ -79,7 +81,7 @@ func printInbox(a *app, items []catalog.Item, elsewhere int) {
 	a.say("\nOther repositories have %s. See `muster inbox --all`.", text.Count(elsewhere, "item"))
 }
 
-// countItemsElsewhere counts the items that wait in other repositories.
+// countItemsElsewhere counts the items that wait in other repositories. It returns 0 if it cannot tell.
 func countItemsElsewhere(a *app) int {
 	home, err := api.StateHome()
 	if err != nil {
@@ -89,6 +91,7 @@ func countItemsElsewhere(a *app) int {
 	return catalog.CountItemsElsewhere(home, here)
 }
 
+// printItem prints an item, and for each of its options the command that gives that answer.
 func printItem(a *app, item core.InboxEntry) {
 	printItemText(a, item)
 	var rows [][]string
@@ -98,10 +101,10 @@ func printItem(a *app, item core.InboxEntry) {
 		if strings.HasPrefix(string(option), "-") { // An agent's suggested answer must not be taken for a flag.
 			args = []string{"answer", string(item.ID), "--", string(option)}
 		}
-		if help.text != "" {
-			args = append(args, "--text", help.text)
+		if help.placeholder != "" {
+			args = append(args, "--text", help.placeholder)
 		}
-		rows = append(rows, a.step(help.purpose, args...))
+		rows = append(rows, a.commandRow(help.purpose, args...))
 	}
 	a.table(rows)
 }
@@ -110,7 +113,7 @@ func printItem(a *app, item core.InboxEntry) {
 func printItemText(a *app, item core.InboxEntry) {
 	heading := "▲ " + string(item.ID) + "  " + string(item.Kind)
 	if item.Task != "" {
-		heading += " for " + line(item.Task)
+		heading += " for " + cleanLine(item.Task)
 	}
 	if item.Blocks > 0 {
 		heading += ", blocking " + text.Count(item.Blocks, "task")
@@ -121,33 +124,38 @@ func printItemText(a *app, item core.InboxEntry) {
 	if item.Kind == core.PlanItem || item.Kind == core.PermissionItem {
 		clean = text.Reveal
 	}
-	// The title of a question or a request only repeats the start of its detail.
-	if item.Kind != core.QuestionItem && item.Request == nil {
+	titleRepeatsDetail := item.Kind == core.QuestionItem || item.Request != nil
+	if !titleRepeatsDetail {
 		body = item.Title + "\n\n" + body
 	}
-	a.say("%s", quoted(body, clean))
+	a.say("%s", blockQuote(body, clean))
 }
 
-// optionHelp says what an option does. If the option needs --text, text is a placeholder for it.
-type optionHelp struct{ purpose, text string }
+// optionHelp describes an option of an inbox item.
+type optionHelp struct {
+	purpose     string // purpose says what the option does.
+	placeholder string // placeholder stands for the value of --text. It is empty if the option needs no text.
+}
 
+// optionHelps has the usual meaning of each option. The exceptions are in helpFor.
 var optionHelps = map[core.Option]optionHelp{
 	core.Approve: {purpose: "start the work"},
-	core.Rework:  {purpose: "send the plan back", text: "TEXT"},
+	core.Rework:  {purpose: "send the plan back", placeholder: "TEXT"},
 	core.Abort:   {purpose: "end the run, and keep its work"},
-	core.Respond: {purpose: "answer in your own words", text: "TEXT"},
+	core.Respond: {purpose: "answer in your own words", placeholder: "TEXT"},
 	core.Always:  {purpose: "allow it for the rest of the run"},
 	core.Deny:    {purpose: "refuse it; --text tells the agent why"},
 	core.Retry:   {purpose: "try again; --text adds advice, --agent picks another agent"},
-	core.Edit:    {purpose: "change the checks, scope or criteria", text: "YAML"},
+	core.Edit:    {purpose: "change the checks, scope or criteria", placeholder: "YAML"},
 	core.Accept:  {purpose: "accept the work as it is; the report says that you did"},
 	core.Replan:  {purpose: "hand it back to the planner"},
 	core.Skip:    {purpose: "give it up, with all that depends on it"},
 	core.Waive:   {purpose: "continue without this check"},
 	core.Fix:     {purpose: "make it part of the goal"},
-	core.Raise:   {purpose: "continue, up to a new total", text: "TOTAL"},
+	core.Raise:   {purpose: "continue, up to a new total", placeholder: "TOTAL"},
 }
 
+// helpFor says what an option does for a particular item.
 func helpFor(item core.Item, option core.Option) optionHelp {
 	help := optionHelps[option]
 	switch {
@@ -161,10 +169,12 @@ func helpFor(item core.Item, option core.Option) optionHelp {
 		help.purpose = "change the checks or setup"
 	case option == core.Retry && item.Cause == core.HaltFinal:
 		help.purpose = "ask the planner for tasks that fix it; --text adds advice"
-	case option == core.Retry && !item.Cause.Reassignable():
+	case option == core.Retry && !item.Cause.Reassignable(): // No other agent can be given the work.
 		help.purpose = "try again, once you have fixed the cause"
 	case option == core.Always && len(item.Patterns) > 0:
-		help.purpose += ": " + text.Reveal(strings.ReplaceAll(strings.Join(item.Patterns, ", "), "\n", "⏎"))
+		patterns := strings.Join(item.Patterns, ", ")
+		oneLine := strings.ReplaceAll(patterns, "\n", "⏎")
+		help.purpose += ": " + text.Reveal(oneLine)
 	}
 	return help
 }

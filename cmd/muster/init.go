@@ -39,6 +39,6 @@ func writeConfig(a *app) error {
 		return a.printJSON(initResult{Path: path})
 	}
 	a.say("Wrote %s. Read its checks: they decide what counts as done.\n", shellWord(path))
-	a.table([][]string{a.step("after any change to it", "trust"), a.step("start a run", "run", "GOAL")})
+	a.table([][]string{a.commandRow("after any change to it", "trust"), a.commandRow("start a run", "run", "GOAL")})
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +13,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/text"
 )
+
+// This file reads what a person gives a command: text, files and confirmations.
 
 // readText returns a text argument. If the argument is "-", the text is read from standard input. what names the text
 // in an error, as in "the goal".
@@ -33,7 +34,8 @@ func readText(a *app, what, arg string) (string, error) {
 func (a *app) confirm(question string) bool {
 	a.note("%s [y/N]", question)
 	reply, _ := bufio.NewReader(a.stdin).ReadString('\n') // No reply counts as no.
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(reply)))
+	reply = strings.ToLower(strings.TrimSpace(reply))
+	return reply == "y" || reply == "yes"
 }
 
 // readPlan reads a plan file. It returns nil if name is empty.
@@ -67,7 +69,7 @@ func readAttachments(a *app, names []string) (files []api.File, err error) {
 
 // readFile reads a file of at most limit bytes. what names the file in an error, as in "the plan".
 func readFile(a *app, what, name string, limit int) (*api.File, error) {
-	path, err := a.path(name)
+	path, err := a.absPath(name)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +86,7 @@ func readFile(a *app, what, name string, limit int) (*api.File, error) {
 	return &api.File{Name: name, Data: data}, err
 }
 
+// readAtMost reads r to its end, and fails if it has more than limit bytes. what names r in an error.
 func readAtMost(what string, r io.Reader, limit int) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
 	switch {

@@ -23,7 +23,7 @@ of what agents spent are there too.`,
 		Example: `  muster log -f
   muster log 3f2a --json`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return showLog(cmd.Context(), a, runArg(args), follow)
 		},
@@ -32,20 +32,29 @@ of what agents spent are there too.`,
 	return a.withJSON(cmd)
 }
 
-// errRunEnded stops showLog's reading of events. It is never shown.
+// errRunEnded ends the first phase of followLog. It is never shown.
 var errRunEnded = errors.New("the run has ended")
 
 func showLog(ctx context.Context, a *app, run api.RunRequest, follow bool) error {
-	c, status, err := a.find(ctx, run)
+	c, status, err := a.findRun(ctx, run)
 	if err != nil {
 		return err
 	}
+	if follow {
+		return followLog(ctx, a, c, status)
+	}
 	show := func(e core.Event) error { return printEvent(a, e) }
 	r := &eventReader{client: c, run: status.Trace, show: show}
-	if !follow {
-		return r.read(ctx, false)
-	}
-	ended, paused := status.State.Ended(), false
+	return r.readStored(ctx)
+}
+
+// followLog prints a run's events until the run has ended and has cleaned up. status is the run's status now. The
+// events are read in two phases. The first phase lasts until the run ends, however long the run is paused or blocked.
+// The second phase prints the end itself, and the clean-up after it.
+func followLog(ctx context.Context, a *app, c *api.Client, status core.Status) error {
+	ended := status.State.Ended()
+	paused := false
+	r := &eventReader{client: c, run: status.Trace}
 	r.show = func(e core.Event) error {
 		switch e.Data.(type) {
 		case core.RunPaused:
@@ -70,15 +79,17 @@ func showLog(ctx context.Context, a *app, run api.RunRequest, follow bool) error
 	}
 	return api.Persist(reconnect, func() error {
 		if !ended {
-			if err := r.read(ctx, true); !errors.Is(err, errRunEnded) {
-				return cmp.Or(err, api.ErrGone)
+			err := r.readAndFollow(ctx)
+			if !errors.Is(err, errRunEnded) {
+				return cmp.Or(err, api.ErrGone) // If the events stop without an error, the daemon has exited.
 			}
 		}
-		_, err := r.untilStopped(ctx) // This prints the end, and the clean-up after it.
+		_, err := r.untilStopped(ctx)
 		return err
 	})
 }
 
+// printEvent prints one line of the log. Reports of what an agent spent are printed only with --json.
 func printEvent(a *app, e core.Event) error {
 	if a.json {
 		return a.printJSON(e)
@@ -87,8 +98,9 @@ func printEvent(a *app, e core.Event) error {
 		return nil
 	}
 	const actorWidth = 12
-	about, actor := subject(e), line(e.Actor)
-	a.say("%4d  %s  %-18s  %s%s  %s%s  %s", e.Seq, e.Time.Local().Format(time.DateTime), e.Type,
-		actor, padding(actor, actorWidth), about, padding(about, subjectWidth), e.Describe())
+	when := e.Time.Local().Format(time.DateTime)
+	actor := padded(cleanLine(e.Actor), actorWidth)
+	about := padded(eventSubject(e), subjectWidth)
+	a.say("%4d  %s  %-18s  %s  %s  %s", e.Seq, when, e.Type, actor, about, e.Describe())
 	return nil
 }

@@ -8,5 +8,7 @@ import (
 )
 
 func main() {
-	os.Exit(newApp(os.Stdin, os.Stdout, os.Stderr).execute(context.Background(), os.Args[1:]))
+	a := newApp(os.Stdin, os.Stdout, os.Stderr)
+	code := a.execute(context.Background(), os.Args[1:])
+	os.Exit(code)
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/muster/muster/runtime/tools"
 )
 
-// mcpCommand is for agents, not for people. The environment says which agent is calling.
+// mcpCommand returns the hidden commands through which an agent reaches muster's tools if it cannot use the Model
+// Context Protocol (MCP) over HTTP. The token in the environment says which agent is calling.
 func mcpCommand(a *app) *cobra.Command {
 	url, token := os.Getenv(tools.URLVar), os.Getenv(tools.TokenVar)
 	cmd := &cobra.Command{
@@ -30,7 +31,7 @@ func mcpCommand(a *app) *cobra.Command {
 		Hidden: true,
 		Args:   between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return tools.PrintList(cmd.Context(), url, token, a.verbatim())
+			return tools.PrintList(cmd.Context(), url, token, a.rawOutput())
 		},
 	}
 	call := &cobra.Command{
@@ -49,7 +50,7 @@ func mcpCommand(a *app) *cobra.Command {
 			}
 			result, err := tools.CallAsAgent(cmd.Context(), url, token, args[0], parsed)
 			if err == nil {
-				_, err = fmt.Fprintln(a.verbatim(), strings.TrimSuffix(result, "\n"))
+				_, err = fmt.Fprintln(a.rawOutput(), strings.TrimSuffix(result, "\n"))
 			}
 			return err
 		},

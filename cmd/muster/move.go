@@ -7,7 +7,6 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/text"
 )
 
 func moveCommand(a *app) *cobra.Command {
@@ -25,7 +24,8 @@ provider's limit to reset, and try it again now.`,
 			if len(args) == 2 {
 				move.To = args[1]
 			}
-			return sendControl(cmd.Context(), a, api.DoRequest{Run: run, Input: core.Input{Command: move}}, "")
+			request := api.DoRequest{Run: run, Input: core.Input{Command: move}}
+			return sendControl(cmd.Context(), a, request, noConfirmation)
 		},
 	})
 	runFlag(a, cmd, &run)
@@ -36,15 +36,15 @@ provider's limit to reset, and try it again now.`,
 func printProviderLimits(a *app, s core.Status) {
 	now := time.Now()
 	for _, wait := range s.ProviderWaits {
-		a.say("The run is %s, because %s. It then goes on by itself.", line(wait.Describe(now)), wait.Reason())
+		a.say("The run is %s, because %s. It then goes on by itself.", cleanLine(wait.Describe(now)), wait.Reason())
 		if wait.Message != "" {
-			a.say("  %s says: %s", line(wait.Provider), text.Line(wait.Message, 200))
+			a.say("  %s says: %s", cleanLine(wait.Provider), cleanLine(wait.Message))
 		}
 		a.say("  `%s` moves the work now.", a.command("move", wait.Provider, "OTHER", "--run", s.Trace.Short()))
 	}
 	for _, quota := range s.Quotas {
-		if left := quota.Describe(now); left != "" && !s.State.Ended() {
-			a.say("Quota of %s", line(left))
+		if remaining := quota.Describe(now); remaining != "" && !s.State.Ended() {
+			a.say("Quota of %s", cleanLine(remaining))
 		}
 	}
 }

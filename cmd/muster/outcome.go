@@ -31,14 +31,15 @@ func printOutcome(ctx context.Context, a *app, c *api.Client, s core.Status) err
 		a.say("")
 		printItem(a, item)
 	}
-	s.Waiting -= len(items) // The next steps count only the items that were not printed above.
+	// Waiting is the number of inbox items. The next steps mention only those that were not printed above.
+	s.Waiting -= len(items)
 	printNextSteps(a, s)
 	return nil
 }
 
 // itemsOf returns the open inbox items of a run.
 func itemsOf(ctx context.Context, c *api.Client, s core.Status) ([]core.InboxEntry, error) {
-	if s.Waiting == 0 {
+	if s.Waiting == 0 { // The run has no items, so the daemon need not be asked.
 		return nil, nil
 	}
 	items, err := api.Inbox.Do(ctx, c, api.None{})
@@ -66,10 +67,11 @@ func headline(s core.Status) string {
 	if len(s.Tasks) > 0 {
 		summary += fmt.Sprintf(": %d of %s merged on %s", s.Merged(), text.Count(len(s.Tasks), "task"), s.Branch)
 	}
+	duration := formatDuration(runDuration(s))
 	if s.Spent.USD != nil {
-		return fmt.Sprintf("%s (%s, %s).", summary, formatDuration(runDuration(s)), s.Spent.Cost())
+		return fmt.Sprintf("%s (%s, %s).", summary, duration, s.Spent.Cost())
 	}
-	return fmt.Sprintf("%s (%s).", summary, formatDuration(runDuration(s)))
+	return fmt.Sprintf("%s (%s).", summary, duration)
 }
 
 func runDuration(s core.Status) time.Duration {
@@ -88,25 +90,31 @@ func printNextSteps(a *app, s core.Status) {
 func nextSteps(a *app, s core.Status) (steps [][]string) {
 	id := s.Trace.Short()
 	if s.Waiting > 0 {
-		steps = append(steps, a.step(text.Count(s.Waiting, "item")+" to answer", "inbox"))
+		steps = append(steps, a.commandRow(text.Count(s.Waiting, "item")+" to answer", "inbox"))
 	}
 	switch {
 	case s.State == core.Paused:
-		return append(steps, a.step("continue the run", "resume", id))
+		return append(steps, a.commandRow("continue the run", "resume", id))
 	case s.State == core.Waiting:
-		return append(steps, a.step("say more", "chat", "--run", id, "TEXT"), a.step("read the change so far", "diff", id),
-			a.step("have it checked, reviewed and merged", "submit", id))
+		return append(steps,
+			a.commandRow("say more", "chat", "--run", id, "TEXT"),
+			a.commandRow("read the change so far", "diff", id),
+			a.commandRow("have it checked, reviewed and merged", "submit", id))
 	case s.State == core.Blocked:
-		return append(steps, a.step("once you have answered", "wait", id))
+		return append(steps, a.commandRow("once you have answered", "wait", id))
 	case !s.State.Ended():
-		return append(steps, a.step("wait until it ends or needs you", "wait", id), a.step("watch it"))
-	case s.PR != nil && s.PR.Number != 0:
-		steps = append(steps, a.step("read the change", "diff", id))
-	case s.Tip != s.Base && !s.Applied:
-		steps = append(steps, a.step("read the change", "diff", id), a.step("merge it into your branch", "apply", id))
-		if !s.Dirty {
-			steps = append(steps, a.step("push it and open a pull request", "pr", id))
+		return append(steps,
+			a.commandRow("wait until it ends or needs you", "wait", id),
+			a.commandRow("watch it")) // Without arguments, muster opens the UI.
+	case s.PR != nil && s.PR.Number != 0: // The run has a pull request.
+		steps = append(steps, a.commandRow("read the change", "diff", id))
+	case s.Tip != s.Base && !s.Applied: // The run has work that the person's branch lacks.
+		steps = append(steps,
+			a.commandRow("read the change", "diff", id),
+			a.commandRow("merge it into your branch", "apply", id))
+		if !s.Dirty { // A pull request would publish the uncommitted work that the run began with.
+			steps = append(steps, a.commandRow("push it and open a pull request", "pr", id))
 		}
 	}
-	return append(steps, a.step("ask for more", "revise", id, "TEXT"))
+	return append(steps, a.commandRow("ask for more", "revise", id, "TEXT"))
 }

@@ -15,6 +15,9 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file has the helpers with which every command prints. Text from an agent or a repository is untrusted, because
+// it may hold control sequences for the terminal. To clean such text is to remove them.
+
 // withJSON gives a command the flag --json.
 func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
@@ -23,7 +26,7 @@ func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 
 // printJSON prints a value on one line.
 func (a *app) printJSON(value any) error {
-	encoder := json.NewEncoder(a.verbatim())
+	encoder := json.NewEncoder(a.rawOutput())
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
 }
@@ -47,9 +50,9 @@ func (a *app) note(format string, args ...any) {
 	fmt.Fprintf(a.stderr, format+"\n", args...)
 }
 
-// verbatim returns a writer for raw output. A file or a pipe gets the bytes unchanged, and a terminal gets them
-// without control sequences.
-func (a *app) verbatim() io.Writer {
+// rawOutput returns a writer for output that muster does not format. A file or a pipe gets the bytes unchanged, and a
+// terminal gets them without control sequences.
+func (a *app) rawOutput() io.Writer {
 	if isTerminal(a.stdout) {
 		return &cleanWriter{w: a.out}
 	}
@@ -67,8 +70,9 @@ func (c *cleanWriter) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// quoted puts a bar before each line of untrusted text, so that it cannot be mistaken for muster's own words.
-func quoted(body string, clean func(string) string) string {
+// blockQuote puts a bar before each line of untrusted text, so that it cannot be mistaken for muster's own words. Each
+// line goes through clean, which is text.Clean or text.Reveal.
+func blockQuote(body string, clean func(string) string) string {
 	lines := strings.Split(strings.TrimRight(body, "\n"), "\n")
 	for i, line := range lines {
 		lines[i] = strings.TrimRight("  │ "+clean(line), " ")
@@ -76,8 +80,11 @@ func quoted(body string, clean func(string) string) string {
 	return strings.Join(lines, "\n")
 }
 
-// line makes one short, clean line of untrusted text.
-func line[T ~string](s T) string { return text.Line(string(s), 200) }
+// maxLineLength is the length to which cleanLine cuts a text.
+const maxLineLength = 200
+
+// cleanLine makes one short, clean line of untrusted text.
+func cleanLine[T ~string](s T) string { return text.Line(string(s), maxLineLength) }
 
 // table prints rows with their columns aligned. It measures text by its width on a terminal.
 func (a *app) table(rows [][]string) {
@@ -91,18 +98,19 @@ func (a *app) table(rows [][]string) {
 	for _, row := range rows {
 		var b strings.Builder
 		for i, cell := range row {
-			b.WriteString(cell)
 			if widths[i] > 0 {
-				b.WriteString(padding(cell, widths[i]) + "  ")
+				cell = padded(cell, widths[i]) + "  "
 			}
+			b.WriteString(cell)
 		}
 		a.say("%s", strings.TrimRight(b.String(), " "))
 	}
 }
 
-// padding returns the spaces that fill a cell up to a width.
-func padding(cell string, width int) string {
-	return strings.Repeat(" ", max(0, width-ansi.StringWidth(cell)))
+// padded returns a cell with the spaces after it that fill it up to a width.
+func padded(cell string, width int) string {
+	missing := max(0, width-ansi.StringWidth(cell))
+	return cell + strings.Repeat(" ", missing)
 }
 
 // command returns a muster command line for this repository, quoted so that it can be pasted into a shell.
@@ -123,20 +131,22 @@ func shellWord(s string) string {
 	return word
 }
 
-// step returns a table row with a command to type next, and its purpose.
-func (a *app) step(purpose string, args ...string) []string {
+// commandRow returns a table row with a muster command to type next, and its purpose as a shell comment.
+func (a *app) commandRow(purpose string, args ...string) []string {
 	return []string{"  " + a.command(args...), "# " + purpose}
 }
 
 // formatDuration formats a length of time with at most two units, as in 3m05s.
 func formatDuration(d time.Duration) string {
-	switch s := int(d.Round(time.Second).Seconds()); {
-	case s < 60:
-		return fmt.Sprintf("%ds", s)
-	case s < 3600:
-		return fmt.Sprintf("%dm%02ds", s/60, s%60)
+	total := int(d.Round(time.Second).Seconds())
+	hours, minutes, seconds := total/3600, total/60%60, total%60
+	switch {
+	case total < 60:
+		return fmt.Sprintf("%ds", total)
+	case hours == 0:
+		return fmt.Sprintf("%dm%02ds", minutes, seconds)
 	default:
-		return fmt.Sprintf("%dh%02dm", s/3600, s/60%60)
+		return fmt.Sprintf("%dh%02dm", hours, minutes)
 	}
 }
 
@@ -144,7 +154,7 @@ func formatDuration(d time.Duration) string {
 func joined[T ~string](list []T) string {
 	words := make([]string, len(list))
 	for i, word := range list {
-		words[i] = line(word)
+		words[i] = cleanLine(word)
 	}
 	return strings.Join(words, ", ")
 }

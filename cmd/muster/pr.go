@@ -38,7 +38,7 @@ The exit code is 3 if the push has to wait for your answer in the inbox.`,
   muster pr
   muster pr 3f2a --draft --title "Limit requests for each client"`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			p.request.Run = runArg(args).Run
 			if p.stop {
@@ -72,6 +72,7 @@ func (p *pullRequester) stopFollowing(ctx context.Context) error {
 	return nil
 }
 
+// open shows what would be pushed and posted, asks the person, and then opens or updates the pull request.
 func (p *pullRequester) open(ctx context.Context) error {
 	c, err := p.connectTrusted(ctx)
 	if err != nil {
@@ -88,10 +89,14 @@ func (p *pullRequester) open(ctx context.Context) error {
 	if p.dryRun {
 		return nil
 	}
-	if !p.yes && isTerminal(p.stdin) && isTerminal(p.stderr) && !p.confirm("Go ahead?") {
-		p.note("Nothing was pushed.")
-		return exitFailed
+	mustAsk := !p.yes && isTerminal(p.stdin) && isTerminal(p.stderr)
+	if mustAsk {
+		if confirmed := p.confirm("Go ahead?"); !confirmed {
+			p.note("Nothing was pushed.")
+			return exitFailed
+		}
 	}
+	// The daemon pushes only the commit that the preview showed.
 	p.request.Run, p.request.Commit = string(preview.Trace), preview.Commit
 	status, err := api.OpenPull.Do(ctx, c, p.request)
 	if err != nil {
@@ -101,7 +106,7 @@ func (p *pullRequester) open(ctx context.Context) error {
 }
 
 func (p *pullRequester) printPreview(preview api.PullPreview) {
-	p.printProgress("%s\n\n%s\n", line(preview.Title), quoted(preview.Report, text.Clean))
+	p.printProgress("%s\n\n%s\n", cleanLine(preview.Title), blockQuote(preview.Report, text.Clean))
 	for _, note := range preview.Notes {
 		p.printProgress("! %s", note)
 	}
@@ -153,7 +158,7 @@ func printPull(a *app, s core.Status) {
 	if pr.Number == 0 {
 		a.say("\nThere is no pull request yet.")
 	} else {
-		a.say("\nPull request #%d is %s: %s", pr.Number, pr.State, line(pr.URL))
+		a.say("\nPull request #%d is %s: %s", pr.Number, pr.State, cleanLine(pr.URL))
 	}
 	if pr.Note != "" {
 		a.say("%s", pr.Note)
@@ -162,7 +167,8 @@ func printPull(a *app, s core.Status) {
 		return
 	}
 	a.say("%s from people without write access, which muster does not act on:", text.Count(len(pr.Ignored), "comment"))
-	for _, comment := range pr.Ignored[max(0, len(pr.Ignored)-maxIgnoredShown):] {
-		a.say("%s", quoted(comment.Author+": "+line(comment.Body), text.Clean))
+	firstShown := max(0, len(pr.Ignored)-maxIgnoredShown)
+	for _, comment := range pr.Ignored[firstShown:] {
+		a.say("%s", blockQuote(comment.Author+": "+cleanLine(comment.Body), text.Clean))
 	}
 }

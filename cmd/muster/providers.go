@@ -29,7 +29,7 @@ type providerListing struct {
 	Configured bool `json:"configured,omitempty"`
 	// OnlyClient says that the agent's own program is installed, but not its ACP adapter.
 	OnlyClient bool `json:"only_client,omitempty"`
-	// Version is the one that muster has installed or would install. It is empty for a program on the PATH.
+	// Version is the version that muster has installed or would install. It is empty for a program on the PATH.
 	Version string `json:"version,omitempty"`
 	// LoggedIn says whether a log-in file or a key was found. It is nil for an agent that has no preset.
 	LoggedIn    *bool  `json:"logged_in"`
@@ -82,15 +82,16 @@ func (m providerManager) list(ctx context.Context, refresh bool) error {
 	}
 	var installed, available [][]string
 	for _, p := range all {
+		name := "  " + p.Name
 		switch {
 		case p.Configured && p.Installed:
-			installed = append(installed, []string{"  " + p.Name, "in your config.yaml", p.loginState()})
+			installed = append(installed, []string{name, "in your config.yaml", p.loginState()})
 		case p.Configured:
-			installed = append(installed, []string{"  " + p.Name, "in your config.yaml", "its program was not found"})
+			installed = append(installed, []string{name, "in your config.yaml", "its program was not found"})
 		case p.Installed:
-			installed = append(installed, []string{"  " + p.Name, cmp.Or(line(p.Version), "on the PATH"), p.loginState()})
+			installed = append(installed, []string{name, cmp.Or(cleanLine(p.Version), "on the PATH"), p.loginState()})
 		default:
-			available = append(available, []string{"  " + p.Name, line(p.Version), p.summary()})
+			available = append(available, []string{name, cleanLine(p.Version), p.summary()})
 		}
 	}
 	if installed == nil {
@@ -119,6 +120,7 @@ func (p providerListing) loginState() string {
 	return "no log-in found; run: muster providers login " + p.Name
 }
 
+// summary describes a provider that is not installed.
 func (p providerListing) summary() string {
 	switch {
 	case p.OnlyClient:
@@ -127,7 +129,7 @@ func (p providerListing) summary() string {
 		return "preset"
 	}
 	const maxLength = 70
-	return text.Head(line(p.Description), maxLength)
+	return text.Head(cleanLine(p.Description), maxLength)
 }
 
 // listings returns the presets, the other providers that are installed or configured, and the rest of the registry.
@@ -174,11 +176,12 @@ func (m providerManager) listings(
 	return all
 }
 
+// fetchRegistry downloads the ACP registry. If it has to fall back on an earlier download, it tells the person.
 func (m providerManager) fetchRegistry(ctx context.Context) (agentinstall.Registry, error) {
 	registry, err := agentinstall.FetchRegistry(ctx, m.env)
 	if registry.Unreachable != nil {
 		m.note("Could not %s.\nUsing the list from %s.",
-			line(registry.Unreachable.Error()), registry.Fetched.Format(time.DateOnly))
+			cleanLine(registry.Unreachable.Error()), registry.Fetched.Format(time.DateOnly))
 	}
 	return registry, err
 }
@@ -203,7 +206,7 @@ names another registry's URL.`,
 }
 
 func (m providerManager) add(ctx context.Context, name string, yes bool) error {
-	plan, err := m.plan(ctx, name)
+	plan, err := m.installPlan(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -212,12 +215,13 @@ func (m providerManager) add(ctx context.Context, name string, yes bool) error {
 		m.note("  %-8s %s", row[0], text.Reveal(row[1]))
 	}
 	_, isPreset := acp.Lookup(name)
-	switch {
-	case yes || isPreset: // There is no need to ask.
-	case !isTerminal(m.stdin):
-		return core.Invalidf("nothing was installed: to install this, run `muster providers add %s --yes`", name)
-	case !m.confirm("Installing it can run its code as you. Install it?"):
-		return core.Invalidf("nothing was installed")
+	if mustAsk := !yes && !isPreset; mustAsk {
+		if !isTerminal(m.stdin) {
+			return core.Invalidf("nothing was installed: to install this, run `muster providers add %s --yes`", name)
+		}
+		if confirmed := m.confirm("Installing it can run its code as you. Install it?"); !confirmed {
+			return core.Invalidf("nothing was installed")
+		}
 	}
 	m.note("Installing. This can take a minute.")
 	installed, err := plan.Install(ctx, m.env)
@@ -228,16 +232,19 @@ func (m providerManager) add(ctx context.Context, name string, yes bool) error {
 		return m.printJSON(installed)
 	}
 	m.say("Installed %s %s. To use it, run `muster run --provider %[1]s GOAL`.", installed.Name, installed.Version)
-	if preset, ok := acp.Lookup(installed.Preset); !ok {
+	preset, hasPreset := acp.Lookup(installed.Preset)
+	if !hasPreset {
 		m.say("In the sandbox it sees none of your files or keys. Give it its log-in with providers.%s.login_files or "+
 			"providers.%[1]s.env in your config.yaml.", installed.Name)
 	} else if !preset.HasCredentials(m.env) {
-		m.say("No log-in was found for it. Run `muster providers login %s`.%s", name, prefixed(" ", preset.LoginNote))
+		loginNote := prefixUnlessEmpty(" ", preset.LoginNote)
+		m.say("No log-in was found for it. Run `muster providers login %s`.%s", name, loginNote)
 	}
 	return nil
 }
 
-func (m providerManager) plan(ctx context.Context, name string) (agentinstall.Plan, error) {
+// installPlan says how to install the preset with the given name, or else the agent of that name in the ACP registry.
+func (m providerManager) installPlan(ctx context.Context, name string) (agentinstall.Plan, error) {
 	if preset, ok := acp.Lookup(name); ok {
 		return agentinstall.PlanForPreset(preset), nil
 	}
@@ -275,7 +282,7 @@ func (m providerManager) login(ctx context.Context, name string) error {
 	if err != nil {
 		return core.Invalidf("%s is not installed: run `muster providers add %[1]s`", name)
 	}
-	m.note("Running %s%s", strings.Join(argv, " "), prefixed("\n", preset.LoginNote))
+	m.note("Running %s%s", strings.Join(argv, " "), prefixUnlessEmpty("\n", preset.LoginNote))
 	cmd := exec.CommandContext(ctx, program, argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = m.stdin, m.stdout, m.stderr
 	return cmd.Run()

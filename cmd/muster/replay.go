@@ -21,15 +21,17 @@ func replayCommand(a *app) *cobra.Command {
 is started. A FILE is a bundle that export wrote, and needs no repository.`,
 		Example:           "  muster replay\n  muster replay 3f2a\n  muster replay limiter.muster",
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run := runArg(args)
-			path, err := a.path(run.Run)
+			path, err := a.absPath(run.Run)
 			if err != nil {
 				return err
 			}
+			info, err := os.Stat(path)
+			isFile := err == nil && !info.IsDir()
 			// A run's id never has a dot, so a name with one means a file, even if that file is missing.
-			if info, err := os.Stat(path); (err == nil && !info.IsDir()) || strings.Contains(run.Run, ".") {
+			if isFile || strings.Contains(run.Run, ".") {
 				return replayBundle(cmd.Context(), a, path)
 			}
 			return replayRun(cmd.Context(), a, run)
@@ -55,7 +57,7 @@ func replayRun(ctx context.Context, a *app, run api.RunRequest) error {
 	if !a.interactive() {
 		return errReplayTerminal
 	}
-	c, status, err := a.find(ctx, run)
+	c, status, err := a.findRun(ctx, run)
 	if err != nil {
 		return err
 	}

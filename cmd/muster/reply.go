@@ -25,8 +25,9 @@ type replyReader struct {
 
 	mu   sync.Mutex      // The transcript and the log are read at the same time, and both print.
 	text strings.Builder // This is the reply so far.
-	// gap says that the agent has done something else since it last spoke, so its next words start a paragraph.
-	gap bool
+	// needsParagraph says that the agent has done something else since it last spoke, so its next words start a new
+	// paragraph.
+	needsParagraph bool
 }
 
 // newReplyReader returns a reader of a conversation. It reads the log after the event seen, and the agent's transcript
@@ -42,6 +43,7 @@ func endOfTranscript(ctx context.Context, c *api.Client, run core.TraceID, agent
 	if agent == "" {
 		return 0, nil
 	}
+	// Only the offset of the end is needed, so as little as possible is read.
 	last, err := api.Output.Do(ctx, c, api.OutputRequest{Run: string(run), Stream: string(agent), Max: 1})
 	return last.End, err
 }
@@ -54,23 +56,26 @@ func (r *replyReader) untilStopped(ctx context.Context) (status core.Status, err
 			r.write("\n")
 		}
 	}()
-	err = api.Persist(func() error { return r.client.Reattach(ctx, r.run) }, func() error {
+	reattach := func() error { return r.client.Reattach(ctx, r.run) }
+	err = api.Persist(reattach, func() error {
 		status, err = r.follow(ctx)
 		return err
 	})
 	return status, err
 }
 
+// follow prints the reply as it arrives, until the run needs a person or has ended. Then it prints whatever part of the
+// transcript had not arrived by then.
 func (r *replyReader) follow(ctx context.Context) (core.Status, error) {
-	live, stop := context.WithCancel(ctx)
-	reading := make(chan struct{})
+	followCtx, stop := context.WithCancel(ctx)
+	followEnded := make(chan struct{})
 	go func() {
-		defer close(reading)
-		_ = r.read(live, noEnd) // An error that persists is reported by the second read below.
+		defer close(followEnded)
+		_ = r.read(followCtx, noEnd) // An error that persists is reported by the second read below.
 	}()
 	status, err := r.events.untilStopped(ctx)
 	stop()
-	<-reading
+	<-followEnded
 	// After `daemon stop`, there is no daemon from which to read the rest.
 	if err != nil || status.Paused == core.ByStop {
 		return status, err
@@ -113,33 +118,35 @@ func (r *replyReader) showEvent(e core.Event) error {
 			r.showWait(data)
 		}
 	case core.AgentMoved:
-		r.note("The conversation continues on %s.", line(data.To.Provider))
+		r.note("The conversation continues on %s.", cleanLine(data.To.Provider))
 	}
 	return nil
 }
 
 func (r *replyReader) showWait(wait core.ProviderWait) {
-	r.note("The conversation is %s, because %s.", line(wait.Describe(time.Now())), wait.Reason())
+	r.note("The conversation is %s, because %s.", cleanLine(wait.Describe(time.Now())), wait.Reason())
 }
 
+// show prints what the agent says, and notices. It leaves the other kinds of entry out.
 func (r *replyReader) show(entry transcript.Entry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch entry.Kind {
 	case transcript.Say:
-		if r.gap && r.text.Len() > 0 {
+		if r.needsParagraph && r.text.Len() > 0 {
 			r.write("\n\n")
 		}
-		r.gap = false
+		r.needsParagraph = false
 		r.write(text.Clean(entry.Text))
 	case transcript.Notice:
-		r.note("%s", line(entry.Text))
+		r.note("%s", cleanLine(entry.Text))
 	case transcript.Tool, transcript.Prompt:
-		r.gap = true
+		r.needsParagraph = true
 	default:
 	}
 }
 
+// write adds to the reply, and prints the addition at once unless --json was given.
 func (r *replyReader) write(s string) {
 	r.text.WriteString(s)
 	if !r.json {

@@ -11,10 +11,10 @@ import (
 )
 
 func reviseCommand(a *app) *cobra.Command {
-	r := &runFollower{app: a}
+	follower := &runFollower{app: a}
 	var req api.ReviseRequest
 	var attach []string
-	cmd := r.withFlags(&cobra.Command{
+	cmd := follower.withFlags(&cobra.Command{
 		Use:   "revise [RUN] TEXT",
 		Short: "Reopen an ended run with more to do",
 		Long: `Reopen an ended run on its branch, with any commits that you added there. The
@@ -32,7 +32,7 @@ into the run's and resolve the conflicts, with TEXT as advice. No planner is ask
   muster revise --task limiter "Round the delay up"
   muster revise 3f2a - < review.md`,
 		Args:              between(1, 2),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var err error
 			req.Attachments, err = readAttachments(a, attach)
@@ -42,7 +42,8 @@ into the run's and resolve the conflicts, with TEXT as advice. No planner is ask
 			if cmd.Flags().Changed("task") && req.Task == "" {
 				return core.Invalidf("--task is empty: name a task, or leave the flag out to ask the planner")
 			}
-			return r.revise(cmd.Context(), runArg(args[:len(args)-1]), args[len(args)-1], req)
+			last := len(args) - 1 // TEXT is the last argument, and RUN may come before it.
+			return follower.revise(cmd.Context(), runArg(args[:last]), args[last], req)
 		},
 	})
 	cmd.Flags().BoolVar(&req.Merge, "merge", false, "merge your current branch into the run's, in place of a new plan")
@@ -69,7 +70,7 @@ func (r *runFollower) revise(ctx context.Context, run api.RunRequest, textArg st
 	if err != nil {
 		return err
 	}
-	c, before, err := r.find(ctx, run)
+	c, before, err := r.findRun(ctx, run)
 	if err != nil {
 		return err
 	}

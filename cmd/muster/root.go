@@ -14,6 +14,7 @@ import (
 // version is set by a release build, with -ldflags "-X main.version=…".
 var version string
 
+// buildVersion returns the release's version, or else the version that Go recorded in the binary.
 func buildVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		return cmp.Or(info.Main.Version, "(devel)")
@@ -97,8 +98,8 @@ func refuseUnknownWords(root *cobra.Command, args []string) {
 		switch cmd.Name() {
 		case "help":
 			cmd.Args = func(_ *cobra.Command, args []string) error {
-				found, rest, err := root.Find(args)
-				return cmp.Or(err, cobra.NoArgs(found, rest))
+				found, unknownWords, err := root.Find(args)
+				return cmp.Or(err, cobra.NoArgs(found, unknownWords))
 			}
 		case "completion":
 			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // Without RunE, no argument is checked.
@@ -106,6 +107,7 @@ func refuseUnknownWords(root *cobra.Command, args []string) {
 	}
 }
 
+// The help lists the commands in the order in which they were added.
 func init() { cobra.EnableCommandSorting = false }
 
 // addGroup adds commands under a title in the help. It also turns off the shell's completion of file names, except for

@@ -22,7 +22,7 @@ func runCommand(a *app) *cobra.Command {
 		planPath string
 		attach   []string
 	)
-	r := &runFollower{app: a}
+	follower := &runFollower{app: a}
 	cmd := &cobra.Command{
 		Use:   "run [GOAL]",
 		Short: "Start a run",
@@ -59,17 +59,17 @@ With --issue, the issue and its comments are the goal, and GOAL may be left out.
 				return err
 			}
 			goal := strings.Join(args, "") // There is one argument, or with --issue perhaps none.
-			return r.start(cmd.Context(), req, goal, planPath)
+			return follower.start(cmd.Context(), req, goal, planPath)
 		},
 	}
-	flags, o := cmd.Flags(), &req.Options
+	flags := cmd.Flags()
 	flags.StringVar(&planPath, "plan", "", "take the tasks from this JSON or YAML `FILE`, with no planner")
-	flags.IntVar(&o.Parallel, "parallel", 0, "work on at most `N` tasks at once")
+	flags.IntVar(&req.Options.Parallel, "parallel", 0, "work on at most `N` tasks at once")
 	flags.StringVar(&req.Issue, "issue", "", "take the goal from the issue with this `NUMBER` or address")
 	flags.BoolVar(&req.PR, "pr", false, "when the run is done, push it and open a draft pull request")
 	attachFlag(cmd, &attach)
 	startFlags(cmd, &req)
-	return r.withFlags(cmd)
+	return follower.withFlags(cmd)
 }
 
 // startFlags adds the flags that a new run and a new conversation share.
@@ -91,15 +91,16 @@ func startFlags(cmd *cobra.Command, req *api.StartRequest) {
 	completeFlag(cmd, "provider", presetNames)
 }
 
-// checkOptions refuses bad flag values. The daemon cannot do this, since it takes a zero value to mean that the flag
-// was not given.
+// checkOptions refuses bad flag values. given reports whether a flag is on the command line. The daemon cannot make
+// these checks, since it takes a zero value to mean that the flag was not given.
 func checkOptions(o core.Options, given func(flag string) bool) error {
+	isValidBudget := o.BudgetUSD > 0 && !math.IsInf(o.BudgetUSD, 0) // NaN is not above 0 either.
 	switch {
 	case given("permissions") && !slices.Contains(permissionValues, string(o.Permissions)):
 		return core.Invalidf("--permissions is auto, ask, allow or deny, not %q", o.Permissions)
 	case given("parallel") && o.Parallel < 1:
 		return core.Invalidf("--parallel must be at least 1, not %d", o.Parallel)
-	case given("budget") && (o.BudgetUSD <= 0 || math.IsNaN(o.BudgetUSD) || math.IsInf(o.BudgetUSD, 0)):
+	case given("budget") && !isValidBudget:
 		return core.Invalidf("--budget must be an amount of dollars above 0, not %v", o.BudgetUSD)
 	}
 	return nil
@@ -123,5 +124,5 @@ func (r *runFollower) start(ctx context.Context, req api.StartRequest, goal, pla
 	if err != nil {
 		return err
 	}
-	return r.followRun(ctx, c, status, 0)
+	return r.followRun(ctx, c, status, noEventsSeen)
 }

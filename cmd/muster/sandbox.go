@@ -60,6 +60,7 @@ func sandboxRequestForCheck(a *app) (sandbox.Request, api.Paths, error) {
 	}, client.Paths, nil
 }
 
+// printSandbox prints what the sandbox would let a check in this repository read, write and reach.
 func printSandbox(a *app) error {
 	request, paths, err := sandboxRequestForCheck(a)
 	if err != nil {
@@ -71,13 +72,14 @@ func printSandbox(a *app) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	policy, err := sandbox.New(sandbox.Workspace{
+	workspace := sandbox.Workspace{
 		Dir:      filepath.Join(dir, "work"),
 		Tmp:      filepath.Join(dir, "tmp"),
 		State:    filepath.Join(dir, "state"),
 		Checkout: paths.Repo,
 		Private:  []string{paths.Home, config.Dir(request.Env)},
-	}).Policy(request)
+	}
+	policy, err := sandbox.New(workspace).Policy(request)
 	if err != nil {
 		return err
 	}
@@ -103,7 +105,7 @@ func printSandbox(a *app) error {
 	return nil
 }
 
-// printWrappedList prints a heading, and a list that fills its lines.
+// printWrappedList prints a heading, and then the entries, with as many on each line as fit.
 func printWrappedList(a *app, heading string, entries []string) {
 	const width = 100
 	a.say("\n%s", heading)
@@ -116,17 +118,19 @@ func printWrappedList(a *app, heading string, entries []string) {
 			a.say("%s", row)
 			row = ""
 		}
-		row += "  " + line(entry)
+		row += "  " + cleanLine(entry)
 	}
 	a.say("%s", row)
 }
 
+// runInSandbox runs a command in a temporary copy of the checkout, as a check would run.
 func runInSandbox(ctx context.Context, a *app, argv []string) error {
 	c, err := a.connectTrusted(ctx)
 	if err != nil {
 		return err
 	}
 	session := trySession{client: c, notices: a.stderr}
-	_, err = session.run(ctx, api.TryCheckout.Each(ctx, c, api.None{}), argv)
+	stream := api.TryCheckout.Each(ctx, c, api.None{})
+	_, err = session.run(ctx, stream, argv)
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// scriptedAgent is the name of the hidden command that the demo and the tests use in place of a real coding agent.
 const scriptedAgent = "scripted-agent"
 
 func scriptedAgentCommand(a *app) *cobra.Command {

@@ -25,8 +25,9 @@ With - as TEXT, it is read from standard input.`,
 		Example: `  muster send limiter "Use a monotonic clock"
   muster send planner "Leave the admin routes alone" --now --run 3f2a`,
 		Args: between(2, 2),
-		ValidArgsFunction: positions(func(cmd *cobra.Command, _ []string) []cobra.Completion {
-			return append(a.complete().taskIDs(cmd, []string{req.Run}), string(core.Planner))
+		ValidArgsFunction: completeArgs(func(cmd *cobra.Command, _ []string) []cobra.Completion {
+			tasks := a.complete().taskIDs(cmd, []string{req.Run})
+			return append(tasks, string(core.Planner))
 		}),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if args[0] == "" {
@@ -45,7 +46,7 @@ With - as TEXT, it is read from standard input.`,
 			if err != nil {
 				return err
 			}
-			return printDone(a, status, "Sent. ")
+			return printRunState(a, status, "Sent. ")
 		},
 	}
 	cmd.Flags().BoolVar(&req.Now, "now", false, "interrupt the agent's turn to deliver it")
@@ -60,7 +61,7 @@ func runFlag(a *app, cmd *cobra.Command, run *string) {
 	completeFlag(cmd, "run", a.complete().runIDs)
 }
 
-// runValue is the value of --run. It cannot be set to nothing, which is most likely a script's unset variable.
+// runValue is the value of --run. It refuses an empty value, which is most likely a script's unset variable.
 type runValue string
 
 func (v *runValue) Type() string   { return "run" }

@@ -17,6 +17,7 @@ import (
 // readyFD is the descriptor on which the client that started the daemon waits to hear whether it is serving.
 const readyFD = 3
 
+// serveCommand returns the hidden command `muster daemon serve`, with which a client starts the daemon.
 func serveCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:    "serve",
@@ -27,6 +28,7 @@ func serveCommand(a *app) *cobra.Command {
 	}
 }
 
+// serveDaemon runs the daemon in this process. It calls ready once, with nil or with the reason why it cannot serve.
 func serveDaemon(ctx context.Context, a *app, ready func(error)) error {
 	c, err := a.client()
 	if err == nil {
@@ -47,7 +49,8 @@ func serveDaemon(ctx context.Context, a *app, ready func(error)) error {
 func readyPipe() func(error) {
 	var info syscall.Stat_t
 	err := syscall.Fstat(readyFD, &info)
-	if isPipe := err == nil && info.Mode&syscall.S_IFMT == syscall.S_IFIFO; !isPipe {
+	isPipe := err == nil && info.Mode&syscall.S_IFMT == syscall.S_IFIFO
+	if !isPipe {
 		return func(error) {}
 	}
 	syscall.CloseOnExec(readyFD)

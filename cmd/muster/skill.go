@@ -14,6 +14,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// skillText is a skill, which is a file of instructions that a coding agent loads when it needs them.
+//
 //go:embed skill.md
 var skillText string
 
@@ -28,7 +30,7 @@ or only for the one that you name. A skill that you have edited is not overwritt
 without --force.`,
 		Example:           "  muster skill\n  muster skill --install\n  muster skill --install codex",
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(oneOf("claude", "codex")),
+		ValidArgsFunction: completeArgs(oneOf("claude", "codex")),
 		RunE: func(_ *cobra.Command, args []string) error {
 			files, err := skillFiles(args)
 			if err != nil {
@@ -75,10 +77,12 @@ func skillFiles(agents []string) ([]string, error) {
 	return files, nil
 }
 
+// installSkill writes the skill to a file. It replaces a file with another text only if force is true.
 func installSkill(file string, force bool) error {
 	existing, err := os.ReadFile(file)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
+		// There is nothing to overwrite.
 	case err != nil:
 		return err
 	case string(existing) != skillText && !force:

@@ -22,7 +22,7 @@ rejection. What only some providers reported is marked ≥.`,
 		Example: `  muster stats
   muster stats 3f2a --json`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stats, err := call(cmd.Context(), a, api.Stats, runArg(args))
 			switch {
@@ -38,16 +38,18 @@ rejection. What only some providers reported is marked ≥.`,
 }
 
 func printStats(a *app, s core.Stats) {
-	a.say("Run %s: %s, %s.\n", s.Trace.Short(), seconds(s.Seconds), text.Count(s.Items, "inbox item"))
-	rows := [][]string{{"", "TURNS", "WORKED", "WAITED", "TOKENS", "COST", "FIRST PASS"}, totalsRow("", s.Total)}
-	for _, section := range []struct {
+	a.say("Run %s: %s, %s.\n", s.Trace.Short(), formatSeconds(s.Seconds), text.Count(s.Items, "inbox item"))
+	header := []string{"", "TURNS", "WORKED", "WAITED", "TOKENS", "COST", "FIRST PASS"}
+	rows := [][]string{header, totalsRow("", s.Total)}
+	sections := []struct {
 		title  string
 		totals []core.Totals
 	}{
 		{title: "by role", totals: s.ByRole},
 		{title: "by provider", totals: s.ByProvider},
 		{title: "by task", totals: s.ByTask},
-	} {
+	}
+	for _, section := range sections {
 		if len(section.totals) > 0 {
 			rows = append(rows, []string{section.title})
 		}
@@ -58,20 +60,21 @@ func printStats(a *app, s core.Stats) {
 	a.table(rows)
 }
 
+// totalsRow returns a row of the table, with indent before its name.
 func totalsRow(indent string, t core.Totals) []string {
 	firstPass := ""
 	if t.Judged > 0 {
 		firstPass = fmt.Sprintf("%d of %d", t.FirstPass, t.Judged)
 	}
 	return []string{
-		indent + line(t.Name),
+		indent + cleanLine(t.Name),
 		strconv.Itoa(t.Turns),
-		seconds(t.Worked),
-		seconds(t.Waited),
+		formatSeconds(t.Worked),
+		formatSeconds(t.Waited),
 		t.TokenCount(),
 		t.Cost(),
 		firstPass,
 	}
 }
 
-func seconds(s float64) string { return formatDuration(time.Duration(s * float64(time.Second))) }
+func formatSeconds(s float64) string { return formatDuration(time.Duration(s * float64(time.Second))) }

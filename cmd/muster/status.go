@@ -19,9 +19,9 @@ func statusCommand(a *app) *cobra.Command {
 		Example: `  muster status
   muster status 3f2a --json`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, s, err := a.find(cmd.Context(), runArg(args))
+			_, s, err := a.findRun(cmd.Context(), runArg(args))
 			switch {
 			case err != nil:
 				return err
@@ -35,11 +35,11 @@ func statusCommand(a *app) *cobra.Command {
 }
 
 func printStatus(a *app, s core.Status) {
-	a.say("%s\nGoal: %s", headline(s), line(s.Goal))
+	a.say("%s\nGoal: %s", headline(s), cleanLine(s.Goal))
 	if s.Sandbox != "" {
 		a.say("Sandbox: %s", core.DescribeConfinement(s.Sandbox))
 	}
-	if s.Fault != "" {
+	if s.Fault != "" { // The store cannot be written, so the run stands still.
 		a.say("! %s", text.Clean(s.Fault))
 	}
 	printProviderLimits(a, s)
@@ -64,7 +64,7 @@ func taskTreeRows(tasks []core.TaskBrief) (rows [][]string) {
 		case t.Group == "":
 			rows = append(rows, taskRow("", t))
 		case members[0].ID == t.ID: // The whole group is listed in the place of its first task.
-			rows = append(rows, []string{line(t.Group)})
+			rows = append(rows, []string{cleanLine(t.Group)})
 			for _, member := range members[:len(members)-1] {
 				rows = append(rows, taskRow("├ ", member))
 			}
@@ -79,7 +79,9 @@ var statusMarks = map[core.TaskStatus]string{
 	core.TaskBlocked: "▲", core.TaskDone: "✓", core.TaskFailed: "✗", core.TaskSkipped: "–", core.TaskCancelled: "–",
 }
 
+// taskRow returns a task's row in the table. treePrefix is the line that joins the task to its group, if it has one.
 func taskRow(treePrefix string, t core.TaskBrief) []string {
+	const maxTitleLength = 50
 	var notes []string
 	if t.Attempts > 1 {
 		notes = append(notes, fmt.Sprintf("attempt %d", t.Attempts))
@@ -93,22 +95,23 @@ func taskRow(treePrefix string, t core.TaskBrief) []string {
 		notes = append(notes, "after "+joined(t.DependsOn))
 	}
 	return []string{
-		treePrefix + statusMarks[t.Status] + " " + line(t.ID),
+		treePrefix + statusMarks[t.Status] + " " + cleanLine(t.ID),
 		string(t.Status),
-		text.Line(t.Title, 50),
-		line(strings.Join(notes, "; ")),
+		text.Line(t.Title, maxTitleLength),
+		cleanLine(strings.Join(notes, "; ")),
 	}
 }
 
 // printUnmergedWork says where work that is not merged can be found.
 func printUnmergedWork(a *app, s core.Status) {
-	if kept := unmergedWork(s.Tasks); len(kept) > 0 {
+	if rows := unmergedWorkRows(s.Tasks); len(rows) > 0 {
 		a.say("\nWork that is not merged (`%s` shows it):", a.command("diff", s.Trace.Short(), "--task", "ID"))
-		a.table(kept)
+		a.table(rows)
 	}
 }
 
-func unmergedWork(tasks []core.TaskBrief) (rows [][]string) {
+// unmergedWorkRows returns a row for each task whose work is in a commit or a workspace, and is not merged.
+func unmergedWorkRows(tasks []core.TaskBrief) (rows [][]string) {
 	for _, t := range tasks {
 		var places []string
 		if t.Work != "" {
@@ -118,7 +121,7 @@ func unmergedWork(tasks []core.TaskBrief) (rows [][]string) {
 			places = append(places, "in "+shellWord(t.Dir))
 		}
 		if len(places) > 0 {
-			rows = append(rows, []string{"  " + line(t.ID), strings.Join(places, "; ")})
+			rows = append(rows, []string{"  " + cleanLine(t.ID), strings.Join(places, "; ")})
 		}
 	}
 	return rows

@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 )
 
@@ -25,7 +24,7 @@ plan starts from the conversation's files.
 		Example: `  muster submit && muster apply
   muster submit 3f2a --to-planner --text "Do the same for the other services"`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var command core.Command = core.SubmitChat{}
 			if toPlanner {
@@ -34,11 +33,11 @@ plan starts from the conversation's files.
 				return core.Invalidf("--text goes with --to-planner; `%s` tells the agent more", a.command("chat", "--run"))
 			}
 			ctx := cmd.Context()
-			c, before, err := a.find(ctx, runArg(args))
+			c, before, err := a.findRun(ctx, runArg(args))
 			if err != nil {
 				return err
 			}
-			status, err := api.Do.Do(ctx, c, api.DoRequest{Run: string(before.Trace), Input: core.Input{Command: command}})
+			status, err := c.Command(ctx, string(before.Trace), command)
 			if err != nil {
 				return err
 			}

@@ -37,7 +37,7 @@ A result that is JSON, such as the {"id"} of put_artifact, is the same with --js
 	return a.withJSON(cmd)
 }
 
-// toolArguments returns the JSON of a command line "NAME [JSON]". If that is left out, it is an empty object.
+// toolArguments returns the argument JSON of a command line "NAME [JSON]", or an empty object if it is left out.
 func toolArguments(args []string) string {
 	if len(args) < 2 {
 		return "{}"
@@ -45,6 +45,7 @@ func toolArguments(args []string) string {
 	return args[1]
 }
 
+// callTool calls a tool and prints its result. arg is the tool's arguments as JSON, or "-" for standard input.
 func callTool(ctx context.Context, a *app, req api.ToolRequest, arg string) error {
 	arguments, err := readText(a, "the JSON", arg)
 	if err != nil {
@@ -60,6 +61,6 @@ func callTool(ctx context.Context, a *app, req api.ToolRequest, arg string) erro
 	case a.json && !json.Valid([]byte(result)):
 		return a.printJSON(toolResult{Text: result})
 	}
-	_, err = fmt.Fprintln(a.verbatim(), strings.TrimSuffix(result, "\n"))
+	_, err = fmt.Fprintln(a.rawOutput(), strings.TrimSuffix(result, "\n"))
 	return err
 }

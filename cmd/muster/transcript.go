@@ -24,9 +24,9 @@ entries of the kinds say, thought and terminal continue one another.`,
 		Example: `  muster transcript | less
   muster transcript 3f2a --task limiter`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, status, err := a.find(cmd.Context(), runArg(args))
+			c, status, err := a.findRun(cmd.Context(), runArg(args))
 			if err != nil {
 				return err
 			}
@@ -34,7 +34,7 @@ entries of the kinds say, thought and terminal continue one another.`,
 			if a.json {
 				return printEntries(cmd.Context(), a, c, status, req.Task)
 			}
-			return api.Transcript.Copy(cmd.Context(), c, req, a.verbatim())
+			return api.Transcript.Copy(cmd.Context(), c, req, a.rawOutput())
 		},
 	}
 	taskFlag(a, cmd, &req.Task)
@@ -60,11 +60,16 @@ var entryKinds = map[transcript.Kind]string{
 	transcript.Plan: "plan", transcript.Terminal: "terminal", transcript.Notice: "notice",
 }
 
-// with returns a copy of t that is filled in from an entry.
-func (t transcriptEntry) with(e transcript.Entry) transcriptEntry {
+// filledFrom returns a copy of t that is filled in from an entry.
+func (t transcriptEntry) filledFrom(e transcript.Entry) transcriptEntry {
 	t.Time, t.Kind, t.Text = e.Time, entryKinds[e.Kind], e.Text
-	if c := e.Tool; c != nil {
-		t.Text, t.Call, t.Status, t.Command, t.Paths, t.Output = c.Title, c.ID, c.Status, c.Command, c.Paths, c.Output
+	if call := e.Tool; call != nil {
+		t.Text = call.Title
+		t.Call = call.ID
+		t.Status = call.Status
+		t.Command = call.Command
+		t.Paths = call.Paths
+		t.Output = call.Output
 	}
 	for _, step := range e.Plan {
 		t.Text += step.Status + ": " + step.Text + "\n"
@@ -72,17 +77,23 @@ func (t transcriptEntry) with(e transcript.Entry) transcriptEntry {
 	return t
 }
 
+// printEntries prints a run's transcripts as JSON, in the order in which they began. If task is not empty, it prints
+// only that task's.
 func printEntries(ctx context.Context, a *app, c *api.Client, s core.Status, task core.TaskID) error {
-	if task != "" && !slices.ContainsFunc(s.Tasks, func(t core.TaskBrief) bool { return t.ID == task }) {
+	isTask := func(t core.TaskBrief) bool { return t.ID == task }
+	if task != "" && !slices.ContainsFunc(s.Tasks, isTask) {
 		return core.Invalidf("there is no task %q; `%s` lists them", task, a.command("status", s.Trace.Short()))
 	}
-	r := eventReader{client: c, run: s.Trace, show: func(e core.Event) error {
-		if stream := streamOpenedBy(e); stream != "" && (task == "" || task == e.Task) {
-			return printStream(ctx, a, c, s.Trace, transcriptEntry{Stream: stream, Task: e.Task})
+	show := func(e core.Event) error {
+		stream := streamOpenedBy(e)
+		wanted := task == "" || task == e.Task
+		if stream == "" || !wanted {
+			return nil
 		}
-		return nil
-	}}
-	return r.read(ctx, false)
+		return printStream(ctx, a, c, s.Trace, transcriptEntry{Stream: stream, Task: e.Task})
+	}
+	r := eventReader{client: c, run: s.Trace, show: show}
+	return r.readStored(ctx)
 }
 
 // streamOpenedBy returns the name of the transcript that an event starts, or "".
@@ -98,13 +109,15 @@ func streamOpenedBy(e core.Event) string {
 
 // printStream prints one transcript up to its current end. base has the stream and the task, which every line repeats.
 func printStream(ctx context.Context, a *app, c *api.Client, run core.TraceID, base transcriptEntry) error {
+	// Only the offset of the end is needed, so as little as possible is read.
 	last, err := api.Output.Do(ctx, c, api.OutputRequest{Run: string(run), Stream: base.Stream, Max: 1})
 	if err != nil || last.End == 0 {
 		return err
 	}
 	for part, err := range api.Follow.Each(ctx, c, api.FollowRequest{Run: string(run), Stream: base.Stream}) {
 		for e := range transcript.Entries(part.Data) {
-			err = cmp.Or(err, a.printJSON(base.with(e)))
+			printErr := a.printJSON(base.filledFrom(e))
+			err = cmp.Or(err, printErr)
 		}
 		if err != nil || part.End >= last.End {
 			return err

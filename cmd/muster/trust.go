@@ -42,48 +42,50 @@ func configSource(a *app) (config.Source, error) {
 	}, nil
 }
 
-// pendingTrust returns the muster.yaml that awaits trust, or nil.
+// pendingTrust returns where the configuration is, and the files that await trust, or nil if none does. Those are
+// muster.yaml and the agents' settings. An UntrustedError describes them together, with their text.
 func pendingTrust(a *app) (config.Source, *config.UntrustedError, error) {
 	src, err := configSource(a)
 	if err != nil {
 		return src, nil, err
 	}
-	file, err := config.Pending(src)
-	return src, file, err
+	untrusted, err := config.Pending(src)
+	return src, untrusted, err
 }
 
 func trustRepository(a *app) error {
-	src, file, err := pendingTrust(a)
-	if err == nil && file != nil {
-		err = config.Trust(src, file.Digest)
+	src, untrusted, err := pendingTrust(a)
+	if err == nil && untrusted != nil {
+		err = config.Trust(src, untrusted.Digest)
 	}
 	switch {
 	case err != nil:
 		return err
-	case a.json && file == nil:
+	case a.json && untrusted == nil:
 		return a.printJSON(trustResult{})
 	case a.json:
-		return a.printJSON(trustResult{Accepted: true, Path: file.Path, Text: file.Text})
-	case file == nil:
+		return a.printJSON(trustResult{Accepted: true, Path: untrusted.Path, Text: untrusted.Text})
+	case untrusted == nil:
 		a.say("Nothing to accept: no file here awaits trust.")
 	default:
-		a.say("Accepted %s, which says:\n%s", line(file.Path), quoted(file.Text, text.Reveal))
+		a.say("Accepted %s, which says:\n%s", cleanLine(untrusted.Path), blockQuote(untrusted.Text, text.Reveal))
 	}
 	return nil
 }
 
-// askTrust shows a muster.yaml that awaits trust, and accepts it if the person says so.
+// askTrust shows the files that await trust, and accepts them if the person says so.
 func askTrust(a *app) error {
-	src, file, err := pendingTrust(a)
-	if err != nil || file == nil {
+	src, untrusted, err := pendingTrust(a)
+	if err != nil || untrusted == nil {
 		return err
 	}
 	if cfg, err := config.Load(src); err == nil && cfg.Untrusted == nil {
 		return nil // The files are settings of agents that the run does not use.
 	}
-	a.note("%s names commands or loosens permissions:\n%s", line(file.Path), quoted(file.Text, text.Reveal))
-	if !a.confirm("Trust it?") {
-		return file // An UntrustedError is also the error that says that the file is not trusted.
+	content := blockQuote(untrusted.Text, text.Reveal)
+	a.note("%s names commands or loosens permissions:\n%s", cleanLine(untrusted.Path), content)
+	if confirmed := a.confirm("Trust it?"); !confirmed {
+		return untrusted // As an error, it tells the person to run `muster trust`.
 	}
-	return config.Trust(src, file.Digest)
+	return config.Trust(src, untrusted.Digest)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/text"
 )
 
 // tryOptions are the flags and arguments of muster try.
@@ -17,7 +16,8 @@ type tryOptions struct {
 	run     api.RunRequest
 	command []string
 	task    string
-	message string // message is set by --commit.
+	commit  bool   // commit says that --commit was given.
+	message string // message is the value of --commit.
 	discard bool
 }
 
@@ -45,18 +45,20 @@ run's branch, once the checks have passed on them.`,
 			}
 			return between(0, 1)(cmd, args)
 		},
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			commit := cmd.Flags().Changed("commit")
+			o.commit = cmd.Flags().Changed("commit")
 			triesSomething := len(o.command) > 0 || o.task != ""
-			if (commit && o.discard) || ((commit || o.discard) && triesSomething) {
+			commitIsNotAlone := o.commit && (o.discard || triesSomething)
+			discardIsNotAlone := o.discard && triesSomething
+			if commitIsNotAlone || discardIsNotAlone {
 				return core.Invalidf("--commit and --discard each go alone, without a command or --task")
 			}
-			c, status, err := a.find(cmd.Context(), o.run)
+			c, status, err := a.findRun(cmd.Context(), o.run)
 			if err != nil {
 				return err
 			}
-			return tryRun(cmd.Context(), a, c, status, o, commit)
+			return tryRun(cmd.Context(), a, c, status, o)
 		},
 	}
 	cmd.Flags().StringVar(&o.task, "task", "", "try the latest work of the task with this `ID`")
@@ -65,13 +67,14 @@ run's branch, once the checks have passed on them.`,
 	return cmd
 }
 
-func tryRun(ctx context.Context, a *app, c *api.Client, run core.Status, o tryOptions, commit bool) error {
+// tryRun commits the person's earlier edits, or discards them, or else runs a command on the run's result.
+func tryRun(ctx context.Context, a *app, c *api.Client, run core.Status, o tryOptions) error {
 	trace := string(run.Trace)
 	switch {
-	case commit:
-		made, err := api.HandIn.Do(ctx, c, api.HandInRequest{Run: trace, Message: o.message})
+	case o.commit:
+		handedIn, err := api.HandIn.Do(ctx, c, api.HandInRequest{Run: trace, Message: o.message})
 		if err == nil {
-			a.say("Your edits passed the checks, and are commit %.12s on %s.", made.Commit, made.Branch)
+			a.say("Your edits passed the checks, and are commit %.12s on %s.", handedIn.Commit, handedIn.Branch)
 		}
 		return err
 	case o.discard:
@@ -82,11 +85,13 @@ func tryRun(ctx context.Context, a *app, c *api.Client, run core.Status, o tryOp
 		return err
 	}
 	session := trySession{client: c, notices: a.stderr}
-	edits, err := session.run(ctx, api.Try.Each(ctx, c, api.TaskRequest{Run: trace, Task: core.TaskID(o.task)}), o.command)
+	stream := api.Try.Each(ctx, c, api.TaskRequest{Run: trace, Task: core.TaskID(o.task)})
+	edits, err := session.run(ctx, stream, o.command)
 	printTryEdits(a, run.Trace.Short(), edits)
 	return err
 }
 
+// printTryEdits says on standard error which files the person edited, and what they can do with the edits.
 func printTryEdits(a *app, run string, edits api.TryEdits) {
 	if len(edits.Changes) == 0 {
 		return
@@ -95,7 +100,7 @@ func printTryEdits(a *app, run string, edits api.TryEdits) {
 	for _, change := range edits.Changes {
 		paths = append(paths, change.Path)
 	}
-	lines := []string{"Edited in the workspace: " + text.Line(joined(paths), 200)}
+	lines := []string{"Edited in the workspace: " + cleanLine(joined(paths))}
 	if edits.SavedAs != "" {
 		lines = append(
 			lines,

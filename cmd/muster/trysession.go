@@ -23,8 +23,9 @@ import (
 // children of this process, so that the command has the terminal and shares a network with what setup left running.
 type trySession struct {
 	client  *api.Client
-	notices io.Writer
+	notices io.Writer // notices gets muster's own messages.
 
+	// The method run sets these two.
 	workspace api.TryWorkspace
 	sandbox   *sandbox.Sandbox
 }
@@ -39,7 +40,8 @@ func (s *trySession) run(
 	if isTerminal(s.notices) {
 		fmt.Fprintln(s.notices, "Preparing the workspace.")
 	}
-	// The workspace is this process's for as long as the stream is open, so everything happens inside the loop.
+	// The stream yields one workspace, which the daemon takes back when the stream is closed. So everything happens
+	// inside the loop.
 	for workspace, err := range stream {
 		if err != nil {
 			return api.TryEdits{}, err
@@ -49,7 +51,8 @@ func (s *trySession) run(
 		code, err := s.runAll(ctx, argv)
 		s.sandbox.Close()
 		edits, endErr := api.TryEnd.Do(ctx, s.client, api.TryRequest{ID: workspace.ID})
-		if err := errors.Join(err, endErr); err != nil || code == exitOK {
+		err = errors.Join(err, endErr)
+		if err != nil || code == exitOK {
 			return edits, err
 		}
 		return edits, code
@@ -67,17 +70,18 @@ var markedPrompt = []string{
 // runAll runs setup, the command and teardown. If argv is empty, the command is the user's shell.
 func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error) {
 	// A signal stops the command, and the teardown still runs.
-	running, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	untilSignal, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	if failure := s.workspace.InstallFailure; failure != "" {
 		fmt.Fprintln(s.notices, text.Clean(failure))
 	}
-	stopServices := s.runScript(running, sandbox.Setup, "setup", s.workspace.Setup)
+	stopServices := s.runScript(untilSignal, sandbox.Setup, "setup", s.workspace.Setup)
 	defer stopServices()
 	defer func() {
 		stopLeftovers := s.runScript(ctx, sandbox.Teardown, "teardown", s.workspace.Teardown)
 		stopLeftovers()
 	}()
+	// This tells the daemon that setup has ended, so that setup's files do not count as the user's edits.
 	if _, err := api.TrySetUp.Do(ctx, s.client, api.TryRequest{ID: s.workspace.ID}); err != nil {
 		return exitFailed, err
 	}
@@ -87,7 +91,9 @@ func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error
 		fmt.Fprintln(s.notices, "This shell is in a workspace, not in your checkout. Leave it with exit.")
 	}
 	spec := proc.Spec{Argv: argv, Interactive: true}
-	if info, err := os.Stat(filepath.Join(s.workspace.Workspace.Dir, s.client.Folder)); err == nil && info.IsDir() {
+	// The command starts in the same subfolder as the user is in, if the workspace has that folder.
+	subfolder := filepath.Join(s.workspace.Workspace.Dir, s.client.Folder)
+	if info, err := os.Stat(subfolder); err == nil && info.IsDir() {
 		spec.Dir = s.client.Folder
 	}
 	p, err := s.start(s.workspace.Request.Kind, spec)
@@ -95,12 +101,13 @@ func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error
 		return exitFailed, err
 	}
 	defer p.Stop()
-	exit, interrupted := p.Await(running)
+	exit, interrupted := p.Await(untilSignal)
 	if interrupted != nil {
 		return exitInterrupted, nil
 	}
 	if !exit.Success() {
-		s.printRefusals(p, strings.Join(argv, " "), "")
+		const noOutput = "" // The command's output went to the terminal.
+		s.printRefusals(p, strings.Join(argv, " "), noOutput)
 	}
 	if exit.Signal != 0 {
 		return exitCode(128 + int(exit.Signal)), nil // This is how shells report an end by a signal.
@@ -108,14 +115,15 @@ func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error
 	return exitCode(exit.Code), nil
 }
 
-// printRefusals says what the sandbox refused a process that failed. The output is empty if it went to the terminal.
+// printRefusals says what the sandbox refused a process that failed. output is what the process printed.
 func (s *trySession) printRefusals(p *sandbox.Process, command, output string) {
 	for _, refusal := range p.Refused(command, output).Lines() {
-		fmt.Fprintln(s.notices, "muster: the sandbox refused", line(refusal))
+		fmt.Fprintln(s.notices, "muster: the sandbox refused", cleanLine(refusal))
 	}
 }
 
-// runScript runs setup or teardown, and shows its output if it fails. The result stops what the script left running.
+// runScript runs setup or teardown, and shows its output if it fails. name is "setup" or "teardown". The function
+// that it returns stops the processes that the script left running.
 func (s *trySession) runScript(ctx context.Context, kind sandbox.Kind, name, script string) (stop func()) {
 	if script == "" {
 		return func() {}
@@ -134,6 +142,7 @@ func (s *trySession) runScript(ctx context.Context, kind sandbox.Kind, name, scr
 	return p.Stop
 }
 
+// start starts a process in the sandbox. It tells the user at which address each port that the process opens is served.
 func (s *trySession) start(kind sandbox.Kind, spec proc.Spec) (*sandbox.Process, error) {
 	req := s.workspace.Request
 	req.Kind = kind

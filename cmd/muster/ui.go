@@ -28,6 +28,7 @@ Settings go in the repository's muster.yaml, or for all of them in ~/.config/mus
 	}
 }
 
+// runUI shows the UI until the person leaves it. Outside a repository, the UI shows every repository.
 func runUI(ctx context.Context, a *app) error {
 	if !a.interactive() {
 		return core.Invalidf("the UI needs a terminal; `muster --help` lists the commands that do not")
@@ -43,7 +44,7 @@ func runUI(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	run, err := openUI(ctx, c, "", false)
+	run, err := tui.Run(ctx, c, tui.Options{}) // This is the run that was in view when the person left, if any was.
 	if err != nil || run == "" {
 		return err
 	}
@@ -52,9 +53,4 @@ func runUI(ctx context.Context, a *app) error {
 		return err
 	}
 	return printOutcome(ctx, a, c, status)
-}
-
-// openUI shows the UI until the person leaves it, and returns the run that was in view then.
-func openUI(ctx context.Context, c *api.Client, run core.TraceID, demo bool) (core.TraceID, error) {
-	return tui.Run(ctx, c, tui.Options{Run: string(run), Demo: demo})
 }

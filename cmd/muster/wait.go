@@ -19,7 +19,7 @@ blocked or paused. Waiting never resumes a run.`,
 		Example: `  muster wait && muster apply
   muster wait 3f2a --json`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.complete().runIDs),
+		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return waitForRun(cmd.Context(), a, runArg(args))
 		},
@@ -27,7 +27,7 @@ blocked or paused. Waiting never resumes a run.`,
 }
 
 func waitForRun(ctx context.Context, a *app, run api.RunRequest) error {
-	c, status, err := a.find(ctx, run)
+	c, status, err := a.findRun(ctx, run)
 	if err != nil {
 		return err
 	}

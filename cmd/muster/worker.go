@@ -19,10 +19,11 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// maxSlots is the highest value of --slots. A slot is room for one turn or one check.
 const maxSlots = 1000
 
 func workerCommand(a *app) *cobra.Command {
-	var m cluster.Machine
+	var machine cluster.Machine
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Run agents and checks for other machines",
@@ -35,45 +36,51 @@ On an interrupt, it commits its agents' work and hands it back.`,
 		Example: `  muster worker --nats tls://nats.example.com:4222 --credentials worker.nk --ca ca.pem
   muster worker --nats nats://127.0.0.1:4222 --trust-local-users --slots 8`,
 		Args: between(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return serveWorker(cmd.Context(), a, m) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return serveWorker(cmd.Context(), a, machine) },
 	}
-	clusterFlags(cmd, &m.Cluster)
-	cmd.Flags().StringVar(&m.Name, "name", "", "be listed as `NAME` (default: the host's name)")
-	cmd.Flags().IntVar(&m.Slots, "slots", 4, "work on `N` turns and checks at once")
+	clusterFlags(cmd, &machine.Cluster)
+	cmd.Flags().StringVar(&machine.Name, "name", "", "be listed as `NAME` (default: the host's name)")
+	cmd.Flags().IntVar(&machine.Slots, "slots", 4, "work on `N` turns and checks at once")
 	return cmd
 }
 
-func serveWorker(ctx context.Context, a *app, m cluster.Machine) error {
+// serveWorker fills in what the flags left open in machine, and then works for the pool until it is interrupted.
+func serveWorker(ctx context.Context, a *app, machine cluster.Machine) error {
 	host, _ := os.Hostname() // If there is no host name, the check below asks for --name.
-	m.Name = cmp.Or(m.Name, host)
+	machine.Name = cmp.Or(machine.Name, host)
 	// The name becomes the name of a folder, so it must start with a letter or a digit.
 	validName := regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
-	if !validName.MatchString(m.Name) {
-		return core.Invalidf("--name: expected up to 64 letters, digits, dots, dashes and underscores, found %q", m.Name)
+	if !validName.MatchString(machine.Name) {
+		return core.Invalidf(
+			"--name: expected up to 64 letters, digits, dots, dashes and underscores, found %q",
+			machine.Name,
+		)
 	}
-	if m.Slots < 1 || m.Slots > maxSlots {
-		return core.Invalidf("--slots: expected 1 to %d, found %d", maxSlots, m.Slots)
+	if machine.Slots < 1 || machine.Slots > maxSlots {
+		return core.Invalidf("--slots: expected 1 to %d, found %d", maxSlots, machine.Slots)
 	}
 	home, err := api.StateHome()
 	if err != nil {
 		return err
 	}
-	m.Dir, m.Env = filepath.Join(home, "workers", m.Name), os.Environ()
-	cfg, err := loadConfig(a, config.Source{State: m.Dir})
+	machine.Dir = filepath.Join(home, "workers", machine.Name)
+	machine.Env = os.Environ()
+	cfg, err := loadConfig(a, config.Source{State: machine.Dir})
 	if err != nil {
 		return err
 	}
-	m.Cluster, err = clusterOf(a, m.Cluster, cfg)
+	machine.Cluster, err = clusterOf(a, machine.Cluster, cfg)
 	if err != nil {
 		return err
 	}
-	m.Providers, m.Unconfined = cfg.Settings.Providers, cfg.Settings.Unconfined
-	m.Sandbox = cfg.Settings.EffectiveSandbox()
-	m.Protected = append([]string{home, config.Dir(m.Env)}, cfg.Files...)
-	if m.Cluster.Credentials != "" {
-		m.Protected = append(m.Protected, m.Cluster.Credentials)
+	machine.Providers = cfg.Settings.Providers
+	machine.Unconfined = cfg.Settings.Unconfined
+	machine.Sandbox = cfg.Settings.EffectiveSandbox()
+	machine.Protected = append([]string{home, config.Dir(machine.Env)}, cfg.Files...)
+	if machine.Cluster.Credentials != "" {
+		machine.Protected = append(machine.Protected, machine.Cluster.Credentials)
 	}
-	support, err := sandbox.Probe(m.Unconfined)
+	support, err := sandbox.Probe(machine.Unconfined)
 	if err != nil {
 		return err
 	}
@@ -84,8 +91,9 @@ func serveWorker(ctx context.Context, a *app, m cluster.Machine) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the worker at once.
 	defer stop()
-	return cluster.Serve(ctx, m, func(member cluster.Member) {
-		a.note("%s is in the pool at %s, with %s. Providers: %s.", m.Name, m.Cluster.NATS, text.Count(m.Slots, "slot"),
-			cmp.Or(joined(member.Providers), "none of its own"))
+	return cluster.Serve(ctx, machine, func(member cluster.Member) {
+		slots := text.Count(machine.Slots, "slot")
+		providers := cmp.Or(joined(member.Providers), "none of its own")
+		a.note("%s is in the pool at %s, with %s. Providers: %s.", machine.Name, machine.Cluster.NATS, slots, providers)
 	})
 }

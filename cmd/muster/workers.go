@@ -33,7 +33,7 @@ func workersCommand(a *app) *cobra.Command {
 			case a.json:
 				return a.printJSON(orEmpty(members))
 			case len(members) == 0:
-				a.say("No workers at %s. Add a machine by running `muster worker` on it.", line(pool.NATS))
+				a.say("No workers at %s. Add a machine by running `muster worker` on it.", cleanLine(pool.NATS))
 			default:
 				printWorkers(a, members)
 			}
@@ -52,14 +52,16 @@ func printWorkers(a *app, members []cluster.Member) {
 		if m.DiskFull {
 			used = "disk full"
 		}
-		rows = append(rows, []string{line(m.Name), used,
-			formatDuration(max(0, time.Since(m.LastSeen))) + " ago", cmp.Or(joined(m.Providers), "-")})
+		sinceSeen := max(0, time.Since(m.LastSeen)) // The NATS server's clock may be ahead of this machine's.
+		providers := cmp.Or(joined(m.Providers), "-")
+		rows = append(rows, []string{cleanLine(m.Name), used, formatDuration(sinceSeen) + " ago", providers})
 	}
 	a.table(rows)
 }
 
 // workerPool returns the pool that a run started here would use, unless the flags name another.
 func workerPool(a *app, flags core.Cluster) (core.Cluster, error) {
+	// Outside a repository, or with --nats, the source stays empty, so no repository's muster.yaml is read.
 	var source config.Source
 	if c, err := a.client(); err == nil && flags.NATS == "" {
 		source.Repo, source.State = c.Paths.Repo, c.Paths.State
@@ -71,6 +73,7 @@ func workerPool(a *app, flags core.Cluster) (core.Cluster, error) {
 	return clusterOf(a, flags, cfg)
 }
 
+// clusterFlags adds the flags that say how to reach the pool's NATS server.
 func clusterFlags(cmd *cobra.Command, c *core.Cluster) {
 	cmd.Flags().StringVar(&c.NATS, "nats", "", "the server's `URL` (default: cluster.nats in the configuration)")
 	cmd.Flags().StringVar(&c.Credentials, "credentials", "", "log in with this .creds or seed `FILE`")
@@ -83,7 +86,7 @@ func clusterFlags(cmd *cobra.Command, c *core.Cluster) {
 func loadConfig(a *app, source config.Source) (_ config.Config, err error) {
 	source.Env = os.Environ()
 	if a.config != "" {
-		source.Options.Config, err = a.path(a.config)
+		source.Options.Config, err = a.absPath(a.config)
 		if err != nil {
 			return config.Config{}, err
 		}
@@ -103,10 +106,10 @@ func clusterOf(a *app, flags core.Cluster, cfg config.Config) (c core.Cluster, e
 	}
 	c.TrustLocalUsers = c.TrustLocalUsers || flags.TrustLocalUsers
 	if flags.Credentials != "" {
-		c.Credentials, err = a.path(flags.Credentials)
+		c.Credentials, err = a.absPath(flags.Credentials)
 	}
 	if flags.CA != "" && err == nil {
-		c.CA, err = a.path(flags.CA)
+		c.CA, err = a.absPath(flags.CA)
 	}
 	return c, cmp.Or(err, config.CheckCluster(c), config.CheckClusterCredentials(c))
 }

@@ -51,20 +51,21 @@ muster's state, which agents cannot read.`,
 	return a.withJSON(cmd)
 }
 
+// serverFolder returns the folder that the argument DIR names, or else the default one.
 func serverFolder(a *app, args []string) (string, error) {
 	if len(args) > 0 {
-		return a.path(args[0])
+		return a.absPath(args[0])
 	}
 	home, err := api.StateHome()
 	return filepath.Join(home, "nats"), err
 }
 
 func printServerSteps(a *app, dir string, files cluster.ServerFiles) {
-	a.say("Wrote the keys and the server's configuration to %s.", line(dir))
+	a.say("Wrote the keys and the server's configuration to %s.", cleanLine(dir))
 	a.say("\n1. Start the server:\n\n  nats-server -c %s", shellWord(files.Config))
 	a.say("\n2. Start a worker. For another machine, copy worker.nk and ca.pem there first.\n")
 	a.say("  muster worker --nats %s --credentials %s --ca %s",
 		shellWord(files.URL), shellWord(files.WorkerKey), shellWord(files.CA))
-	a.say("\n3. Add this line to %s:\n", line(filepath.Join(config.Dir(os.Environ()), "config.yaml")))
+	a.say("\n3. Add this line to %s:\n", cleanLine(filepath.Join(config.Dir(os.Environ()), "config.yaml")))
 	a.say("  cluster: {nats: %q, credentials: %q, ca: %q}", files.URL, files.CoordinatorKey, files.CA)
 }

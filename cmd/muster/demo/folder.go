@@ -66,7 +66,8 @@ func isPrivate(dir string) bool {
 		return false
 	}
 	stat, ok := info.Sys().(*syscall.Stat_t)
-	return ok && info.IsDir() && info.Mode().Perm() == 0o700 && int(stat.Uid) == os.Getuid()
+	ownedByUser := ok && int(stat.Uid) == os.Getuid()
+	return ownedByUser && info.IsDir() && info.Mode().Perm() == 0o700
 }
 
 // openFolder locks a demo's folder, and points this process's environment at it.
@@ -84,7 +85,9 @@ func openFolder(dir string) (*Folder, error) {
 		return nil, err
 	}
 	f := &Folder{dir: dir, lock: lock}
-	return f, errors.Join(syscall.Flock(int(lock.Fd()), syscall.LOCK_SH), f.isolate())
+	lockErr := syscall.Flock(int(lock.Fd()), syscall.LOCK_SH)
+	isolateErr := f.isolate()
+	return f, errors.Join(lockErr, isolateErr)
 }
 
 // isolate changes the environment so that this process, its daemon and its agents do not read the user's own settings
@@ -92,7 +95,8 @@ func openFolder(dir string) (*Folder, error) {
 func (f *Folder) isolate() (err error) {
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		if (strings.HasPrefix(name, "GIT_") && name != "GIT_EXEC_PATH") || strings.HasPrefix(name, "XDG_") {
+		isGitSetting := strings.HasPrefix(name, "GIT_") && name != "GIT_EXEC_PATH" // That one finds git's own programs.
+		if isGitSetting || strings.HasPrefix(name, "XDG_") {
 			err = errors.Join(err, os.Unsetenv(name))
 		}
 	}
@@ -101,17 +105,17 @@ func (f *Folder) isolate() (err error) {
 
 func (f *Folder) home() string { return filepath.Join(f.dir, "home") }
 
-// Repo returns the sample repository.
+// Repo returns the path of the sample repository, which holds a program for a shop's till.
 func (f *Folder) Repo() string { return filepath.Join(f.dir, "till") }
 
-// Config returns the configuration file.
+// Config returns the path of the configuration file.
 func (f *Folder) Config() string { return filepath.Join(f.dir, configName) }
 
-// Close calls stop and removes the folder, unless another terminal still shows it.
+// Close calls stop and removes the folder. It does neither if another process still uses the folder.
 func (f *Folder) Close(stop func() error) error {
 	defer f.lock.Close()
 	err := syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
+	if errors.Is(err, syscall.EWOULDBLOCK) { // Another process holds its shared lock.
 		return nil
 	}
 	if err := stop(); err != nil {

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 )
 
+// sample holds the files of the sample repository.
+//
 //go:embed sample
 var sample embed.FS
 
@@ -31,6 +33,7 @@ func isComplete(dir string) bool {
 	return err == nil
 }
 
+// populate writes the sample repository, the agents' script and the configuration. agent is as for New.
 func (f *Folder) populate(interactive bool, agent []string) error {
 	scriptPath := filepath.Join(f.dir, "script.json")
 	if err := f.makeRepo(); err != nil {
@@ -39,7 +42,7 @@ func (f *Folder) populate(interactive bool, agent []string) error {
 	if err := writeScript(scriptPath, interactive); err != nil {
 		return err
 	}
-	command, err := json.Marshal(append(agent, scriptPath))
+	command, err := json.Marshal(append(agent, scriptPath)) // A JSON list is valid YAML.
 	if err != nil {
 		return err
 	}
@@ -58,6 +61,7 @@ func writeScript(path string, interactive bool) error {
 	return os.WriteFile(path, data, 0o600)
 }
 
+// makeRepo creates the sample repository with one commit, and a home folder that gives git an identity.
 func (f *Folder) makeRepo() error {
 	files, err := fs.Sub(sample, "sample")
 	if err != nil {

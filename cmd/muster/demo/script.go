@@ -21,6 +21,7 @@ const (
 	stepPause = scripted.Duration(600 * time.Millisecond)
 )
 
+// script returns what the demo's agents say and do.
 func script(interactive bool) (scripted.Script, error) {
 	s, err := scripted.Parse(scriptText)
 	if err != nil || !interactive {
@@ -39,12 +40,12 @@ func Answer(item core.Item) (core.Answer, error) {
 	answer := core.Answer{Item: item.ID}
 	switch {
 	case item.Kind == core.QuestionItem && len(item.Options) > 1:
-		answer.Option = item.Options[1] // This is the first option that the agent offered.
+		answer.Option = item.Options[1] // Option 0 is "reply", so this is the first that the agent offered.
 	case item.Kind == core.PlanItem:
 		answer.Option = core.Approve
 	case item.Kind == core.PermissionItem:
 		answer.Option = core.Allow
-	case item.Cause == core.HaltRejected && item.Task == "docs":
+	case item.Cause == core.HaltRejected && item.Task == "docs": // The script has the reviewer reject this task.
 		answer.Option, answer.Text = core.Retry, "Work the total out from the basket."
 	default:
 		return answer, fmt.Errorf("the demo met a %s that is not in its script: %s\n%s", item.Kind, item.Title, item.Detail)

@@ -8,14 +8,16 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui"
 )
 
 // runFollower follows a run that a command such as run, revise or fork has just started.
 type runFollower struct {
 	*app
-	detach bool
+	detach bool // detach is set by --detach.
 }
 
+// followHelp ends the help of the commands that follow a run.
 const followHelp = `On a terminal it opens the UI. Otherwise it prints progress until the run has
 ended or needs a person, and exits as wait does. Leaving, by Ctrl-C or by closing
 the terminal, never stops the run.`
@@ -27,7 +29,7 @@ func (r *runFollower) withFlags(cmd *cobra.Command) *cobra.Command {
 }
 
 // followRun opens the UI on a run, or else prints its progress. With --detach it only prints the run's id. seen is the
-// last event from before this command, or 0 for a new run.
+// last event from before this command, or noEventsSeen for a new run.
 func (r *runFollower) followRun(ctx context.Context, c *api.Client, s core.Status, seen core.Seq) error {
 	r.warnAbout(s, seen)
 	switch {
@@ -38,24 +40,25 @@ func (r *runFollower) followRun(ctx context.Context, c *api.Client, s core.Statu
 		return nil
 	case r.interactive():
 		return awaitRun(ctx, r.app, c, s.Trace, func(ctx context.Context) (core.Status, error) {
-			if _, err := openUI(ctx, c, s.Trace, false); err != nil {
+			if _, err := tui.Run(ctx, c, tui.Options{Run: string(s.Trace)}); err != nil {
 				return s, err
 			}
 			return api.Status.Query(ctx, c, api.RunRequest{Run: string(s.Trace)})
 		})
 	}
 	return awaitRun(ctx, r.app, c, s.Trace, func(ctx context.Context) (core.Status, error) {
-		defer r.printProgress("")
+		defer r.printProgress("") // An empty line separates the progress from the outcome.
 		return followProgress(r.app, c, s.Trace, seen).untilStoppedOrResume(ctx)
 	})
 }
 
-// warnAbout prints what a person should know about a run. Some warnings are only for a new run, for which seen is 0.
+// warnAbout prints what a person should know about a run. seen is as for followRun.
 func (r *runFollower) warnAbout(s core.Status, seen core.Seq) {
-	if s.Incomplete != "" && seen == 0 {
+	isNewRun := seen == noEventsSeen
+	if isNewRun && s.Incomplete != "" { // The checkout is sparse, or the clone is partial.
 		r.note("%s", s.Incomplete)
 	}
-	if s.LeftOut && seen == 0 {
+	if isNewRun && s.LeftOut {
 		r.note("Your uncommitted changes are left out of this run; --dirty includes them.")
 	}
 	if slices.Contains(s.Flags, core.Unconfined) {
