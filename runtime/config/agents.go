@@ -34,7 +34,7 @@ func builtinRole(key string) core.Role {
 	switch {
 	case slices.Contains(builtinExecutors, key):
 		return core.Executor
-	case key == otherTester:
+	case key == alternateTesterName:
 		return core.Tester
 	case slices.Contains(roles, core.Role(key)):
 		return core.Role(key)
@@ -42,8 +42,8 @@ func builtinRole(key string) core.Role {
 	return ""
 }
 
-// tiers checks that each tier has a known provider, and a price that is complete or absent.
-func (r *resolver) tiers() error {
+// checkTiers checks that each tier has a known provider, and a price that is complete or absent.
+func (r *resolver) checkTiers() error {
 	for _, key := range sortedKeys(r.Tiers) {
 		t := r.Tiers[name(key)]
 		if (t.Price.Input == nil) != (t.Price.Output == nil) {
@@ -74,30 +74,36 @@ func (r *resolver) tierBackend(key string) core.Backend {
 // cheapestTier returns the tier with the lowest price, leaving out those of A2A providers. If no tier has a price, it
 // returns the tier named "cheap" or "fast", or else "".
 func (r *resolver) cheapestTier() (cheapest string) {
-	local := slices.DeleteFunc(sortedKeys(r.Tiers), func(key string) bool {
-		return r.out.Settings.Providers[r.tierBackend(key).Provider].A2A != ""
+	localTiers := slices.DeleteFunc(sortedKeys(r.Tiers), func(key string) bool {
+		provider := r.tierBackend(key).Provider
+		return r.config.Settings.Providers[provider].A2A != ""
 	})
-	var lowest float64
-	for _, key := range local {
-		if p := r.tierBackend(key).Price; p != nil && (cheapest == "" || p.Input+p.Output < lowest) {
-			cheapest, lowest = key, p.Input+p.Output
+	var lowestPrice float64
+	for _, key := range localTiers {
+		price := r.tierBackend(key).Price
+		if price == nil {
+			continue
+		}
+		if total := price.Input + price.Output; cheapest == "" || total < lowestPrice {
+			cheapest, lowestPrice = key, total
 		}
 	}
 	for _, key := range []string{"cheap", "fast"} {
-		if cheapest == "" && slices.Contains(local, key) {
+		if cheapest == "" && slices.Contains(localTiers, key) {
 			cheapest = key
 		}
 	}
 	return cheapest
 }
 
-// profiles resolves the built-in agents and the configured ones.
-func (r *resolver) profiles() error {
+// resolveProfiles resolves the built-in agents and the configured ones.
+func (r *resolver) resolveProfiles() error {
 	if len(r.Agents) > maxAgents {
-		return r.Agents[agentName(sortedKeys(r.Agents)[maxAgents])].Errorf("at most %d agents can be configured", maxAgents)
+		firstExcess := agentName(sortedKeys(r.Agents)[maxAgents])
+		return r.Agents[firstExcess].Errorf("at most %d agents can be configured", maxAgents)
 	}
-	r.out.Settings.Profiles = map[string]core.Profile{}
-	allNames := slices.Concat(toStrings(roles), builtinExecutors, r.otherTesterNames(), sortedKeys(r.Agents))
+	r.config.Settings.Profiles = map[string]core.Profile{}
+	allNames := slices.Concat(toStrings(roles), builtinExecutors, r.extraTesterNames(), sortedKeys(r.Agents))
 	for _, key := range distinct(allNames) {
 		a := r.Agents[agentName(key)]
 		role, err := roleOf(key, a)
@@ -108,10 +114,11 @@ func (r *resolver) profiles() error {
 			// Every executor inherits the settings under `agents.executor`.
 			a = form.Overlay(r.Agents[agentName(core.Executor)], a)
 		}
-		if key == string(core.Summarizer) && !a.Tier.set() && !a.Provider.set() && a.Model == "" {
+		namesBackend := a.Tier.isSet() || a.Provider.isSet() || a.Model != ""
+		if key == string(core.Summarizer) && !namesBackend {
 			a.Tier.text = r.cheapestTier()
 		}
-		r.out.Settings.Profiles[key], err = r.profile(role, a)
+		r.config.Settings.Profiles[key], err = r.profile(role, a)
 		if err != nil {
 			return err
 		}
@@ -121,7 +128,8 @@ func (r *resolver) profiles() error {
 
 // roleOf returns the role of the agent named key: the one that it was given, or else its built-in one.
 func roleOf(key string, a agent) (core.Role, error) {
-	builtin, given := builtinRole(key), core.Role(core.CanonicalName(a.Role.text))
+	builtin := builtinRole(key)
+	given := core.Role(core.CanonicalName(a.Role.text))
 	if builtin == core.Tester && given != "" {
 		builtin = "" // A user's agent may have a tester's name and another role.
 	}
@@ -144,10 +152,16 @@ func roleOf(key string, a agent) (core.Role, error) {
 	return cmp.Or(given, builtin), nil
 }
 
+// profile resolves one agent's settings.
 func (r *resolver) profile(role core.Role, a agent) (p core.Profile, err error) {
 	p = core.Profile{
-		Role: role, Temperature: a.Temperature, Vars: maps.Clone(a.Vars), Tools: distinct(a.Tools), Deny: distinct(a.Deny),
-		Serial: a.AllowParallel != nil && !*a.AllowParallel, Timeout: cmp.Or(time.Duration(a.Timeout), defaultTimeout),
+		Role:        role,
+		Temperature: a.Temperature,
+		Vars:        maps.Clone(a.Vars),
+		Tools:       distinct(a.Tools),
+		Deny:        distinct(a.Deny),
+		Serial:      a.AllowParallel != nil && !*a.AllowParallel,
+		Timeout:     cmp.Or(time.Duration(a.Timeout), defaultTimeout),
 	}
 	if err := r.checkBackend(role, a); err != nil {
 		return p, err
@@ -159,10 +173,10 @@ func (r *resolver) profile(role core.Role, a agent) (p core.Profile, err error) 
 		p.Backend = core.Backend{Provider: p.Backend.Provider, Model: a.Model}
 	}
 	p.Backend.Effort = cmp.Or(a.Effort, p.Backend.Effort)
-	if a.EscalateTo.set() {
+	if a.EscalateTo.isSet() {
 		p.Escalated = new(r.tierBackend(a.EscalateTo.text))
 	}
-	p.MCPServers, err = r.servers(a.MCPServers)
+	p.MCPServers, err = r.mcpServers(a.MCPServers)
 	if err != nil {
 		return p, err
 	}
@@ -170,16 +184,17 @@ func (r *resolver) profile(role core.Role, a agent) (p core.Profile, err error) 
 	return p, err
 }
 
+// checkBackend checks that the agent's tiers and provider exist, and that they can be used together in its role.
 func (r *resolver) checkBackend(role core.Role, a agent) error {
 	for _, t := range []ref{a.Tier, a.EscalateTo} {
-		if _, known := r.Tiers[name(t.text)]; t.set() && !known {
+		if _, known := r.Tiers[name(t.text)]; t.isSet() && !known {
 			return t.unknown("tier", sortedKeys(r.Tiers))
 		}
 	}
 	switch {
-	case a.Tier.set() && a.Provider.set():
+	case a.Tier.isSet() && a.Provider.isSet():
 		return a.Provider.Errorf("an agent takes a tier or a provider, not both: remove one")
-	case a.EscalateTo.set() && !role.Writes():
+	case a.EscalateTo.isSet() && !role.Writes():
 		return a.EscalateTo.Errorf(
 			"escalate_to is for executors and developers, since a %s makes no attempts: remove it",
 			role,
@@ -188,15 +203,16 @@ func (r *resolver) checkBackend(role core.Role, a agent) error {
 	return r.checkProviderExists(a.Provider)
 }
 
-func (r *resolver) servers(all map[name]server) (list []core.MCPServer, err error) {
-	for _, key := range sortedKeys(all) {
-		s := all[name(key)]
-		switch remote := s.URL != ""; {
+func (r *resolver) mcpServers(configured map[name]mcpServer) (list []core.MCPServer, err error) {
+	for _, key := range sortedKeys(configured) {
+		s := configured[name(key)]
+		hasURL, hasCommand := s.URL != "", s.Command.words != nil
+		switch {
 		case key == "muster":
 			return nil, s.Errorf(`"muster" is the name of muster's own MCP server: choose another`)
-		case remote == (s.Command.words != nil):
+		case hasURL == hasCommand: // It has both, or neither.
 			return nil, s.Errorf("the MCP server %q needs either a command or a url", key)
-		case remote && len(s.Env) > 0, !remote && len(s.Headers) > 0:
+		case hasURL && len(s.Env) > 0, hasCommand && len(s.Headers) > 0:
 			return nil, s.Errorf("the MCP server %q: env goes with a command, and headers with a url", key)
 		}
 		list = append(list, core.MCPServer{

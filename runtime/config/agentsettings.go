@@ -20,15 +20,16 @@ type agentSettings struct {
 	untrusted []acp.SettingsFile
 }
 
+// agentTrustDir returns the folder that holds an empty file for each trusted version, named after its digest.
 func (s Source) agentTrustDir() string { return filepath.Join(s.State, "trusted-agent-settings") }
 
-// agentSettings looks for the settings of every preset's agent.
-func (s Source) agentSettings() agentSettings {
+// findAgentSettings looks in the checkout for the settings files of every preset's agent.
+func (s Source) findAgentSettings() agentSettings {
 	var found agentSettings
 	if s.State != "" {
-		marks, _ := os.ReadDir(s.agentTrustDir()) // The folder does not exist until something is trusted.
-		for _, mark := range marks {
-			found.trusted = append(found.trusted, mark.Name())
+		markers, _ := os.ReadDir(s.agentTrustDir()) // The folder does not exist until something is trusted.
+		for _, marker := range markers {
+			found.trusted = append(found.trusted, marker.Name())
 		}
 	}
 	if s.Repo == "" {
@@ -68,9 +69,10 @@ func (a *agentSettings) trustUntracked(checkout string) {
 	}
 }
 
-// addAgentSettings records what is trusted in the run's settings, and notes whether the run needs more trust.
+// addAgentSettings records in the run's settings which files are trusted. It sets c.Untrusted if an agent of the
+// workflow would read a file that is not.
 func (c *Config) addAgentSettings(src Source) {
-	found := src.agentSettings()
+	found := src.findAgentSettings()
 	c.Settings.AgentSettings = core.AgentSettings{Protected: acp.ProtectedFiles(), Trusted: found.trusted}
 	for _, use := range usesWithFallbacks(c.Settings) {
 		preset, _ := acp.Lookup(c.Settings.Providers[use.Provider].Preset)
@@ -80,7 +82,8 @@ func (c *Config) addAgentSettings(src Source) {
 	}
 }
 
-// combineUntrusted describes all the files that await trust. project is muster.yaml, or nil if that awaits none.
+// combineUntrusted returns one error for muster.yaml and the agents' settings files that await trust. project describes
+// muster.yaml, and is nil if that file needs no trust. The result is nil if no file awaits trust.
 func combineUntrusted(project *UntrustedError, files []acp.SettingsFile) *UntrustedError {
 	if len(files) == 0 {
 		return project

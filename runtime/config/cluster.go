@@ -8,7 +8,7 @@ import (
 	"github.com/muster/muster/runtime/internal/loopback"
 )
 
-func (r *resolver) cluster() error {
+func (r *resolver) resolveCluster() error {
 	c := core.Cluster{
 		NATS:            r.Cluster.NATS,
 		Credentials:     r.Cluster.Credentials.resolve(r.env),
@@ -21,7 +21,7 @@ func (r *resolver) cluster() error {
 	if err := CheckCluster(c); err != nil {
 		return r.Cluster.Errorf("cluster: %v", err)
 	}
-	r.out.Settings.Cluster = c
+	r.config.Settings.Cluster = c
 	return nil
 }
 
@@ -39,7 +39,7 @@ func CheckCluster(c core.Cluster) error {
 			return core.Invalidf(
 				"the NATS URL holds a password or token, which would be stored: remove it, and name a credentials file",
 			)
-		case err != nil || u.Hostname() == "" || (u.Scheme != "nats" && u.Scheme != "tls") || strings.Trim(u.Path, "/") != "":
+		case err != nil || !isNATSURL(u):
 			return core.Invalidf("expected a NATS URL, such as nats://127.0.0.1:4222 or tls://nats.example.com:4222")
 		case !loopback.IsHost(u.Hostname()) && (u.Scheme != "tls" || c.Credentials == ""):
 			return core.Invalidf(
@@ -51,6 +51,12 @@ func CheckCluster(c core.Cluster) error {
 	return nil
 }
 
+// isNATSURL reports whether a URL has one of NATS's schemes, a host and no path.
+func isNATSURL(u *url.URL) bool {
+	knownScheme := u.Scheme == "nats" || u.Scheme == "tls"
+	return knownScheme && u.Hostname() != "" && strings.Trim(u.Path, "/") == ""
+}
+
 // CheckClusterCredentials refuses a server without credentials, unless the user trusts everyone on the machine.
 // It is separate from [CheckCluster] because a worker's flags can still add that trust after the file is read.
 func CheckClusterCredentials(c core.Cluster) error {
@@ -60,7 +66,7 @@ func CheckClusterCredentials(c core.Cluster) error {
 	return ErrOpenServer
 }
 
-// ErrOpenServer refuses a NATS server that is used without credentials.
+// ErrOpenServer is the error for a NATS server that is used without credentials.
 var ErrOpenServer = core.Invalidf("a NATS server without credentials lets every user of this machine run code as " +
 	"the worker. Run `muster workers init` to set up one with keys. If you trust them all, give the worker " +
 	"--trust-local-users and set cluster.trust_local_users on the coordinator")

@@ -15,8 +15,8 @@ import (
 // from the repository, because Init trusts them before anyone has read them.
 type projectCommands struct {
 	install, checks []string
-	// inEnvironment goes before another command, so that it finds the tools that the install has added. It may be empty.
-	inEnvironment string
+	// environmentPrefix goes before a command, so that the command finds the installed tools. It may be empty.
+	environmentPrefix string
 }
 
 // checkout is the top folder of a repository.
@@ -47,27 +47,29 @@ func detectCommands(repo string) (found projectCommands) {
 	for _, language := range []projectCommands{c.golang(), c.node(), c.cargo(), c.python()} {
 		found.install = append(found.install, language.install...)
 		found.checks = append(found.checks, language.checks...)
-		found.inEnvironment += language.inEnvironment
+		found.environmentPrefix += language.environmentPrefix
 	}
 	// A Makefile's test target replaces the other checks, since it has the flags that the tests need.
-	targets := c.makeChecks()
-	runsTests := slices.Contains(targets, "make test") || slices.Contains(targets, "make check")
-	for i := range targets {
-		targets[i] = found.inEnvironment + targets[i]
+	makeChecks := c.makefileChecks()
+	runsTests := slices.Contains(makeChecks, "make test") || slices.Contains(makeChecks, "make check")
+	for i := range makeChecks {
+		makeChecks[i] = found.environmentPrefix + makeChecks[i]
 	}
 	if runsTests {
-		found.checks = targets
+		found.checks = makeChecks
 	} else {
-		found.checks = append(targets, found.checks...)
+		found.checks = append(makeChecks, found.checks...)
 	}
 	return found
 }
 
-func (c checkout) makeChecks() (checks []string) {
+// makefileChecks returns a make command for each of the usual checking targets that the Makefile has.
+func (c checkout) makefileChecks() (checks []string) {
 	makefile := c.read("GNUmakefile", "Makefile", "makefile")
 	for _, target := range []string{"lint", "check", "test"} {
 		// This matches a rule that has the target, such as "test:" or "lint test::", but not the assignment "test :=".
-		if regexp.MustCompile(`(?m)^(?:[\w./-]+ +)*` + target + `(?: +[\w./-]+)* *::?(?:[^=:]|$)`).MatchString(makefile) {
+		rule := regexp.MustCompile(`(?m)^(?:[\w./-]+ +)*` + target + `(?: +[\w./-]+)* *::?(?:[^=:]|$)`)
+		if rule.MatchString(makefile) {
 			checks = append(checks, "make "+target)
 		}
 	}
@@ -96,7 +98,7 @@ func (c checkout) node() (found projectCommands) {
 	if json.Unmarshal([]byte(c.read("package.json")), &manifest) != nil {
 		return found
 	}
-	declared, _, _ := strings.Cut(manifest.PackageManager, "@")
+	declared, _, _ := strings.Cut(manifest.PackageManager, "@") // The field looks like "pnpm@9.1.0".
 	manager, install := c.nodeManager(declared)
 	found.install = []string{install}
 	for _, name := range []string{"lint", "typecheck", "type-check", "test"} {
@@ -111,11 +113,11 @@ func (c checkout) node() (found projectCommands) {
 // nodeManager picks the package manager that package.json declares, or else the one whose lockfile is there. The
 // install command never changes the lockfile, because that change would be outside every task's scope.
 func (c checkout) nodeManager(declared string) (manager, install string) {
-	yarn := "yarn install --frozen-lockfile"
-	if c.has(".yarnrc.yml") {
-		yarn = "yarn install --immutable"
+	yarnInstall := "yarn install --frozen-lockfile"
+	if c.has(".yarnrc.yml") { // Yarn 2 and later have this file, and another name for the flag.
+		yarnInstall = "yarn install --immutable"
 	}
-	for _, m := range []struct {
+	managers := []struct {
 		name string
 		// locked and unlocked are the install commands with and without a lockfile.
 		locked, unlocked string
@@ -127,7 +129,7 @@ func (c checkout) nodeManager(declared string) (manager, install string) {
 			unlocked:  "pnpm install --no-lockfile",
 			lockfiles: []string{"pnpm-lock.yaml"},
 		},
-		{name: "yarn", locked: yarn, unlocked: "yarn install", lockfiles: []string{"yarn.lock"}},
+		{name: "yarn", locked: yarnInstall, unlocked: "yarn install", lockfiles: []string{"yarn.lock"}},
 		{
 			name:      "bun",
 			locked:    "bun install --frozen-lockfile",
@@ -135,7 +137,8 @@ func (c checkout) nodeManager(declared string) (manager, install string) {
 			lockfiles: []string{"bun.lock", "bun.lockb"},
 		},
 		{name: "npm", locked: "npm ci", lockfiles: []string{"package-lock.json", "npm-shrinkwrap.json"}},
-	} {
+	}
+	for _, m := range managers {
 		if c.has(m.lockfiles...) && (declared == "" || declared == m.name) {
 			return m.name, m.locked
 		} else if declared == m.name && m.unlocked != "" {
@@ -147,32 +150,35 @@ func (c checkout) nodeManager(declared string) (manager, install string) {
 
 func (c checkout) python() (found projectCommands) {
 	pyproject := c.read("pyproject.toml")
-	run := "python3 -m " // This prefix runs a tool in the project's environment.
+	runTool := "python3 -m " // This prefix runs a tool in the project's environment.
 	switch {
 	case c.has("uv.lock"):
-		found.install, run = []string{"uv sync --locked"}, "uv run "
-		found.inEnvironment = run
+		found.install = []string{"uv sync --locked"}
+		runTool = "uv run "
+		found.environmentPrefix = runTool
 	case c.has("poetry.lock") || strings.Contains(pyproject, "[tool.poetry"):
-		found.install, run = []string{"POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"}, "poetry run "
-		found.inEnvironment = run
+		found.install = []string{"POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"}
+		runTool = "poetry run "
+		found.environmentPrefix = runTool
 	default:
 		if install := c.pipInstall(pyproject); install != "" {
-			found.install, run = []string{install}, ".venv/bin/python -m "
-			found.inEnvironment = ". .venv/bin/activate && "
+			found.install = []string{install}
+			runTool = ".venv/bin/python -m "
+			found.environmentPrefix = ". .venv/bin/activate && "
 		}
 	}
 	var tools []string
 	if c.has("ruff.toml", ".ruff.toml") || strings.Contains(pyproject, "[tool.ruff") {
 		tools = append(tools, "ruff")
-		found.checks = append(found.checks, run+"ruff check .")
+		found.checks = append(found.checks, runTool+"ruff check .")
 	}
-	others := c.read("setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt")
-	if c.has("pytest.ini", "conftest.py", "tests/conftest.py") || strings.Contains(pyproject+others, "pytest") {
+	otherManifests := c.read("setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt")
+	if c.has("pytest.ini", "conftest.py", "tests/conftest.py") || strings.Contains(pyproject+otherManifests, "pytest") {
 		tools = append(tools, "pytest")
-		found.checks = append(found.checks, run+"pytest")
+		found.checks = append(found.checks, runTool+"pytest")
 	}
-	// A new virtual environment lacks the tools that the user has installed for themselves.
-	if strings.HasPrefix(run, ".venv/") && len(tools) > 0 {
+	// A new virtual environment lacks the tools that the user has installed for themselves, so pip installs them too.
+	if strings.HasPrefix(runTool, ".venv/") && len(tools) > 0 {
 		found.install[0] += " " + strings.Join(tools, " ")
 	}
 	return found

@@ -1,7 +1,7 @@
 package config
 
-// fallbacks resolves each provider's fallback, once all the providers are known.
-func (r *resolver) fallbacks() error {
+// resolveFallbacks resolves each provider's fallback, once all the providers are known.
+func (r *resolver) resolveFallbacks() error {
 	for _, key := range sortedKeys(r.Providers) {
 		fallback := r.Providers[name(key)].Fallback
 		if err := r.checkProviderExists(fallback); err != nil {
@@ -10,9 +10,9 @@ func (r *resolver) fallbacks() error {
 		if fallback.text == key {
 			return fallback.Errorf("the provider %q cannot be its own fallback", key)
 		}
-		resolved := r.out.Settings.Providers[key]
+		resolved := r.config.Settings.Providers[key]
 		resolved.Fallback = fallback.text
-		r.out.Settings.Providers[key] = resolved
+		r.config.Settings.Providers[key] = resolved
 	}
 	return nil
 }

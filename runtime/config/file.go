@@ -14,8 +14,8 @@ type file struct {
 	Agents      map[agentName]agent `key:"agents" doc:"Changes to the built-in agents, and agents of your own, by name."`
 	Workflow    workflow            `key:"workflow" doc:"team (the default), strict, solo, coordinator, or a list of steps."`
 	Checks      []check             `key:"checks" doc:"Shell commands that must exit 0 for every task. Default: those that the plan proposes."`
-	Hooks       *hooksSetting       `key:"hooks" doc:"on (the default) has the repository's pre-commit and commit-msg hooks judge each attempt; off skips them."`
-	Proof       *proof              `key:"proof" doc:"on (the default) tests whether the tests notice each change; off does not."`
+	Hooks       *onOff              `key:"hooks" doc:"on (the default) has the repository's pre-commit and commit-msg hooks judge each attempt; off skips them."`
+	Proof       *onOff              `key:"proof" doc:"on (the default) tests whether the tests notice each change; off does not."`
 	Protected   []glob              `key:"protected" merge:"add" doc:"Paths and globs. A task that changes one stops, and asks you."`
 	Workspace   workspace           `key:"workspace" doc:"What a workspace needs beyond the tracked files."`
 	Permissions permissions         `key:"permissions" doc:"Rules for what agents ask to do."`
@@ -28,6 +28,7 @@ type file struct {
 	Keys        map[name][]string   `key:"keys" doc:"The keys of each action in the terminal UI."`
 }
 
+// provider is an entry under the key `providers`. The types below likewise hold the value of one key or entry each.
 type provider struct {
 	form.Pos
 	Preset  ref                 `key:"preset" doc:"The preset that says how to start and drive it. Default: the preset of the same name, if any."`
@@ -41,13 +42,16 @@ type provider struct {
 
 // ClearConflicts drops a local provider's settings if a later layer makes it remote, and the other way round.
 func (p *provider) ClearConflicts(later any) {
-	if l := later.(provider); (l.A2A != "" && p.A2A == "") || (l.local() && p.A2A != "") {
+	override := later.(provider)
+	becomesRemote := p.A2A == "" && override.A2A != ""
+	becomesLocal := p.A2A != "" && override.namesProgram()
+	if becomesRemote || becomesLocal {
 		*p = provider{}
 	}
 }
 
-// local reports whether the provider names a program to run, by a command or a preset.
-func (p *provider) local() bool { return p.Command.words != nil || p.Preset.set() }
+// namesProgram reports whether the provider names a program to run, by a command or a preset.
+func (p *provider) namesProgram() bool { return p.Command.words != nil || p.Preset.isSet() }
 
 type tier struct {
 	Provider ref    `key:"provider" doc:"Its provider. Default: the default provider."`
@@ -58,10 +62,10 @@ type tier struct {
 
 // ClearConflicts drops the whole tier if a later layer changes the provider, and the price if it changes the model.
 func (t *tier) ClearConflicts(later any) {
-	l := later.(tier)
-	if l.Provider.differs(t.Provider) {
+	override := later.(tier)
+	if override.Provider.differs(t.Provider) {
 		*t = tier{}
-	} else if l.Model != "" && t.Model != "" && l.Model != t.Model {
+	} else if override.Model != "" && t.Model != "" && override.Model != t.Model {
 		t.Price = price{}
 	}
 }
@@ -74,34 +78,34 @@ type price struct {
 
 type agent struct {
 	form.Pos
-	Role          ref               `key:"role" doc:"planner, executor, reviewer, guardian, summarizer, developer or tester. A new agent needs one."`
-	Tier          ref               `key:"tier" doc:"The tier that it runs on."`
-	Provider      ref               `key:"provider" doc:"Its provider, in place of a tier."`
-	Model         string            `key:"model,llm" doc:"Its model, in place of its tier's."`
-	Effort        string            `key:"effort" doc:"How hard its model thinks, in place of its tier's effort."`
-	EscalateTo    ref               `key:"escalate_to" doc:"The tier for its attempts after a rejection."`
-	Temperature   *float64          `key:"temperature" max:"2" doc:"From 0 to 2. If the provider has no such setting, the run says so."`
-	Template      path              `key:"template" doc:"A Markdown file with its instructions, in place of the role's own."`
-	Vars          map[string]string `key:"vars" doc:"Values for the template."`
-	Tools         []program         `key:"tools" doc:"Programs that it may run without asking."`
-	Deny          []pattern         `key:"deny" merge:"add" doc:"Programs, or patterns, that it may not run."`
-	MCPServers    map[name]server   `key:"mcp_servers" doc:"Extra MCP servers that it gets, by name."`
-	AllowParallel *bool             `key:"allow_parallel" doc:"false lets it work on one task at a time. Default: true."`
-	Timeout       duration          `key:"timeout" doc:"How long it may work before it is cancelled. Default: 30m."`
+	Role          ref                `key:"role" doc:"planner, executor, reviewer, guardian, summarizer, developer or tester. A new agent needs one."`
+	Tier          ref                `key:"tier" doc:"The tier that it runs on."`
+	Provider      ref                `key:"provider" doc:"Its provider, in place of a tier."`
+	Model         string             `key:"model,llm" doc:"Its model, in place of its tier's."`
+	Effort        string             `key:"effort" doc:"How hard its model thinks, in place of its tier's effort."`
+	EscalateTo    ref                `key:"escalate_to" doc:"The tier for its attempts after a rejection."`
+	Temperature   *float64           `key:"temperature" max:"2" doc:"From 0 to 2. If the provider has no such setting, the run says so."`
+	Template      path               `key:"template" doc:"A Markdown file with its instructions, in place of the role's own."`
+	Vars          map[string]string  `key:"vars" doc:"Values for the template."`
+	Tools         []program          `key:"tools" doc:"Programs that it may run without asking."`
+	Deny          []pattern          `key:"deny" merge:"add" doc:"Programs, or patterns, that it may not run."`
+	MCPServers    map[name]mcpServer `key:"mcp_servers" doc:"Extra MCP servers that it gets, by name."`
+	AllowParallel *bool              `key:"allow_parallel" doc:"false lets it work on one task at a time. Default: true."`
+	Timeout       duration           `key:"timeout" doc:"How long it may work before it is cancelled. Default: 30m."`
 }
 
 // ClearConflicts drops the provider, model and effort if a later layer sets a tier. It drops the tier, model and effort
 // if a later layer sets a provider in place of a tier or of another provider.
 func (a *agent) ClearConflicts(later any) {
-	switch l := later.(agent); {
-	case l.Tier.set():
+	switch override := later.(agent); {
+	case override.Tier.isSet():
 		a.Provider, a.Model, a.Effort = ref{}, "", ""
-	case l.Provider.set() && a.Tier.set(), l.Provider.differs(a.Provider):
+	case override.Provider.isSet() && a.Tier.isSet(), override.Provider.differs(a.Provider):
 		a.Tier, a.Model, a.Effort = ref{}, "", ""
 	}
 }
 
-type server struct {
+type mcpServer struct {
 	form.Pos
 	Command argv                `key:"command" doc:"The program that serves MCP on standard input and output, and its arguments."`
 	Env     map[variable]string `key:"env" doc:"Extra environment variables for the command. ${NAME} is filled in at launch."`

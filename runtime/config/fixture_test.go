@@ -40,6 +40,7 @@ func (f *fixture) must(err error) {
 	}
 }
 
+// write creates a file below the fixture's root, and returns its absolute path.
 func (f *fixture) write(name, text string) string {
 	f.Helper()
 	name = filepath.Join(f.root, name)
@@ -48,11 +49,13 @@ func (f *fixture) write(name, text string) string {
 	return name
 }
 
+// user writes the user's own configuration file.
 func (f *fixture) user(text string) *fixture {
 	f.write("home/.config/muster/config.yaml", text)
 	return f
 }
 
+// repo writes the repository's muster.yaml.
 func (f *fixture) repo(text string) *fixture {
 	f.write("shop/muster.yaml", text)
 	return f
@@ -84,6 +87,7 @@ func (f *fixture) settings() core.Settings {
 	return f.load().Settings
 }
 
+// refuses checks that Load fails with an InvalidError that holds all the words.
 func (f *fixture) refuses(words ...string) {
 	f.Helper()
 	_, err := Load(f.Source)

@@ -38,7 +38,7 @@ func Init(src Source) (path string, err error) {
 	if err != nil {
 		return "", errors.Join(err, os.Remove(path))
 	}
-	return path, createMark(src.trustMark(digestOf(text)))
+	return path, createTrustMarker(src.trustMarkerPath(digestOf(text)))
 }
 
 // initialConfig returns the text that Init writes. Explanations start with ## and examples with #, so that removing

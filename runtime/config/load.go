@@ -48,9 +48,16 @@ type Config struct {
 
 var defaults = file{
 	Permissions: permissions{Default: verdict(policy.Auto)},
-	Limits: limits{Parallel: 4, Proof: duration(time.Minute), MaxRejections: 2, Turns: 30,
-		Reminder: duration(5 * time.Second),
-		Stall:    duration(10 * time.Minute), Ack: duration(2 * time.Minute), Check: duration(30 * time.Minute)},
+	Limits: limits{
+		Parallel:      4,
+		MaxRejections: 2,
+		Turns:         30,
+		Stall:         duration(10 * time.Minute),
+		Reminder:      duration(5 * time.Second),
+		Ack:           duration(2 * time.Minute),
+		Check:         duration(30 * time.Minute),
+		Proof:         duration(time.Minute),
+	},
 }
 
 // Load reads the configuration. The repository's file, or the one given with --config, overrides the user's file, and
@@ -99,20 +106,27 @@ type layer struct {
 // layers reads the user's file, and the repository's file or the one given with --config.
 func (s Source) layers() (user, project layer, err error) {
 	if dir := Dir(s.Env); dir != "" {
-		user, err = readLayer(filepath.Join(dir, "config.yaml"), false)
+		user, err = readLayer(filepath.Join(dir, "config.yaml"), fileOptional)
 		if err != nil {
 			return user, project, err
 		}
 	}
 	switch {
 	case s.Options.Config != "":
-		project, err = readLayer(s.Options.Config, true)
+		project, err = readLayer(s.Options.Config, fileRequired)
 	case s.Repo != "":
-		project, err = readLayer(s.repoFile(), false)
+		project, err = readLayer(s.repoFile(), fileOptional)
 	}
 	return user, project, err
 }
 
+// These are the values of readLayer's argument required.
+const (
+	fileRequired = true
+	fileOptional = false
+)
+
+// readLayer reads a configuration file. It returns the zero layer for an optional file that does not exist.
 func readLayer(name string, required bool) (layer, error) {
 	text, err := readFile(name)
 	if errors.Is(err, fs.ErrNotExist) && !required {
@@ -125,7 +139,8 @@ func readLayer(name string, required bool) (layer, error) {
 	return l, err
 }
 
-// checkMisnamed refuses a file that ends in .yml. Ignoring it in silence would also ignore its deny rules.
+// checkMisnamed refuses a .yml file that is there in place of the missing .yaml file called name. Ignoring it in
+// silence would also ignore its deny rules.
 func checkMisnamed(name string) error {
 	other := strings.TrimSuffix(name, ".yaml") + ".yml"
 	if _, err := os.Stat(other); err == nil {
@@ -134,6 +149,7 @@ func checkMisnamed(name string) error {
 	return nil
 }
 
+// parse decodes YAML or JSON text. name is the file that errors cite.
 func parse[T any](name, text string, into *T) error {
 	root, err := form.Parse(name, text)
 	if err != nil {
@@ -167,48 +183,48 @@ func flagLayer(o core.Options) (f file, err error) {
 	return f, err
 }
 
-// resolver builds a Config from the merged files. It looks up every name that one key gives for another.
+// resolver builds a Config from the merged files. It looks up every reference, such as the tier that an agent names.
 type resolver struct {
-	file
+	file    // file holds the keys of all the layers, merged.
 	env     []string
-	out     Config
+	config  Config // config is the result so far.
 	options core.Options
 }
 
 // recordFile adds a file to the list of those that were read.
 func (r *resolver) recordFile(name string) {
-	if name != "" && !slices.Contains(r.out.Files, name) {
-		r.out.Files = append(r.out.Files, name)
+	if name != "" && !slices.Contains(r.config.Files, name) {
+		r.config.Files = append(r.config.Files, name)
 	}
 }
 
 func (r *resolver) resolve() (Config, error) {
-	r.out.Settings, r.out.Keys = r.plainSettings(), withStringKeys(r.Keys)
-	r.out.PR = r.PR.resolve()
-	// The order matters: a stage uses what the earlier ones have put in r.out.
+	r.config.Settings = r.plainSettings()
+	r.config.Keys = withStringKeys(r.Keys)
+	r.config.PR = r.PR.resolve()
+	// The order matters: a stage uses what the earlier ones have put in r.config.
 	stages := []func() error{
-		r.providers,
-		r.fallbacks,
-		r.tiers,
-		r.profiles,
+		r.resolveProviders,
+		r.resolveFallbacks,
+		r.checkTiers,
+		r.resolveProfiles,
 		r.applyModelFlags,
-		r.workflow,
-		r.cluster,
-		r.checkRemote,
+		r.resolveWorkflow,
+		r.resolveCluster,
+		r.checkRemoteRoles,
 		r.checkBudget,
-		r.checkChecks,
+		r.validateChecks,
 	}
 	for _, stage := range stages {
 		if err := stage(); err != nil {
 			return Config{}, err
 		}
 	}
-	return r.out, nil
+	return r.config, nil
 }
 
 // plainSettings returns the settings that refer to no other key.
 func (f *file) plainSettings() core.Settings {
-	w, p, l := f.Workspace, f.Permissions, f.Limits
 	return core.Settings{
 		Project:   f.Project,
 		Context:   f.Context,
@@ -216,18 +232,27 @@ func (f *file) plainSettings() core.Settings {
 		NoHooks:   orZero(f.Hooks).off,
 		Protected: distinct(f.Protected),
 		Workspace: core.WorkspaceSettings{
-			Copy:     toStrings(w.Copy),
-			Install:  string(orZero(w.Install)),
-			Setup:    string(orZero(w.Setup)),
-			Teardown: string(orZero(w.Teardown)),
+			Copy:     toStrings(f.Workspace.Copy),
+			Install:  string(orZero(f.Workspace.Install)),
+			Setup:    string(orZero(f.Workspace.Setup)),
+			Teardown: string(orZero(f.Workspace.Teardown)),
 		},
-		Permissions: core.Permissions{Default: policy.Verdict(p.Default), Allow: distinct(p.Allow), Deny: distinct(p.Deny)},
+		Permissions: core.Permissions{
+			Default: policy.Verdict(f.Permissions.Default),
+			Allow:   distinct(f.Permissions.Allow),
+			Deny:    distinct(f.Permissions.Deny),
+		},
 		Limits: core.Limits{
-			Proof:    time.Duration(l.Proof),
-			Parallel: l.Parallel, MaxRejections: l.MaxRejections, Turns: l.Turns,
-			Reminder: time.Duration(l.Reminder),
-			Stall:    time.Duration(l.Stall), Ack: time.Duration(l.Ack), Check: time.Duration(l.Check),
-			BudgetUSD: orZero(l.BudgetUSD), BudgetTokens: orZero(l.BudgetTokens),
+			Parallel:      f.Limits.Parallel,
+			MaxRejections: f.Limits.MaxRejections,
+			Turns:         f.Limits.Turns,
+			Stall:         time.Duration(f.Limits.Stall),
+			Reminder:      time.Duration(f.Limits.Reminder),
+			Ack:           time.Duration(f.Limits.Ack),
+			Check:         time.Duration(f.Limits.Check),
+			Proof:         time.Duration(f.Limits.Proof),
+			BudgetUSD:     orZero(f.Limits.BudgetUSD),
+			BudgetTokens:  orZero(f.Limits.BudgetTokens),
 		},
 		Machine:    core.MachineLimits(f.Machine),
 		Notify:     string(orZero(f.Notify.Command)),
@@ -240,13 +265,13 @@ func (f *file) plainSettings() core.Settings {
 // maxChecks bounds the time that it takes to compare every check with every deny rule.
 const maxChecks = 100
 
-// checkChecks refuses too many checks, and any check that a deny rule forbids.
-func (r *resolver) checkChecks() error {
+// validateChecks refuses too many checks, and any check that a deny rule forbids.
+func (r *resolver) validateChecks() error {
 	if len(r.Checks) > maxChecks {
 		return r.Checks[maxChecks].Errorf("at most %d checks can be configured: put them in a script", maxChecks)
 	}
 	for _, c := range r.Checks {
-		if rule, denied := policy.Denied(r.out.Settings.Permissions.Deny, c.command); denied {
+		if rule, denied := policy.Denied(r.config.Settings.Permissions.Deny, c.command); denied {
 			return c.Errorf(
 				"the check %s is forbidden by %q in permissions.deny: change one of them",
 				form.Quote(c.command),

@@ -10,16 +10,19 @@ import (
 // The name of a model or an effort means nothing to another provider, so agents on other providers keep their own. The
 // summarizer keeps its cheap model.
 func (r *resolver) applyModelFlags() error {
-	s, o := &r.out.Settings, r.options
-	for name, p := range s.Profiles {
+	profiles, flags := r.config.Settings.Profiles, r.options
+	for name, p := range profiles {
 		if p.Backend.Provider != r.Provider.text || p.Role == core.Summarizer {
 			continue
 		}
-		if o.Model != "" && o.Model != p.Backend.Model {
-			p.Backend.Model, p.Backend.Tier, p.Backend.Price = o.Model, "", nil
+		if flags.Model != "" && flags.Model != p.Backend.Model {
+			p.Backend.Model = flags.Model
+			// The tier's name and price do not apply to another model.
+			p.Backend.Tier = ""
+			p.Backend.Price = nil
 		}
-		p.Backend.Effort = cmp.Or(o.Effort, p.Backend.Effort)
-		s.Profiles[name] = p
+		p.Backend.Effort = cmp.Or(flags.Effort, p.Backend.Effort)
+		profiles[name] = p
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -25,7 +24,8 @@ func (s *name) ReadName(text string) error {
 	return nil
 }
 
-// agentName is the name of an agent. Another name for a role, such as "crafter", is read as the role.
+// agentName is the name of an agent, in lower case. A synonym for a role is read as the role's own name, so "crafter"
+// becomes "executor".
 type agentName string
 
 func (s *agentName) ReadName(text string) error {
@@ -61,15 +61,16 @@ func (r *ref) Read(n *form.Node) error {
 	return err
 }
 
-// set reports whether the reference was given.
-func (r ref) set() bool { return r.text != "" }
+// isSet reports whether the reference was given.
+func (r ref) isSet() bool { return r.text != "" }
 
 // differs reports whether both references are set, and name different things.
-func (r ref) differs(other ref) bool { return r.set() && other.set() && r.text != other.text }
+func (r ref) differs(other ref) bool { return r.isSet() && other.isSet() && r.text != other.text }
 
-// unknown returns the error for a reference that names nothing. It suggests the nearest known name.
-func (r ref) unknown(what string, known []string) error {
-	return r.Errorf("%s", form.Unknown(what, r.text, known))
+// unknown returns the error for a reference that names nothing. It suggests the nearest known name. kind is what the
+// reference should name, such as "tier".
+func (r ref) unknown(kind string, known []string) error {
+	return r.Errorf("%s", form.Unknown(kind, r.text, known))
 }
 
 // sortedKeys lists a map's keys in order, so that the same files always give the same error.
@@ -94,7 +95,13 @@ func withStringKeys[K ~string, V any](m map[K]V) map[string]V {
 }
 
 // orZero returns what p points to, or the zero value if p is nil.
-func orZero[T any](p *T) T { return *cmp.Or(p, new(T)) }
+func orZero[T any](p *T) T {
+	if p == nil {
+		var zero T
+		return zero
+	}
+	return *p
+}
 
 // distinct removes duplicates, and keeps the order.
 func distinct[T ~string](list []T) []string {

@@ -10,52 +10,58 @@ import (
 // gotoWord matches what may come before the step in an on_fail: "goto", "go to" or "go to step".
 var gotoWord = regexp.MustCompile(`^go ?to\s*(step\s+)?`)
 
-// resolveOnFail works out where rejected work goes from the step at index i.
+// resolveOnFail works out where rejected work goes from the step at index i, and sets that step's OnFail and Back. The
+// steps must be in the order in which they run.
 func (order stepList) resolveOnFail(i int) error {
 	s := order[i]
-	back, err := order.parseOnFail(i)
+	destination, err := order.parseOnFail(i)
 	switch {
 	case err != nil:
 		return err
-	case s.out.Role == core.Planner && s.out.OnFail == core.FailRun:
+	case s.coreStep.Role == core.Planner && s.coreStep.OnFail == core.FailRun:
 		return s.OnFail.Errorf("when the planner fails, muster always asks you what to do: remove on_fail")
-	case s.out.Role == core.Planner || s.out.Role == core.Guardian:
-		return nil
-	case order[back].out.Role == core.Planner:
-		s.out.OnFail, back = core.FailReplan, order.nearestWriter(i)
+	case s.coreStep.Role == core.Planner || s.coreStep.Role == core.Guardian:
+		return nil // Only the steps of a task use Back.
+	case order[destination].coreStep.Role == core.Planner:
+		s.coreStep.OnFail = core.FailReplan
+		destination = order.nearestWriter(i)
 	}
 	// Back is an index among the steps of a task, and the planner is not one of those.
-	s.out.Back = back
-	if order[0].out.Role == core.Planner {
-		s.out.Back--
+	s.coreStep.Back = destination
+	if order[0].coreStep.Role == core.Planner {
+		s.coreStep.Back--
 	}
 	return nil
 }
 
-// parseOnFail reads the on_fail of the step at index i, and returns the index of the step that work goes back to.
+// parseOnFail reads the on_fail of the step at index i, and returns the index of the step that work goes back to. If
+// on_fail names an action and not a step, it also sets that action in the step.
 func (order stepList) parseOnFail(i int) (int, error) {
 	s := order[i]
-	switch on := core.OnFail(s.OnFail.text); on {
-	case core.FailRework, core.FailAsk, core.FailRun:
-		s.out.OnFail = on
+	switch action := core.OnFail(s.OnFail.text); action {
+	case core.FailRework, core.FailAsk, core.FailRun: // FailRework is the empty text, so it is the default.
+		s.coreStep.OnFail = action
 		return order.nearestWriter(i), nil
 	}
-	target := gotoWord.ReplaceAllString(s.OnFail.text, "")
-	back := order.find([]ref{newRef(s.OnFail.Pos, target)}, i, backwards)
+	stepName := gotoWord.ReplaceAllString(s.OnFail.text, "")
+	destination := order.find([]ref{newRef(s.OnFail.Pos, stepName)}, i, backwards)
 	switch {
-	case back < 0 && target == s.OnFail.text: // The text does not start with "goto".
-		return 0, s.OnFail.Errorf("on_fail: expected goto N, ask or fail, found %s", form.Quote(target))
-	case back < 0:
-		return 0, s.OnFail.Errorf("on_fail: there is no step %s", form.Quote(target))
-	case back > i:
-		return 0, s.OnFail.Errorf("on_fail: step %d comes later, and rejected work can only go back", order[back].number)
-	case !order[back].writes() && order[back].out.Role != core.Planner:
+	case destination < 0 && stepName == s.OnFail.text: // The text does not start with "goto".
+		return 0, s.OnFail.Errorf("on_fail: expected goto N, ask or fail, found %s", form.Quote(stepName))
+	case destination < 0:
+		return 0, s.OnFail.Errorf("on_fail: there is no step %s", form.Quote(stepName))
+	case destination > i:
+		return 0, s.OnFail.Errorf(
+			"on_fail: step %d comes later, and rejected work can only go back",
+			order[destination].number,
+		)
+	case !order[destination].writes() && order[destination].coreStep.Role != core.Planner:
 		return 0, s.OnFail.Errorf(
 			"on_fail: step %d changes nothing, so this loop has no bound: go to a step that writes, or to the planner",
-			order[back].number,
+			order[destination].number,
 		)
 	}
-	return back, nil
+	return destination, nil
 }
 
 // nearestWriter returns the index of the last step, up to index i, whose agents change files.

@@ -45,15 +45,15 @@ func (p *path) Read(n *form.Node) (err error) {
 
 // resolve returns the absolute path, or "" if the path is not set.
 func (p path) resolve(env []string) string {
-	name := withHome(p.text, env)
+	name := expandHome(p.text, env)
 	if name == "" || filepath.IsAbs(name) {
 		return name
 	}
 	return filepath.Join(filepath.Dir(p.File), name)
 }
 
-// withHome expands a leading ~/ to the home folder.
-func withHome(word string, env []string) string {
+// expandHome expands a leading ~/ to the home folder.
+func expandHome(word string, env []string) string {
 	if strings.HasPrefix(word, "~/") {
 		return proc.Getenv(env, "HOME") + word[1:]
 	}
@@ -86,7 +86,7 @@ func (*argv) Schema() *jsonschema.Schema { return form.Schema[[]string]() }
 func (a argv) resolve(env []string) []string {
 	words := slices.Clone(a.words)
 	for i, word := range words {
-		words[i] = withHome(word, env)
+		words[i] = expandHome(word, env)
 		if i == 0 && strings.Contains(word, "/") {
 			words[i] = path{Pos: a.Pos, text: word}.resolve(env)
 		}
@@ -94,21 +94,25 @@ func (a argv) resolve(env []string) []string {
 	return words
 }
 
-// shellWords splits a command at spaces and removes its quotes.
+// shellWords splits a command at spaces and removes its quotes. It refuses anything else that a shell would interpret.
 func shellWords(command string) ([]string, error) {
-	needsShell := fmt.Errorf(
+	errNeedsShell := fmt.Errorf(
 		`%s is more than words and quotes: give a list, such as [sh, -c, "COMMAND"]`,
 		form.Quote(command),
 	)
 	// The shell parser recurses at each opening bracket, so too many would overflow the stack.
 	const maxBrackets = 1000
-	if strings.Count(command, "(")+strings.Count(command, "{")+strings.Count(command, "[") > maxBrackets {
-		return nil, needsShell
+	brackets := strings.Count(command, "(") + strings.Count(command, "{") + strings.Count(command, "[")
+	if brackets > maxBrackets {
+		return nil, errNeedsShell
 	}
 	var words []*syntax.Word
 	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(command)) {
-		if err != nil || !isLiteral(word.Parts) || syntax.SplitBraces(word) {
-			return nil, needsShell
+		if err != nil || !isLiteral(word.Parts) {
+			return nil, errNeedsShell
+		}
+		if hasBraceExpansion := syntax.SplitBraces(word); hasBraceExpansion {
+			return nil, errNeedsShell
 		}
 		words = append(words, word)
 	}
@@ -118,15 +122,18 @@ func shellWords(command string) ([]string, error) {
 
 // isLiteral reports whether a shell word is only text and quotes, with nothing to expand.
 func isLiteral(parts []syntax.WordPart) bool {
-	return !slices.ContainsFunc(parts, func(part syntax.WordPart) bool {
+	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit, *syntax.SglQuoted:
-			return false
 		case *syntax.DblQuoted:
-			return !isLiteral(part.Parts)
+			if !isLiteral(part.Parts) {
+				return false
+			}
+		default:
+			return false
 		}
-		return true
-	})
+	}
+	return true
 }
 
 // readFile returns the text of a file of up to 1 MiB. It opens only a regular file, and reads no more than the file's
@@ -152,8 +159,8 @@ func readFile(name string) (string, error) {
 
 // withoutPath removes the path from an error, for a caller that names the file itself.
 func withoutPath(err error) error {
-	if onPath, ok := errors.AsType[*fs.PathError](err); ok {
-		return onPath.Err
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
 	}
 	return err
 }

@@ -12,9 +12,11 @@ import (
 // MaxPlan is the size of the largest plan file, in bytes.
 const MaxPlan = 16 << 20
 
-// maxSeparators bounds the number of values in a plan before it is parsed. Each takes about 300 bytes of memory.
+// maxSeparators limits the line breaks and commas in a plan. Counting them bounds the number of values before the plan
+// is parsed. Each parsed value takes about 300 bytes of memory.
 const maxSeparators = 200 * core.MaxTasks
 
+// plan holds the keys of a plan file. Package [form] explains the tags.
 type plan struct {
 	Title         string    `key:"title"`
 	Tasks         []task    `key:"tasks"`
@@ -85,6 +87,7 @@ func ParsePlan(name string, data []byte) (core.Plan, error) {
 	}, err
 }
 
+// specsOf converts the tasks for the core. Each must have a title and an id of its own.
 func specsOf(tasks []task) ([]core.TaskSpec, error) {
 	if len(tasks) > core.MaxTasks {
 		return nil, tasks[core.MaxTasks].Errorf("a run holds at most 5,000 tasks: split the plan")
@@ -102,14 +105,23 @@ func specsOf(tasks []task) ([]core.TaskSpec, error) {
 		}
 		lineOf[t.ID] = t.Line
 		specs[i] = core.TaskSpec{
-			ID: t.ID, Title: strings.TrimSpace(t.Title), Objective: t.Objective, Constraints: strings.Join(t.Constraints, "\n"),
-			Scope: toStrings(t.Scope), Criteria: t.Criteria, Verification: commands(t.Verification),
-			DependsOn: t.DependsOn, Agent: core.CanonicalName(t.Agent), Group: t.Group, Kind: t.Kind,
+			ID:           t.ID,
+			Title:        strings.TrimSpace(t.Title),
+			Objective:    t.Objective,
+			Kind:         t.Kind,
+			Constraints:  strings.Join(t.Constraints, "\n"),
+			Scope:        toStrings(t.Scope),
+			Criteria:     t.Criteria,
+			Verification: commands(t.Verification),
+			DependsOn:    t.DependsOn,
+			Agent:        core.CanonicalName(t.Agent),
+			Group:        t.Group,
 		}
 	}
 	return specs, nil
 }
 
+// amendment holds the keys of an `edit` answer. A nil field was not given.
 type amendment struct {
 	Checks   []check  `key:"checks,verification_commands"`
 	Scope    []glob   `key:"scope"`
@@ -156,9 +168,9 @@ func ParseAmendment(answer string) (core.Amendment, error) {
 
 // optionalList returns nil for a list that is absent, and a pointer for one that is given. An empty list clears the
 // setting. It is returned as a non-nil slice, because JSON would write a nil one as null, which means absent.
-func optionalList[T any](list []T, plain func([]T) []string) *[]string {
+func optionalList[T any](list []T, convert func([]T) []string) *[]string {
 	if list == nil {
 		return nil
 	}
-	return new(append([]string{}, plain(list)...))
+	return new(append([]string{}, convert(list)...))
 }

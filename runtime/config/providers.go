@@ -19,10 +19,10 @@ func presetNames() (names []string) {
 	return names
 }
 
-// providers resolves the presets, the installed providers and the configured ones, and picks the default.
-func (r *resolver) providers() (err error) {
+// resolveProviders resolves the presets, the installed providers and the configured ones, and picks the default.
+func (r *resolver) resolveProviders() (err error) {
 	all := map[string]core.Provider{}
-	r.out.Settings.Providers = all
+	r.config.Settings.Providers = all
 	for _, preset := range presetNames() {
 		all[preset] = core.Provider{Preset: preset}
 	}
@@ -35,73 +35,81 @@ func (r *resolver) providers() (err error) {
 			return err
 		}
 	}
-	if !r.Provider.set() {
+	if !r.Provider.isSet() {
 		r.Provider.text = r.defaultProvider()
 	}
 	return r.checkProviderExists(r.Provider)
 }
 
+// provider resolves the configured provider called key. It may build on a preset or on an installed provider.
 func (r *resolver) provider(key string, p provider) (core.Provider, error) {
 	preset, isPreset := acp.Lookup(cmp.Or(p.Preset.text, key))
-	out := core.Provider{
+	resolved := core.Provider{
 		Preset:  preset.Name,
 		Command: p.Command.resolve(r.env),
 		Env:     withStringKeys(p.Env),
 		A2A:     string(p.A2A),
 	}
 	for _, file := range p.LoginFiles {
-		out.LoginFiles = append(out.LoginFiles, file.resolve(r.env))
+		resolved.LoginFiles = append(resolved.LoginFiles, file.resolve(r.env))
 	}
 	installed, isInstalled := agentinstall.Find(r.env, key)
+	isRemote := p.A2A != ""
+	isLocal := p.namesProgram() || isPreset
 	switch {
-	case isInstalled && !isPreset && !p.local() && p.A2A == "":
+	case isInstalled && !isLocal && !isRemote:
 		// The configuration adds to a provider that `muster providers add` installed.
 		env := map[string]string{}
 		maps.Copy(env, installed.Env)
-		maps.Copy(env, out.Env)
-		out.Preset, out.Command, out.Env = installed.Preset, installed.Command, env
-	case p.Preset.set() && !isPreset:
-		return out, p.Preset.unknown("preset", presetNames())
-	case p.A2A != "" && (p.local() || isPreset):
-		return out, p.Errorf(
+		maps.Copy(env, resolved.Env)
+		resolved.Preset = installed.Preset
+		resolved.Command = installed.Command
+		resolved.Env = env
+	case p.Preset.isSet() && !isPreset:
+		return resolved, p.Preset.unknown("preset", presetNames())
+	case isRemote && isLocal:
+		return resolved, p.Errorf(
 			"the provider %q is both a2a and a command or preset: give the remote one a name of its own",
 			key,
 		)
-	case p.A2A == "" && !p.local() && !isPreset:
-		return out, p.Errorf("the provider %q needs a command, a preset or an a2a URL", key)
+	case !isRemote && !isLocal:
+		return resolved, p.Errorf("the provider %q needs a command, a preset or an a2a URL", key)
 	}
-	return out, nil
+	return resolved, nil
 }
 
+// checkProviderExists refuses a reference to an unknown provider. It accepts a reference that is not set.
 func (r *resolver) checkProviderExists(p ref) error {
-	if _, known := r.out.Settings.Providers[p.text]; p.set() && !known {
-		return p.unknown("provider", sortedKeys(r.out.Settings.Providers))
+	if _, known := r.config.Settings.Providers[p.text]; p.isSet() && !known {
+		return p.unknown("provider", sortedKeys(r.config.Settings.Providers))
 	}
 	return nil
 }
 
-// defaultProvider picks the default provider. That is the first preset that is installed, or else the only other local
-// provider. If there is none, it picks the preset that is closest to working, so that the error can name it.
+// defaultProvider picks the first preset that is installed. Without one, it picks the user's own local provider, if
+// there is exactly one. Otherwise it picks a preset that cannot run yet, so that [Config.CheckProviders] can say what
+// to install. It prefers a preset that lacks only its ACP adapter.
 func (r *resolver) defaultProvider() string {
-	all, presets := r.out.Settings.Providers, presetNames()
+	all, presets := r.config.Settings.Providers, presetNames()
 	for _, preset := range presets {
 		if agentinstall.Check(r.env, all[preset]) == nil {
 			return preset
 		}
 	}
-	local := slices.DeleteFunc(sortedKeys(all), func(key string) bool {
+	ownLocal := slices.DeleteFunc(sortedKeys(all), func(key string) bool {
 		_, isConfigured := r.Providers[name(key)]
-		return all[key].A2A != "" || (slices.Contains(presets, key) && !isConfigured)
+		isUnchangedPreset := slices.Contains(presets, key) && !isConfigured
+		return all[key].A2A != "" || isUnchangedPreset
 	})
-	if len(local) == 1 {
-		return local[0]
+	if len(ownLocal) == 1 {
+		return ownLocal[0]
 	}
 	for _, preset := range acp.Presets() {
 		if agentinstall.HasOnlyClient(r.env, preset) {
 			return preset.Name
 		}
 	}
-	r.out.placeholderProvider = presets[0]
+	r.config.placeholderProvider = presets[0]
 	return presets[0]
 }
 
@@ -124,7 +132,7 @@ func backendUses(s core.Settings) (list []backendUse) {
 	return list
 }
 
-// usesWithFallbacks also lists each agent on the providers that can take over from its own.
+// usesWithFallbacks extends [backendUses] with each agent on the providers that can take over from its own.
 func usesWithFallbacks(s core.Settings) []backendUse {
 	list := backendUses(s)
 	for i := 0; i < len(list); i++ { // The list grows, because a fallback can have a fallback.
@@ -137,8 +145,8 @@ func usesWithFallbacks(s core.Settings) []backendUse {
 	return list
 }
 
-// CheckProviders says what to install if the workflow needs a program that is not on env's PATH. With a cluster, it
-// checks nothing, because the programs may be on other machines.
+// CheckProviders returns an error that says what to install, if the workflow needs a program that is not on env's PATH.
+// With a cluster, it checks nothing, because the programs may be on other machines.
 func (c Config) CheckProviders(env []string) error {
 	if c.Settings.Cluster.NATS != "" {
 		return nil
@@ -172,9 +180,9 @@ func noAgentError() error {
 	)
 }
 
-// checkRemote refuses a remote agent in any role but those that write code, because it cannot call muster's tools.
-func (r *resolver) checkRemote() error {
-	for _, u := range backendUses(r.out.Settings) {
+// checkRemoteRoles refuses a remote agent in any role but those that write code, because it cannot call muster's tools.
+func (r *resolver) checkRemoteRoles() error {
+	for _, u := range backendUses(r.config.Settings) {
 		if p := r.Providers[name(u.Provider)]; p.A2A != "" && !u.role.Writes() {
 			return p.Errorf(
 				"the a2a provider %q can serve only executors and developers: give the agent %q another provider",
@@ -186,12 +194,14 @@ func (r *resolver) checkRemote() error {
 	return nil
 }
 
-// checkBudget refuses a dollar budget that spending would not count against.
+// checkBudget refuses a budget in dollars if the cost of an agent would be unknown. That is so if its preset reports no
+// cost and its tier has no price.
 func (r *resolver) checkBudget() error {
-	s := r.out.Settings
+	s := r.config.Settings
 	for _, u := range backendUses(s) {
 		preset, isPreset := acp.Lookup(s.Providers[u.Provider].Preset)
-		if s.Limits.BudgetUSD > 0 && isPreset && !preset.ReportsCost && u.Price == nil {
+		costIsUnknown := isPreset && !preset.ReportsCost && u.Price == nil
+		if s.Limits.BudgetUSD > 0 && costIsUnknown {
 			return core.Invalidf("a budget in dollars cannot bind the agent %q, because %s reports no cost: "+
 				"put the agent on a tier with `price: {input, output}`, or use limits.budget_tokens", u.agent, preset.Name)
 		}

@@ -18,6 +18,7 @@ type PullRequests struct {
 	URL    string
 }
 
+// pullRequests is the key `pr` as it is written in a file.
 type pullRequests struct {
 	Auto   []feedbackKind `key:"auto" doc:"What muster deals with without asking, out of ci, comments and conflicts. Default: none."`
 	Remote string         `key:"remote" doc:"The git remote to push to. Default: the one that the run's starting branch follows, else origin."`
@@ -57,6 +58,7 @@ func (*feedbackKind) Schema() *jsonschema.Schema {
 
 type forgeKind core.ForgeKind
 
+// forgejo is a fork of Gitea with the same API, so it is read as Gitea.
 const forgejo = "forgejo"
 
 func (k *forgeKind) Read(n *form.Node) error {

@@ -20,7 +20,7 @@ import (
 
 // sandbox is the key `sandbox`: auto, off, or a mapping of lists.
 type sandbox struct {
-	off   *bool // It is nil if the key was a mapping, which leaves an earlier layer's choice as it is.
+	off   *bool // off is nil if the key was a mapping, which leaves an earlier layer's choice as it is.
 	lists sandboxLists
 }
 
@@ -35,20 +35,24 @@ func (s *sandbox) Read(n *form.Node) error {
 	if n.Kind == form.Mapping {
 		return form.DecodeAt(n, &s.lists, "sandbox")
 	}
+	if strings.EqualFold(n.Text, "auto") {
+		s.off = new(false)
+		return nil
+	}
 	on, err := n.Bool()
-	if err != nil && !strings.EqualFold(n.Text, "auto") {
+	if err != nil {
 		return n.Want("auto, off, or a mapping with read, write, env and hosts")
 	}
-	s.off = new(err == nil && !on) // After an error, the text is "auto", which leaves the sandbox on.
+	s.off = new(!on)
 	return nil
 }
 
 // Merge adds up the lists of two layers.
 func (s *sandbox) Merge(later any) {
-	l := later.(sandbox)
-	s.lists = form.Overlay(s.lists, l.lists)
-	if l.off != nil {
-		s.off = l.off
+	override := later.(sandbox)
+	s.lists = form.Overlay(s.lists, override.lists)
+	if override.off != nil {
+		s.off = override.off
 	}
 }
 
@@ -71,7 +75,7 @@ func (s *sandbox) resolve() core.Sandbox {
 type sandboxPath string
 
 func (p *sandboxPath) Read(n *form.Node) error {
-	return readText(n, p, func(text string) error {
+	return readValidText(n, p, func(text string) error {
 		switch {
 		case text == "" || strings.Contains(text, "\x00"):
 			return errors.New("expected a path")
@@ -92,7 +96,7 @@ type variablePattern string
 var validVariablePattern = regexp.MustCompile(`^[^\s=,$\[\]\\?]+$`)
 
 func (v *variablePattern) Read(n *form.Node) error {
-	return readText(n, v, func(text string) error {
+	return readValidText(n, v, func(text string) error {
 		if !validVariablePattern.MatchString(text) {
 			return fmt.Errorf("%s is not the name of a variable: give the name alone, such as API_KEY", form.Quote(text))
 		}
@@ -104,9 +108,11 @@ func (v *variablePattern) Read(n *form.Node) error {
 type host string
 
 func (h *host) Read(n *form.Node) error {
-	return readText(n, h, func(text string) error {
+	return readValidText(n, h, func(text string) error {
 		u, err := url.Parse("//" + text)
-		if err != nil || u.Host != text || u.Hostname() == "" || strings.ContainsAny(strings.TrimPrefix(text, "*"), "*,") {
+		isOnlyHost := err == nil && u.Host == text && u.Hostname() != ""
+		afterWildcard := strings.TrimPrefix(text, "*") // A * may come only at the start.
+		if !isOnlyHost || strings.ContainsAny(afterWildcard, "*,") {
 			return fmt.Errorf("%s is not a host: write docs.rs, *.example.com or localhost:5432", form.Quote(text))
 		}
 		if u.Port() == "" && slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, u.Hostname()) {
@@ -122,17 +128,18 @@ func (h *host) Read(n *form.Node) error {
 
 func savedSandboxFile(state string) string { return filepath.Join(state, "sandbox.jsonl") }
 
-// SaveSandbox keeps entries that [Load] will add to the sandbox's lists in this repository. state is the repository's
+// SaveSandbox saves entries that [Load] will add to the sandbox's lists in this repository. state is the repository's
 // state folder.
 func SaveSandbox(state string, opened core.Sandbox) error {
 	line, err := json.Marshal(opened)
 	if err != nil {
 		return err
 	}
+	// The text starts with a line break, in case an editor saved the file without one at the end.
 	return appendTo(savedSandboxFile(state), "\n"+string(line)+"\n")
 }
 
-// savedSandbox returns all that SaveSandbox has kept.
+// savedSandbox returns all that SaveSandbox has saved.
 func savedSandbox(state string) (saved core.Sandbox, err error) {
 	if state == "" {
 		return saved, nil
@@ -141,7 +148,8 @@ func savedSandbox(state string) (saved core.Sandbox, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return saved, nil
 	}
-	for decoder := json.NewDecoder(strings.NewReader(text)); err == nil && decoder.More(); {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	for err == nil && decoder.More() {
 		var opened core.Sandbox
 		err = decoder.Decode(&opened)
 		saved = saved.Plus(opened)

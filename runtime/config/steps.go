@@ -15,18 +15,22 @@ const maxSteps = 100
 // resolvedStep is a workflow step as it was written, together with the step that the core will get.
 type resolvedStep struct {
 	step
-	number int
-	out    core.Step
+	number   int // number is the one that was written, or else the step's place in the list, from 1.
+	coreStep core.Step
 }
 
-func (s *resolvedStep) writes() bool { return s.out.Role.Writes() }
+func (s *resolvedStep) writes() bool { return s.coreStep.Role.Writes() }
 
 // stepList is the steps of a workflow.
 type stepList []*resolvedStep
 
+// resolveSteps numbers the steps and looks up their agents. It keeps the order in which they were written.
 func resolveSteps(steps []step, profiles map[string]core.Profile) (all stepList, err error) {
 	for i, written := range steps {
-		s := &resolvedStep{step: written, number: *cmp.Or(written.Number, new(i+1))}
+		s := &resolvedStep{step: written, number: i + 1}
+		if written.Number != nil {
+			s.number = *written.Number
+		}
 		duplicate := slices.IndexFunc(all, func(other *resolvedStep) bool { return other.number == s.number })
 		if duplicate >= 0 {
 			return nil, s.Errorf("step %d is also on line %d: give each step its own number", s.number, all[duplicate].Line)
@@ -53,18 +57,20 @@ func (s *resolvedStep) resolveAgents(profiles map[string]core.Profile) error {
 				"step %d: a summarizer cannot be a step: muster calls it by itself when a conversation grows long",
 				s.number,
 			)
-		case s.out.Role != "" && role != s.out.Role:
-			return a.Errorf("step %d mixes the roles %s and %s: give each a step of its own", s.number, s.out.Role, role)
-		case s.out.Role == core.Planner:
+		case s.coreStep.Role != "" && role != s.coreStep.Role:
+			return a.Errorf("step %d mixes the roles %s and %s: give each a step of its own", s.number, s.coreStep.Role, role)
+		case s.coreStep.Role == core.Planner: // This agent would be the step's second planner.
 			return a.Errorf("step %d: a workflow has one planner", s.number)
 		default:
-			s.out.Role, s.out.Agents = role, append(s.out.Agents, key)
+			s.coreStep.Role = role
+			s.coreStep.Agents = append(s.coreStep.Agents, key)
 		}
 	}
 	if len(s.Agents) == 0 {
 		return s.Errorf("step %d has no agent: add `agent: NAME`", s.number)
 	}
-	s.out.Name, s.out.Agents = cmp.Or(s.Name, string(s.out.Role)), distinct(s.out.Agents)
+	s.coreStep.Name = cmp.Or(s.Name, string(s.coreStep.Role))
+	s.coreStep.Agents = distinct(s.coreStep.Agents)
 	return nil
 }
 
@@ -121,22 +127,23 @@ const (
 	backwards = -1
 )
 
-// find returns the index of the step that refs name, or -1. It tries them as a number, then as a step's name, then as
-// agents, then as a role. If several steps match, it returns the first that it meets, searching from start in the
-// given direction and wrapping around.
+// find returns the index of a step that matches all of refs, or -1. It tries them as a number, then as a step's name,
+// then as agents, then as a role. If several steps match, it returns the first that it meets, searching from start in
+// the given direction and wrapping around.
 func (all stepList) find(refs []ref, start, direction int) int {
 	matchers := []func(*resolvedStep, string) bool{
 		func(s *resolvedStep, word string) bool { return word == strconv.Itoa(s.number) },
 		func(s *resolvedStep, word string) bool { return s.Name != "" && strings.EqualFold(word, s.Name) },
 		func(s *resolvedStep, word string) bool {
-			return slices.Contains(s.out.Agents, core.CanonicalName(word))
+			return slices.Contains(s.coreStep.Agents, core.CanonicalName(word))
 		},
-		func(s *resolvedStep, word string) bool { return core.CanonicalName(word) == string(s.out.Role) },
+		func(s *resolvedStep, word string) bool { return core.CanonicalName(word) == string(s.coreStep.Role) },
 	}
 	for _, matches := range matchers {
-		for n := range all {
-			i := (start + direction*n + len(all)) % len(all)
-			if !slices.ContainsFunc(refs, func(r ref) bool { return !matches(all[i], r.text) }) {
+		for distance := range len(all) {
+			i := (start + direction*distance + len(all)) % len(all)
+			mismatches := func(r ref) bool { return !matches(all[i], r.text) }
+			if !slices.ContainsFunc(refs, mismatches) {
 				return i
 			}
 		}

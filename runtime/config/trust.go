@@ -27,7 +27,8 @@ type UntrustedError struct {
 	Digest string
 
 	// project describes muster.yaml, if that is one of several untrusted files.
-	project       *UntrustedError
+	project *UntrustedError
+	// agentSettings are the agents' untrusted files. It is nil if the error is about muster.yaml alone.
 	agentSettings []acp.SettingsFile
 }
 
@@ -54,10 +55,11 @@ func Pending(src Source) (*UntrustedError, error) {
 
 // withAgentSettings adds the agents' untrusted settings to muster.yaml, so that the person is asked only once.
 func (s Source) withAgentSettings(project *UntrustedError) *UntrustedError {
-	return combineUntrusted(project, s.agentSettings().untrusted)
+	return combineUntrusted(project, s.findAgentSettings().untrusted)
 }
 
-// Trust accepts the files that await trust, if they are still what the person read.
+// Trust accepts the files that await trust, if they are still what the person read. digest is the
+// [UntrustedError.Digest] of what they were shown.
 func Trust(src Source, digest string) error {
 	pending, err := Pending(src)
 	if err != nil || pending == nil {
@@ -68,43 +70,47 @@ func Trust(src Source, digest string) error {
 			text.Clean(pending.Path))
 	}
 	for _, file := range pending.agentSettings {
-		err = errors.Join(err, createMark(filepath.Join(src.agentTrustDir(), file.Digest())))
+		err = errors.Join(err, createTrustMarker(filepath.Join(src.agentTrustDir(), file.Digest())))
 	}
 	project := pending // Without agents' settings, pending describes muster.yaml alone.
 	if pending.agentSettings != nil {
 		project = pending.project
 	}
 	if project != nil {
-		err = errors.Join(err, createMark(src.trustMark(project.Digest)))
+		err = errors.Join(err, createTrustMarker(src.trustMarkerPath(project.Digest)))
 	}
 	return err
 }
 
 func digestOf(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
 
-// trustMark returns the file whose presence says that a version of muster.yaml is trusted. Marks are never removed,
-// so that switching back to another branch asks nothing.
-func (s Source) trustMark(digest string) string { return filepath.Join(s.State, "trusted", digest) }
+// trustMarkerPath returns the file whose presence says that a version of muster.yaml is trusted. Markers are never
+// removed, so that switching back to another branch asks nothing.
+func (s Source) trustMarkerPath(digest string) string {
+	return filepath.Join(s.State, "trusted", digest)
+}
 
-// createMark creates an empty file whose presence says that something is trusted.
-func createMark(name string) error { return appendTo(name, "") }
+// createTrustMarker creates an empty file whose presence says that something is trusted.
+func createTrustMarker(name string) error { return appendTo(name, "") }
 
 // untrustedProjectFile returns muster.yaml if it awaits trust, or else nil.
 func (s Source) untrustedProjectFile(user, project layer) *UntrustedError {
 	if s.Options.Config != "" {
 		return nil // The person has named the file themselves.
 	}
-	if !project.runsCommands() && !project.loosens(user.file) && !s.readsOutside(project.file) {
+	needsTrust := project.runsCommands() || project.loosens(user.file) || s.hasUnsafeTemplate(project.file)
+	if !needsTrust {
 		return nil
 	}
 	digest := digestOf(project.text)
-	// Without a state folder the mark's path is relative, and a repository could supply it.
-	if _, err := os.Stat(s.trustMark(digest)); err == nil && s.State != "" {
+	// Without a state folder the marker's path is relative, and a repository could supply it.
+	if _, err := os.Stat(s.trustMarkerPath(digest)); err == nil && s.State != "" {
 		return nil
 	}
 	return &UntrustedError{Path: project.path, Text: project.text, Digest: digest}
 }
 
+// runsCommands reports whether the file names a program or a remote agent to run, or changes how one is started.
 func (f *file) runsCommands() bool {
 	for _, p := range f.Providers {
 		if p.Command.words != nil || len(p.Env) > 0 || len(p.LoginFiles) > 0 || p.A2A != "" {
@@ -116,43 +122,59 @@ func (f *file) runsCommands() bool {
 			return true
 		}
 	}
-	return f.Checks != nil || cmp.Or(f.Workspace.Install, f.Workspace.Setup, f.Workspace.Teardown, f.Notify.Command) != nil
+	hasWorkspaceScript := f.Workspace.Install != nil || f.Workspace.Setup != nil || f.Workspace.Teardown != nil
+	return f.Checks != nil || hasWorkspaceScript || f.Notify.Command != nil
 }
 
 // loosens reports whether the repository's file allows more than the user's own configuration does.
 func (f *file) loosens(user file) bool {
 	for key, p := range f.Providers {
-		// Changing the preset loosens the rules, because the preset is what makes the user's own command ask before it acts.
-		if p.Preset.set() && user.Providers[key].Command.words != nil {
+		// The preset is what makes the user's own command ask before it acts, so changing the preset loosens the rules.
+		if p.Preset.isSet() && user.Providers[key].Command.words != nil {
 			return true
 		}
 	}
-	if f.PR.needsTrust(user.PR) {
+	userDefault := cmp.Or(user.Permissions.Default, defaults.Permissions.Default)
+	switch {
+	case f.PR.needsTrust(user.PR),
+		raisesBudget(f.Limits.BudgetUSD, user.Limits.BudgetUSD),
+		raisesBudget(f.Limits.BudgetTokens, user.Limits.BudgetTokens),
+		f.Machine.mayRaise(user.Machine),
+		f.Permissions.Default.allowsMoreThan(userDefault),
+		len(f.Permissions.Allow) > 0,
+		len(f.Workspace.Copy) > 0, // The files that are copied are untracked, and may hold secrets.
+		orZero(f.Hooks).off,
+		f.Sandbox.loosens(),
+		f.Cluster != cluster{}:
 		return true
 	}
-	laxness := func(v verdict) int {
-		return slices.Index([]policy.Verdict{policy.Deny, policy.Ask, policy.Auto, policy.Allow}, policy.Verdict(v))
+	return false
+}
+
+// allowsMoreThan reports whether v is the more permissive verdict. A verdict that is not set allows the least.
+func (v verdict) allowsMoreThan(other verdict) bool {
+	strictestFirst := []policy.Verdict{policy.Deny, policy.Ask, policy.Auto, policy.Allow}
+	return slices.Index(strictestFirst, policy.Verdict(v)) > slices.Index(strictestFirst, policy.Verdict(other))
+}
+
+// raisesBudget reports whether the repository's budget is higher than the user's own. A nil budget is not set, and a
+// budget of zero is unlimited.
+func raisesBudget[T int64 | float64](budget, userBudget *T) bool {
+	if budget == nil || orZero(userBudget) <= 0 {
+		return false
 	}
-	return raises(f.Limits.BudgetUSD, user.Limits.BudgetUSD) || raises(f.Limits.BudgetTokens, user.Limits.BudgetTokens) ||
-		laxness(f.Permissions.Default) > laxness(cmp.Or(user.Permissions.Default, defaults.Permissions.Default)) ||
-		f.Machine.mayRaise(user.Machine) ||
-		len(f.Permissions.Allow) > 0 || len(f.Workspace.Copy) > 0 ||
-		orZero(f.Hooks).off || f.Sandbox.loosens() || f.Cluster != cluster{}
+	return *budget == 0 || *budget > *userBudget
 }
 
-// raises reports whether the repository's budget is higher than the user's own. A budget of zero is unlimited.
-func raises[T int64 | float64](budget, userBudget *T) bool {
-	return budget != nil && orZero(userBudget) > 0 && (*budget == 0 || *budget > *userBudget)
-}
-
-// readsOutside reports whether a template would show a model anything but the repository's own Markdown, such as a file
-// outside the repository, .env or .git/config.
-func (s Source) readsOutside(f file) bool {
+// hasUnsafeTemplate reports whether an agent's template is anything but a Markdown file in the repository. A template
+// is shown to a model, so it could reveal .env, .git/config or a file outside the repository.
+func (s Source) hasUnsafeTemplate(f file) bool {
 	for _, a := range f.Agents {
 		if a.Template.text == "" {
 			continue
 		}
-		rel, err := filepath.Rel(followLinks(s.Repo), followLinks(a.Template.resolve(s.Env)))
+		template := followLinks(a.Template.resolve(s.Env))
+		rel, err := filepath.Rel(followLinks(s.Repo), template)
 		if err != nil || !filepath.IsLocal(rel) || !strings.EqualFold(filepath.Ext(rel), ".md") {
 			return true
 		}
@@ -160,13 +182,14 @@ func (s Source) readsOutside(f file) bool {
 	return false
 }
 
-// followLinks resolves as much of a path as exists.
+// followLinks resolves the symbolic links in as much of a path as exists.
 func followLinks(name string) string {
 	if target, err := filepath.EvalSymlinks(name); err == nil {
 		return target
 	}
 	// The system cannot open a path that is longer than this, so there is no need to try its folders.
-	if dir := filepath.Dir(name); dir != name && len(name) <= 4096 {
+	const maxPath = 4096
+	if dir := filepath.Dir(name); dir != name && len(name) <= maxPath {
 		return filepath.Join(followLinks(dir), filepath.Base(name))
 	}
 	return name
@@ -174,7 +197,8 @@ func followLinks(name string) string {
 
 func allowedFile(state string) string { return filepath.Join(state, "allowed.yaml") }
 
-// SaveAllowed keeps patterns that [Load] will add to permissions.allow in this repository.
+// SaveAllowed saves patterns that [Load] will add to permissions.allow in this repository. state is the repository's
+// state folder.
 func SaveAllowed(state string, patterns []string) error {
 	// The text starts with a line break, in case an editor saved the file without one at the end.
 	var lines strings.Builder
@@ -188,7 +212,7 @@ func SaveAllowed(state string, patterns []string) error {
 	return appendTo(allowedFile(state), lines.String())
 }
 
-// savedAllowed returns the patterns that SaveAllowed has kept, as a layer of the configuration.
+// savedAllowed returns the patterns that SaveAllowed has saved, as a layer of the configuration.
 func savedAllowed(state string) (f file, err error) {
 	if state == "" {
 		return f, nil

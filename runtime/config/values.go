@@ -15,8 +15,10 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// readText reads a single value as text, and checks it with valid.
-func readText[T ~string](n *form.Node, into *T, valid func(string) error) error {
+// This file has the types of single values. Each has a Read method, with which package form decodes and validates it.
+
+// readValidText stores a scalar in *into, without the spaces around it, and checks it with validate.
+func readValidText[T ~string](n *form.Node, into *T, validate func(string) error) error {
 	text, err := n.Scalar()
 	if err != nil {
 		return err
@@ -24,16 +26,19 @@ func readText[T ~string](n *form.Node, into *T, valid func(string) error) error 
 	*into = T(strings.TrimSpace(text))
 	// Text pasted from a web page may hold a no-break space, and a rule with one would never match.
 	// A no-break space after a quotation mark may be meant, so it is allowed.
-	if before, _, found := strings.Cut(string(*into), "\u00a0"); found && !strings.ContainsAny(before, `'"`) {
+	before, _, hasNoBreakSpace := strings.Cut(string(*into), "\u00a0")
+	if hasNoBreakSpace && !strings.ContainsAny(before, `'"`) {
 		return fmt.Errorf("%s holds a no-break space: type a plain one", form.Quote(text))
 	}
-	return valid(string(*into))
+	return validate(string(*into))
 }
 
 // script is a shell command. It may be empty, to turn off a command of an earlier layer.
 type script string
 
-func (s *script) Read(n *form.Node) error { return readText(n, s, func(string) error { return nil }) }
+func (s *script) Read(n *form.Node) error {
+	return readValidText(n, s, func(string) error { return nil })
+}
 
 // check is a shell command that must succeed.
 type check struct {
@@ -43,7 +48,7 @@ type check struct {
 
 func (c *check) Read(n *form.Node) error {
 	c.Pos = n.Pos
-	return readText(n, &c.command, func(command string) error {
+	return readValidText(n, &c.command, func(command string) error {
 		if command == "" {
 			return errors.New("a check is empty: give a command or leave it out")
 		}
@@ -62,7 +67,8 @@ func commands(checks []check) (list []string) {
 type glob string
 
 func (g *glob) Read(n *form.Node) error {
-	return readText(n, g, func(text string) error {
+	return readValidText(n, g, func(text string) error {
+		// A comma may be meant if the glob has alternatives, as in {a, b}.
 		if strings.Contains(text, ", ") && !strings.Contains(text, "{") {
 			return fmt.Errorf("%s reads as one path: write several as [a, b], or a comma in a name as ?", form.Quote(text))
 		}
@@ -74,7 +80,7 @@ func (g *glob) Read(n *form.Node) error {
 type pattern string
 
 func (p *pattern) Read(n *form.Node) error {
-	return readText(n, p, func(text string) error {
+	return readValidText(n, p, func(text string) error {
 		if strings.Contains(text, ", ") && !strings.ContainsAny(text, `'"`) {
 			return fmt.Errorf(
 				"%s reads as one pattern: write several as [a, b], or quote the word that ends in a comma",
@@ -89,7 +95,7 @@ func (p *pattern) Read(n *form.Node) error {
 type program string
 
 func (p *program) Read(n *form.Node) error {
-	return readText(n, p, func(text string) error {
+	return readValidText(n, p, func(text string) error {
 		if text == "" || strings.ContainsAny(text, ", \t\n") {
 			return fmt.Errorf(
 				"%s is not one program: write several as [go, git], and a rule about arguments under permissions",
@@ -104,7 +110,7 @@ func (p *program) Read(n *form.Node) error {
 type address string
 
 func (a *address) Read(n *form.Node) error {
-	return readText(n, a, func(text string) error {
+	return readValidText(n, a, func(text string) error {
 		switch u, err := url.Parse(text); {
 		case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https"):
 			return errors.New("expected a URL that starts with https:// or http://")
@@ -115,6 +121,23 @@ func (a *address) Read(n *form.Node) error {
 	})
 }
 
+// onOff is the value of a key that is on unless a file turns it off.
+type onOff struct{ off bool }
+
+func (s *onOff) Read(n *form.Node) error {
+	on, err := n.Bool()
+	if err != nil {
+		return n.Want("on or off")
+	}
+	s.off = !on
+	return nil
+}
+
+func (*onOff) Schema() *jsonschema.Schema {
+	return &jsonschema.Schema{Enum: []any{"on", "off", true, false}}
+}
+
+// verdict is the value of permissions.default.
 type verdict policy.Verdict
 
 func (v *verdict) Read(n *form.Node) error {
@@ -138,24 +161,32 @@ type duration time.Duration
 var spelledUnit = regexp.MustCompile(`\s*(?:(h)(?:ours?|rs?)|(m)in(?:ute)?s?|(s)ec(?:ond)?s?)\s*|\s+([hms])`)
 
 func (d *duration) Read(n *form.Node) error {
-	text := spelledUnit.ReplaceAllString(strings.ToLower(strings.TrimSpace(n.Text)), "$1$2$3$4")
+	*d = duration(parseDuration(n.Text))
+	if *d == 0 {
+		return n.Want("a time above zero, such as 90s, 20m or 1h30m")
+	}
+	return nil
+}
+
+// parseDuration reads any of the forms that [duration] takes. It returns zero for a text that is not valid.
+func parseDuration(text string) time.Duration {
+	text = strings.ToLower(strings.TrimSpace(text))
+	text = spelledUnit.ReplaceAllString(text, "$1$2$3$4")
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}
 	var sum time.Duration
 	for part := range strings.FieldsSeq(text) {
-		span, err := time.ParseDuration(part)
-		sum += span
-		if err != nil || span < 0 || sum < span { // The last test catches an overflow.
-			sum = 0
-			break
+		length, err := time.ParseDuration(part)
+		if err != nil || length < 0 {
+			return 0
+		}
+		sum += length
+		if overflowed := sum < length; overflowed {
+			return 0
 		}
 	}
-	*d = duration(sum)
-	if sum == 0 {
-		return n.Want("a time above zero, such as 90s, 20m or 1h30m")
-	}
-	return nil
+	return sum
 }
 
 func (*duration) Schema() *jsonschema.Schema {

@@ -10,7 +10,13 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-const team, strict, solo, coordinator = "team", "strict", "solo", "coordinator"
+// These are the names of the built-in workflows.
+const (
+	team        = "team"
+	strict      = "strict"
+	solo        = "solo"
+	coordinator = "coordinator"
+)
 
 // BuiltinWorkflows lists the names that the key `workflow` takes.
 func BuiltinWorkflows() []string { return []string{team, strict, solo, coordinator} }
@@ -40,10 +46,10 @@ func (*workflow) Schema() *jsonschema.Schema {
 	}}
 }
 
-func (r *resolver) workflow() (err error) {
-	s := &r.out.Settings
+func (r *resolver) resolveWorkflow() (err error) {
+	s := &r.config.Settings
 	if r.Workflow.steps != nil {
-		s.Workflow, err = compile(r.Workflow.steps, s.Profiles)
+		s.Workflow, err = compileWorkflow(r.Workflow.steps, s.Profiles)
 		return err
 	}
 	switch key := cmp.Or(r.Workflow.name.text, team); key {
@@ -76,40 +82,41 @@ func builtinStep(title string, role core.Role) core.Step {
 
 // executors lists the executors that a plan may use: the built-in ones, then the configured ones.
 func executors(profiles map[string]core.Profile) []string {
-	return slices.Concat(builtinExecutors, slices.DeleteFunc(sortedKeys(profiles), func(key string) bool {
+	configured := slices.DeleteFunc(sortedKeys(profiles), func(key string) bool {
 		return profiles[key].Role != core.Executor || builtinRole(key) == core.Executor
-	}))
+	})
+	return slices.Concat(builtinExecutors, configured)
 }
 
-// compile puts the steps in the order that `next` gives. It then divides them into the planner, the steps that each
-// task goes through, and the guardians that judge the whole run.
-func compile(steps []step, profiles map[string]core.Profile) (core.Workflow, error) {
+// compileWorkflow puts the steps in the order that `next` gives. It then divides them into the planner, the steps that
+// each task goes through, and the guardians that judge the whole run.
+func compileWorkflow(steps []step, profiles map[string]core.Profile) (core.Workflow, error) {
 	w := core.Workflow{Name: "custom"}
 	all, err := resolveSteps(steps, profiles)
 	if err != nil {
 		return w, err
 	}
-	order, err := all.inOrder()
+	ordered, err := all.inOrder()
 	if err != nil {
 		return w, err
 	}
-	if !slices.ContainsFunc(order, (*resolvedStep).writes) {
-		return w, order[0].Errorf("no step of the workflow writes: add one with an executor or a developer")
+	if !slices.ContainsFunc(ordered, (*resolvedStep).writes) {
+		return w, ordered[0].Errorf("no step of the workflow writes: add one with an executor or a developer")
 	}
-	for i, s := range order {
+	for i, s := range ordered {
 		if err := s.checkPosition(w, i); err != nil {
 			return w, err
 		}
-		if err := order.resolveOnFail(i); err != nil {
+		if err := ordered.resolveOnFail(i); err != nil {
 			return w, err
 		}
-		switch s.out.Role {
+		switch s.coreStep.Role {
 		case core.Planner:
-			w.Planner = s.out.Agents[0]
+			w.Planner = s.coreStep.Agents[0]
 		case core.Guardian:
-			w.Guards = append(w.Guards, s.out)
+			w.Guards = append(w.Guards, s.coreStep)
 		default:
-			w.Steps = append(w.Steps, s.out)
+			w.Steps = append(w.Steps, s.coreStep)
 		}
 	}
 	return w, nil
@@ -117,7 +124,7 @@ func compile(steps []step, profiles map[string]core.Profile) (core.Workflow, err
 
 // checkPosition checks that the step may come at index i, after the steps that are already in w.
 func (s *resolvedStep) checkPosition(w core.Workflow, i int) error {
-	switch role := s.out.Role; {
+	switch role := s.coreStep.Role; {
 	case role == core.Planner && i > 0:
 		return s.Errorf("step %d: the planner must be the first step; `on_fail: goto` leads back to it", s.number)
 	case role != core.Planner && !s.writes() && len(w.Steps) == 0:

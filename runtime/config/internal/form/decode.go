@@ -28,8 +28,8 @@ func DecodeAt(n *Node, target any, key string) error {
 	return decode(n, reflect.ValueOf(target).Elem(), "."+key, "")
 }
 
-// decode fills v from n. path is the keys that lead to n, as in ".limits.turns". It adds the position and the path to
-// an error, unless a nested value has already added its own.
+// decode fills v from n. path is the keys that lead to n, as in ".limits.turns". tag is that of v's struct field, or ""
+// if v is not a field. decode adds the position and the path to an error, unless a nested value has added its own.
 func decode(n *Node, v reflect.Value, path string, tag reflect.StructTag) error {
 	if n.Kind == Null {
 		return nil
@@ -38,17 +38,18 @@ func decode(n *Node, v reflect.Value, path string, tag reflect.StructTag) error 
 	if _, hasPosition := errors.AsType[core.InvalidError](err); err == nil || hasPosition {
 		return err
 	}
-	return n.Errorf("%s%v", label(path), err)
+	return n.Errorf("%s%v", errorPrefix(path), err)
 }
 
-// label returns the start of an error message about a path of keys, such as "limits.turns: ".
-func label(path string) string {
+// errorPrefix returns the start of an error message about a path of keys, such as "limits.turns: ".
+func errorPrefix(path string) string {
 	if path == "" {
 		return ""
 	}
 	return strings.TrimPrefix(path, ".") + ": "
 }
 
+// fill stores n in v, in the way that v's type calls for. Its arguments are those of [decode].
 func fill(n *Node, v reflect.Value, path string, tag reflect.StructTag) (err error) {
 	if custom, ok := reflect.TypeAssert[Value](v.Addr()); ok {
 		return custom.Read(n)
@@ -98,7 +99,7 @@ func (n *Node) Bool() (bool, error) {
 // defaultMax is the largest number of a key without a max tag. A float64 holds every whole number up to it exactly.
 const defaultMax = 1e15
 
-// bounds gives the range that a number's tag allows.
+// bounds returns the range that a number's tag allows. Without a min tag, the least is zero.
 func bounds(tag reflect.StructTag) (least, most float64) {
 	least, _ = strconv.ParseFloat(tag.Get("min"), 64)
 	most, err := strconv.ParseFloat(tag.Get("max"), 64)
@@ -129,11 +130,11 @@ func fillNumber(n *Node, v reflect.Value, tag reflect.StructTag) error {
 }
 
 func fillList(n *Node, v reflect.Value, path string) error {
-	items := n.items()
+	items := n.asList()
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
 		if item.Kind == Null {
-			return item.Errorf("%san entry is empty: fill it in or remove it", label(path))
+			return item.Errorf("%san entry is empty: fill it in or remove it", errorPrefix(path))
 		}
 		if err := decode(item, v.Index(i), path, ""); err != nil {
 			return err
@@ -145,9 +146,11 @@ func fillList(n *Node, v reflect.Value, path string) error {
 // seenKeys remembers where each key of a mapping first appeared, so that a repeated key can be refused.
 type seenKeys map[string]*Node
 
+// add records a key, or refuses it as a repeat. name is the form that all spellings of the key share.
 func (s seenKeys) add(name string, key *Node, path string) error {
 	if first := s[name]; first != nil {
-		return key.Errorf("%s%s repeats %s on line %d: keep one", label(path), Quote(key.Text), Quote(first.Text), first.Line)
+		return key.Errorf("%s%s repeats %s on line %d: keep one",
+			errorPrefix(path), Quote(key.Text), Quote(first.Text), first.Line)
 	}
 	s[name] = key
 	return nil
@@ -160,11 +163,12 @@ func fillMap(n *Node, v reflect.Value, path string) error {
 	v.Set(reflect.MakeMap(v.Type()))
 	seen := seenKeys{}
 	for _, p := range n.Pairs {
-		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		key := reflect.New(v.Type().Key()).Elem()
+		value := reflect.New(v.Type().Elem()).Elem()
 		key.SetString(p.Key.Text)
 		if name, ok := reflect.TypeAssert[Name](key.Addr()); ok {
 			if err := name.ReadName(p.Key.Text); err != nil {
-				return p.Key.Errorf("%s%v", label(path), err)
+				return p.Key.Errorf("%s%v", errorPrefix(path), err)
 			}
 		}
 		if err := seen.add(key.String(), p.Key, path); err != nil {
@@ -192,22 +196,26 @@ func setPos(v reflect.Value, at Pos) {
 func fillStruct(n *Node, v reflect.Value, path string) error {
 	known, seen := fieldsOf(v.Type()), seenKeys{}
 	if n.Kind != Mapping {
-		return n.Want("a mapping with keys such as " + strings.Join(names(known[:min(len(known), 4)]), ", "))
+		const maxExamples = 4
+		examples := keyNames(known[:min(len(known), maxExamples)])
+		return n.Want("a mapping with keys such as " + strings.Join(examples, ", "))
 	}
 	setPos(v, n.Pos)
 	for _, p := range n.Pairs {
 		normalized := normalizeKey(p.Key.Text)
 		i := slices.IndexFunc(known, func(f field) bool { return slices.Contains(f.normalized, normalized) })
-		if i < 0 && path == "" && strings.HasPrefix(p.Key.Text, ignoredKeyPrefix) {
-			continue
-		} else if i < 0 {
-			return p.Key.Errorf("%s%s", label(path), Unknown("key", p.Key.Text, names(known)))
+		if i < 0 {
+			isTopLevel := path == ""
+			if isTopLevel && strings.HasPrefix(p.Key.Text, ignoredKeyPrefix) {
+				continue
+			}
+			return p.Key.Errorf("%s%s", errorPrefix(path), Unknown("key", p.Key.Text, keyNames(known)))
 		}
 		f := known[i]
-		if err := seen.add(f.keys[0], p.Key, path); err != nil {
+		if err := seen.add(f.mainKey(), p.Key, path); err != nil {
 			return err
 		}
-		if err := decode(p.Value, v.FieldByIndex(f.Index), path+"."+f.keys[0], f.Tag); err != nil {
+		if err := decode(p.Value, v.FieldByIndex(f.Index), path+"."+f.mainKey(), f.Tag); err != nil {
 			return err
 		}
 	}

@@ -20,9 +20,13 @@ type field struct {
 	normalized []string // normalized holds each of the keys after normalizeKey.
 }
 
+// mainKey returns the spelling of the key that errors and the schema use.
+func (f field) mainKey() string { return f.keys[0] }
+
 // fieldCache maps a reflect.Type to its []field.
 var fieldCache sync.Map
 
+// fieldsOf returns the fields of a struct type that have a key tag.
 func fieldsOf(t reflect.Type) []field {
 	if cached, ok := fieldCache.Load(t); ok {
 		return cached.([]field)
@@ -30,20 +34,21 @@ func fieldsOf(t reflect.Type) []field {
 	var fields []field
 	for _, f := range reflect.VisibleFields(t) {
 		if keys := f.Tag.Get("key"); keys != "" {
-			fields = append(
-				fields,
-				field{StructField: f, keys: strings.Split(keys, ","), normalized: strings.Split(normalizeKey(keys), ",")},
-			)
+			fields = append(fields, field{
+				StructField: f,
+				keys:        strings.Split(keys, ","),
+				normalized:  strings.Split(normalizeKey(keys), ","),
+			})
 		}
 	}
 	fieldCache.Store(t, fields)
 	return fields
 }
 
-func names(fields []field) []string {
+func keyNames(fields []field) []string {
 	list := make([]string, len(fields))
 	for i, f := range fields {
-		list[i] = f.keys[0]
+		list[i] = f.mainKey()
 	}
 	return list
 }
@@ -60,38 +65,42 @@ const (
 	maxListedNames  = 20 // With more known names than this, they are not listed.
 )
 
-// Unknown returns the message for a name that is not known. It suggests the nearest known one.
-func Unknown(what, name string, known []string) string {
-	refusal := fmt.Sprintf("unknown %s %s", what, Quote(name))
+// Unknown returns the message for a name that is not known. It suggests the nearest known one. kind is what the name
+// should stand for, such as "key" or "tier".
+func Unknown(kind, name string, known []string) string {
+	refusal := fmt.Sprintf("unknown %s %s", kind, Quote(name))
 	if len(known) == 0 {
 		return refusal + ": none is defined"
 	}
 	typed := text.Head(normalizeKey(name), maxComparedName)
-	nearest := slices.MinFunc(
-		known,
-		func(a, b string) int { return distance(typed, normalizeKey(a)) - distance(typed, normalizeKey(b)) },
-	)
-	if distance(typed, normalizeKey(nearest)) <= maxTypoDistance || len(known) > maxListedNames {
+	distanceTo := func(knownName string) int { return editDistance(typed, normalizeKey(knownName)) }
+	nearest := slices.MinFunc(known, func(a, b string) int { return distanceTo(a) - distanceTo(b) })
+	if distanceTo(nearest) <= maxTypoDistance || len(known) > maxListedNames {
 		return fmt.Sprintf("%s: did you mean %q?", refusal, nearest)
 	}
 	return fmt.Sprintf("%s: the nearest is %q, of %s", refusal, nearest, strings.Join(known, ", "))
 }
 
-// distance returns the edit distance between two words.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
+// editDistance returns the Levenshtein distance between two words, in bytes.
+func editDistance(a, b string) int {
+	// previous[j] is the distance between a[:i] and b[:j], and current[j] is that between a[:i+1] and b[:j].
+	previous := make([]int, len(b)+1)
+	current := make([]int, len(b)+1)
+	for j := range previous {
+		previous[j] = j
 	}
 	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
+		current[0] = i + 1
 		for j := range len(b) {
+			substitution := previous[j]
 			if a[i] != b[j] {
-				diagonal++
+				substitution++
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			insertion := current[j] + 1
+			deletion := previous[j+1] + 1
+			current[j+1] = min(substitution, insertion, deletion)
 		}
+		previous, current = current, previous
 	}
-	return row[len(b)]
+	return previous[len(b)]
 }

@@ -6,11 +6,12 @@ import (
 	"strings"
 )
 
+// jsonParser converts JSON into nodes, and tracks the line of each.
 type jsonParser struct {
 	*json.Decoder
-	text    string
-	pos     Pos
-	counted int64 // Lines have been counted up to this offset.
+	text      string
+	pos       Pos
+	countedTo int64 // Lines have been counted up to this offset.
 }
 
 func parseJSON(file, text string) (*Node, error) {
@@ -19,13 +20,14 @@ func parseJSON(file, text string) (*Node, error) {
 	return p.value(0)
 }
 
+// next reads a token, and moves p.pos to its line.
 func (p *jsonParser) next() (json.Token, error) {
 	token, err := p.Token()
 	if err != nil {
 		return nil, p.pos.Errorf("%v", err)
 	}
-	p.pos.Line += strings.Count(p.text[p.counted:p.InputOffset()], "\n")
-	p.counted = p.InputOffset()
+	p.pos.Line += strings.Count(p.text[p.countedTo:p.InputOffset()], "\n")
+	p.countedTo = p.InputOffset()
 	return token, nil
 }
 
@@ -33,7 +35,7 @@ func (p *jsonParser) next() (json.Token, error) {
 func (p *jsonParser) value(depth int) (*Node, error) {
 	token, err := p.next()
 	n := &Node{Pos: p.pos}
-	if err != nil || token == nil {
+	if err != nil || token == nil { // A nil token is JSON's null.
 		return n, err
 	}
 	open, isDelimiter := token.(json.Delim)
@@ -52,7 +54,7 @@ func (p *jsonParser) value(depth int) (*Node, error) {
 		}
 		children = append(children, child)
 	}
-	if _, err := p.next(); err != nil {
+	if _, err := p.next(); err != nil { // This reads the closing bracket.
 		return nil, err
 	}
 	if open == '{' {

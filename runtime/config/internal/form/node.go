@@ -32,7 +32,7 @@ func (p Pos) Errorf(format string, args ...any) error {
 // Kind is the shape of a node.
 type Kind int
 
-// The kinds.
+// These are the shapes that a node can have.
 const (
 	Null Kind = iota
 	Scalar
@@ -45,23 +45,24 @@ const (
 type Node struct {
 	Pos
 	Kind  Kind
-	Text  string
-	Items []*Node
-	Pairs []Pair
+	Text  string  // Text is set for a Scalar.
+	Items []*Node // Items are set for a List.
+	Pairs []Pair  // Pairs are set for a Mapping.
 }
 
 // Pair is an entry of a mapping.
 type Pair struct{ Key, Value *Node }
 
 // Want returns the error for a node that is not what its key takes.
-func (n *Node) Want(what string) error {
-	found := map[Kind]string{Null: "nothing", Scalar: Quote(n.Text), List: "a list", Mapping: "a mapping"}[n.Kind]
-	return fmt.Errorf("expected %s, found %s", what, found)
+func (n *Node) Want(expected string) error {
+	descriptions := map[Kind]string{Null: "nothing", Scalar: Quote(n.Text), List: "a list", Mapping: "a mapping"}
+	return fmt.Errorf("expected %s, found %s", expected, descriptions[n.Kind])
 }
 
 // Quote returns the start of some text in quotes, with control characters escaped, for an error message.
 func Quote(s string) string {
-	if head := text.Head(s, 80); len(head) < len(s) {
+	const maxQuoted = 80
+	if head := text.Head(s, maxQuoted); len(head) < len(s) {
 		s = head + "…"
 	}
 	return fmt.Sprintf("%q", s)

@@ -12,23 +12,25 @@ type Merger interface{ Merge(later any) }
 // Overlay merges a later layer into base, and changes neither argument. Structs merge by field and maps by key. Any
 // other value is replaced, except that a list tagged `merge:"add"` is appended to.
 func Overlay[T any](base, later T) T {
-	overlay(reflect.ValueOf(&base).Elem(), reflect.ValueOf(later), false)
+	overlay(reflect.ValueOf(&base).Elem(), reflect.ValueOf(later), "")
 	return base
 }
 
-// overlay merges later into base, in place. add says that they are lists, and that later is appended.
-func overlay(base, later reflect.Value, add bool) {
+// overlay merges later into base, in place. tag is that of their struct field, or "" if they are not fields.
+func overlay(base, later reflect.Value, tag reflect.StructTag) {
 	_, isValue := reflect.TypeAssert[Value](base.Addr())
 	merger, isMerger := reflect.TypeAssert[Merger](base.Addr())
 	switch {
 	case later.IsZero(): // The later layer does not set this key.
 	case isMerger:
 		merger.Merge(later.Interface())
-	case isValue:
+	case isValue: // A type that decodes itself is replaced whole, even if it is a struct.
 		base.Set(later)
-	case add:
+	case tag.Get("merge") == "add":
 		both := reflect.MakeSlice(base.Type(), 0, base.Len()+later.Len())
-		base.Set(reflect.AppendSlice(reflect.AppendSlice(both, base), later))
+		both = reflect.AppendSlice(both, base)
+		both = reflect.AppendSlice(both, later)
+		base.Set(both)
 	case base.Kind() == reflect.Map:
 		base.Set(overlayMap(base, later))
 	case base.Kind() == reflect.Struct:
@@ -38,6 +40,7 @@ func overlay(base, later reflect.Value, add bool) {
 	}
 }
 
+// overlayMap returns a new map with the entries of both. Structs under the same key are merged.
 func overlayMap(base, later reflect.Value) reflect.Value {
 	both := reflect.MakeMap(base.Type())
 	for key, value := range base.Seq2() {
@@ -47,7 +50,7 @@ func overlayMap(base, later reflect.Value) reflect.Value {
 		if old := both.MapIndex(key); old.IsValid() && value.Kind() == reflect.Struct {
 			merged := reflect.New(old.Type()).Elem()
 			merged.Set(old)
-			overlay(merged, value, false)
+			overlay(merged, value, "")
 			value = merged
 		}
 		both.SetMapIndex(key, value)
@@ -63,6 +66,6 @@ func overlayStruct(base, later reflect.Value) {
 		setPos(base, pos.Interface().(Pos))
 	}
 	for _, f := range fieldsOf(base.Type()) {
-		overlay(base.FieldByIndex(f.Index), later.FieldByIndex(f.Index), f.Tag.Get("merge") == "add")
+		overlay(base.FieldByIndex(f.Index), later.FieldByIndex(f.Index), f.Tag)
 	}
 }

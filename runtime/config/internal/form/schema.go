@@ -17,9 +17,10 @@ func Document[T any](title string) *jsonschema.Schema {
 	return s
 }
 
-// Schema describes the values that decode into T, with keys in their plain spellings.
+// Schema describes the values that decode into T. It lists each key only as its tag spells it.
 func Schema[T any]() *jsonschema.Schema { return schema(reflect.TypeFor[T](), "") }
 
+// schema describes the values that decode into t. tag is that of the struct field, or "" for any other value.
 func schema(t reflect.Type, tag reflect.StructTag) *jsonschema.Schema {
 	switch v := reflect.New(t).Interface().(type) {
 	case SchemaProvider:
@@ -31,9 +32,9 @@ func schema(t reflect.Type, tag reflect.StructTag) *jsonschema.Schema {
 	case reflect.Pointer:
 		return schema(t.Elem(), tag)
 	case reflect.Slice: // A single value counts as a list of one.
-		return &jsonschema.Schema{
-			AnyOf: []*jsonschema.Schema{{Type: "array", Items: schema(t.Elem(), "")}, schema(t.Elem(), "")},
-		}
+		list := &jsonschema.Schema{Type: "array", Items: schema(t.Elem(), "")}
+		single := schema(t.Elem(), "")
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{list, single}}
 	case reflect.Map:
 		return &jsonschema.Schema{Type: "object", AdditionalProperties: schema(t.Elem(), "")}
 	case reflect.Struct:
@@ -49,6 +50,7 @@ func schema(t reflect.Type, tag reflect.StructTag) *jsonschema.Schema {
 	}
 }
 
+// textSchema allows any scalar, because a number or a boolean is read as the text that was written.
 func textSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{Types: []string{"string", "number", "boolean"}}
 }
@@ -71,9 +73,10 @@ func structSchema(t reflect.Type) *jsonschema.Schema {
 			property := schema(f.Type, f.Tag)
 			property.Description = f.Tag.Get("doc")
 			if i > 0 {
-				property.Description = "The same as `" + f.keys[0] + "`."
+				property.Description = "The same as `" + f.mainKey() + "`."
 			}
-			s.Properties[key], s.PropertyOrder = property, append(s.PropertyOrder, key)
+			s.Properties[key] = property
+			s.PropertyOrder = append(s.PropertyOrder, key)
 		}
 	}
 	return s

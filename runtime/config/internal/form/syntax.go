@@ -42,23 +42,31 @@ var pasteArtifacts = []struct {
 	{Regexp: regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`), fix: "replace the no-break space with a plain one"},
 }
 
+// syntaxError turns the YAML parser's error into one that names the line and says how to correct it.
 func syntaxError(file, text string, err error) error {
 	// A text value may hold an artifact legitimately, so one is blamed only if the error changes when the artifact
 	// is replaced with the start of a comment.
 	for _, artifact := range pasteArtifacts {
 		at := artifact.FindStringIndex(text)
-		if at != nil && firstError(artifact.ReplaceAllString(text, "$1 #")).Error() != err.Error() {
+		if at == nil {
+			continue
+		}
+		commentedOut := artifact.ReplaceAllString(text, "$1 #")
+		if firstError(commentedOut).Error() != err.Error() {
 			return posAt(file, text, at[0]).Errorf("not valid YAML: %s", artifact.fix)
 		}
 	}
 	if startsJSON.MatchString(text) {
-		if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
-			return posAt(file, text, int(bad.Offset)-1).Errorf("not valid JSON: %v", bad)
+		jsonErr := json.Unmarshal([]byte(text), new(json.RawMessage))
+		if syntaxErr, ok := errors.AsType[*json.SyntaxError](jsonErr); ok {
+			// Offset counts the bytes that were read, including the one at fault.
+			return posAt(file, text, int(syntaxErr.Offset)-1).Errorf("not valid JSON: %v", syntaxErr)
 		}
 	}
 	parts := parserError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	pos, cause := Pos{File: file, Line: errorLine(text, max(line, 1), err)}, parts[2]
+	reportedLine, _ := strconv.Atoi(parts[1]) // It is zero if the message has no line number.
+	cause := parts[2]
+	pos := Pos{File: file, Line: errorLine(text, max(reportedLine, 1), err)}
 	if strings.Contains(cause, "max depth") {
 		return tooDeep(pos)
 	}
@@ -76,9 +84,10 @@ func posAt(file, text string, offset int) Pos {
 }
 
 // errorLine finds the line that causes a syntax error. The parser names only the start of the enclosing block, or no
-// line. So this searches for the shortest run of lines that fails with the same error as the whole text.
+// line. So this searches for the fewest lines, from the top, that fail with the same error as the whole text. from is
+// the first line that can be at fault.
 func errorLine(text string, from int, cause error) int {
-	ends := []int{0}
+	ends := []int{0} // ends[n] is the offset at which line n ends.
 	for line := range strings.Lines(text) {
 		ends = append(ends, ends[len(ends)-1]+len(line))
 	}
@@ -91,7 +100,8 @@ func errorLine(text string, from int, cause error) int {
 
 // firstError returns the parser's first error. For a valid text that is io.EOF.
 func firstError(text string) (err error) {
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); err == nil; {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for err == nil {
 		err = decoder.Decode(new(yaml.Node))
 	}
 	return err
