@@ -25,7 +25,7 @@ const (
 // is read.
 type blob struct {
 	Data   []byte `json:"data,omitempty"`
-	Object string `json:"object,omitempty"`
+	Object string `json:"object,omitempty"` // Object is the name in the object store. It is empty for inline data.
 	Size   int64  `json:"size,omitempty"`
 }
 
@@ -53,10 +53,11 @@ func (c *conn) writeBlob(ctx context.Context, write func(io.Writer) error) (blob
 // putObject puts data in the object store.
 func (c *conn) putObject(ctx context.Context, content io.ReaderAt, size int64) (blob, error) {
 	b := blob{Object: rand.Text(), Size: size}
-	return b, c.transfer(ctx, size, func(ctx context.Context, objects jetstream.ObjectStore) error {
+	err := c.transfer(ctx, size, func(ctx context.Context, objects jetstream.ObjectStore) error {
 		_, err := objects.Put(ctx, jetstream.ObjectMeta{Name: b.Object}, io.NewSectionReader(content, 0, size))
 		return err
 	})
+	return b, err
 }
 
 // openBlob downloads a whole blob and returns a reader for it.
@@ -104,6 +105,7 @@ func (c *conn) transfer(
 ) (err error) {
 	timeout := heartbeat() + time.Duration(size/transferRate)*time.Second
 	for try := 0; try < transferTries; {
+		// The timeout and the pause double with each try.
 		if c.IsConnected() {
 			err = c.tryTransfer(ctx, timeout<<try, move)
 			if err == nil {
@@ -118,6 +120,7 @@ func (c *conn) transfer(
 	return fmt.Errorf("moving %d bytes through the NATS object store: %w", size, err)
 }
 
+// tryTransfer calls move once. If ctx ends, it returns without waiting for move.
 func (c *conn) tryTransfer(
 	ctx context.Context,
 	timeout time.Duration,

@@ -23,7 +23,7 @@ type frame struct {
 
 // calls tracks the calls in progress on a channel, in both directions.
 type calls struct {
-	// handlers must not be changed once the channel runs.
+	// handlers holds the handler of each call and notification, by name. It must not be changed once the channel runs.
 	handlers map[string]func(context.Context, []byte) ([]byte, error)
 
 	callsMu         sync.Mutex
@@ -34,8 +34,11 @@ type calls struct {
 }
 
 func newCalls() calls {
-	return calls{handlers: map[string]func(context.Context, []byte) ([]byte, error){},
-		waiting: map[int]chan frame{}, serving: map[int]context.CancelFunc{}}
+	return calls{
+		handlers: map[string]func(context.Context, []byte) ([]byte, error){},
+		waiting:  map[int]chan frame{},
+		serving:  map[int]context.CancelFunc{},
+	}
 }
 
 // handleFrame acts on a frame from the other side. It refuses every frame once the channel has ended.
@@ -53,12 +56,12 @@ func (ch *channel) handleFrame(f frame) error {
 	ch.callsMu.Lock()
 	defer ch.callsMu.Unlock()
 	switch {
-	case ch.waiting[f.Reply] != nil:
+	case ch.waiting[f.Reply] != nil: // The frame is the reply to one of this side's calls.
 		ch.waiting[f.Reply] <- f
 		delete(ch.waiting, f.Reply)
-	case ch.serving[f.Cancel] != nil:
+	case ch.serving[f.Cancel] != nil: // The frame cancels a call that is being handled.
 		ch.serving[f.Cancel]()
-	case handle != nil && ch.err() == nil:
+	case handle != nil && ch.err() == nil: // The frame is a call. awaitHandlers needs the error tested under the lock.
 		ctx, cancel := context.WithCancel(ch.ctx)
 		ch.serving[f.Call] = cancel
 		ch.runningHandlers.Go(func() {
@@ -97,6 +100,7 @@ func (ch *channel) awaitHandlers() {
 // method is a call that one side of a channel serves. A call has no time limit other than the life of the channel.
 type method[Req, Reply any] string
 
+// serve sets the handler of the call. It must be called before the channel runs.
 func (m method[Req, Reply]) serve(ch *channel, handle func(context.Context, Req) (Reply, error)) {
 	ch.handlers[string(m)] = func(ctx context.Context, body []byte) ([]byte, error) {
 		var req Req
@@ -118,7 +122,8 @@ func (m method[Req, Reply]) call(ctx context.Context, ch *channel, req Req) (rep
 	ch.callsMu.Unlock()
 
 	ch.send(frame{Name: string(m), Call: id, Body: encode(req)})
-	defer context.AfterFunc(ctx, func() { ch.send(frame{Cancel: id}) })()
+	stopForwardingCancel := context.AfterFunc(ctx, func() { ch.send(frame{Cancel: id}) })
+	defer stopForwardingCancel()
 	select {
 	case <-ch.ctx.Done():
 		return reply, ch.err()
@@ -134,6 +139,7 @@ func (m method[Req, Reply]) call(ctx context.Context, ch *channel, req Req) (rep
 // notification is a message without a reply. The receiver handles it before anything that was sent after it.
 type notification[T any] string
 
+// serve sets the handler of the notification. It must be called before the channel runs.
 func (n notification[T]) serve(ch *channel, handle func(T)) {
 	ch.handlers[string(n)] = func(_ context.Context, body []byte) ([]byte, error) {
 		var value T

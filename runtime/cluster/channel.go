@@ -41,15 +41,15 @@ type channel struct {
 	end     context.CancelCauseFunc
 	calls
 
-	// silence counts the heartbeat intervals since the last packet arrived.
-	silence atomic.Int32
-	// received is the number of the last packet that arrived.
-	received int
+	// missedHeartbeats counts the heartbeat intervals since the last packet arrived.
+	missedHeartbeats atomic.Int32
+	// lastReceived is the number of the last packet that arrived.
+	lastReceived int
 	// wake tells sendLoop to send a packet, even if the outbox is empty.
 	wake chan struct{}
 
 	mu          sync.Mutex
-	hasRoom     *sync.Cond
+	hasRoom     *sync.Cond // hasRoom is signalled when the outbox is emptied, and when the channel ends.
 	outbox      []frame
 	outboxBytes int
 }
@@ -60,7 +60,7 @@ type packet struct {
 	Frames []frame `json:"frames,omitempty"`
 	// Bulk refers to the whole packet in the object store, if the packet is too large for a NATS message.
 	Bulk *blob `json:"bulk,omitempty"`
-	End  bool  `json:"hang_up,omitempty"`
+	End  bool  `json:"hang_up,omitempty"` // End says that the sender has ended the channel.
 }
 
 // newChannel returns a channel that accepts frames at once. It starts to send and receive them when run is called.
@@ -80,16 +80,16 @@ func (ch *channel) run(onHeartbeat func()) {
 	go ch.sendLoop()
 	go ch.startReceiving()
 	for wait.For(ch.ctx, heartbeat()) == nil {
-		if ch.silence.Add(1) > heartbeatsPerLease {
+		if ch.missedHeartbeats.Add(1) > heartbeatsPerLease {
 			ch.end(errTimedOut)
 			break
 		}
 		onHeartbeat()
 		ch.wakeSender()
 	}
-	ch.hasRoom.L.Lock()
-	ch.hasRoom.Broadcast()
-	ch.hasRoom.L.Unlock()
+	ch.mu.Lock()
+	ch.hasRoom.Broadcast() // Blocked senders must see that the channel has ended.
+	ch.mu.Unlock()
 	if !errors.Is(ch.err(), errEndedByPeer) {
 		_ = ch.conn.Publish(ch.out, encode(packet{End: true})) // If this is lost, the other side times out.
 	}
@@ -104,7 +104,8 @@ func (ch *channel) send(f frame) {
 		ch.hasRoom.Wait()
 	}
 	if ch.err() == nil {
-		ch.outbox, ch.outboxBytes = append(ch.outbox, f), ch.outboxBytes+len(f.Body)
+		ch.outbox = append(ch.outbox, f)
+		ch.outboxBytes += len(f.Body)
 		ch.wakeSender()
 	}
 }
@@ -136,14 +137,14 @@ func (ch *channel) sendLoop() {
 
 // publish retries until the server has stored a packet. The server may store it twice, so the receiver drops
 // duplicates.
-func (ch *channel) publish(next packet) error {
-	data := encode(next)
+func (ch *channel) publish(p packet) error {
+	data := encode(p)
 	if size := int64(len(data)); size > ch.conn.MaxPayload() {
 		bulk, err := ch.conn.putObject(ch.ctx, bytes.NewReader(data), size)
 		if err != nil {
 			return err
 		}
-		data = encode(packet{N: next.N, Bulk: &bulk})
+		data = encode(packet{N: p.N, Bulk: &bulk})
 	}
 	for {
 		if _, err := ch.conn.js.Publish(ch.ctx, ch.out, data); err == nil {
@@ -187,27 +188,27 @@ func (ch *channel) consume() (jetstream.ConsumeContext, error) {
 
 // receive handles one packet. An error ends the channel.
 func (ch *channel) receive(data []byte) error {
-	var next packet
-	err := json.Unmarshal(data, &next)
+	var p packet
+	err := json.Unmarshal(data, &p)
 	switch {
 	case err != nil:
 		return err
-	case next.End:
+	case p.End:
 		return errEndedByPeer
-	case next.N <= ch.received:
+	case p.N <= ch.lastReceived: // The packet is a duplicate.
 		return nil
-	case next.N > ch.received+1:
+	case p.N > ch.lastReceived+1:
 		return errGap
 	}
-	ch.received++
-	ch.silence.Store(0)
-	if next.Bulk != nil {
-		decode := func(r io.Reader) error { return json.NewDecoder(r).Decode(&next) }
-		if err := ch.conn.readBlob(ch.ctx, *next.Bulk, decode); err != nil {
+	ch.lastReceived++
+	ch.missedHeartbeats.Store(0)
+	if p.Bulk != nil {
+		decode := func(r io.Reader) error { return json.NewDecoder(r).Decode(&p) }
+		if err := ch.conn.readBlob(ch.ctx, *p.Bulk, decode); err != nil {
 			return err
 		}
 	}
-	for _, f := range next.Frames {
+	for _, f := range p.Frames {
 		if err := ch.handleFrame(f); err != nil {
 			return err
 		}

@@ -31,8 +31,8 @@ const (
 	claimPrefix         = "muster.claim."            // An offer's id follows.
 	requirementsSubject = "muster.ask.need"          // A worker answers here if it meets the requirements.
 	workspacePrefix     = "muster.ask.keeps."        // A workspaceKey follows.
-	toWorker            = "muster.line.worker."      // An offer's id follows.
-	toCoordinator       = "muster.line.coordinator." // An offer's id follows.
+	toWorkerPrefix      = "muster.line.worker."      // An offer's id follows.
+	toCoordinatorPrefix = "muster.line.coordinator." // An offer's id follows.
 )
 
 const (
@@ -49,21 +49,27 @@ func heartbeat() time.Duration { return leaseTime / heartbeatsPerLease }
 // conn is a connection to the server that reconnects by itself.
 type conn struct {
 	*nats.Conn
-	js          jetstream.JetStream
-	tempDir     string                    // tempDir holds the blobs that are in transit.
-	reconnected atomic.Pointer[time.Time] // reconnected is when the connection was last restored.
+	js            jetstream.JetStream
+	tempDir       string                    // tempDir holds the blobs that are in transit.
+	reconnectedAt atomic.Pointer[time.Time] // reconnectedAt is when the connection was last restored, or nil.
 }
 
+// connect connects to the cluster's server. It refuses a server that is not safe to use.
 func connect(to core.Cluster, tempDir string) (*conn, error) {
 	if err := cmp.Or(config.CheckCluster(to), config.CheckClusterCredentials(to)); err != nil {
 		return nil, err
 	}
 	c := &conn{tempDir: tempDir}
 	options := []nats.Option{
-		nats.Name("muster"), nats.IgnoreDiscoveredServers(), nats.IgnoreAuthErrorAbort(), nats.PingInterval(heartbeat()),
-		nats.MaxReconnects(-1), nats.ReconnectWait(retryPause), nats.ReconnectJitter(retryPause, retryPause),
+		nats.Name("muster"),
+		nats.IgnoreDiscoveredServers(),
+		nats.IgnoreAuthErrorAbort(),
+		nats.PingInterval(heartbeat()),
+		nats.MaxReconnects(-1), // It never gives up.
+		nats.ReconnectWait(retryPause),
+		nats.ReconnectJitter(retryPause, retryPause),
 		nats.ReconnectBufSize(-1), // Sending fails while disconnected, so that no message arrives late.
-		nats.ReconnectHandler(func(*nats.Conn) { c.reconnected.Store(new(time.Now())) }),
+		nats.ReconnectHandler(func(*nats.Conn) { c.reconnectedAt.Store(new(time.Now())) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Error("from NATS", "err", err) }),
 	}
 	if to.CA != "" {
@@ -103,8 +109,8 @@ func credentials(path string) (nats.Option, error) {
 
 // stable reports whether the connection has been up for long enough that the workers have had time to reconnect too.
 func (c *conn) stable() bool {
-	reconnected := c.reconnected.Load()
-	return c.IsConnected() && (reconnected == nil || time.Since(*reconnected) > heartbeat()/2)
+	reconnectedAt := c.reconnectedAt.Load()
+	return c.IsConnected() && (reconnectedAt == nil || time.Since(*reconnectedAt) > heartbeat()/2)
 }
 
 // ensureQueue creates a queue and the streams that leases use, unless the server has them. A server that was restarted
@@ -113,20 +119,18 @@ func (c *conn) ensureQueue(ctx context.Context, queue string) error {
 	if _, err := c.js.Consumer(ctx, workStream, queue); err == nil {
 		return nil
 	}
-	_, workErr := c.js.CreateOrUpdateStream(
-		ctx,
-		jetstream.StreamConfig{Name: workStream, Subjects: []string{workPrefix + "*"},
-			Retention: jetstream.WorkQueuePolicy, MaxAge: keepWorkspaces},
-	)
-	_, channelErr := c.js.CreateOrUpdateStream(
-		ctx,
-		jetstream.StreamConfig{Name: channelStream, Subjects: []string{toWorker + "*", toCoordinator + "*"},
-			MaxAge: 10 * time.Minute},
-	)
-	_, blobErr := c.js.CreateOrUpdateObjectStore(
-		ctx,
-		jetstream.ObjectStoreConfig{Bucket: blobBucket, TTL: 6 * time.Hour},
-	)
+	_, workErr := c.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
+		Name:      workStream,
+		Subjects:  []string{workPrefix + "*"},
+		Retention: jetstream.WorkQueuePolicy,
+		MaxAge:    workspaceRetention,
+	})
+	_, channelErr := c.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
+		Name:     channelStream,
+		Subjects: []string{toWorkerPrefix + "*", toCoordinatorPrefix + "*"},
+		MaxAge:   10 * time.Minute,
+	})
+	_, blobErr := c.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket, TTL: 6 * time.Hour})
 	if err := cmp.Or(workErr, channelErr, blobErr); err != nil {
 		return jetStreamError(err)
 	}
@@ -137,8 +141,8 @@ func (c *conn) ensureQueue(ctx context.Context, queue string) error {
 			Durable:           queue,
 			FilterSubject:     workPrefix + queue,
 			AckPolicy:         jetstream.AckExplicitPolicy,
-			AckWait:           leaseTime,
-			MaxAckPending:     -1,
+			AckWait:           leaseTime, // An offer is delivered again if its lease is not renewed in this time.
+			MaxAckPending:     -1,        // Any number of leases may be in progress.
 			MaxWaiting:        10_000,
 			InactiveThreshold: time.Hour,
 		},
@@ -174,7 +178,7 @@ func request[Answer, Question any](
 	return answer, err
 }
 
-// respond answers the questions on a subject. It sends nothing when reply returns false.
+// respond answers the questions on a subject. reply returns the answer, and whether to send it.
 func respond[Question, Answer any](
 	c *conn,
 	subject string,
@@ -185,7 +189,7 @@ func respond[Question, Answer any](
 		if json.Unmarshal(msg.Data, &question) != nil {
 			return
 		}
-		if answer, ok := reply(question); ok {
+		if answer, shouldReply := reply(question); shouldReply {
 			_ = msg.Respond(encode(answer)) // If this fails, the request times out.
 		}
 	})

@@ -22,10 +22,10 @@ type Dispatcher struct {
 	tools   *tools.Server
 	tempDir string
 
-	deciding sync.Mutex              // deciding guards whyLocal.
-	whyLocal map[core.TraceID]string // whyLocal says why a run cannot use its pool. It is empty if the run can.
+	whyLocalMu sync.Mutex              // whyLocalMu guards whyLocal.
+	whyLocal   map[core.TraceID]string // whyLocal says why a run cannot use its pool. It is empty if the run can.
 
-	dialing sync.Mutex // dialing guards conns.
+	connsMu sync.Mutex // connsMu guards conns.
 	conns   map[core.Cluster]*conn
 	leases  sync.WaitGroup // leases counts the leases that are running.
 
@@ -37,17 +37,17 @@ type Dispatcher struct {
 type placement struct {
 	trace     core.TraceID
 	owner     string
-	leaseLock chan struct{} // leaseLock is held to replace the lease.
+	leaseLock chan struct{} // leaseLock is a mutex for which a wait can be cancelled. Hold it to replace lease.
 
 	// Guarded by the dispatcher's mu.
-	lease    *lease
-	users    int                 // users counts the effects in progress in the workspace.
-	kept     bool                // The workspace holds a task's work, so the lease stays when no effect uses it.
-	sessions map[string]*session // The key is that of the process.
+	lease     *lease
+	users     int                 // users counts the effects in progress in the workspace.
+	holdsTask bool                // The workspace holds a task's work, so the lease stays when it is unused.
+	sessions  map[string]*session // The key is that of the process.
 }
 
-// session is an agent's process on a worker. It starts with its first turn, and stops when no effect has its key any
-// more.
+// session is an agent's process on a worker. It starts with its first turn. It stops when no effect in progress has the
+// process's key.
 type session struct {
 	users int    // users counts the effects in progress that have the process's key.
 	lease *lease // The process started under this lease.
@@ -82,7 +82,7 @@ func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) (
 	p := d.usePlacement(e)
 	defer d.releasePlacement(p)
 	if e.Job != nil {
-		return d.job(ctx, env, p, e)
+		return d.performJob(ctx, env, p, e)
 	}
 	s := d.useSession(p, e.Process.Key)
 	defer d.releaseSession(p, e.Process.Key)
@@ -93,7 +93,7 @@ func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) (
 	if d.hasLocalWorkspace(e) {
 		d.limiter.Perform(ctx, env, discardEffect(e)) // The local workspace would be stale if the task came back to it.
 	}
-	return d.turn(ctx, p, s, e)
+	return d.performTurn(ctx, p, s, e)
 }
 
 // hasLocalWorkspace reports whether the effect works in a task's workspace that is on this machine.
@@ -112,7 +112,7 @@ func (d *Dispatcher) endRemoteLease(owner string) {
 	}
 }
 
-// ReleaseIdle frees what is kept between a run's effects.
+// ReleaseIdle stops a run's services and ends its leases, which otherwise last from one effect to the next.
 func (d *Dispatcher) ReleaseIdle(trace core.TraceID) {
 	d.local.StopServices(trace)
 	d.forgetLocality(trace)
@@ -146,17 +146,26 @@ func (d *Dispatcher) removePlacement(owner string) {
 	delete(d.placements, owner)
 }
 
+// usePlacement returns the placement of the effect's workspace, and creates it if there is none. The caller must call
+// releasePlacement afterwards.
 func (d *Dispatcher) usePlacement(e core.Effect) *placement {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	spec := workspaceOf(e)
 	p := d.placements[spec.Owner]
 	if p == nil {
-		p = &placement{trace: e.Trace, owner: spec.Owner, leaseLock: make(chan struct{}, 1), sessions: map[string]*session{}}
+		p = &placement{
+			trace:     e.Trace,
+			owner:     spec.Owner,
+			leaseLock: make(chan struct{}, 1),
+			sessions:  map[string]*session{},
+		}
 		d.placements[spec.Owner] = p
 	}
 	p.users++
-	p.kept = p.kept || (spec.Kept && e.Prompt != nil)
+	if spec.Kept && e.Prompt != nil {
+		p.holdsTask = true
+	}
 	return p
 }
 
@@ -164,11 +173,13 @@ func (d *Dispatcher) releasePlacement(p *placement) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	p.users--
-	if p.users == 0 && !p.kept {
+	if p.users == 0 && !p.holdsTask {
 		d.removePlacement(p.owner)
 	}
 }
 
+// useSession returns the session of the process with this key, and creates it if there is none. The caller must call
+// releaseSession afterwards.
 func (d *Dispatcher) useSession(p *placement, key string) *session {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -185,20 +196,21 @@ func (d *Dispatcher) releaseSession(p *placement, key string) {
 	d.mu.Lock()
 	s := p.sessions[key]
 	s.users--
-	last := s.users == 0
-	if last {
+	wasLastUse := s.users == 0
+	if wasLastUse {
 		delete(p.sessions, key)
 	}
 	d.mu.Unlock()
-	if last && s.lease != nil {
+	if wasLastUse && s.lease != nil {
 		_, _ = stopProcessCall.call(context.Background(), s.lease.channel, key)
 	}
 }
 
-// connect returns the shared connection to a server. It fails while that is lost, or has only just been restored.
+// connect returns the shared connection to a server. It fails while the connection is lost, and for a short time after
+// the connection has been restored.
 func (d *Dispatcher) connect(to core.Cluster) (c *conn, err error) {
-	d.dialing.Lock()
-	defer d.dialing.Unlock()
+	d.connsMu.Lock()
+	defer d.connsMu.Unlock()
 	c = d.conns[to]
 	if c == nil {
 		c, err = connect(to, d.tempDir)

@@ -19,12 +19,12 @@ func workspaceOf(e core.Effect) core.WorkspaceSpec {
 	case e.Job.Snapshot != nil:
 		return e.Job.Snapshot.Workspace
 	}
-	at := e.Job.Check.At.Commit
-	return core.WorkspaceSpec{Owner: string(e.Trace) + " " + string(e.Job.ID), Head: at, Files: at}
+	commit := e.Job.Check.At.Commit
+	return core.WorkspaceSpec{Owner: string(e.Trace) + " " + string(e.Job.ID), Head: commit, Files: commit}
 }
 
-// pinOf returns the name under which an effect's snapshot is pinned.
-func pinOf(e core.Effect) string {
+// pinNameOf returns the name under which an effect's snapshot is pinned.
+func pinNameOf(e core.Effect) string {
 	if e.Prompt != nil {
 		return worker.StreamOf(e) + "." + strconv.Itoa(e.Prompt.Turn)
 	}
@@ -60,30 +60,32 @@ func discardEffect(e core.Effect) core.Effect {
 }
 
 // withoutSecrets returns a copy of an effect without the settings that must stay on this machine. It also returns the
-// names of the MCP server settings that it left out. to describes the worker that will get the effect.
-func withoutSecrets(e core.Effect, to claim) (_ core.Effect, withheld []string) {
-	e.Environment.Copy, e.Environment.Config, e.Environment.Cluster = nil, "", core.Cluster{}
+// names of the MCP server settings that it left out. recipient describes the worker that will get the effect.
+func withoutSecrets(e core.Effect, recipient claim) (_ core.Effect, withheld []string) {
+	e.Environment.Copy = nil
+	e.Environment.Config = ""
+	e.Environment.Cluster = core.Cluster{}
 	if e.Process == nil {
 		return e, nil
 	}
-	process := *e.Process
+	process := *e.Process // The caller's Process must not change.
 	e.Process = &process
 	process.Provider.Env = nil
 	process.MCPServers = slices.Clone(process.MCPServers)
-	if slices.Contains(to.Providers, process.Backend.Provider) {
+	if slices.Contains(recipient.Providers, process.Backend.Provider) {
 		process.Provider = core.Provider{} // The worker uses its own definition.
 	}
 	for i, server := range process.MCPServers {
 		onlyReferences := func(values map[string]string) map[string]string {
-			kept := map[string]string{}
+			references := map[string]string{}
 			for _, name := range slices.Sorted(maps.Keys(values)) {
 				if isReference(values[name]) {
-					kept[name] = values[name]
+					references[name] = values[name]
 				} else {
 					withheld = append(withheld, name+" of "+server.Name)
 				}
 			}
-			return kept
+			return references
 		}
 		process.MCPServers[i].Env = onlyReferences(server.Env)
 		process.MCPServers[i].Headers = onlyReferences(server.Headers)
@@ -94,7 +96,9 @@ func withoutSecrets(e core.Effect, to claim) (_ core.Effect, withheld []string) 
 // isReference reports whether a value only names a variable, which the worker fills in from its own environment. An
 // authentication scheme may come first, as in "Bearer ${TOKEN}".
 func isReference(value string) bool {
-	const variable = "${_}"
-	scheme, ok := strings.CutSuffix(core.Expand(value, func(string) string { return variable }), variable)
-	return ok && slices.Contains([]string{"", "bearer ", "basic ", "token "}, strings.ToLower(scheme))
+	// Every ${NAME} becomes the same placeholder, so that one suffix matches them all.
+	const placeholder = "${_}"
+	normalized := core.Expand(value, func(string) string { return placeholder })
+	scheme, endsInVariable := strings.CutSuffix(normalized, placeholder)
+	return endsInVariable && slices.Contains([]string{"", "bearer ", "basic ", "token "}, strings.ToLower(scheme))
 }

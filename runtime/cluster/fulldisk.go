@@ -16,8 +16,11 @@ var errDiskFull = errors.New("its disk is full")
 // coordinator then gives the work to another worker, as it does when one is lost.
 func (l *workerLease) performOrGiveUp(ctx context.Context, e core.Effect) (result, error) {
 	done, err := l.perform(ctx, e)
-	if (err != nil || done.failed(e)) && !l.node.checkDisk() {
-		appendNote.send(l.channel, output{
+	if err == nil && !done.failed(e) {
+		return done, nil
+	}
+	if hasRoom := l.node.checkDisk(); !hasRoom {
+		appendNotification.send(l.channel, output{
 			Stream: worker.StreamOf(e), Data: worker.NoticeEntry("The disk of the worker " + l.node.Name + " is full."),
 		})
 		// The reply is not needed. Any call returns only when everything that was sent before it has arrived, so the
@@ -31,10 +34,14 @@ func (l *workerLease) performOrGiveUp(ctx context.Context, e core.Effect) (resul
 // failed reports whether a result shows anything that a full disk could have caused.
 func (r result) failed(e core.Effect) bool {
 	if r.Turn != nil {
-		return r.Turn.Outcome != core.Finished || (e.Process.Role.Writes() && r.Turn.Snapshot == nil)
+		lacksSnapshot := e.Process.Role.Writes() && r.Turn.Snapshot == nil
+		return r.Turn.Outcome != core.Finished || lacksSnapshot
 	}
-	return r.Job != nil &&
-		(r.Job.Error != "" || slices.ContainsFunc(r.Job.Checks, func(c core.CheckResult) bool { return !c.Passed }))
+	if r.Job == nil {
+		return false
+	}
+	checkFailed := slices.ContainsFunc(r.Job.Checks, func(c core.CheckResult) bool { return !c.Passed })
+	return r.Job.Error != "" || checkFailed
 }
 
 // checkDisk records and reports whether the worker's disk has room. While it has none, the worker takes no work.

@@ -16,15 +16,16 @@ import (
 // coordinator it has the only copy of the last turn's edits. It is valid while the task's files are those that its
 // last turn started or ended with. Any other files were made elsewhere, and then it is stale.
 type keptWorkspace struct {
-	discard core.Effect                   // discard is the effect that frees the workspace.
-	keys    map[string]*nats.Subscription // Each answers a coordinator that looks for that workspaceKey.
-	used    time.Time                     // used is when a lease on the workspace last ended.
+	discard core.Effect // discard is the effect that frees the workspace.
+	// subscriptions answer a coordinator that looks for the workspace. There is one for each valid workspaceKey.
+	subscriptions map[string]*nats.Subscription
+	lastUsed      time.Time // lastUsed is when a lease on the workspace last ended.
 }
 
-// acquire makes a lease the only user of its workspace. It discards the workspace if that is stale for first,
-// the lease's first effect.
-func (c *repoCache) acquire(l *workerLease, first core.Effect) {
-	c.cleaning.RLock()
+// acquire makes a lease the only user of its workspace, by ending any earlier lease on it. It discards the workspace if
+// its files are not those that the lease's first effect asks for.
+func (c *repoCache) acquire(l *workerLease, firstEffect core.Effect) {
+	c.cleaning.RLock() // This waits for a clean-up that is in progress.
 	c.mu.Lock()
 	earlier := c.leases[l.WorkspaceOwner]
 	c.leases[l.WorkspaceOwner] = l
@@ -35,14 +36,15 @@ func (c *repoCache) acquire(l *workerLease, first core.Effect) {
 		<-earlier.stopped
 	}
 	c.mu.Lock()
-	k := c.kept[l.WorkspaceOwner]
-	stale := k != nil && k.keys[workspaceKey(workspaceOf(first))] == nil
+	kept := c.kept[l.WorkspaceOwner]
+	stale := kept != nil && kept.subscriptions[workspaceKey(workspaceOf(firstEffect))] == nil
 	c.mu.Unlock()
 	if stale {
-		c.discard(l.WorkspaceOwner, k)
+		c.discard(l.WorkspaceOwner, kept)
 	}
 }
 
+// release forgets a lease that has ended, and records when its run and its workspace were last used.
 func (c *repoCache) release(l *workerLease) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -50,58 +52,61 @@ func (c *repoCache) release(l *workerLease) {
 		delete(c.leases, l.WorkspaceOwner)
 	}
 	maps.DeleteFunc(c.routes, func(_ route, to *workerLease) bool { return to == l })
-	c.used[l.Trace] = time.Now()
+	c.lastUsed[l.Trace] = time.Now()
 	if c.kept[l.WorkspaceOwner] != nil {
-		c.kept[l.WorkspaceOwner].used = time.Now()
+		c.kept[l.WorkspaceOwner].lastUsed = time.Now()
 	}
 }
 
-// recordFiles records which files an effect started with in a task's workspace, and which it ended with, if it has
-// ended. From then on, the worker answers a coordinator that looks for the workspace with either set of files.
-func (c *repoCache) recordFiles(e core.Effect, ended *core.Snapshot) {
+// recordFiles records which files an effect started with in a task's workspace, and which it ended with. snapshot holds
+// the latter, and is nil if there are none yet. From then on, the worker answers a coordinator that looks for the
+// workspace with either set of files.
+func (c *repoCache) recordFiles(e core.Effect, snapshot *core.Snapshot) {
 	spec := workspaceOf(e)
 	if !spec.Kept {
 		return
 	}
 	keys := []string{workspaceKey(spec)}
-	if ended != nil {
-		spec.Files = ended.Commit
+	if snapshot != nil {
+		spec.Files = snapshot.Commit
 		keys = append(keys, workspaceKey(spec))
 	}
 	w := c.node
-	k := &keptWorkspace{discard: discardEffect(e), keys: map[string]*nats.Subscription{}}
+	kept := &keptWorkspace{discard: discardEffect(e), subscriptions: map[string]*nats.Subscription{}}
 	for _, key := range slices.Compact(keys) {
 		// This fails only once the connection is closed permanently.
-		k.keys[key], _ = respond(w.conn, workspacePrefix+key, func(r requirements) (string, bool) {
-			if w.ctx.Err() != nil || !w.meets(r) {
+		kept.subscriptions[key], _ = respond(w.conn, workspacePrefix+key, func(r requirements) (string, bool) {
+			if w.ctx.Err() != nil || !w.canTake(r) {
 				return "", true // The empty id says that this worker cannot take the work.
 			}
 			return w.id, true
 		})
 	}
-	c.replace(spec.Owner, k)
+	c.setKept(spec.Owner, kept)
 }
 
-func (c *repoCache) forget(owner string) { c.replace(owner, nil) }
+func (c *repoCache) forget(owner string) { c.setKept(owner, nil) }
 
-func (c *repoCache) replace(owner string, k *keptWorkspace) {
+// setKept replaces the record of an owner's workspace. A nil record removes it.
+func (c *repoCache) setKept(owner string, kept *keptWorkspace) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if old := c.kept[owner]; old != nil {
-		for _, sub := range old.keys {
+		for _, sub := range old.subscriptions {
 			_ = sub.Unsubscribe()
 		}
 	}
-	if k == nil {
+	if kept == nil {
 		delete(c.kept, owner)
 	} else {
-		c.kept[owner] = k
+		c.kept[owner] = kept
 	}
 }
 
-func (c *repoCache) discard(owner string, k *keptWorkspace) {
+func (c *repoCache) discard(owner string, kept *keptWorkspace) {
 	c.forget(owner)
-	if end, ok := c.worker.Perform(context.Background(), c.node.Env, k.discard).(core.JobEnded); ok && end.Error != "" {
+	outcome := c.worker.Perform(context.Background(), c.node.Env, kept.discard)
+	if end, ok := outcome.(core.JobEnded); ok && end.Error != "" {
 		slog.Error("freeing a workspace", "owner", owner, "err", end.Error)
 	}
 }
@@ -112,23 +117,21 @@ func (c *repoCache) cleanUp(runIdle, workspaceIdle time.Duration) {
 	c.cleaning.Lock()
 	defer c.cleaning.Unlock()
 	c.mu.Lock()
-	idleWorkspaces, idleRuns := maps.Clone(c.kept), maps.Clone(c.used)
-	maps.DeleteFunc(
-		idleWorkspaces,
-		func(owner string, k *keptWorkspace) bool {
-			return c.leases[owner] != nil || time.Since(k.used) < workspaceIdle
-		},
-	)
+	idleWorkspaces := maps.Clone(c.kept)
+	maps.DeleteFunc(idleWorkspaces, func(owner string, kept *keptWorkspace) bool {
+		return c.leases[owner] != nil || time.Since(kept.lastUsed) < workspaceIdle
+	})
+	idleRuns := maps.Clone(c.lastUsed)
 	maps.DeleteFunc(idleRuns, func(_ core.TraceID, used time.Time) bool { return time.Since(used) < runIdle })
 	for _, l := range c.leases {
 		delete(idleRuns, l.Trace)
 	}
 	for trace := range idleRuns {
-		delete(c.used, trace)
+		delete(c.lastUsed, trace)
 	}
 	c.mu.Unlock()
-	for owner, k := range idleWorkspaces {
-		c.discard(owner, k)
+	for owner, kept := range idleWorkspaces {
+		c.discard(owner, kept)
 	}
 	for trace := range idleRuns {
 		c.worker.StopServices(trace)

@@ -22,12 +22,12 @@ import (
 // effects that were sent to it need.
 type lease struct {
 	*channel
-	d            *Dispatcher
+	dispatcher   *Dispatcher
 	trace        core.TraceID
 	requirements requirements
-	worker       claim
+	worker       claim // worker is how the worker described itself.
 
-	watched map[string]bool // watched is what the worker was last told about each transcript.
+	watched map[string]bool // watched is what the worker was last told about each transcript. Only append uses it.
 
 	mu         sync.Mutex
 	effects    map[string]core.Effect // effects holds the latest effect for each transcript.
@@ -36,14 +36,14 @@ type lease struct {
 	lastAccess accessID
 }
 
-func (d *Dispatcher) newLease(c *conn, o offer, r requirements, by claim) *lease {
-	by.Name = text.Line(by.Name, maxName)
+func (d *Dispatcher) newLease(c *conn, o offer, r requirements, claimant claim) *lease {
+	claimant.Name = text.Line(claimant.Name, maxWorkerName)
 	l := &lease{
-		channel:      newChannel(c, toCoordinator+o.ID, toWorker+o.ID),
-		d:            d,
+		channel:      newChannel(c, toCoordinatorPrefix+o.ID, toWorkerPrefix+o.ID),
+		dispatcher:   d,
 		trace:        o.Trace,
 		requirements: r,
-		worker:       by,
+		worker:       claimant,
 		effects:      map[string]core.Effect{},
 		watched:      map[string]bool{},
 		accesses:     map[accessID]*tools.Access{},
@@ -55,13 +55,14 @@ func (d *Dispatcher) newLease(c *conn, o offer, r requirements, by claim) *lease
 	conversationCall.serve(l.channel, l.conversation)
 	registerCall.serve(l.channel, l.registerAgent)
 	toolCall.serve(l.channel, l.tool)
-	revokeNote.serve(l.channel, l.revoke)
-	appendNote.serve(l.channel, l.append)
+	revokeNotification.serve(l.channel, l.revoke)
+	appendNotification.serve(l.channel, l.append)
 	return l
 }
 
+// run serves the worker until the lease ends, and then revokes its agents' access to the tools.
 func (l *lease) run() {
-	l.channel.run(func() {})
+	l.channel.run(func() {}) // Only the worker has anything to do at each heartbeat.
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, access := range l.accesses {
@@ -73,14 +74,14 @@ func (l *lease) run() {
 // machine.
 func (l *lease) perform(ctx context.Context, e core.Effect) (result, error) {
 	l.mu.Lock()
-	_, known := l.effects[worker.StreamOf(e)]
+	_, hadEarlierEffect := l.effects[worker.StreamOf(e)]
 	l.effects[worker.StreamOf(e)] = e
 	l.commits = append(l.commits, commitsOf(e)...)
 	l.mu.Unlock()
 	sent, withheld := withoutSecrets(e, l.worker)
-	if !known && len(withheld) > 0 {
+	if !hadEarlierEffect && len(withheld) > 0 {
 		names := strings.Join(withheld, ", ")
-		l.d.local.Notice(
+		l.dispatcher.local.Notice(
 			e,
 			"These settings of MCP servers do not go to a worker, since they are not of the form ${NAME}: "+names+".",
 		)
@@ -105,8 +106,9 @@ func (l *lease) perform(ctx context.Context, e core.Effect) (result, error) {
 	return done, nil
 }
 
+// importSnapshot adds the bundle's objects to the repository, and pins the snapshot's commit.
 func (l *lease) importSnapshot(e core.Effect, s *core.Snapshot, bundle blob) error {
-	repo := l.d.local.Repo
+	repo := l.dispatcher.local.Repo
 	return l.conn.readBlob(l.ctx, bundle, func(r io.Reader) error {
 		tips, err := repo.Bundles().Read(l.ctx, r)
 		if err != nil {
@@ -116,7 +118,7 @@ func (l *lease) importSnapshot(e core.Effect, s *core.Snapshot, bundle blob) err
 			return errors.New("the bundle holds another commit")
 		}
 		// This is not cancelled, because git leaves the ref locked if it is killed half-way.
-		return repo.Pins().Set(context.WithoutCancel(l.ctx), l.trace, pinOf(e), s.Commit)
+		return repo.Pins().Set(context.WithoutCancel(l.ctx), l.trace, pinNameOf(e), s.Commit)
 	})
 }
 
@@ -127,8 +129,9 @@ func (l *lease) importLogs(checks []core.CheckResult) error {
 		if log == nil {
 			continue
 		}
-		err := l.conn.readBlob(l.ctx, blob{Object: string(log.ID), Size: log.Size}, func(r io.Reader) (err error) {
-			log.ID, log.Size, err = l.d.local.Host.PutArtifact(r)
+		uploaded := blob{Object: string(log.ID), Size: log.Size}
+		err := l.conn.readBlob(l.ctx, uploaded, func(r io.Reader) (err error) {
+			log.ID, log.Size, err = l.dispatcher.local.Host.PutArtifact(r)
 			return err
 		})
 		if err != nil {
@@ -158,7 +161,7 @@ func ownAgentsOnly[Reply any](
 		switch in.Command.(type) {
 		case core.AgentStarted, core.AgentSpent, core.AgentActive, core.QuotaReported, core.CommandsOffered,
 			core.AskPermission, core.AskHuman:
-			_, err = l.effect(string(in.Agent))
+			_, err = l.effect(string(in.Agent)) // An agent's transcript is named after its id.
 		default:
 			err = fmt.Errorf("%T is not a worker's command", in.Command)
 		}
@@ -172,20 +175,20 @@ func ownAgentsOnly[Reply any](
 // bundle makes a git bundle for the worker. It refuses commits that the lease's effects do not read.
 func (l *lease) bundle(ctx context.Context, req bundleRequest) (blob, error) {
 	l.mu.Lock()
-	foreign := slices.ContainsFunc(req.Tips, func(c core.Commit) bool { return !slices.Contains(l.commits, c) })
+	isForeign := func(c core.Commit) bool { return !slices.Contains(l.commits, c) }
+	wantsForeignCommit := slices.ContainsFunc(req.Tips, isForeign)
 	l.mu.Unlock()
 	isNotHex := func(c core.Commit) bool { return strings.Trim(string(c), "0123456789abcdef") != "" }
-	if foreign || slices.ContainsFunc(req.Have, isNotHex) {
+	if wantsForeignCommit || slices.ContainsFunc(req.Have, isNotHex) {
 		return blob{}, errors.New("those commits are not part of this lease")
 	}
-	return l.conn.writeBlob(
-		ctx,
-		func(to io.Writer) error { return l.d.local.Repo.Bundles().Write(ctx, to, req.Tips, req.Have) },
-	)
+	return l.conn.writeBlob(ctx, func(w io.Writer) error {
+		return l.dispatcher.local.Repo.Bundles().Write(ctx, w, req.Tips, req.Have)
+	})
 }
 
 func (l *lease) privateRules(ctx context.Context, _ none) (workspace.PrivateRules, error) {
-	return l.d.local.Repo.PrivateRules(ctx), nil
+	return l.dispatcher.local.Repo.PrivateRules(ctx), nil
 }
 
 // conversation returns an agent's conversation, if a summarizer of this lease was asked to summarize it.
@@ -193,18 +196,22 @@ func (l *lease) conversation(ctx context.Context, subject core.AgentID) (blob, e
 	l.mu.Lock()
 	granted := false
 	for _, e := range l.effects {
-		granted = granted || (e.Prompt != nil && e.Prompt.Brief.Subject == subject)
+		if e.Prompt != nil && e.Prompt.Brief.Subject == subject {
+			granted = true
+		}
 	}
 	l.mu.Unlock()
 	if !granted {
 		return blob{}, fmt.Errorf("the conversation of %q is not part of this lease", subject)
 	}
-	return l.conn.writeBlob(ctx, func(w io.Writer) error { return l.d.local.Host.Conversation(w, l.trace, subject) })
+	return l.conn.writeBlob(ctx, func(w io.Writer) error {
+		return l.dispatcher.local.Host.Conversation(w, l.trace, subject)
+	})
 }
 
 // append stores output, and tells the worker when someone starts or stops looking at it.
 func (l *lease) append(out output) {
-	host := l.d.local.Host
+	host := l.dispatcher.local.Host
 	_, err := l.effect(out.Stream)
 	if err == nil {
 		err = host.Append(l.trace, out.Stream, out.Data)
@@ -215,6 +222,6 @@ func (l *lease) append(out output) {
 	}
 	if watched := host.Watched(l.trace, out.Stream); watched != l.watched[out.Stream] {
 		l.watched[out.Stream] = watched
-		watchedNote.send(l.channel, watchChange{out.Stream, watched})
+		watchedNotification.send(l.channel, watchChange{Stream: out.Stream, Watched: watched})
 	}
 }

@@ -25,8 +25,8 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// maxName is how many characters of a worker's name the coordinator shows.
-const maxName = 64
+// maxWorkerName is how many characters of a worker's name the coordinator shows.
+const maxWorkerName = 64
 
 // Machine holds the settings of a worker.
 type Machine struct {
@@ -35,7 +35,7 @@ type Machine struct {
 	Cluster core.Cluster
 	Dir     string   // Dir is the worker's own state folder.
 	Env     []string // Env is the environment of its agents and checks.
-	// Providers are its own definitions. It offers those whose program is installed.
+	// Providers are the worker's own definitions. It offers those whose program is installed.
 	Providers  map[string]core.Provider
 	Protected  []string     // These paths are hidden from agents and checks.
 	Unconfined bool         // Unconfined turns the sandbox off on this worker, whatever a run says.
@@ -58,14 +58,14 @@ type workerNode struct {
 	mu      sync.Mutex
 	pulling map[string]bool // The key is a queue's name.
 
-	opening sync.Mutex            // opening guards caches.
-	caches  map[string]*repoCache // The key identifies a repository.
+	cachesMu sync.Mutex            // cachesMu guards caches.
+	caches   map[string]*repoCache // The key identifies a repository.
 }
 
 // Serve works for the pool until ctx ends, and then hands its work back to the coordinators. It calls ready once it
 // has joined the pool.
 func Serve(ctx context.Context, m Machine, ready func(Member)) error {
-	if !m.installed("git") {
+	if !m.hasProgram("git") {
 		return errors.New("a worker needs git on its PATH: install it")
 	}
 	lock, err := lockFolder(m.Dir)
@@ -79,10 +79,9 @@ func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 	}
 	defer releaseProgram()
 	m.Providers = maps.Clone(m.Providers)
-	maps.DeleteFunc(
-		m.Providers,
-		func(_ string, p core.Provider) bool { return !m.installed(programOf(m.Env, p)) },
-	)
+	maps.DeleteFunc(m.Providers, func(_ string, p core.Provider) bool {
+		return !m.hasProgram(programOf(m.Env, p))
+	})
 	w := &workerNode{
 		Machine: m,
 		id:      rand.Text(),
@@ -102,7 +101,7 @@ func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 		return err
 	}
 	defer w.relay.server.Close()
-	subscription, err := respond(w.conn, requirementsSubject, func(r requirements) (none, bool) {
+	subscription, err := respond(w.conn, requirementsSubject, func(r requirements) (_ none, shouldReply bool) {
 		return none{}, w.subscribe(r)
 	})
 	if err != nil {
@@ -113,8 +112,8 @@ func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 	}
 	ready(w.member())
 	w.running.Go(func() {
-		for wait.For(ctx, keepSetups) == nil {
-			w.cleanUp(keepSetups, keepWorkspaces)
+		for wait.For(ctx, serviceRetention) == nil {
+			w.cleanUp(serviceRetention, workspaceRetention)
 		}
 	})
 	w.stayRegistered() // This returns when ctx ends.
@@ -125,10 +124,11 @@ func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 	clear(w.pulling)
 	w.mu.Unlock()
 	w.running.Wait()
-	w.cleanUp(0, 0)
+	w.cleanUp(0, 0) // The worker is leaving, so nothing is retained.
 	return nil
 }
 
+// lockFolder creates a worker's folder and locks it. The lock lasts until the file that is returned is closed.
 func lockFolder(dir string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -151,7 +151,8 @@ func programOf(env []string, provider core.Provider) string {
 	return ""
 }
 
-func (m Machine) installed(program string) bool {
+// hasProgram reports whether muster has installed the program, or it is on the worker's PATH.
+func (m Machine) hasProgram(program string) bool {
 	for _, installed := range agentinstall.List(m.Env) {
 		if filepath.Base(installed.Command[0]) == program {
 			return true
@@ -163,17 +164,21 @@ func (m Machine) installed(program string) bool {
 
 func (w *workerNode) providers() []string { return slices.Sorted(maps.Keys(w.Providers)) }
 
-func (w *workerNode) meets(r requirements) bool {
-	_, own := w.Providers[r.Provider]
-	return !w.diskFull.Load() && r.Protocol == protocol && (r.Worker == "" || r.Worker == w.id) &&
-		(r.Provider == "" || own || w.installed(r.Program))
+// canTake reports whether this worker can take work with these requirements now.
+func (w *workerNode) canTake(r requirements) bool {
+	isForAnotherWorker := r.Worker != "" && r.Worker != w.id
+	if w.diskFull.Load() || r.Protocol != protocol || isForAnotherWorker {
+		return false
+	}
+	_, definesProvider := w.Providers[r.Provider]
+	return r.Provider == "" || definesProvider || w.hasProgram(r.Program)
 }
 
 // subscribe reports whether this worker meets the requirements. If it does, it starts to pull from their queue.
 func (w *workerNode) subscribe(r requirements) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.ctx.Err() != nil || !w.meets(r) {
+	if w.ctx.Err() != nil || !w.canTake(r) {
 		return false
 	}
 	if queue := r.queue(); !w.pulling[queue] {
@@ -186,7 +191,7 @@ func (w *workerNode) subscribe(r requirements) bool {
 // pull takes offers from a queue whenever a slot is free. Offers on the worker's own queue are taken without a free
 // slot, because they are for workspaces that only this worker has.
 func (w *workerNode) pull(queue string) {
-	own := queue == w.id
+	isOwnQueue := queue == w.id
 	var consumer jetstream.Consumer
 	for w.ctx.Err() == nil {
 		if w.diskFull.Load() {
@@ -198,22 +203,23 @@ func (w *workerNode) pull(queue string) {
 		if consumer == nil {
 			consumer, err = w.conn.js.Consumer(w.ctx, workStream, queue)
 		}
-		if err == nil && (own || w.awaitSlot()) {
+		if err == nil && (isOwnQueue || w.awaitSlot()) {
 			msg, err = consumer.Next(jetstream.FetchMaxWait(heartbeat()))
 		}
 		switch {
 		case msg != nil:
-			w.accept(msg, own)
+			w.accept(msg, isOwnQueue)
 		case errors.Is(err, jetstream.ErrConsumerNotFound), errors.Is(err, jetstream.ErrStreamNotFound):
-			_ = wait.For(w.ctx, heartbeat())
-		case !errors.Is(err, nats.ErrTimeout):
+			_ = wait.For(w.ctx, heartbeat()) // A coordinator creates the queue when it publishes an offer.
+		case !errors.Is(err, nats.ErrTimeout): // A timeout only means that no offer came.
 			consumer = nil
 			_ = wait.For(w.ctx, retryPause)
 		}
 	}
 }
 
-// awaitSlot waits until a slot is free, behind the agents that are waiting already. It does not take the slot.
+// awaitSlot waits until a slot is free, behind the agents that are waiting already. It does not keep the slot. It
+// returns false if the worker shuts down first.
 func (w *workerNode) awaitSlot() bool {
 	select {
 	case w.slots <- struct{}{}:
@@ -224,13 +230,17 @@ func (w *workerNode) awaitSlot() bool {
 	}
 }
 
-// accept claims an offer, unless the last free slot was taken while the worker waited for the offer. own says that
-// the offer came from the worker's own queue, and so needs no free slot.
-func (w *workerNode) accept(msg jetstream.Msg, own bool) {
+// accept claims an offer, unless the last free slot was taken while the worker waited for the offer. An offer from the
+// worker's own queue needs no free slot.
+func (w *workerNode) accept(msg jetstream.Msg, isOwnQueue bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s := &slot{node: w}
-	if w.ctx.Err() != nil || w.diskFull.Load() || (!own && !s.reserve()) {
+	canAccept := w.ctx.Err() == nil && !w.diskFull.Load()
+	if canAccept && !isOwnQueue {
+		canAccept = s.reserve()
+	}
+	if !canAccept {
 		_ = msg.Nak() // If this is lost, the server delivers the offer again later.
 		return
 	}
@@ -250,15 +260,15 @@ func (w *workerNode) accept(msg jetstream.Msg, own bool) {
 // These are the times for which a worker keeps what no lease is using: the services that a run's setup commands
 // started, and a task's workspace.
 const (
-	keepSetups     = time.Minute
-	keepWorkspaces = 7 * 24 * time.Hour
+	serviceRetention   = time.Minute
+	workspaceRetention = 7 * 24 * time.Hour
 )
 
 // cleanUp calls [repoCache.cleanUp] for each repository.
 func (w *workerNode) cleanUp(runIdle, workspaceIdle time.Duration) {
-	w.opening.Lock()
+	w.cachesMu.Lock()
 	caches := slices.Collect(maps.Values(w.caches))
-	w.opening.Unlock()
+	w.cachesMu.Unlock()
 	for _, c := range caches {
 		c.cleanUp(runIdle, workspaceIdle)
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// maxUnservedLeases is how many lease times a turn waits while the pool has no worker that could take it.
-const maxUnservedLeases = 4
+// maxWaitLeaseTimes is how long a turn waits while the pool has no worker that could take it, in units of leaseTime.
+const maxWaitLeaseTimes = 4
 
 var (
 	errNoWorkspace = errors.New("no worker has the workspace")
@@ -29,44 +29,45 @@ type workerSearch struct {
 	lastNotice string     // This notice was the last one written to the pane.
 }
 
-// findWorker waits until a worker has claimed an effect. It waits for a free slot without limit, because all work
-// ends. It gives up if the pool has no suitable worker.
+// findWorker waits until a worker has claimed an effect. If the suitable workers are only busy, it waits without limit,
+// because their work will end. If the pool has no suitable worker, a job gives up at once, and a turn after a while.
 func (d *Dispatcher) findWorker(ctx context.Context, e core.Effect) (*lease, error) {
 	s := &workerSearch{Dispatcher: d, effect: e}
 	defer s.withdraw()
-	// lastServable is when the pool last had a worker that could take the effect.
-	for lastServable := time.Now(); ctx.Err() == nil; {
+	workerLastSeen := time.Now() // This is when the pool last had a worker that could take the effect.
+	for ctx.Err() == nil {
 		nextTry := time.After(heartbeat())
 		err := s.advertise(ctx)
-		var claimed <-chan *lease
+		var claimed <-chan *lease // This stays nil while no offer is open.
 		if s.openOffer != nil {
 			claimed = s.openOffer.claimed
 		}
 		switch {
 		case err == nil || len(claimed) > 0:
-			lastServable = time.Now()
+			workerLastSeen = time.Now()
 		case e.Job != nil || ctx.Err() != nil:
 			return nil, err
-		case time.Since(lastServable) > maxUnservedLeases*leaseTime:
+		case time.Since(workerLastSeen) > maxWaitLeaseTimes*leaseTime:
 			return nil, err
 		default:
-			s.say("Waiting for a worker: " + err.Error() + ".")
+			s.notify("Waiting for a worker: " + err.Error() + ".")
 		}
 		select {
 		case l := <-claimed:
-			s.openOffer = nil
+			s.openOffer = nil // The deferred withdraw would otherwise end the lease.
 			return l, nil
 		case <-ctx.Done():
 		case <-nextTry:
 			if err == nil {
-				s.say("Waiting for a free slot in the pool.")
+				s.notify("Waiting for a free slot in the pool.")
 			}
 		}
 	}
 	return nil, ctx.Err()
 }
 
-func (s *workerSearch) say(message string) {
+// notify writes a notice in the effect's pane, unless it repeats the last one.
+func (s *workerSearch) notify(message string) {
 	if message != s.lastNotice {
 		s.lastNotice = message
 		s.local.Notice(s.effect, message)
@@ -109,24 +110,27 @@ func (s *workerSearch) advertise(ctx context.Context) error {
 
 // openOffer is an offer that is on a queue. The first worker to claim it gets the lease.
 type openOffer struct {
-	queue       string
-	reconnected *time.Time // reconnected is the connection's value from when the offer was published.
-	claims      *nats.Subscription
-	claimed     chan *lease // claimed gets the lease once a worker has claimed the offer.
+	queue         string
+	reconnectedAt *time.Time // reconnectedAt is copied from the connection when the offer is published.
+	claims        *nats.Subscription
+	claimed       chan *lease // claimed gets the lease once a worker has claimed the offer.
 
 	mu     sync.Mutex
 	closed bool
-	lease  *lease
+	lease  *lease // lease is nil until a worker has claimed the offer.
 }
 
 // isOutdated reports whether an offer must be published again. That is so if it is unclaimed, and either it is on the
 // wrong queue or the connection was lost meanwhile. A server that was restarted may have lost the offer.
 func (o *openOffer) isOutdated(c *conn, r requirements) bool {
-	return len(o.claimed) == 0 && (o.queue != r.queue() || o.reconnected != c.reconnected.Load())
+	unclaimed := len(o.claimed) == 0
+	hasReconnected := o.reconnectedAt != c.reconnectedAt.Load()
+	return unclaimed && (o.queue != r.queue() || hasReconnected)
 }
 
+// publish puts an offer on the queue for r, and listens for claims on it.
 func (s *workerSearch) publish(ctx context.Context, c *conn, r requirements) (_ *openOffer, err error) {
-	open := &openOffer{queue: r.queue(), reconnected: c.reconnected.Load(), claimed: make(chan *lease, 1)}
+	open := &openOffer{queue: r.queue(), reconnectedAt: c.reconnectedAt.Load(), claimed: make(chan *lease, 1)}
 	if err := c.ensureQueue(ctx, open.queue); err != nil {
 		return nil, err
 	}
@@ -138,8 +142,10 @@ func (s *workerSearch) publish(ctx context.Context, c *conn, r requirements) (_ 
 		Trace:          e.Trace,
 		WorkspaceOwner: workspaceOf(e).Owner,
 	}
-	open.claims, err = respond(c, claimPrefix+o.ID, func(by claim) (granted, ok bool) {
-		return open.grant(func() *lease { return s.newLease(c, o, requirementsOf(e), by) }, &s.leases), true
+	open.claims, err = respond(c, claimPrefix+o.ID, func(claimant claim) (granted, shouldReply bool) {
+		newLease := func() *lease { return s.newLease(c, o, requirementsOf(e), claimant) }
+		granted = open.grant(newLease, &s.leases)
+		return granted, true
 	})
 	if err != nil {
 		return nil, err
@@ -151,8 +157,9 @@ func (s *workerSearch) publish(ctx context.Context, c *conn, r requirements) (_ 
 	return open, nil
 }
 
-// grant answers a claim. A second claim means that JetStream has delivered the offer again, which it does when the
-// lease has expired.
+// grant reports whether a claim gets the lease. For the first claim it creates the lease, and runs it in the group
+// running. A second claim means that JetStream has delivered the offer again, which it does when the lease has expired.
+// So a second claim ends the lease, and is refused.
 func (o *openOffer) grant(newLease func() *lease, running *sync.WaitGroup) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -171,7 +178,8 @@ func (o *openOffer) grant(newLease func() *lease, running *sync.WaitGroup) bool 
 	return true
 }
 
-// close refuses all later claims. The next worker that pulls the offer then removes it from the queue.
+// close ends the offer's lease, if it has one, and refuses all later claims. A worker that pulls the offer later
+// removes it from the queue.
 func (o *openOffer) close() {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -8,13 +8,14 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// maxLosses is how many workers may be lost during one job before the job fails.
-const maxLosses = 3
+// maxLostWorkers is how many workers may be lost during one job before the job fails.
+const maxLostWorkers = 3
 
 var errShuttingDown = errors.New("it is leaving the pool")
 
-// turn performs an agent's turn in the pool.
-func (d *Dispatcher) turn(ctx context.Context, p *placement, s *session, e core.Effect) core.TurnEnded {
+// performTurn performs an agent's turn in the pool.
+func (d *Dispatcher) performTurn(ctx context.Context, p *placement, s *session, e core.Effect) core.TurnEnded {
+	// This is the result if the lease is lost before the prompt is sent.
 	end := core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.WorkerLost, Unsent: true}
 	var err error
 	if s.lease == nil {
@@ -54,16 +55,17 @@ func (d *Dispatcher) turn(ctx context.Context, p *placement, s *session, e core.
 	return end
 }
 
-// job performs a check or a snapshot in the pool, or on this machine if no worker can take it.
-func (d *Dispatcher) job(ctx context.Context, env []string, p *placement, e core.Effect) core.Command {
+// performJob performs a check or a snapshot in the pool, or on this machine if no worker can take it. It returns nil if
+// the job was cancelled.
+func (d *Dispatcher) performJob(ctx context.Context, env []string, p *placement, e core.Effect) core.Command {
 	if job := e.Job.Snapshot; job != nil && job.Release {
 		defer func() {
 			d.mu.Lock()
 			defer d.mu.Unlock()
-			p.kept = false
+			p.holdsTask = false
 		}()
 	}
-	for range maxLosses {
+	for range maxLostWorkers {
 		l, err := d.leaseFor(ctx, p, e)
 		if ctx.Err() != nil {
 			return nil
@@ -77,22 +79,26 @@ func (d *Dispatcher) job(ctx context.Context, env []string, p *placement, e core
 			return *done.Job
 		case ctx.Err() != nil:
 			return nil
-		case err != nil && l.err() == nil:
+		case err != nil && l.err() == nil: // The worker is still there, but could not do the job.
 			return core.JobEnded{Job: e.Job.ID, Error: fmt.Sprintf("on the worker %s: %v", l.worker.Name, err)}
 		}
 		d.dropLease(e, l)
 	}
-	return core.JobEnded{Job: e.Job.ID, Error: fmt.Sprintf("%d workers in a row were lost while they had it", maxLosses)}
+	return core.JobEnded{
+		Job:   e.Job.ID,
+		Error: fmt.Sprintf("%d workers in a row were lost while they had it", maxLostWorkers),
+	}
 }
 
 // asLocalJob adapts a job of the pool for the coordinator. If no worker has a task's workspace, its commit is all
 // there is. The local workspace then needs no teardown, and is released at once so that it cannot become stale.
 func asLocalJob(e core.Effect) core.Effect {
 	if e.Job.Snapshot != nil {
-		job, snapshot := *e.Job, *e.Job.Snapshot
+		job, snapshot := *e.Job, *e.Job.Snapshot // These are copies, so that the caller's effect does not change.
 		snapshot.Release = true
 		job.Snapshot = &snapshot
-		e.Job, e.Environment.WorkspaceSettings = &job, core.WorkspaceSettings{}
+		e.Job = &job
+		e.Environment.WorkspaceSettings = core.WorkspaceSettings{} // This removes the teardown command.
 	}
 	return e
 }
@@ -106,7 +112,9 @@ func (d *Dispatcher) leaseFor(ctx context.Context, p *placement, e core.Effect) 
 		return nil, ctx.Err()
 	}
 	if l := p.lease; l != nil {
-		if l.err() == nil && (e.Job != nil || l.requirements == requirementsOf(e)) {
+		// Any worker can do a job, but a turn needs one that has its provider.
+		suitsEffect := e.Job != nil || l.requirements == requirementsOf(e)
+		if l.err() == nil && suitsEffect {
 			return l, nil
 		}
 		l.end(errClosed)
@@ -123,6 +131,6 @@ func (d *Dispatcher) leaseFor(ctx context.Context, p *placement, e core.Effect) 
 
 // dropLease ends the lease of a worker that is gone or shutting down, and says so in the pane.
 func (d *Dispatcher) dropLease(e core.Effect, l *lease) {
-	l.end(errShuttingDown)
+	l.end(errShuttingDown) // A lease that has ended already keeps its first cause.
 	d.local.Notice(e, fmt.Sprintf("The worker %s lost its lease: %v.", l.worker.Name, l.err()))
 }

@@ -30,9 +30,9 @@ type Member struct {
 	LastSeen  time.Time `json:"last_seen,omitzero"`
 }
 
-// Members lists the pool, by name.
-func Members(ctx context.Context, of core.Cluster) ([]Member, error) {
-	c, err := connect(of, "")
+// Members lists the workers of the pool, sorted by name.
+func Members(ctx context.Context, cluster core.Cluster) ([]Member, error) {
+	c, err := connect(cluster, "") // No blob is transferred, so no temporary folder is needed.
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func Members(ctx context.Context, of core.Cluster) ([]Member, error) {
 func (w *workerNode) member() Member {
 	return Member{
 		Name:      w.Name,
-		Providers: append([]string{}, w.providers()...),
+		Providers: append([]string{}, w.providers()...), // JSON would write a nil slice as null.
 		Slots:     w.Slots,
 		Used:      len(w.slots),
 		DiskFull:  w.diskFull.Load(),
@@ -107,8 +107,9 @@ func (w *workerNode) markChanged() {
 
 // stayRegistered keeps the worker listed until it shuts down.
 func (w *workerNode) stayRegistered() {
+	failing := false
 	// The pause limits how often the entry is written when it changes quickly.
-	for failing := false; wait.For(w.ctx, retryPause) == nil; {
+	for wait.For(w.ctx, retryPause) == nil {
 		select {
 		case <-w.ctx.Done():
 			continue
@@ -120,7 +121,7 @@ func (w *workerNode) stayRegistered() {
 		}
 		err := w.writeEntry()
 		if err != nil {
-			err = w.register()
+			err = w.register() // A server that was restarted may have lost the registry.
 		}
 		switch {
 		case err != nil && !failing && w.ctx.Err() == nil:

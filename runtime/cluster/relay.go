@@ -60,8 +60,9 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	}
 	relayed := found.(*relayedAgent)
 	header := req.Header.Clone()
-	header.Del("Authorization")
-	reply, err := toolCall.call(req.Context(), relayed.channel, toolRequest{relayed.access, req.Method, header, body})
+	header.Del("Authorization") // The relay's token stays on this machine.
+	forwarded := toolRequest{Access: relayed.access, Method: req.Method, Header: header, Body: body}
+	reply, err := toolCall.call(req.Context(), relayed.channel, forwarded)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return
@@ -80,15 +81,23 @@ func (l *workerLease) registerAgent(agent tools.Caller) (worker.ToolAccess, erro
 	if err != nil {
 		return worker.ToolAccess{}, err
 	}
-	relay, token, listed := l.node.relay, rand.Text(), make(chan struct{})
-	relayed := &relayedAgent{l.channel, id, agent.Workspace, sync.OnceFunc(func() { close(listed) })}
+	relay := l.node.relay
+	token := rand.Text()
+	listed := make(chan struct{})
+	relayed := &relayedAgent{
+		channel:    l.channel,
+		access:     id,
+		files:      agent.Workspace,
+		markListed: sync.OnceFunc(func() { close(listed) }),
+	}
 	relay.agents.Store(token, relayed)
 	l.agents.Store(id, relayed)
-	return worker.ToolAccess{URL: relay.url, Token: token, Listed: listed, Revoke: sync.OnceFunc(func() {
+	revoke := sync.OnceFunc(func() {
 		relay.agents.Delete(token)
 		l.agents.Delete(id)
-		revokeNote.send(l.channel, id)
-	})}, nil
+		revokeNotification.send(l.channel, id)
+	})
+	return worker.ToolAccess{URL: relay.url, Token: token, Listed: listed, Revoke: revoke}, nil
 }
 
 func (l *workerLease) agentWorkspace(id accessID) (tools.AgentWorkspace, error) {

@@ -54,10 +54,11 @@ func (h remoteHost) Ask(ctx context.Context, trace core.TraceID, in core.Input) 
 	if err != nil {
 		return core.Answer{}, err
 	}
-	slow := time.AfterFunc(heartbeat(), l.slot.free)
+	freeSlotTimer := time.AfterFunc(heartbeat(), l.slot.free)
 	reply, err := askCall.call(ctx, l.channel, in)
-	if !slow.Stop() && err == nil {
-		err = l.slot.regain(ctx)
+	slotWasFreed := !freeSlotTimer.Stop()
+	if slotWasFreed && err == nil {
+		err = l.slot.acquire(ctx)
 	}
 	return reply, err
 }
@@ -74,7 +75,7 @@ func (h remoteHost) RegisterAgent(caller tools.Caller) (worker.ToolAccess, error
 // coordinator would refuse it.
 func (h remoteHost) Append(trace core.TraceID, stream string, data []byte) error {
 	if l, err := h.leaseFor(route{trace: trace, stream: stream}); err == nil {
-		appendNote.send(l.channel, output{stream, data})
+		appendNotification.send(l.channel, output{Stream: stream, Data: data})
 	}
 	return nil
 }
@@ -84,8 +85,8 @@ func (h remoteHost) Watched(trace core.TraceID, stream string) bool {
 	if err != nil {
 		return false
 	}
-	watched, _ := l.watched.Load(stream)
-	return watched == true
+	watched, known := l.watched.Load(stream)
+	return known && watched.(bool)
 }
 
 func (h remoteHost) Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error {
@@ -97,7 +98,10 @@ func (h remoteHost) Conversation(w io.Writer, trace core.TraceID, agent core.Age
 	if err != nil {
 		return err
 	}
-	return l.conn.readBlob(l.ctx, conversation, func(r io.Reader) error { return copyFrom(r)(w) })
+	return l.conn.readBlob(l.ctx, conversation, func(r io.Reader) error {
+		_, err := io.Copy(w, r)
+		return err
+	})
 }
 
 // PutArtifact leaves a check's log in the object store, for the coordinator to take when it gets the result.
@@ -113,7 +117,8 @@ func (h remoteHost) PutArtifact(r io.Reader) (core.ArtifactID, int64, error) {
 		return "", 0, err
 	}
 	// The upload gets one lease time, and another for each transferRate bytes.
-	ctx, cancel := context.WithTimeout(h.node.ctx, leaseTime+time.Duration(size/transferRate)*leaseTime)
+	timeout := leaseTime + time.Duration(size/transferRate)*leaseTime
+	ctx, cancel := context.WithTimeout(h.node.ctx, timeout)
 	defer cancel()
 	log, err := c.putObject(ctx, file, size)
 	return core.ArtifactID(log.Object), size, err

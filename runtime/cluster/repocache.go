@@ -17,8 +17,8 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// The commits that were fetched last are pinned under this name, as if it were a run. The worker tells the coordinator
-// that it has them, so that the next bundle is small.
+// fetchedPins is the name under which the most recently fetched commits are pinned, in place of a run's id. The worker
+// tells the coordinator that it has those commits, so that the next bundle is small.
 const fetchedPins core.TraceID = "arrived"
 
 const maxFetchedPins = 32
@@ -34,16 +34,17 @@ type repoCache struct {
 
 	cleaning sync.RWMutex // cleaning is held during clean-up, so that no lease starts meanwhile.
 
-	mu     sync.Mutex
-	leases map[string]*workerLease // The key is the workspace's owner.
-	routes map[route]*workerLease
-	kept   map[string]*keptWorkspace  // The key is the workspace's owner.
-	used   map[core.TraceID]time.Time // used says when a lease of each run last ended.
+	mu       sync.Mutex
+	leases   map[string]*workerLease // The key is the workspace's owner.
+	routes   map[route]*workerLease
+	kept     map[string]*keptWorkspace  // The key is the workspace's owner.
+	lastUsed map[core.TraceID]time.Time // lastUsed says when a lease of each run last ended.
 }
 
+// cacheFor returns the worker's copy of the offer's repository. It opens or creates the copy on first use.
 func (w *workerNode) cacheFor(o offer) (*repoCache, error) {
-	w.opening.Lock()
-	defer w.opening.Unlock()
+	w.cachesMu.Lock()
+	defer w.cachesMu.Unlock()
 	name := hashName(o.Repo, o.ObjectFormat)
 	if c := w.caches[name]; c != nil {
 		return c, nil
@@ -62,7 +63,7 @@ func (w *workerNode) cacheFor(o offer) (*repoCache, error) {
 		leases:   map[string]*workerLease{},
 		routes:   map[route]*workerLease{},
 		kept:     map[string]*keptWorkspace{},
-		used:     map[core.TraceID]time.Time{},
+		lastUsed: map[core.TraceID]time.Time{},
 	}
 	c.worker = worker.New(
 		worker.Config{
@@ -80,7 +81,8 @@ func (w *workerNode) cacheFor(o offer) (*repoCache, error) {
 		return nil, err
 	}
 	// Workspaces that an earlier process left are freed, because their tasks may have continued on another worker.
-	if err := c.worker.Sweep(func(string) bool { return false }); err != nil {
+	keepNone := func(string) bool { return false }
+	if err := c.worker.Sweep(keepNone); err != nil {
 		return nil, err
 	}
 	w.caches[name] = c
@@ -95,7 +97,8 @@ func (c *repoCache) fetch(ctx context.Context, from *channel, commits []core.Com
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	repo, have := c.worker.Repo, slices.Collect(maps.Values(c.fetched))
+	repo := c.worker.Repo
+	have := slices.Collect(maps.Values(c.fetched))
 	lacking := slices.DeleteFunc(commits, func(commit core.Commit) bool {
 		if slices.Contains(have, commit) {
 			return true
@@ -106,13 +109,12 @@ func (c *repoCache) fetch(ctx context.Context, from *channel, commits []core.Com
 	if len(lacking) == 0 {
 		return nil
 	}
-	bundle, err := bundleCall.call(ctx, from, bundleRequest{lacking, have})
+	bundle, err := bundleCall.call(ctx, from, bundleRequest{Tips: lacking, Have: have})
 	if err == nil {
-		err = from.conn.readBlob(
-			ctx,
-			bundle,
-			func(r io.Reader) error { return c.importBundle(context.WithoutCancel(ctx), r) },
-		)
+		err = from.conn.readBlob(ctx, bundle, func(r io.Reader) error {
+			// This is not cancelled, because git leaves a ref locked if it is killed half-way.
+			return c.importBundle(context.WithoutCancel(ctx), r)
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("fetching commits from the coordinator: %w", err)
@@ -120,6 +122,7 @@ func (c *repoCache) fetch(ctx context.Context, from *channel, commits []core.Com
 	return nil
 }
 
+// importBundle adds a bundle's objects to the repository, and pins its tips. The caller holds the lock fetching.
 func (c *repoCache) importBundle(ctx context.Context, bundle io.Reader) error {
 	tips, err := c.worker.Repo.Bundles().Read(ctx, bundle)
 	for _, tip := range tips {

@@ -84,11 +84,12 @@ func (f ServerFiles) generate(host string, port int) (map[string][]byte, error) 
 	dir := filepath.Dir(f.Config)
 	certificateKeyPath := filepath.Join(dir, "server-key.pem")
 	var serverConfig bytes.Buffer
-	err := template.Must(template.New("nats.conf").Parse(serverTemplate)).Execute(&serverConfig, struct {
+	tmpl := template.Must(template.New("nats.conf").Parse(serverTemplate))
+	err := tmpl.Execute(&serverConfig, struct {
 		Listen, Certificate, CertificateKey, Store, CoordinatorKey, WorkerKey string
 	}{
 		Listen:         net.JoinHostPort(listenAddress(host), strconv.Itoa(port)),
-		Certificate:    f.CA,
+		Certificate:    f.CA, // The certificate is self-signed, so it is its own authority.
 		CertificateKey: certificateKeyPath,
 		Store:          filepath.Join(dir, "data"),
 		CoordinatorKey: coordinatorKey,
@@ -112,6 +113,7 @@ func listenAddress(host string) string {
 	return "0.0.0.0"
 }
 
+// newUserKey makes a NATS key pair. seed is the content of the client's credentials file, and public is for the server.
 func newUserKey() (seed []byte, public string, err error) {
 	pair, err := nkeys.CreateUser()
 	if err != nil {
@@ -147,6 +149,7 @@ func newCertificate(host string) (certificate, key []byte, err error) {
 		return nil, nil, core.Invalidf("no certificate can be made for %q: %v", host, err)
 	}
 	key, err = x509.MarshalPKCS8PrivateKey(private)
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), err
+	certificatePEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	return certificatePEM, keyPEM, err
 }

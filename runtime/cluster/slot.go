@@ -5,8 +5,9 @@ import (
 	"sync"
 )
 
-// slot is a lease's claim on one of its worker's slots. It is held while a turn or a check is working. An agent that
-// is idle or waits for a person does not hold it, or it could keep out the reviewer that it is waiting for.
+// slot says whether a lease holds one of its worker's slots. A lease holds one while a turn or a check is working. It
+// gives the slot up while its agent is idle or waits for a person. Otherwise an idle executor could take up the slot
+// that its own reviewer needs.
 type slot struct {
 	node *workerNode
 
@@ -15,7 +16,8 @@ type slot struct {
 	working int // working counts the lease's turns and checks that are between enter and exit.
 }
 
-// reserve takes a slot, if one is free, for the work that a new lease is about to get.
+// reserve takes a slot if one is free, and reports whether the lease now holds one. The caller must hold mu, unless no
+// other goroutine has s yet.
 func (s *slot) reserve() bool {
 	select {
 	case s.node.slots <- struct{}{}:
@@ -37,9 +39,10 @@ func (s *slot) enter(ctx context.Context, onWait func()) error {
 		return nil
 	}
 	onWait()
-	return s.regain(ctx)
+	return s.acquire(ctx)
 }
 
+// exit ends what enter began. It gives the slot up if the lease has no other work.
 func (s *slot) exit() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -49,8 +52,8 @@ func (s *slot) exit() {
 	}
 }
 
-// regain waits for a slot. It keeps the slot only if the lease still has work and holds no other.
-func (s *slot) regain(ctx context.Context) error {
+// acquire waits for a slot. It keeps the slot only if the lease still has work and holds no other.
+func (s *slot) acquire(ctx context.Context) error {
 	s.mu.Lock()
 	held := s.held
 	s.mu.Unlock()
@@ -65,7 +68,7 @@ func (s *slot) regain(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.held || s.working == 0 {
-		<-s.node.slots
+		<-s.node.slots // The slot that was just taken is no longer needed.
 		return nil
 	}
 	s.held = true
@@ -73,6 +76,7 @@ func (s *slot) regain(ctx context.Context) error {
 	return nil
 }
 
+// free gives the slot up, even if work is in progress.
 func (s *slot) free() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

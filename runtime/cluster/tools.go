@@ -12,6 +12,8 @@ import (
 	"github.com/muster/muster/runtime/tools"
 )
 
+// This file is the coordinator's side of the tool calls of agents on workers. relay.go is the worker's side.
+
 var errNoAccess = errors.New("this agent's work is over")
 
 // registerAgent gives one of the lease's agents access to the tools, in the role that the run gave it.
@@ -26,8 +28,8 @@ func (l *lease) registerAgent(_ context.Context, agent core.AgentID) (accessID, 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lastAccess++
-	caller := tools.CallerOf(l.trace, e.Process, remoteWorkspace{l.channel, l.lastAccess})
-	l.accesses[l.lastAccess] = l.d.tools.Register(caller)
+	caller := tools.CallerOf(l.trace, e.Process, remoteWorkspace{channel: l.channel, access: l.lastAccess})
+	l.accesses[l.lastAccess] = l.dispatcher.tools.Register(caller)
 	return l.lastAccess, nil
 }
 
@@ -56,9 +58,9 @@ func (l *lease) tool(ctx context.Context, req toolRequest) (toolReply, error) {
 	maps.Copy(r.Header, req.Header)
 	r.Header.Set("Authorization", "Bearer "+access.Token)
 	w := &responseRecorder{toolReply{Status: http.StatusOK, Header: http.Header{}}}
-	l.d.tools.ServeHTTP(w, r)
+	l.dispatcher.tools.ServeHTTP(w, r)
 	select {
-	case <-access.Listed:
+	case <-access.Listed: // This channel is closed once the agent has listed its tools.
 		w.reply.Listed = true
 	default:
 	}
@@ -83,7 +85,7 @@ type remoteWorkspace struct {
 }
 
 func (w remoteWorkspace) Open(ctx context.Context, path string) (io.ReadCloser, error) {
-	content, err := openCall.call(ctx, w.channel, fileRequest{w.access, path})
+	content, err := openCall.call(ctx, w.channel, fileRequest{Access: w.access, Path: path})
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +96,7 @@ func (w remoteWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
 	return changesCall.call(ctx, w.channel, w.access)
 }
 
-// FlushOutput returns once all that the agent said before the call has been stored.
+// FlushOutput returns once all the agent's output so far has been stored.
 func (w remoteWorkspace) FlushOutput() {
 	_, _ = flushOutputCall.call(context.Background(), w.channel, w.access)
 }

@@ -8,7 +8,10 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// protocol is raised whenever two builds could misread each other. A worker takes only offers of its own protocol.
+// This file declares the messages that a coordinator and a worker exchange.
+
+// protocol is the version of these messages. Raise it whenever two builds could misread each other. A worker takes only
+// offers of its own version.
 const protocol = 2
 
 // requirements are what a worker must have to take an offer. Each distinct value has its own queue. Any worker can
@@ -20,6 +23,8 @@ type requirements struct {
 	Worker   string `json:"worker,omitempty"`  // Worker is the id of the worker that has the workspace.
 }
 
+// queue returns the name of the queue for these requirements. Work that only one worker can do goes on that worker's
+// own queue, which is named after its id.
 func (r requirements) queue() string {
 	if r.Worker != "" {
 		return r.Worker
@@ -30,15 +35,15 @@ func (r requirements) queue() string {
 // offer is the message with which a coordinator asks, on a queue, for a worker to take a lease.
 type offer struct {
 	ID             string       `json:"id"`
-	Repo           string       `json:"repo"` // Repo identifies the repository.
-	ObjectFormat   string       `json:"format"`
+	Repo           string       `json:"repo"`   // Repo identifies the repository.
+	ObjectFormat   string       `json:"format"` // ObjectFormat is git's hash function in that repository.
 	Trace          core.TraceID `json:"trace_id"`
-	WorkspaceOwner string       `json:"owner"`
+	WorkspaceOwner string       `json:"owner"` // WorkspaceOwner is the workspace's key, [core.WorkspaceSpec.Owner].
 }
 
 // claim is the request with which a worker asks for the lease on an offer. The reply is true or false.
 type claim struct {
-	Name      string   `json:"name"`
+	Name      string   `json:"name"`      // Name is the worker's name.
 	Providers []string `json:"providers"` // The worker defines these providers itself.
 }
 
@@ -59,8 +64,8 @@ const (
 	changesCall method[accessID, []core.Change] = "workspace.changes"
 	// flushOutputCall comes before each tool call. It has the worker send the output that the agent has written so far.
 	flushOutputCall method[accessID, none] = "workspace.called"
-	// watchedNote says that someone has started or stopped looking at a transcript.
-	watchedNote notification[watchChange] = "watched"
+	// watchedNotification says that someone has started or stopped looking at a transcript.
+	watchedNotification notification[watchChange] = "watched"
 )
 
 // These are the calls that the coordinator serves on a lease's channel.
@@ -79,12 +84,13 @@ const (
 	toolCall method[toolRequest, toolReply] = "tool"
 	// privateRulesCall fetches the user's ignore rules and attributes that are in no commit.
 	privateRulesCall method[none, workspace.PrivateRules] = "rules"
-	// revokeNote ends an agent's access to the tools.
-	revokeNote notification[accessID] = "revoke"
-	// appendNote adds output to a transcript.
-	appendNote notification[output] = "append"
+	// revokeNotification ends an agent's access to the tools.
+	revokeNotification notification[accessID] = "revoke"
+	// appendNotification adds output to a transcript.
+	appendNotification notification[output] = "append"
 )
 
+// none is the request or the reply of a call that has nothing to send.
 type none struct{}
 
 // result holds the end of a turn or the end of a job. Both are nil if a job was cancelled.

@@ -37,18 +37,18 @@ type workerLease struct {
 	watched    sync.Map     // watched maps a stream's name to whether someone is looking at it.
 	agents     sync.Map     // agents maps an accessID to a *relayedAgent.
 
-	mu       sync.Mutex
-	sessions map[string]func() // sessions maps the key of each process to the function that stops it.
+	mu              sync.Mutex
+	processStoppers map[string]func() // processStoppers maps the key of each process to the function that stops it.
 }
 
-// runLease claims an offer and does its work until the lease ends. After an error, the offer stays on the queue for
-// other workers.
+// runLease claims the offer in msg, and does its work until the lease ends. It returns nil if the offer can be removed
+// from the queue. After an error, the offer stays on the queue for other workers.
 func (w *workerNode) runLease(msg jetstream.Msg, s *slot) error {
 	var o offer
 	if err := json.Unmarshal(msg.Data(), &o); err != nil {
-		return msg.Term()
+		return msg.Term() // No worker could read this offer, so it must not be delivered again.
 	}
-	granted, err := request[bool](w.ctx, w.conn, claimPrefix+o.ID, claim{w.Name, w.providers()})
+	granted, err := request[bool](w.ctx, w.conn, claimPrefix+o.ID, claim{Name: w.Name, Providers: w.providers()})
 	if !granted {
 		// If nobody listens for claims, the offer was withdrawn and can be dropped. In a cluster of servers, an offer
 		// can arrive before its subscription is known everywhere, so it is dropped only on its second delivery.
@@ -57,23 +57,31 @@ func (w *workerNode) runLease(msg jetstream.Msg, s *slot) error {
 		if errors.Is(err, nats.ErrNoResponders) && redelivered {
 			return nil
 		}
-		return err
+		return err // This is nil if the coordinator has refused the claim.
 	}
-	l := &workerLease{channel: newChannel(w.conn, toWorker+o.ID, toCoordinator+o.ID), offer: o, node: w, slot: s,
-		stopped: make(chan struct{}), sessions: map[string]func(){}}
+	l := &workerLease{
+		channel:         newChannel(w.conn, toWorkerPrefix+o.ID, toCoordinatorPrefix+o.ID),
+		offer:           o,
+		node:            w,
+		slot:            s,
+		stopped:         make(chan struct{}),
+		processStoppers: map[string]func(){},
+	}
 	performCall.serve(l.channel, l.performOrGiveUp)
 	stopProcessCall.serve(l.channel, l.stopProcess)
 	openCall.serve(l.channel, l.openFile)
 	changesCall.serve(l.channel, l.changes)
 	flushOutputCall.serve(l.channel, l.flushOutput)
-	watchedNote.serve(l.channel, func(w watchChange) { l.watched.Store(w.Stream, w.Watched) })
-	defer context.AfterFunc(w.ctx, l.handBack)()
+	watchedNotification.serve(l.channel, func(change watchChange) { l.watched.Store(change.Stream, change.Watched) })
+	stopWatchingShutdown := context.AfterFunc(w.ctx, l.handBack)
+	defer stopWatchingShutdown()
 
-	l.run(func() { _ = msg.InProgress() }) // If this fails, the next heartbeat tries again.
+	renewLease := func() { _ = msg.InProgress() } // If this fails, the next heartbeat tries again.
+	l.run(renewLease)
 	if why := l.err(); !errors.Is(why, errEndedByPeer) && !errors.Is(why, errClosed) {
 		slog.Warn("lost a lease, and stopped its agents", "run", o.Trace.Short(), "why", why)
 	}
-	for _, stop := range l.sessions {
+	for _, stop := range l.processStoppers {
 		stop()
 	}
 	if l.cache != nil {
@@ -92,21 +100,22 @@ func (l *workerLease) handBack() {
 	l.end(errClosed)
 }
 
+// perform performs an effect on this worker. It returns an error only if the effect could not start. If the worker
+// shuts down meanwhile, the effect is cancelled, and a turn ends as WorkerLost.
 func (l *workerLease) perform(ctx context.Context, e core.Effect) (result, error) {
 	l.performing.Add(1)
 	defer l.performing.Add(-1)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(l.node.ctx, cancel)()
+	stopWatchingShutdown := context.AfterFunc(l.node.ctx, cancel)
+	defer stopWatchingShutdown()
 	e = l.node.withOwnSettings(e)
 
 	var err error
 	if e.Job == nil || e.Job.Check != nil { // Only turns and checks take a slot.
 		err = l.slot.enter(ctx, func() {
-			appendNote.send(
-				l.channel,
-				output{worker.StreamOf(e), worker.NoticeEntry("Waiting for a free slot on " + l.node.Name + ".")},
-			)
+			notice := worker.NoticeEntry("Waiting for a free slot on " + l.node.Name + ".")
+			appendNotification.send(l.channel, output{Stream: worker.StreamOf(e), Data: notice})
 		})
 		defer l.slot.exit()
 	}
@@ -119,10 +128,11 @@ func (l *workerLease) perform(ctx context.Context, e core.Effect) (result, error
 	var done result
 	if err == nil {
 		done = l.work(ctx, e)
-	} else if e.Prompt != nil {
+	} else if e.Prompt != nil { // The turn was cancelled before it could start.
 		done.Turn = &core.TurnEnded{Outcome: core.Interrupted, Unsent: true}
 	}
-	if done.Turn != nil && done.Turn.Outcome == core.Interrupted && l.node.ctx.Err() != nil {
+	shuttingDown := l.node.ctx.Err() != nil
+	if shuttingDown && done.Turn != nil && done.Turn.Outcome == core.Interrupted {
 		done.Turn.Outcome = core.WorkerLost
 	}
 	return l.withBundle(e, done), nil
@@ -165,8 +175,9 @@ func (l *workerLease) fetchRules() error {
 	return l.cache.worker.Repo.SetPrivateRules(rules)
 }
 
+// work has the local worker.Worker perform a prepared effect. It records the workspace's files before and afterwards.
 func (l *workerLease) work(ctx context.Context, e core.Effect) (done result) {
-	l.cache.recordFiles(e, nil)
+	l.cache.recordFiles(e, nil) // The effect has no snapshot yet.
 	if e.Process != nil {
 		l.keepRunning(e)
 	}
@@ -206,14 +217,14 @@ func (l *workerLease) withBundle(e core.Effect, done result) result {
 func (l *workerLease) keepRunning(e core.Effect) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.sessions[e.Process.Key] != nil {
+	if l.processStoppers[e.Process.Key] != nil {
 		return
 	}
 	e.Prompt = nil
 	ctx, cancel := context.WithCancel(l.ctx)
 	var running sync.WaitGroup
 	running.Go(func() { l.cache.worker.Perform(ctx, l.node.Env, e) })
-	l.sessions[e.Process.Key] = func() {
+	l.processStoppers[e.Process.Key] = func() {
 		cancel()
 		running.Wait()
 	}
@@ -221,8 +232,8 @@ func (l *workerLease) keepRunning(e core.Effect) {
 
 func (l *workerLease) stopProcess(_ context.Context, key string) (none, error) {
 	l.mu.Lock()
-	stop := l.sessions[key]
-	delete(l.sessions, key)
+	stop := l.processStoppers[key]
+	delete(l.processStoppers, key)
 	l.mu.Unlock()
 	if stop != nil {
 		stop()
