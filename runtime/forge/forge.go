@@ -20,7 +20,9 @@ type Forge interface {
 
 	// FindPull returns the number of the open pull request from a branch of this repository, or 0 if there is none.
 	FindPull(ctx context.Context, branch string) (int, error)
+	// Pull returns a pull request, whatever its state.
 	Pull(ctx context.Context, number int) (Pull, error)
+	// OpenPull opens a pull request.
 	OpenPull(ctx context.Context, pull NewPull) (Pull, error)
 	// EditPull replaces the description, and the title unless that is empty. A draft stays a draft.
 	EditPull(ctx context.Context, pull Pull, title, body string) error
@@ -31,7 +33,7 @@ type Forge interface {
 	Log(ctx context.Context, job Job) (io.ReadCloser, error)
 
 	// Comments returns a pull request's comments. It leaves out reviews that are not submitted yet, and the text of
-	// approvals. It does not fill in CanWrite.
+	// approvals. It does not fill in a comment's field CanWrite.
 	Comments(ctx context.Context, number int) ([]Comment, error)
 	// CanWrite reports whether a user has write access to the repository.
 	CanWrite(ctx context.Context, login string) (bool, error)
@@ -82,7 +84,7 @@ type Pull struct {
 // Mergeability is what a forge says about merging a pull request.
 type Mergeability int
 
-// A forge works out mergeability in the background, so it may not know yet.
+// These are the answers that a forge gives. It works out mergeability in the background, so it may not know yet.
 const (
 	MergeUnknown Mergeability = iota
 	MergeClean
@@ -99,10 +101,10 @@ func pullState(state string, merged bool) core.PullState {
 	return core.PullOpen
 }
 
-// JobResult is how a CI job stands.
+// JobResult is the state of a CI job.
 type JobResult int
 
-// The results of a job. One that waits for an approval is still pending.
+// These are the results of a job. A job that waits for an approval is still pending.
 const (
 	JobPending JobResult = iota
 	JobPassed
@@ -136,7 +138,7 @@ type Comment struct {
 	Bot      bool // An app wrote the comment.
 	Resolved bool // Someone has marked its thread as resolved.
 
-	thread int64 // thread is the id of the comment to reply to.
+	replyToID int64 // replyToID is the forge's id of the comment that a reply must name.
 }
 
 func newComment(kind core.CommentKind, id int64, author, body, url string) Comment {
@@ -147,10 +149,10 @@ func newComment(kind core.CommentKind, id int64, author, body, url string) Comme
 		Body:   body,
 		URL:    url,
 	}
-	return Comment{ForgeComment: comment, thread: id}
+	return Comment{ForgeComment: comment, replyToID: id}
 }
 
-// replyOutsideThread returns the text of a reply that has to say what it answers.
+// replyOutsideThread returns the text of a reply that is not in the comment's thread, and so must link to the comment.
 func replyOutsideThread(to Comment, body string) string {
 	return fmt.Sprintf("In reply to %s:\n\n%s", to.URL, body)
 }

@@ -14,10 +14,10 @@ import (
 
 // gitea is a repository on Gitea or Forgejo.
 type gitea struct {
-	client giteaClient
-	web    string // web is the repository's web address.
-	owner  string
-	path   string // path is the repository's path in the API.
+	client   giteaClient
+	webURL   string // webURL is the repository's web address.
+	owner    string
+	repoPath string // repoPath is the repository's path in the API.
 }
 
 // giteaDraftPrefix starts the title of a draft. Gitea has no other way to mark one.
@@ -25,15 +25,15 @@ const giteaDraftPrefix = "WIP: "
 
 func newGitea(repo core.ForgeRepo, token string) *gitea {
 	return &gitea{
-		client: giteaClient{http: newHTTPClient(), base: repo.URL + "/api/v1", token: token},
-		owner:  repo.Owner,
-		web:    repo.String(),
-		path:   "/repos/" + url.PathEscape(repo.Owner) + "/" + url.PathEscape(repo.Name),
+		client:   giteaClient{http: newHTTPClient(), base: repo.URL + "/api/v1", token: token},
+		owner:    repo.Owner,
+		webURL:   repo.String(),
+		repoPath: "/repos/" + url.PathEscape(repo.Owner) + "/" + url.PathEscape(repo.Name),
 	}
 }
 
-func (g *gitea) issuePath(number int) string { return fmt.Sprintf("%s/issues/%d", g.path, number) }
-func (g *gitea) pullPath(number int) string  { return fmt.Sprintf("%s/pulls/%d", g.path, number) }
+func (g *gitea) issuePath(number int) string { return fmt.Sprintf("%s/issues/%d", g.repoPath, number) }
+func (g *gitea) pullPath(number int) string  { return fmt.Sprintf("%s/pulls/%d", g.repoPath, number) }
 
 type giteaUser struct {
 	Login string `json:"login"`
@@ -48,7 +48,7 @@ type giteaPost struct {
 	URL   string    `json:"html_url"`
 }
 
-func (p giteaPost) comment(kind core.CommentKind) Comment {
+func (p giteaPost) toComment(kind core.CommentKind) Comment {
 	return newComment(kind, p.ID, p.User.Login, p.Body, p.URL)
 }
 
@@ -84,7 +84,7 @@ type giteaPull struct {
 	Base      giteaBranch `json:"base"`
 }
 
-func (p giteaPull) pull() Pull {
+func (p giteaPull) toPull() Pull {
 	pull := Pull{
 		Number:     p.Number,
 		URL:        p.URL,
@@ -95,7 +95,7 @@ func (p giteaPull) pull() Pull {
 		Base:       p.Base.Name,
 		BaseCommit: p.Base.Commit,
 	}
-	// Gitea calls every draft unmergeable, so a "no" does not mean that there is a conflict.
+	// Gitea calls every draft unmergeable, so false does not mean that there is a conflict. It is left as MergeUnknown.
 	if p.Mergeable {
 		pull.Mergeable = MergeClean
 	}
@@ -104,7 +104,7 @@ func (p giteaPull) pull() Pull {
 
 // FindPull implements [Forge]. It relies on the list holding only open pull requests, which is the default.
 func (g *gitea) FindPull(ctx context.Context, branch string) (int, error) {
-	pulls, err := giteaList[giteaPull](ctx, g.client, g.path+"/pulls")
+	pulls, err := giteaList[giteaPull](ctx, g.client, g.repoPath+"/pulls")
 	for _, p := range pulls {
 		if p.Head.Name == branch && p.Head.RepoID == p.Base.RepoID {
 			return p.Number, nil
@@ -115,7 +115,7 @@ func (g *gitea) FindPull(ctx context.Context, branch string) (int, error) {
 
 func (g *gitea) Pull(ctx context.Context, number int) (Pull, error) {
 	p, err := giteaGet[giteaPull](ctx, g.client, g.pullPath(number))
-	return p.pull(), err
+	return p.toPull(), err
 }
 
 func (g *gitea) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
@@ -127,8 +127,8 @@ func (g *gitea) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
 	if p.Draft {
 		request.Title = giteaDraftPrefix + p.Title
 	}
-	opened, err := giteaSend[giteaPull](ctx, g.client, http.MethodPost, g.path+"/pulls", request)
-	return opened.pull(), err
+	opened, err := giteaSend[giteaPull](ctx, g.client, http.MethodPost, g.repoPath+"/pulls", request)
+	return opened.toPull(), err
 }
 
 func (g *gitea) EditPull(ctx context.Context, pull Pull, title, body string) error {
@@ -149,8 +149,9 @@ type giteaCommitStatus struct {
 }
 
 func (g *gitea) Jobs(ctx context.Context, commit core.Commit) ([]Job, error) {
-	statuses, err := giteaList[giteaCommitStatus](ctx, g.client, g.path+"/statuses/"+string(commit))
-	// The list has every status that was ever set. Only the newest of each context counts.
+	statuses, err := giteaList[giteaCommitStatus](ctx, g.client, g.repoPath+"/statuses/"+string(commit))
+	// The list has every status that was ever set. A status's context is the name of its job, and only the newest status
+	// of each job counts.
 	slices.SortFunc(statuses, func(a, b giteaCommitStatus) int {
 		return cmp.Or(cmp.Compare(a.Context, b.Context), cmp.Compare(b.ID, a.ID))
 	})
@@ -170,14 +171,15 @@ func (g *gitea) Jobs(ctx context.Context, commit core.Commit) ([]Job, error) {
 
 type giteaReview struct {
 	giteaPost
-	State     string `json:"state"`
-	Dismissed bool   `json:"dismissed"`
-	Comments  int    `json:"comments_count"`
+	State            string `json:"state"`
+	Dismissed        bool   `json:"dismissed"`
+	LineCommentCount int    `json:"comments_count"`
 }
 
 func (r giteaReview) pending() bool { return r.State == "PENDING" }
 
-// giteaLineComment has line numbers in the fields that GitHub uses for positions in the diff.
+// giteaLineComment is a review's comment at a line. Gitea uses GitHub's names for the fields, but "position" and
+// "original_position" hold the line's number in the new file and in the old one.
 type giteaLineComment struct {
 	giteaPost
 	Path     string      `json:"path"`
@@ -197,16 +199,17 @@ func (g *gitea) Comments(ctx context.Context, number int) ([]Comment, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, review := range slices.DeleteFunc(reviews, giteaReview.pending) {
+	submitted := slices.DeleteFunc(reviews, giteaReview.pending)
+	for _, review := range submitted {
 		mayAskForChanges := review.State == "COMMENT" || review.State == "REQUEST_CHANGES"
 		if review.Body != "" && mayAskForChanges && !review.Dismissed {
-			comments = append(comments, review.comment(core.ReviewComment))
+			comments = append(comments, review.toComment(core.ReviewComment))
 		}
-		atLines, err := g.lineComments(ctx, number, review)
+		lineComments, err := g.lineComments(ctx, number, review)
 		if err != nil {
 			return nil, err
 		}
-		comments = append(comments, atLines...)
+		comments = append(comments, lineComments...)
 	}
 	return comments, nil
 }
@@ -217,13 +220,13 @@ func (g *gitea) conversation(ctx context.Context, number int) ([]Comment, error)
 	posts, err := giteaGet[[]giteaPost](ctx, g.client, g.issuePath(number)+"/comments")
 	var comments []Comment
 	for _, post := range posts {
-		comments = append(comments, post.comment(core.ConversationComment))
+		comments = append(comments, post.toComment(core.ConversationComment))
 	}
 	return comments, err
 }
 
 func (g *gitea) lineComments(ctx context.Context, number int, review giteaReview) ([]Comment, error) {
-	if review.Comments == 0 {
+	if review.LineCommentCount == 0 {
 		return nil, nil
 	}
 	path := fmt.Sprintf("%s/reviews/%d/comments", g.pullPath(number), review.ID)
@@ -232,9 +235,12 @@ func (g *gitea) lineComments(ctx context.Context, number int, review giteaReview
 	slices.SortFunc(listed, func(a, b giteaLineComment) int { return cmp.Compare(a.ID, b.ID) })
 	var comments []Comment
 	for _, c := range listed {
-		comment := c.comment(core.LineComment)
-		comment.Path, comment.Commit, comment.Hunk = c.Path, c.Commit, c.Hunk
-		comment.Line, comment.Removed = cmp.Or(c.NewLine, c.OldLine), c.OldLine != 0
+		comment := c.toComment(core.LineComment)
+		comment.Path = c.Path
+		comment.Commit = c.Commit
+		comment.Hunk = c.Hunk
+		comment.Line = cmp.Or(c.NewLine, c.OldLine)
+		comment.Removed = c.OldLine != 0
 		comment.Resolved = c.Resolver != nil
 		comments = append(comments, comment)
 	}

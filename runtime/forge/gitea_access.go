@@ -9,26 +9,29 @@ import (
 	"strings"
 )
 
-func giteaAccessWrites(access string) bool {
-	return access == "write" || access == "admin" || access == "owner"
+// giteaLevelCanWrite reports whether one of Gitea's levels of access includes writing.
+func giteaLevelCanWrite(level string) bool {
+	return level == "write" || level == "admin" || level == "owner"
 }
 
-// CanWrite says yes only where Gitea shows write access.
+// CanWrite reports whether a user has write access. It returns false if Gitea does not show that they have.
 //
 // Asking for the user's permission is not enough. Only an administrator of the repository may ask about others, and the
 // answer leaves out access that a team gives to the code alone. The list of possible assignees has everyone who can
 // write, but it also has the members of teams that can only read.
 func (g *gitea) CanWrite(ctx context.Context, login string) (bool, error) {
-	access, err := giteaGet[struct {
+	type collaborator struct {
 		Permission string `json:"permission"`
-	}](ctx, g.client, g.path+"/collaborators/"+url.PathEscape(login)+"/permission")
-	if giteaAccessWrites(access.Permission) {
+	}
+	permissionPath := g.repoPath + "/collaborators/" + url.PathEscape(login) + "/permission"
+	access, err := giteaGet[collaborator](ctx, g.client, permissionPath)
+	if giteaLevelCanWrite(access.Permission) {
 		return true, nil
 	}
 	if err != nil && !isDeniedOrMissing(err) {
 		return false, err
 	}
-	assignees, err := giteaGet[[]giteaUser](ctx, g.client, g.path+"/assignees")
+	assignees, err := giteaGet[[]giteaUser](ctx, g.client, g.repoPath+"/assignees")
 	if !slices.ContainsFunc(assignees, func(u giteaUser) bool { return strings.EqualFold(u.Login, login) }) {
 		return false, err
 	}
@@ -42,17 +45,17 @@ func isDeniedOrMissing(err error) bool {
 type giteaTeam struct {
 	ID         int64             `json:"id"`
 	Permission string            `json:"permission"`
-	Units      map[string]string `json:"units_map"`
+	Units      map[string]string `json:"units_map"` // Units holds the level of access to each part, such as the code.
 }
 
 func (t giteaTeam) onlyReads() bool {
-	return !giteaAccessWrites(t.Units["repo.code"]) && t.Permission != "admin" && t.Permission != "owner"
+	return !giteaLevelCanWrite(t.Units["repo.code"]) && t.Permission != "admin" && t.Permission != "owner"
 }
 
 // assigneeCanWrite reports whether a possible assignee has write access. Someone can also be an assignee through a team
 // that cannot write.
 func (g *gitea) assigneeCanWrite(ctx context.Context, login string) (bool, error) {
-	teams, err := giteaGet[[]giteaTeam](ctx, g.client, g.path+"/teams")
+	teams, err := giteaGet[[]giteaTeam](ctx, g.client, g.repoPath+"/teams")
 	switch {
 	case giteaStatus(err) == http.StatusMethodNotAllowed: // The repository belongs to a user, and has no teams.
 		return true, nil
@@ -60,20 +63,26 @@ func (g *gitea) assigneeCanWrite(ctx context.Context, login string) (bool, error
 		return false, nil
 	case err != nil:
 		return false, err
-	case !slices.ContainsFunc(teams, giteaTeam.onlyReads):
+	case !slices.ContainsFunc(teams, giteaTeam.onlyReads): // Every team can write, so every assignee can.
 		return true, nil
 	}
-	for _, team := range slices.DeleteFunc(teams, giteaTeam.onlyReads) {
+	writingTeams := slices.DeleteFunc(teams, giteaTeam.onlyReads)
+	for _, team := range writingTeams {
 		path := fmt.Sprintf("/teams/%d/members/%s", team.ID, url.PathEscape(login))
 		_, err := giteaGet[giteaUser](ctx, g.client, path)
+		if err == nil {
+			return true, nil
+		}
 		if !isDeniedOrMissing(err) {
-			return err == nil, err
+			return false, err
 		}
 	}
-	// A member cannot look into the organisation's other teams, but can ask who owns it.
-	organisation, err := giteaGet[struct {
+	// The token's account may be unable to look into the organisation's other teams, but it can ask who is an owner.
+	type membership struct {
 		IsOwner bool `json:"is_owner"`
-	}](ctx, g.client, "/users/"+url.PathEscape(login)+"/orgs/"+url.PathEscape(g.owner)+"/permissions")
+	}
+	membershipPath := "/users/" + url.PathEscape(login) + "/orgs/" + url.PathEscape(g.owner) + "/permissions"
+	organisation, err := giteaGet[membership](ctx, g.client, membershipPath)
 	if isDeniedOrMissing(err) {
 		return false, nil
 	}

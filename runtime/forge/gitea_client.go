@@ -35,7 +35,8 @@ func giteaStatus(err error) int {
 	return 0
 }
 
-// request returns a successful reply, which the caller closes.
+// request makes a request, and returns the reply if it is a success. The caller must close the reply's body. Any other
+// reply becomes a [*giteaError].
 func (c giteaClient) request(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
 	if err != nil {
@@ -80,18 +81,22 @@ func giteaGet[Reply any](ctx context.Context, c giteaClient, path string) (Reply
 func giteaSend[Reply, Body any](ctx context.Context, c giteaClient, method, path string, body Body) (Reply, error) {
 	data, err := json.Marshal(body)
 	if err != nil {
-		return *new(Reply), err
+		var zero Reply
+		return zero, err
 	}
 	reply, _, err := giteaCall[Reply](ctx, c, method, path, data)
 	return reply, err
 }
+
+// giteaPageSize is how many items muster asks for on one page of a list.
+const giteaPageSize = 50
 
 // giteaList reads every page of a list. A server may give shorter pages than were asked for, and not every list has a
 // Link header, so the count in X-Total-Count is used too.
 func giteaList[Item any](ctx context.Context, c giteaClient, path string) ([]Item, error) {
 	var all []Item
 	for page := 1; ; page++ {
-		query := fmt.Sprintf("?limit=50&page=%d", page)
+		query := fmt.Sprintf("?limit=%d&page=%d", giteaPageSize, page)
 		items, header, err := giteaCall[[]Item](ctx, c, http.MethodGet, path+query, nil)
 		if err != nil {
 			return nil, err

@@ -20,13 +20,13 @@ import (
 type gitHub struct {
 	api         *github.Client
 	owner, name string
-	// checksForbidden remembers that the token may not read check runs, so that no request is wasted on them.
-	checksForbidden atomic.Bool
+	// checkRunsForbidden remembers that the token may not read check runs, so that no request is wasted on them.
+	checkRunsForbidden atomic.Bool
 	// actionsUnavailable does the same for the runs of GitHub Actions.
 	actionsUnavailable atomic.Bool
 }
 
-var gitHubPage = github.ListOptions{PerPage: 100}
+var gitHubListOptions = github.ListOptions{PerPage: 100}
 
 func newGitHub(repo core.ForgeRepo, token string) (*gitHub, error) {
 	base := gitHubAPI(repo.URL)
@@ -52,7 +52,7 @@ func hostedByGitHub(host string) bool {
 	return host == "github.com" || strings.HasSuffix(host, ".ghe.com")
 }
 
-// gitHubError marks the rate limits that the library recognises as temporary.
+// gitHubError turns the library's errors for a rate limit into a [*TemporaryError]. It returns any other unchanged.
 func gitHubError(err error) error {
 	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
 		return rateLimited(limit.Rate.Reset.Time)
@@ -71,8 +71,8 @@ func gitHubStatus(err error) int {
 	return 0
 }
 
-// collect reads every page of a list.
-func collect[T any](pages iter.Seq2[T, error]) ([]T, error) {
+// collectPages reads every page of a list.
+func collectPages[T any](pages iter.Seq2[T, error]) ([]T, error) {
 	var all []T
 	for item, err := range pages {
 		if err != nil {
@@ -100,8 +100,12 @@ func (g *gitHub) Issue(ctx context.Context, number int) (Issue, error) {
 }
 
 func (g *gitHub) FindPull(ctx context.Context, branch string) (int, error) {
-	options := &github.PullRequestListOptions{State: "open", Head: g.owner + ":" + branch, ListOptions: gitHubPage}
-	pulls, err := collect(g.api.PullRequests.ListIter(ctx, g.owner, g.name, options))
+	options := &github.PullRequestListOptions{
+		State:       "open",
+		Head:        g.owner + ":" + branch,
+		ListOptions: gitHubListOptions,
+	}
+	pulls, err := collectPages(g.api.PullRequests.ListIter(ctx, g.owner, g.name, options))
 	for _, pull := range pulls {
 		// GitHub ignores a filter that it cannot resolve, as after the owner was renamed, and then lists them all.
 		sameRepository := pull.GetHead().GetRepo().GetID() == pull.GetBase().GetRepo().GetID()
@@ -131,6 +135,7 @@ func fromGitHubPull(p *github.PullRequest) Pull {
 		Base:       p.GetBase().GetRef(),
 		BaseCommit: core.Commit(p.GetBase().GetSHA()),
 	}
+	// Mergeable is nil while GitHub is still working it out.
 	if p.GetMergeable() {
 		pull.Mergeable = MergeClean
 	} else if p.Mergeable != nil {
@@ -143,7 +148,8 @@ func (g *gitHub) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
 	request := github.CreatePullRequest{Title: &p.Title, Body: &p.Body, Head: p.Head, Base: p.Base, Draft: &p.Draft}
 	pull, _, err := g.api.PullRequests.Create(ctx, g.owner, g.name, request)
 	if p.Draft && lacksDrafts(err) {
-		p.Draft, p.Title = false, "Draft: "+p.Title
+		p.Draft = false
+		p.Title = "Draft: " + p.Title
 		return g.OpenPull(ctx, p)
 	}
 	if err != nil {
@@ -172,8 +178,8 @@ func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 	if err != nil {
 		return nil, err
 	}
-	page := gitHubPage
-	reviews, err := collect(g.api.PullRequests.ListReviewsIter(ctx, g.owner, g.name, number, &page))
+	listOptions := gitHubListOptions
+	reviews, err := collectPages(g.api.PullRequests.ListReviewsIter(ctx, g.owner, g.name, number, &listOptions))
 	if err != nil {
 		return nil, err
 	}
@@ -185,10 +191,11 @@ func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 			comments = append(comments, fromGitHubComment(core.ReviewComment, review))
 		}
 	}
-	options := &github.PullRequestListCommentsOptions{ListOptions: gitHubPage}
-	atLines, err := collect(g.api.PullRequests.ListCommentsIter(ctx, g.owner, g.name, number, options))
-	for _, c := range atLines {
-		// A review that was submitted between the two requests is left whole for the next poll.
+	options := &github.PullRequestListCommentsOptions{ListOptions: gitHubListOptions}
+	lineComments, err := collectPages(g.api.PullRequests.ListCommentsIter(ctx, g.owner, g.name, number, options))
+	for _, c := range lineComments {
+		// If a review was submitted after the reviews were listed, its comments are left for the next poll. They then
+		// arrive together with the review's text.
 		if c.PullRequestReviewID == nil || submitted[c.GetPullRequestReviewID()] {
 			comments = append(comments, fromGitHubLineComment(c))
 		}
@@ -198,8 +205,8 @@ func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 
 // conversation returns the comments below an issue or a pull request's description.
 func (g *gitHub) conversation(ctx context.Context, number int) ([]Comment, error) {
-	options := &github.IssueListCommentsOptions{ListOptions: gitHubPage}
-	listed, err := collect(g.api.Issues.ListCommentsIter(ctx, g.owner, g.name, number, options))
+	options := &github.IssueListCommentsOptions{ListOptions: gitHubListOptions}
+	listed, err := collectPages(g.api.Issues.ListCommentsIter(ctx, g.owner, g.name, number, options))
 	var comments []Comment
 	for _, c := range listed {
 		comments = append(comments, fromGitHubComment(core.ConversationComment, c))
@@ -227,9 +234,11 @@ func fromGitHubLineComment(c *github.PullRequestComment) Comment {
 	comment.Path, comment.Hunk = c.GetPath(), c.GetDiffHunk()
 	comment.Commit = core.Commit(c.GetOriginalCommitID())
 	if c.GetSubjectType() != "file" {
-		comment.Line, comment.Removed = cmp.Or(c.GetOriginalLine(), c.GetLine()), c.GetSide() == "LEFT"
+		comment.Line = cmp.Or(c.GetOriginalLine(), c.GetLine())
+		comment.Removed = c.GetSide() == "LEFT" // The left side of a diff is the old one.
 	}
-	comment.thread = cmp.Or(c.GetInReplyTo(), c.GetID()) // GitHub takes replies only to a thread's first comment.
+	// GitHub takes replies only to a thread's first comment.
+	comment.replyToID = cmp.Or(c.GetInReplyTo(), c.GetID())
 	return comment
 }
 
@@ -244,7 +253,7 @@ func (g *gitHub) CanWrite(ctx context.Context, login string) (bool, error) {
 
 func (g *gitHub) Reply(ctx context.Context, number int, to Comment, body string) error {
 	if to.Kind == core.LineComment {
-		_, _, err := g.api.PullRequests.CreateCommentInReplyTo(ctx, g.owner, g.name, number, body, to.thread)
+		_, _, err := g.api.PullRequests.CreateCommentInReplyTo(ctx, g.owner, g.name, number, body, to.replyToID)
 		// GitHub refuses a reply in a thread while the same account has a review that it has not submitted.
 		if gitHubStatus(err) != http.StatusUnprocessableEntity {
 			return gitHubError(err)

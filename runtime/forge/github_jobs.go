@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// actionsApp is the slug of the app that owns the check runs of GitHub Actions.
 const actionsApp = "github-actions"
 
 // Jobs joins the two ways in which CI reports to GitHub: check runs, and the older commit statuses.
@@ -27,8 +28,9 @@ func (g *gitHub) Jobs(ctx context.Context, commit core.Commit) ([]Job, error) {
 		return nil, err
 	}
 	jobs := latestJobs(workflows, runs)
-	page := gitHubPage
-	statuses, err := collect(g.api.Repositories.ListCombinedStatusIter(ctx, g.owner, g.name, string(commit), &page))
+	listOptions := gitHubListOptions
+	statusPages := g.api.Repositories.ListCombinedStatusIter(ctx, g.owner, g.name, string(commit), &listOptions)
+	statuses, err := collectPages(statusPages)
 	for _, status := range statuses {
 		job := core.CIJob{
 			ID:      fmt.Sprint("status-", status.GetID()),
@@ -47,8 +49,8 @@ func (g *gitHub) workflowRuns(ctx context.Context, commit core.Commit) ([]*githu
 	if g.actionsUnavailable.Load() {
 		return nil, nil
 	}
-	options := &github.ListWorkflowRunsOptions{HeadSHA: string(commit), ListOptions: gitHubPage}
-	workflows, err := collect(g.api.Actions.ListRepositoryWorkflowRunsIter(ctx, g.owner, g.name, options))
+	options := &github.ListWorkflowRunsOptions{HeadSHA: string(commit), ListOptions: gitHubListOptions}
+	workflows, err := collectPages(g.api.Actions.ListRepositoryWorkflowRunsIter(ctx, g.owner, g.name, options))
 	if status := gitHubStatus(err); status == http.StatusForbidden || status == http.StatusNotFound {
 		g.actionsUnavailable.Store(true)
 		return nil, nil
@@ -56,23 +58,24 @@ func (g *gitHub) workflowRuns(ctx context.Context, commit core.Commit) ([]*githu
 	return workflows, err
 }
 
-// checkRuns lists the check runs on a commit. A fine-grained token may not read those of a private repository, but it
-// may read the jobs of GitHub Actions, which are the most common kind.
+// checkRuns lists the check runs on a commit. A fine-grained token may not read those of a private repository. In that
+// case it builds them from the jobs of the workflow runs, which such a token may read. Most check runs are such jobs.
 func (g *gitHub) checkRuns(
 	ctx context.Context, commit core.Commit, workflows []*github.WorkflowRun,
 ) ([]*github.CheckRun, error) {
-	if !g.checksForbidden.Load() {
-		options := &github.ListCheckRunsOptions{ListOptions: gitHubPage}
-		runs, err := collect(g.api.Checks.ListCheckRunsForRefIter(ctx, g.owner, g.name, string(commit), options))
-		if gitHubStatus(err) != http.StatusForbidden || g.actionsUnavailable.Load() {
+	if !g.checkRunsForbidden.Load() {
+		options := &github.ListCheckRunsOptions{ListOptions: gitHubListOptions}
+		runs, err := collectPages(g.api.Checks.ListCheckRunsForRefIter(ctx, g.owner, g.name, string(commit), options))
+		canUseWorkflowJobs := gitHubStatus(err) == http.StatusForbidden && !g.actionsUnavailable.Load()
+		if !canUseWorkflowJobs {
 			return runs, err
 		}
-		g.checksForbidden.Store(true)
+		g.checkRunsForbidden.Store(true)
 	}
 	var runs []*github.CheckRun
 	for _, workflow := range workflows {
-		options := &github.ListWorkflowJobsOptions{ListOptions: gitHubPage}
-		jobs, err := collect(g.api.Actions.ListWorkflowJobsIter(ctx, g.owner, g.name, workflow.GetID(), options))
+		options := &github.ListWorkflowJobsOptions{ListOptions: gitHubListOptions}
+		jobs, err := collectPages(g.api.Actions.ListWorkflowJobsIter(ctx, g.owner, g.name, workflow.GetID(), options))
 		if err != nil {
 			return nil, err
 		}
@@ -90,35 +93,40 @@ func (g *gitHub) checkRuns(
 	return runs, nil
 }
 
-// latestJobs leaves out the check runs that newer ones replace. It adds a job for each workflow whose check runs do not
-// show that it is unfinished or has failed. A job that waits for others has no check run yet, and a workflow whose file
-// is invalid never has one.
+// latestJobs returns a job for each check run that no newer one replaces.
+//
+// It also returns a job for a workflow run that is pending or has failed, if none of its check runs shows that. A job
+// that waits for others has no check run yet, and a workflow whose file is invalid never has one.
 func latestJobs(workflows []*github.WorkflowRun, runs []*github.CheckRun) []Job {
-	bySuite := map[int64]*github.WorkflowRun{}
+	workflowBySuite := map[int64]*github.WorkflowRun{}
 	for _, workflow := range workflows {
-		bySuite[workflow.GetCheckSuiteID()] = workflow
+		workflowBySuite[workflow.GetCheckSuiteID()] = workflow
 	}
 	var jobs []Job
 	for _, run := range runs {
-		if !isSuperseded(run, runs, bySuite) {
+		if !isSuperseded(run, runs, workflowBySuite) {
 			jobs = append(jobs, fromCheckRun(run))
 		}
 	}
 	for _, workflow := range workflows {
 		job := fromWorkflowRun(workflow)
 		shownByCheckRun := slices.ContainsFunc(runs, func(run *github.CheckRun) bool {
-			return bySuite[run.GetCheckSuite().GetID()] == workflow && conclusionResult(run.GetConclusion()) == job.Result
+			belongsToWorkflow := workflowBySuite[run.GetCheckSuite().GetID()] == workflow
+			return belongsToWorkflow && conclusionResult(run.GetConclusion()) == job.Result
 		})
-		repeated := slices.ContainsFunc(workflows, func(other *github.WorkflowRun) bool { return repeats(other, workflow) })
-		if (job.Result == JobPending || job.Result == JobFailed) && !shownByCheckRun && !repeated {
+		hasRerun := slices.ContainsFunc(workflows, func(other *github.WorkflowRun) bool {
+			return isRerun(other, workflow)
+		})
+		isPendingOrFailed := job.Result == JobPending || job.Result == JobFailed
+		if isPendingOrFailed && !shownByCheckRun && !hasRerun {
 			jobs = append(jobs, job)
 		}
 	}
 	return jobs
 }
 
-// repeats reports whether newer is a later run of the same workflow for the same kind of event. Either may be nil.
-func repeats(newer, older *github.WorkflowRun) bool {
+// isRerun reports whether newer is a later run of the same workflow for the same kind of event. Either may be nil.
+func isRerun(newer, older *github.WorkflowRun) bool {
 	return older != nil && newer.GetID() > older.GetID() &&
 		newer.GetWorkflowID() == older.GetWorkflowID() && newer.GetEvent() == older.GetEvent()
 }
@@ -126,13 +134,14 @@ func repeats(newer, older *github.WorkflowRun) bool {
 // isSuperseded reports whether a newer check run of the same name replaces this one. That is so if this one was
 // cancelled, as when two events start the same workflow. It is also so if the workflow has run again, as after an edit
 // of the title. GitHub goes on listing the old check run in both cases.
-func isSuperseded(run *github.CheckRun, all []*github.CheckRun, bySuite map[int64]*github.WorkflowRun) bool {
+func isSuperseded(run *github.CheckRun, all []*github.CheckRun, workflowBySuite map[int64]*github.WorkflowRun) bool {
 	return slices.ContainsFunc(all, func(other *github.CheckRun) bool {
 		if other.GetName() != run.GetName() || other.GetID() <= run.GetID() {
 			return false
 		}
-		return run.GetConclusion() == "cancelled" ||
-			repeats(bySuite[other.GetCheckSuite().GetID()], bySuite[run.GetCheckSuite().GetID()])
+		workflow := workflowBySuite[run.GetCheckSuite().GetID()]
+		otherWorkflow := workflowBySuite[other.GetCheckSuite().GetID()]
+		return run.GetConclusion() == "cancelled" || isRerun(otherWorkflow, workflow)
 	})
 }
 
@@ -180,8 +189,8 @@ func (g *gitHub) Log(ctx context.Context, job Job) (io.ReadCloser, error) {
 		return emptyLog(), nil
 	}
 	// GitHub redirects the requests for a repository that was renamed.
-	const redirects = 2
-	address, _, err := g.api.Actions.GetWorkflowJobLogs(ctx, g.owner, g.name, job.actionsID, redirects)
+	const maxRenameRedirects = 2
+	address, _, err := g.api.Actions.GetWorkflowJobLogs(ctx, g.owner, g.name, job.actionsID, maxRenameRedirects)
 	if err != nil {
 		return nil, gitHubError(err)
 	}

@@ -28,10 +28,11 @@ func GitLabPushOptions(p NewPull) []string {
 	return options
 }
 
-// gitLabDescription puts a description on one line, from which GitLab restores it.
+// gitLabDescription puts a description on one line, because a push option cannot hold a line break. Each line break
+// becomes a backslash and an "n", which GitLab turns back.
 //
 // GitLab carries out a line that starts with a slash, such as "/merge", as a command. An invisible word joiner before
-// the slash keeps it text. Another keeps a literal backslash and "n" from becoming a line break.
+// the slash prevents that. A word joiner also separates a backslash and an "n" that were in the text already.
 func gitLabDescription(body string) string {
 	const wordJoiner = "\u2060"
 	body = strings.ReplaceAll(text.Clean(body), `\n`, `\`+wordJoiner+"n")

@@ -43,14 +43,17 @@ func Locate(ctx context.Context, remoteAddress string, hint Hint) (core.ForgeRep
 // repeat the address, which may hold a password.
 func parseRemote(address string, hint Hint) (core.ForgeRepo, error) {
 	// git's short form for SSH, host:path, is not a URL, so it is rewritten as one.
-	if host, rest, ok := strings.Cut(address, ":"); ok && !strings.HasPrefix(rest, "//") && !strings.Contains(host, "/") {
-		address = "ssh://" + host + "/" + rest
+	beforeColon, afterColon, hasColon := strings.Cut(address, ":")
+	isShortSSH := hasColon && !strings.HasPrefix(afterColon, "//") && !strings.Contains(beforeColon, "/")
+	if isShortSSH {
+		address = "ssh://" + beforeColon + "/" + afterColon
 	}
 	u, err := url.Parse(address)
 	if err != nil || (u.Host == "" && hint.URL == "") {
 		return core.ForgeRepo{}, core.Invalidf("the remote is not on a forge: its address names no host")
 	}
-	folder, name := path.Split(strings.TrimSuffix(path.Clean("/"+u.Path), ".git"))
+	repoPath := strings.TrimSuffix(path.Clean("/"+u.Path), ".git")
+	folder, name := path.Split(repoPath)
 	// A forge may be served under a path, which then comes before the owner.
 	prefix, owner := path.Split(strings.TrimSuffix(folder, "/"))
 	if owner == "" || name == "" {
@@ -65,7 +68,7 @@ func parseRemote(address string, hint Hint) (core.ForgeRepo, error) {
 	case u.Hostname() == "ssh.github.com":
 		repo.URL = "https://github.com"
 	default:
-		repo.URL = "https://" + strings.TrimSuffix(host, ":"+u.Port()) + prefix // The port is that of SSH.
+		repo.URL = "https://" + strings.TrimSuffix(host, ":"+u.Port()) + prefix // SSH's port is not that of the web.
 	}
 	repo.URL = strings.TrimRight(repo.URL, "/")
 	// GitLab has groups within groups, which look like a forge that is served under a path.
@@ -79,7 +82,8 @@ func parseRemote(address string, hint Hint) (core.ForgeRepo, error) {
 // a/b at https://host.
 func withNestedGroups(repo core.ForgeRepo) core.ForgeRepo {
 	origin := Origin(repo.URL)
-	repo.Owner = strings.TrimPrefix(strings.TrimPrefix(repo.URL, origin)+"/"+repo.Owner, "/")
+	groups := strings.TrimPrefix(repo.URL, origin)
+	repo.Owner = strings.TrimPrefix(groups+"/"+repo.Owner, "/")
 	repo.URL = origin
 	return repo
 }
@@ -90,6 +94,7 @@ func Origin(address string) string {
 	return scheme + "://" + hostOf(address)
 }
 
+// hostOf returns the host of a URL in lower case, with its port if it has one. It returns "" for anything else.
 func hostOf(address string) string {
 	u, err := url.Parse(address)
 	if err != nil {
@@ -102,7 +107,7 @@ func hostOf(address string) string {
 // private forge refuses the request, but does so in JSON.
 func probe(ctx context.Context, repo core.ForgeRepo) (core.ForgeRepo, error) {
 	gitLabRepo := withNestedGroups(repo)
-	for _, try := range []struct {
+	candidates := []struct {
 		kind    core.ForgeKind
 		address string
 		repo    core.ForgeRepo
@@ -110,25 +115,29 @@ func probe(ctx context.Context, repo core.ForgeRepo) (core.ForgeRepo, error) {
 		{kind: core.Gitea, address: repo.URL + "/api/v1/version", repo: repo},
 		{kind: core.GitHub, address: repo.URL + "/api/v3/meta", repo: repo},
 		{kind: core.GitLab, address: gitLabRepo.URL + "/api/v4/version", repo: gitLabRepo},
-	} {
-		found, err := answersInJSON(ctx, try.address)
+	}
+	for _, candidate := range candidates {
+		found, err := answersInJSON(ctx, candidate.address)
 		if err != nil {
-			return repo, fmt.Errorf("asking %s which forge it is: %w\nIf its web address is another, set pr.url", repo.URL, err)
+			return repo, fmt.Errorf(
+				"asking %s which forge it is: %w\nIf its web address is another, set pr.url", repo.URL, err)
 		}
 		if found {
-			try.repo.Kind = try.kind
-			return try.repo, nil
+			candidate.repo.Kind = candidate.kind
+			return candidate.repo, nil
 		}
 	}
 	return repo, core.Invalidf("muster cannot tell which forge %s is: set pr.forge to github, gitea or gitlab", repo.URL)
 }
 
+// answersInJSON reports whether a GET of the address is answered in JSON, with a success or a demand for credentials.
 func answersInJSON(ctx context.Context, address string) (bool, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return false, err
 	}
-	resp, err := (&http.Client{Timeout: 15 * time.Second}).Do(req)
+	client := &http.Client{Timeout: 15 * time.Second}
+	resp, err := client.Do(req)
 	if err != nil {
 		return false, err
 	}

@@ -38,24 +38,26 @@ func Token(ctx context.Context, repo core.ForgeRepo, env []string) (string, erro
 	return "", core.Invalidf("there is no token for %s: run `gh auth login --hostname %[1]s`, or set %s", host, variables)
 }
 
-// tokenVariables lists where to look, in order. A remote can name any server, so a token goes to a server other than
-// GitHub's own only if the environment names that server, or if it is on this machine.
+// tokenVariables lists the environment variables that may hold the repository's token, in order of preference. A remote
+// can name any server. So a token goes to a server other than GitHub's own only if the environment names that server,
+// or if the server is on this machine.
 func tokenVariables(repo core.ForgeRepo, env []string) []string {
 	public := []string{"GH_TOKEN", "GITHUB_TOKEN"}
 	enterprise := []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}
 	host := hostOf(repo.URL)
-	namedBy := func(variable string) bool {
+	hostIsNamedBy := func(variable string) bool {
 		value := proc.Getenv(env, variable)
 		return host != "" && (strings.EqualFold(value, host) || hostOf(value) == host)
 	}
+	mayGetGiteaToken := hostIsNamedBy("GITEA_HOST") || hostIsNamedBy("GITHUB_SERVER_URL") || isLoopback(host)
 	switch {
-	case repo.Kind == core.Gitea && (namedBy("GITEA_HOST") || namedBy("GITHUB_SERVER_URL") || isLoopback(host)):
+	case repo.Kind == core.Gitea && mayGetGiteaToken:
 		return []string{"GITEA_TOKEN", "FORGEJO_TOKEN"}
 	case repo.Kind != core.GitHub:
 		return nil
 	case hostedByGitHub(host):
 		return public
-	case namedBy("GH_HOST"), namedBy("GITHUB_SERVER_URL"):
+	case hostIsNamedBy("GH_HOST"), hostIsNamedBy("GITHUB_SERVER_URL"):
 		return append(enterprise, public...)
 	case isLoopback(host):
 		return enterprise
@@ -78,7 +80,7 @@ func askGH(ctx context.Context, host string, env []string) string {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "auth", "token", "--hostname", host)
 	cmd.Dir, cmd.WaitDelay = "/", time.Second
-	// The token variables are removed, because gh would hand out such a token for any host.
+	// The token variables are removed, because gh would print a token from one of them for any host.
 	cmd.Env = slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(core.ForgeTokenVariables(), name)

@@ -37,7 +37,7 @@ func (e *TemporaryError) Unwrap() error { return e.Err }
 // conditional request, which GitHub does not count against the rate limit if nothing has changed.
 type transport struct {
 	mu      sync.Mutex
-	replies map[string]cachedReply // The key is a URL.
+	replies map[string]cachedReply // replies holds the last reply that had an ETag, by URL.
 }
 
 type cachedReply struct {
@@ -60,7 +60,9 @@ func keepTokenAtForge(req *http.Request, via []*http.Request) error {
 		return fmt.Errorf("stopped after %d redirects", maxRedirects)
 	}
 	from, to := via[0].URL, req.URL
-	if !strings.EqualFold(to.Host, from.Host) || (to.Scheme != from.Scheme && to.Scheme != "https") {
+	leavesHost := !strings.EqualFold(to.Host, from.Host)
+	dropsTLS := to.Scheme != from.Scheme && to.Scheme != "https"
+	if leavesHost || dropsTLS {
 		req.Header.Del("Authorization")
 	}
 	return nil
@@ -89,7 +91,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !strings.Contains(resp.Header.Get("Content-Type"), "json") {
 		return resp, nil // A log can be large, so it is streamed.
 	}
-	return t.buffer(req, resp)
+	return t.readAndCache(req, resp)
 }
 
 func (t *transport) lookUp(req *http.Request) (cachedReply, bool) {
@@ -99,16 +101,16 @@ func (t *transport) lookUp(req *http.Request) (cachedReply, bool) {
 	return cached, found && req.Method == http.MethodGet
 }
 
-// buffer reads a whole reply, and keeps it if it can be asked for conditionally.
-func (t *transport) buffer(req *http.Request, resp *http.Response) (*http.Response, error) {
+// readAndCache reads a whole reply into memory. It caches the reply if a conditional request could reuse it.
+func (t *transport) readAndCache(req *http.Request, resp *http.Response) (*http.Response, error) {
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReply))
 	if err != nil {
 		return nil, &TemporaryError{Err: err}
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
-	hasTag := req.Method == http.MethodGet && resp.StatusCode == http.StatusOK && resp.Header.Get("ETag") != ""
-	if hasTag && !isFullLastPage(req, resp, body) {
+	hasETag := req.Method == http.MethodGet && resp.StatusCode == http.StatusOK && resp.Header.Get("ETag") != ""
+	if hasETag && !isFullLastPage(req, resp, body) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.replies[req.URL.String()] = cachedReply{header: resp.Header.Clone(), body: body}
@@ -132,6 +134,7 @@ func temporaryFailure(resp *http.Response) error {
 	if resp.StatusCode >= http.StatusInternalServerError {
 		return &TemporaryError{Err: fmt.Errorf("the forge answered %s", resp.Status)}
 	}
+	// GitHub reports a rate limit with either of these statuses. Without a rate limit's headers, 403 is a real refusal.
 	if resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests {
 		return nil
 	}

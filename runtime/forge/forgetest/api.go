@@ -29,7 +29,7 @@ func (g *GitHub) apiHandler() http.Handler {
 		defer g.mu.Unlock()
 		reply(call{Request: r, github: g, w: w}, http.StatusOK, struct{}{})
 	})
-	for _, route := range []struct {
+	routes := []struct {
 		method, path string
 		handle       func(call)
 	}{
@@ -49,7 +49,8 @@ func (g *GitHub) apiHandler() http.Handler {
 		{method: "GET", path: "/actions/runs/{run}/jobs", handle: call.listWorkflowJobs},
 		{method: "GET", path: "/actions/jobs/{job}/logs", handle: call.redirectToLog},
 		{method: "GET", path: "/collaborators/{login}/permission", handle: call.getPermission},
-	} {
+	}
+	for _, route := range routes {
 		pattern := route.method + " /api/v3/repos/" + Owner + "/" + Name + route.path
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			g.mu.Lock()
@@ -81,7 +82,7 @@ func reply[T any](c call, status int, value T) {
 		c.w.WriteHeader(http.StatusNotModified)
 		return
 	}
-	c.github.counted++
+	c.github.rateLimitUsed++
 	c.w.Header().Set("ETag", tag)
 	c.w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	c.w.WriteHeader(status)
@@ -96,12 +97,12 @@ func (c call) refuse(status int, message string) {
 func pageOf[T any](c call, all []T) []T {
 	query := c.URL.Query()
 	page, _ := strconv.Atoi(cmp.Or(query.Get("page"), "1"))
-	rest := all[min((page-1)*pageSize, len(all)):]
-	if len(rest) > pageSize {
+	remaining := all[min((page-1)*pageSize, len(all)):]
+	if len(remaining) > pageSize {
 		query.Set("page", strconv.Itoa(page+1))
 		c.w.Header().Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, c.github.URL, c.URL.Path, query.Encode()))
 	}
-	return append([]T{}, rest[:min(pageSize, len(rest))]...)
+	return append([]T{}, remaining[:min(pageSize, len(remaining))]...)
 }
 
 func decode[T any](c call) (value T) {
@@ -129,7 +130,8 @@ func (c call) listReviews()      { reply(c, http.StatusOK, pageOf(c, c.github.re
 func (c call) listLineComments() { reply(c, http.StatusOK, pageOf(c, c.github.lineComments)) }
 
 func (c call) createComment() {
-	reply(c, http.StatusCreated, c.github.addComment(c.number(), Owner, decode[github.IssueCommentRequest](c).Body))
+	request := decode[github.IssueCommentRequest](c)
+	reply(c, http.StatusCreated, c.github.addComment(c.number(), Owner, request.Body))
 }
 
 func (c call) createReply() {
@@ -167,7 +169,7 @@ func (c call) createPull() {
 	}
 	n := g.nextNumber()
 	pull := &github.PullRequest{
-		Number: &n, HTMLURL: g.page("pull", n), State: new("open"),
+		Number: &n, HTMLURL: g.webURL("pull", n), State: new("open"),
 		Title: request.Title, Body: request.Body, Draft: request.Draft,
 		Head: &github.PullRequestBranch{Ref: &request.Head},
 		Base: &github.PullRequestBranch{Ref: &request.Base},
@@ -176,7 +178,8 @@ func (c call) createPull() {
 	reply(c, http.StatusCreated, pull)
 }
 
-// findPull returns the pull request with its branches as they are now. If there is none, it answers the call.
+// findPull returns the pull request with its branches as they are now. If there is none, it refuses the call and
+// returns nil.
 func (c call) findPull() *github.PullRequest {
 	for _, pull := range c.github.pulls {
 		if pull.GetNumber() != c.number() {
@@ -186,7 +189,8 @@ func (c call) findPull() *github.PullRequest {
 		base, _ := c.github.git("rev-parse", "refs/heads/"+pull.GetBase().GetRef())
 		if head != pull.Head.GetSHA() || base != pull.Base.GetSHA() {
 			_, mergeErr := c.github.git("merge-tree", "--write-tree", head, base)
-			pull.Head.SHA, pull.Base.SHA, pull.Mergeable = &head, &base, new(mergeErr == nil)
+			pull.Head.SHA, pull.Base.SHA = &head, &base
+			pull.Mergeable = new(mergeErr == nil)
 		}
 		return pull
 	}
@@ -246,7 +250,8 @@ func (c call) redirectToLog() {
 }
 
 func (c call) getPermission() {
-	permission, known := map[string]string{Owner: "admin", Writer: "write", Outsider: "read"}[c.PathValue("login")]
+	permissions := map[string]string{Owner: "admin", Writer: "write", Outsider: "read"}
+	permission, known := permissions[c.PathValue("login")]
 	if !known {
 		c.refuse(http.StatusNotFound, "Not Found")
 		return

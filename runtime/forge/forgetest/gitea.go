@@ -27,7 +27,8 @@ import (
 // Password is that of every user.
 const Password = "made-up-password-1"
 
-// giteaConfig keeps the server on loopback, and off the network.
+// giteaConfig keeps the server on loopback, and off the network. It is a format whose arguments are the server's
+// folder, its port and the proxy's URL. Pages hold two items, so that every list needs paging.
 const giteaConfig = `WORK_PATH = %[1]s
 [server]
 HTTP_ADDR = 127.0.0.1
@@ -80,8 +81,8 @@ func NewGitea(t testing.TB) *Gitea {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "127.0.0.1:" + port})
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if take := g.intercept.Load(); take != nil {
-			(*take)(w, r, proxy)
+		if handler := g.intercept.Load(); handler != nil {
+			(*handler)(w, r, proxy)
 			return
 		}
 		proxy.ServeHTTP(w, r)
@@ -140,7 +141,10 @@ func (g *Gitea) Admin(args ...string) string {
 	if err != nil {
 		g.t.Fatalf("gitea %s: %v\n%s", args, err, out)
 	}
-	words := strings.Fields("none " + string(out)) // The first word stands in for empty output.
+	words := strings.Fields(string(out))
+	if len(words) == 0 {
+		return "none"
+	}
 	return words[len(words)-1]
 }
 
@@ -183,7 +187,7 @@ func (g *Gitea) CloneURL(user string) string {
 }
 
 // Path returns a path of the API under the repository.
-func (g *Gitea) Path(rest string) string { return "/repos/" + Owner + "/" + Name + rest }
+func (g *Gitea) Path(subpath string) string { return "/repos/" + Owner + "/" + Name + subpath }
 
 // NewToken makes a token for a user.
 func (g *Gitea) NewToken(user string) string {
@@ -191,9 +195,9 @@ func (g *Gitea) NewToken(user string) string {
 		"--scopes", "write:repository,write:issue,read:organization,read:user")
 }
 
-// Intercept is as [GitHub.Intercept].
-func (g *Gitea) Intercept(take func(w http.ResponseWriter, r *http.Request, next http.Handler)) {
-	g.intercept.Store(&take)
+// Intercept sends every request to a function in place of the server. The function may pass the request on to next.
+func (g *Gitea) Intercept(handler func(w http.ResponseWriter, r *http.Request, next http.Handler)) {
+	g.intercept.Store(&handler)
 }
 
 // Try makes a request of the API as a user, and returns the status and the body of the reply.

@@ -19,14 +19,14 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// The repository and its people.
+// These name the repository, its token and its users.
 const (
 	Owner = "ada" // Token belongs to this account.
 	Name  = "shop"
 	Token = "made-up-forge-token-0123456789"
 
-	Writer   = "wendy"
-	Outsider = "oscar"
+	Writer   = "wendy" // This user has write access.
+	Outsider = "oscar" // This user has none.
 )
 
 // GitHub is the stand-in. Its methods do what other people and CI would do.
@@ -38,18 +38,18 @@ type GitHub struct {
 	t      testing.TB
 	logURL string
 
-	mu           sync.Mutex
-	intercept    func(http.ResponseWriter, *http.Request, http.Handler)
-	lastID       int64
-	issues       map[int]*github.Issue
-	pulls        []*github.PullRequest
-	comments     map[int][]*github.IssueComment // The key is the number of an issue or a pull request.
-	reviews      []*github.PullRequestReview
-	lineComments []*github.PullRequestComment
-	checks       map[string][]*github.CheckRun   // The key is a commit.
-	statuses     map[string][]*github.RepoStatus // The key is a commit.
-	logs         map[string]string               // The key is a job's id.
-	counted      int                             // counted is what Counted returns.
+	mu            sync.Mutex
+	intercept     func(http.ResponseWriter, *http.Request, http.Handler)
+	lastID        int64
+	issues        map[int]*github.Issue
+	pulls         []*github.PullRequest
+	comments      map[int][]*github.IssueComment // The key is the number of an issue or a pull request.
+	reviews       []*github.PullRequestReview
+	lineComments  []*github.PullRequestComment
+	checks        map[string][]*github.CheckRun   // The key is a commit.
+	statuses      map[string][]*github.RepoStatus // The key is a commit.
+	logs          map[string]string               // The key is a job's id.
+	rateLimitUsed int                             // rateLimitUsed counts the requests that GitHub would count.
 }
 
 // NewGitHub starts a stand-in with an empty repository, whose default branch is trunk.
@@ -95,17 +95,17 @@ func (g *GitHub) Repo() core.ForgeRepo {
 
 // Intercept sends every request to a function in place of the stand-in. The function may pass the request on. Nil
 // removes the function.
-func (g *GitHub) Intercept(take func(w http.ResponseWriter, r *http.Request, next http.Handler)) {
+func (g *GitHub) Intercept(handler func(w http.ResponseWriter, r *http.Request, next http.Handler)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.intercept = take
+	g.intercept = handler
 }
 
 // Counted returns how many requests GitHub would have counted against the rate limit.
 func (g *GitHub) Counted() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.counted
+	return g.rateLimitUsed
 }
 
 func (g *GitHub) git(args ...string) (string, error) {
@@ -123,7 +123,9 @@ func (g *GitHub) gitHandler(root string) http.Handler {
 	backend := &cgi.Handler{
 		Path: program,
 		Args: []string{"http-backend"},
-		Env:  []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_NOSYSTEM=1", "REMOTE_USER=" + Owner},
+		Env: []string{
+			"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_NOSYSTEM=1", "REMOTE_USER=" + Owner,
+		},
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != Token {
@@ -150,10 +152,11 @@ func (g *GitHub) nextID() *int64 {
 	return new(g.lastID)
 }
 
+// nextNumber returns the number for a new issue or pull request. The two share one sequence.
 func (g *GitHub) nextNumber() int { return len(g.issues) + len(g.pulls) + 1 }
 
-// page returns the web address of an issue or a pull request.
-func (g *GitHub) page(kind string, number int) *string {
+// webURL returns the web address of an issue or a pull request.
+func (g *GitHub) webURL(kind string, number int) *string {
 	return new(fmt.Sprintf("%s/%s/%d", g.Repo(), kind, number))
 }
 
@@ -164,7 +167,9 @@ func (g *GitHub) AddIssue(author, title, body string) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	n := g.nextNumber()
-	g.issues[n] = &github.Issue{Number: &n, User: user(author), Title: &title, Body: &body, HTMLURL: g.page("issues", n)}
+	g.issues[n] = &github.Issue{
+		Number: &n, User: user(author), Title: &title, Body: &body, HTMLURL: g.webURL("issues", n),
+	}
 	return n
 }
 
@@ -177,7 +182,7 @@ func (g *GitHub) AddComment(number int, author, body string) {
 
 func (g *GitHub) addComment(number int, author, body string) *github.IssueComment {
 	comment := &github.IssueComment{ID: g.nextID(), User: user(author), Body: &body}
-	comment.HTMLURL = new(fmt.Sprintf("%s#issuecomment-%d", *g.page("issues", number), *comment.ID))
+	comment.HTMLURL = new(fmt.Sprintf("%s#issuecomment-%d", *g.webURL("issues", number), *comment.ID))
 	g.comments[number] = append(g.comments[number], comment)
 	return comment
 }

@@ -14,12 +14,15 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// The names of the pins that keep the remote's branches.
+// This file compares the run's branch with the remote's branches, and brings it up to date with them.
+
+// These are the names of the pins under which the remote's branches are fetched.
 const (
 	headPin = "pr-head"
 	basePin = "pr-base"
 )
 
+// maxCIDiff limits the bytes of the diff of CI's files that a person is shown.
 const maxCIDiff = 16 << 10
 
 func (j *job) fetchHead(ctx context.Context) (core.Point, error) {
@@ -35,7 +38,7 @@ func (j *job) fetchBase(ctx context.Context, branch string) (core.Point, error) 
 }
 
 // localHead returns the run's branch with any commits that the person has added, or the run's tip if the branch is
-// gone. It also notes the branch's present name, since the person may have renamed it with git.
+// gone. It also updates j.Branch, since the person may have renamed the branch with git.
 func (j *job) localHead(ctx context.Context) (_ core.Point, err error) {
 	j.Branch, err = j.Repo.Branches().CurrentName(ctx, j.Branch)
 	if err != nil {
@@ -53,32 +56,34 @@ func (j *job) relation(ctx context.Context, local, remote core.Commit) (core.Bra
 	if remote == "" || remote == local {
 		return core.BranchAhead, nil
 	}
-	var failure error
-	// has reports whether the history of commit includes ancestor.
-	has := func(commit, ancestor core.Commit) bool {
+	var firstErr error
+	// contains reports whether the history of commit includes ancestor.
+	contains := func(commit, ancestor core.Commit) bool {
 		found, err := j.Repo.IsAncestor(ctx, ancestor, commit)
-		failure = cmp.Or(failure, err)
+		firstErr = cmp.Or(firstErr, err)
 		return found
 	}
 	firstPush := j.Pushed == ""
 	var relation core.BranchRelation
 	switch {
-	case has(remote, local):
+	case contains(remote, local):
 		relation = core.BranchBehind
-	case firstPush && (has(j.Base, remote) || !has(local, remote)):
+		// The remote branch has nothing beyond the run's base, or it has commits that the run lacks.
+	case firstPush && (contains(j.Base, remote) || !contains(local, remote)):
 		relation = core.BranchUnrelated
-	case !firstPush && has(local, j.Pushed) && !has(remote, j.Pushed):
+	case !firstPush && contains(local, j.Pushed) && !contains(remote, j.Pushed):
 		relation = core.BranchRewritten // A push would bring back commits that someone has removed.
-	case has(local, remote):
+	case contains(local, remote):
 		relation = core.BranchAhead
-	case !has(local, j.Pushed):
+	case !contains(local, j.Pushed): // The run's branch has dropped commits that were pushed.
 		relation = core.BranchRewritten
 	default:
 		relation = core.BranchDiverged
 	}
-	return relation, failure
+	return relation, firstErr
 }
 
+// compare performs a [core.CompareJob].
 func (j *job) compare(ctx context.Context) (core.PullCompared, error) {
 	result := core.PullCompared{Job: j.ID}
 	remote, err := j.fetchHead(ctx)
@@ -114,24 +119,26 @@ func (j *job) unapprovedCIChange(ctx context.Context, remoteHead core.Commit) ([
 	if err != nil {
 		return nil, "", err
 	}
-	from := cmp.Or(remoteHead, base)
+	from := cmp.Or(remoteHead, base) // Before the first push there is no remote head.
 	files, err := changedCIFiles(ctx, j.Repo, from, commit)
 	if err != nil || len(files) == 0 {
 		return nil, "", err
 	}
+	// oldBase is the newest commit of the base branch that the remote branch had before this push.
 	oldBase, err := j.Repo.MergeBase(ctx, from, base)
 	if err != nil {
 		return nil, "", err
 	}
-	changedInBase, err1 := changedCIFiles(ctx, j.Repo, cmp.Or(oldBase, base), base)
-	differFromBase, err2 := changedCIFiles(ctx, j.Repo, base, commit)
-	differFromApproved, err3 := changedCIFiles(ctx, j.Repo, cmp.Or(j.Compare.Approved, from), commit)
-	if err := errors.Join(err1, err2, err3); err != nil {
+	changedInBase, changedErr := changedCIFiles(ctx, j.Repo, cmp.Or(oldBase, base), base)
+	differFromBase, baseErr := changedCIFiles(ctx, j.Repo, base, commit)
+	differFromApproved, approvedErr := changedCIFiles(ctx, j.Repo, cmp.Or(j.Compare.Approved, from), commit)
+	if err := errors.Join(changedErr, baseErr, approvedErr); err != nil {
 		return nil, "", err
 	}
 	files = slices.DeleteFunc(files, func(file string) bool {
 		cameFromBase := slices.Contains(changedInBase, file) && !slices.Contains(differFromBase, file)
-		return cameFromBase || !slices.Contains(differFromApproved, file)
+		isApproved := !slices.Contains(differFromApproved, file)
+		return cameFromBase || isApproved
 	})
 	if len(files) == 0 {
 		return nil, "", nil
@@ -148,8 +155,8 @@ func (j *job) publishedBase(ctx context.Context, baseBranch, commit core.Commit)
 	if baseBranch == "" {
 		return j.Base, nil
 	}
-	shared, err := j.Repo.MergeBase(ctx, baseBranch, commit)
-	return cmp.Or(shared, j.Base), err
+	mergeBase, err := j.Repo.MergeBase(ctx, baseBranch, commit)
+	return cmp.Or(mergeBase, j.Base), err
 }
 
 func changedCIFiles(ctx context.Context, repo *workspace.Repo, from, to core.Commit) ([]string, error) {
@@ -163,8 +170,8 @@ func changedCIFiles(ctx context.Context, repo *workspace.Repo, from, to core.Com
 	return files, err
 }
 
-// markConflicts merges two commits, with conflict markers, in a commit that is on no branch. An executor starts from
-// that commit.
+// markConflicts merges two commits into a new commit that is on no branch, and leaves conflict markers in its files. An
+// executor starts from that commit. The Join is never nil, even with an error.
 func (j *job) markConflicts(ctx context.Context, ours core.Commit, theirs core.Point) (*core.Join, error) {
 	marked, err := j.Repo.Merger().Mark(ctx, j.Base, ours, theirs, policy.IsLockfile)
 	if err == nil {
@@ -213,9 +220,11 @@ func (j *job) catchUp(ctx context.Context, remote core.Point) (core.Point, error
 		return local, err
 	}
 	head := local
-	if relation == core.BranchBehind || (relation == core.BranchRewritten && local.Commit == j.Pushed) {
+	allPushed := local.Commit == j.Pushed
+	if relation == core.BranchBehind || (relation == core.BranchRewritten && allPushed) {
 		head = remote
 	}
+	// Both heads are pinned, so that the run's history survives if the branch is moved or rewritten.
 	for _, commit := range []core.Commit{local.Commit, head.Commit} {
 		if err := j.Repo.Pins().Set(ctx, j.trace, "revised-at-"+string(commit), commit); err != nil {
 			return local, err
@@ -227,13 +236,13 @@ func (j *job) catchUp(ctx context.Context, remote core.Point) (core.Point, error
 // newerBase returns the commit at which head now forks from the base branch, if that is after the run's base. This
 // happens when someone merges the base branch into the pull request, or rebases it. Otherwise it returns a zero Point.
 func (j *job) newerBase(ctx context.Context, head, baseBranch core.Commit) (core.Point, error) {
-	shared, err := j.Repo.MergeBase(ctx, head, baseBranch)
-	if err != nil || shared == "" || shared == j.Base {
+	mergeBase, err := j.Repo.MergeBase(ctx, head, baseBranch)
+	if err != nil || mergeBase == "" || mergeBase == j.Base {
 		return core.Point{}, err
 	}
-	newer, err := j.Repo.IsAncestor(ctx, j.Base, shared)
+	newer, err := j.Repo.IsAncestor(ctx, j.Base, mergeBase)
 	if !newer {
 		return core.Point{}, err
 	}
-	return j.Repo.Resolve(ctx, string(shared))
+	return j.Repo.Resolve(ctx, string(mergeBase))
 }

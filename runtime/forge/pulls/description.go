@@ -19,8 +19,8 @@ const (
 // maxBody keeps a description below the 65,536 characters that GitHub allows. A report alone always fits.
 const maxBody = 65000
 
-// reportCut ends a report that has been shortened.
-const reportCut = "\n\nThe rest of the report does not fit here."
+// truncationNotice ends a report that has been shortened.
+const truncationNotice = "\n\nThe rest of the report does not fit here."
 
 // templatePaths are where the forges look for a pull request template, in order.
 var templatePaths = []string{
@@ -61,8 +61,8 @@ func (w *Worker) describe(
 
 // withoutFrontMatter drops the block of settings that a Gitea template may start with.
 func withoutFrontMatter(template string) string {
-	if rest, ok := strings.CutPrefix(template, "---\n"); ok {
-		if _, body, ok := strings.Cut(rest, "\n---\n"); ok {
+	if afterOpening, ok := strings.CutPrefix(template, "---\n"); ok {
+		if _, body, ok := strings.Cut(afterOpening, "\n---\n"); ok {
 			template = body
 		}
 	}
@@ -86,17 +86,20 @@ func (d Description) update(old string) string {
 	// The last start counts. An earlier one is left over from a report whose end someone has deleted.
 	start := strings.LastIndex(old, reportStart)
 	_, after, hasEnd := strings.Cut(old[max(start, 0):], reportEnd)
-	// Unless the old description has a whole report, the new one goes at its end.
-	before := strings.TrimLeft(strings.TrimSpace(old)+"\n\n", "\n")
+	// before and after are the text on each side of the new report.
+	var before string
 	if start >= 0 && hasEnd {
 		before = old[:start]
-	} else {
+	} else { // The old description has no whole report, so the new one goes at its end.
+		before = strings.TrimLeft(strings.TrimSpace(old)+"\n\n", "\n")
 		after = ""
 	}
 	// What people have written is never cut, so the report gets the room that they have left.
 	if excess := len(before) + len(d.markedReport()) + len(after) - maxBody; excess > 0 {
-		kept := text.Head(d.Report, max(len(d.Report)-excess-len(reportCut), 0))
-		d.Report = kept[:max(strings.LastIndex(kept, "\n"), 0)] + reportCut // Only whole lines are kept.
+		room := max(len(d.Report)-excess-len(truncationNotice), 0)
+		head := text.Head(d.Report, room)
+		wholeLines := head[:max(strings.LastIndex(head, "\n"), 0)]
+		d.Report = wholeLines + truncationNotice
 	}
 	if updated := before + d.markedReport() + after; len(updated) <= maxBody {
 		return updated
@@ -109,5 +112,6 @@ var reference = regexp.MustCompile(`(?i)[\w./-]*(@\w|[#!]\d|\bGH-\d|://)[\w./#-]
 
 // quoteReferences puts the references in a title into code spans, where the forges ignore them.
 func quoteReferences(title string) string {
-	return reference.ReplaceAllString(strings.ReplaceAll(title, "`", "'"), "`$0`")
+	title = strings.ReplaceAll(title, "`", "'") // A backtick in the title could end a code span early.
+	return reference.ReplaceAllString(title, "`$0`")
 }

@@ -23,11 +23,14 @@ func excerptLog(log io.Reader, maxBytes int) (string, error) {
 func copyJobOutput(w io.Writer, log io.Reader) error {
 	timestamp := regexp.MustCompile(`^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?`)
 	lines := bufio.NewReader(log)
-	for failed := false; ; {
+	sawError := false
+	for {
 		line, readErr := lines.ReadSlice('\n') // A very long line comes in pieces.
 		line = line[len(timestamp.Find(line)):]
-		failed = failed || bytes.HasPrefix(line, []byte("##[error]"))
-		if failed && bytes.HasPrefix(line, []byte("Post job cleanup.")) {
+		if bytes.HasPrefix(line, []byte("##[error]")) {
+			sawError = true
+		}
+		if sawError && bytes.HasPrefix(line, []byte("Post job cleanup.")) {
 			return nil
 		}
 		if _, err := w.Write(line); err != nil || errors.Is(readErr, io.EOF) {

@@ -11,6 +11,8 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
+// This file has what the daemon asks of a Worker outside any job: a pull request's target, its preview, and an issue.
+
 // Where holds what the person and the configuration have said about a pull request's target. Any of it may be empty.
 type Where struct {
 	Forge  forge.Hint
@@ -30,8 +32,10 @@ func (w *Worker) locate(ctx context.Context, where Where) (core.PullTarget, work
 	return core.PullTarget{Repo: repo, Remote: remote.Name}, remote, err
 }
 
-// FindTarget works out where a pull request would go, and checks that there is a token for it. Unless the person has
-// named one, the base is the branch that the run began on if the remote has it, and else the remote's default branch.
+// FindTarget works out where a pull request would go, and checks that there is a token for it.
+//
+// The base is the branch that the person has named. Otherwise it is the remote's counterpart of the branch that the run
+// began on, if the remote has that. Otherwise it is the remote's default branch.
 func (w *Worker) FindTarget(ctx context.Context, env []string, where Where) (core.PullTarget, error) {
 	target, remote, err := w.locate(ctx, where)
 	if err != nil {
@@ -44,7 +48,7 @@ func (w *Worker) FindTarget(ctx context.Context, env []string, where Where) (cor
 	target.Base = cmp.Or(where.Base, remote.Upstream, strings.TrimPrefix(where.StartedFrom, remote.Name+"/"))
 	if target.Base != "" {
 		head, err := c.remote.BranchHead(ctx, target.Base)
-		if head != "" || err != nil {
+		if exists := head != ""; exists || err != nil {
 			return target, err
 		}
 	}
@@ -97,6 +101,7 @@ type Preview struct {
 func (w *Worker) Preview(
 	ctx context.Context, env []string, trace core.TraceID, target core.PullTarget, change core.Span, issue string,
 ) (preview Preview, err error) {
+	// No job is performed. This one only gives access to the methods that fetch and compare branches.
 	j := &job{PullJob: core.PullJob{Target: target, Base: change.From}, Worker: w, trace: trace}
 	j.connection, err = w.connect(ctx, target, env)
 	if err != nil {

@@ -25,12 +25,12 @@ func (j *job) publish(ctx context.Context) (core.PullPublished, error) {
 	}
 	description.Title = j.mask(cmp.Or(j.Publish.Title, description.Title))
 	description.Report = j.mask(description.Report)
-	if j.forge == nil {
+	if isGitLab := j.forge == nil; isGitLab {
 		return j.publishToGitLab(ctx, description)
 	}
 	pull, err := j.findPull(ctx)
 	if err != nil || pull.State == core.PullMerged || pull.State == core.PullClosed {
-		return j.published(pull), err
+		return j.publishResult(pull), err
 	}
 	if j.Publish.Commit != "" {
 		if _, err := j.remote.Push(ctx, j.Publish.Commit, j.Head, nil); err != nil {
@@ -39,17 +39,18 @@ func (j *job) publish(ctx context.Context) (core.PullPublished, error) {
 	}
 	if pull.Number == 0 {
 		pull, err = j.forge.OpenPull(ctx, j.newPull(description))
-		return j.published(pull), err
+		return j.publishResult(pull), err
 	}
-	if body := description.update(pull.Body); body != pull.Body || j.Publish.Title != "" {
+	body := description.update(pull.Body)
+	if body != pull.Body || j.Publish.Title != "" {
 		if err := j.forge.EditPull(ctx, pull, j.mask(j.Publish.Title), body); err != nil {
 			return core.PullPublished{}, err
 		}
 	}
-	return j.published(pull), j.reply(ctx, pull.Number)
+	return j.publishResult(pull), j.postReplies(ctx, pull.Number)
 }
 
-func (j *job) published(pull forge.Pull) core.PullPublished {
+func (j *job) publishResult(pull forge.Pull) core.PullPublished {
 	return core.PullPublished{Job: j.ID, Number: pull.Number, URL: pull.URL, State: pull.State}
 }
 
@@ -69,12 +70,14 @@ func (j *job) findPull(ctx context.Context) (forge.Pull, error) {
 	return j.forge.Pull(ctx, number)
 }
 
-// publishToGitLab opens the merge request as part of the push. GitLab sees no options if there is nothing to push.
+// publishToGitLab opens or updates the merge request with the options of the push. If there is nothing to push, GitLab
+// never gets those options.
 func (j *job) publishToGitLab(ctx context.Context, description Description) (core.PullPublished, error) {
 	pull := forge.Pull{Number: j.Number, State: core.PullOpen}
 	if j.Publish.Commit != "" {
 		request := j.newPull(description)
 		if j.Number != 0 {
+			// An open merge request keeps its title unless one was given, and is not made a draft again.
 			request.Title, request.Draft = j.Publish.Title, false
 		}
 		output, err := j.remote.Push(ctx, j.Publish.Commit, j.Head, forge.GitLabPushOptions(request))
@@ -90,11 +93,11 @@ func (j *job) publishToGitLab(ctx context.Context, description Description) (cor
 			"branch %s is on GitLab, which named no merge request for it. GitLab opens one only with a push of new "+
 				"commits: look at %s/-/merge_requests", j.Head, j.Target.Repo)
 	}
-	return j.published(pull), nil
+	return j.publishResult(pull), nil
 }
 
-// reply posts the replies that are not on the forge yet. A comment that has been deleted gets none.
-func (j *job) reply(ctx context.Context, number int) error {
+// postReplies posts the replies that are not on the forge yet. A comment that has been deleted gets none.
+func (j *job) postReplies(ctx context.Context, number int) error {
 	if len(j.Publish.Replies) == 0 {
 		return nil
 	}
@@ -102,21 +105,21 @@ func (j *job) reply(ctx context.Context, number int) error {
 	if err != nil {
 		return err
 	}
-	pause := time.Duration(0)
+	var pause time.Duration // The first reply needs no pause.
 	for _, reply := range j.Publish.Replies {
 		marker := replyMarker(j.trace, reply.To)
-		original := slices.IndexFunc(comments, func(c forge.Comment) bool { return c.ID == reply.To })
+		commentIndex := slices.IndexFunc(comments, func(c forge.Comment) bool { return c.ID == reply.To })
 		posted, err := j.isPosted(ctx, comments, marker)
 		if err != nil {
 			return err
 		}
-		if original < 0 || posted {
+		if commentIndex < 0 || posted {
 			continue
 		}
 		if err := wait.For(ctx, pause); err != nil {
 			return err
 		}
-		if err := j.forge.Reply(ctx, number, comments[original], reply.Text+"\n\n"+marker); err != nil {
+		if err := j.forge.Reply(ctx, number, comments[commentIndex], reply.Text+"\n\n"+marker); err != nil {
 			return err
 		}
 		if j.Target.Repo.Kind == core.GitHub {
@@ -144,8 +147,8 @@ func (j *job) isPosted(ctx context.Context, comments []forge.Comment, marker str
 	return false, nil
 }
 
-// replyMarkerStart starts the invisible last line of each reply. The author does not tell muster's replies from the
-// person's own comments, since both are posted from the same account.
+// replyMarkerStart starts the invisible last line of each reply. muster posts from the person's own account, so only
+// this marker tells its replies from the person's comments.
 const replyMarkerStart = "<!-- muster reply "
 
 func replyMarker(trace core.TraceID, to core.CommentID) string {

@@ -183,7 +183,7 @@ func TestAnUpdatedDescriptionFitsAndKeepsWhatPeopleWrote(t *testing.T) {
 	theirs := strings.Repeat("Their notes.\n", 3000)
 	d := Description{Report: strings.Repeat("A line of the report.\n", 2500)}
 	updated := d.update(d.update(theirs))
-	if len(updated) > maxBody || !strings.HasPrefix(updated, theirs) || strings.Count(updated, reportCut) != 1 {
+	if len(updated) > maxBody || !strings.HasPrefix(updated, theirs) || strings.Count(updated, truncationNotice) != 1 {
 		t.Errorf("the description has %d bytes, and ends in %q", len(updated), updated[len(updated)-200:])
 	}
 }

@@ -25,18 +25,18 @@ const (
 // staleHeadLimit is how long a forge may take to notice a push.
 const staleHeadLimit = time.Minute
 
-// These limit what is taken from the forge into the run's log. Sizes are in bytes. An outside comment is one whose
-// author has no write access.
+// These limit what is taken from the forge into the run's log. An outside comment is one whose author has no write
+// access.
 const (
-	maxFailedJobs      = 20
-	maxLogs            = 5
-	maxLogExcerpt      = 8 << 10
-	maxJobSummary      = 2 << 10
-	maxComment         = 16 << 10
-	maxHunk            = 1 << 10
-	maxOutsideComment  = 1 << 10 // This is the size of one comment.
-	maxOutsideComments = 50      // This is their number.
-	maxLine            = 300     // This is in characters.
+	maxFailedJobs          = 20
+	maxLogs                = 5
+	maxLogExcerptBytes     = 8 << 10
+	maxJobSummaryBytes     = 2 << 10
+	maxCommentBytes        = 16 << 10
+	maxHunkBytes           = 1 << 10
+	maxOutsideCommentBytes = 1 << 10
+	maxOutsideComments     = 50
+	maxLineChars           = 300
 )
 
 // watcher polls one pull request. It remembers the answers that are costly to ask for again.
@@ -46,11 +46,12 @@ type watcher struct {
 	// away, so it is asked about again for each new comment.
 	fromWriter map[core.CommentID]bool
 
-	// conflicts are the files that conflicted when the forge last described the merge as conflictsFor.
+	// conflicts caches the files that conflict. It is valid while the pull request's merge state is conflictsFor.
 	conflicts    []string
 	conflictsFor mergeState
 }
 
+// mergeState is all that decides whether a pull request's conflicts must be worked out again.
 type mergeState struct {
 	head, base core.Commit
 	mergeable  forge.Mergeability
@@ -60,8 +61,10 @@ func newWatcher(j *job) *watcher { return &watcher{job: j, fromWriter: map[core.
 
 // watch returns once the pull request differs from what the core last saw.
 func (w *watcher) watch(ctx context.Context) (core.PullObserved, error) {
-	for start := time.Now(); ; {
-		if err := wait.For(ctx, min(max(time.Since(start)/5, shortestPause), longestPause)); err != nil {
+	start := time.Now()
+	for {
+		pause := min(max(time.Since(start)/5, shortestPause), longestPause)
+		if err := wait.For(ctx, pause); err != nil {
 			return core.PullObserved{}, err
 		}
 		seen, failed, err := w.observe(ctx)
@@ -89,7 +92,7 @@ func (w *watcher) observe(ctx context.Context) (seen core.PullObserved, failed [
 		if err != nil {
 			return seen, nil, err
 		}
-		seen.CI, failed = sumUp(jobs)
+		seen.CI, failed = summarizeJobs(jobs)
 		for _, job := range failed {
 			seen.Failed = append(seen.Failed, w.boundedJob(job.CIJob))
 		}
@@ -107,8 +110,8 @@ func (w *watcher) observe(ctx context.Context) (seen core.PullObserved, failed [
 	return seen, failed, err
 }
 
-// sumUp returns the state of CI, and the failed jobs, sorted by name.
-func sumUp(jobs []forge.Job) (core.CIState, []forge.Job) {
+// summarizeJobs returns the state of CI, and the failed jobs, sorted by name. Without jobs, the state is empty.
+func summarizeJobs(jobs []forge.Job) (core.CIState, []forge.Job) {
 	failed := slices.DeleteFunc(slices.Clone(jobs), func(job forge.Job) bool { return job.Result != forge.JobFailed })
 	slices.SortStableFunc(failed, func(a, b forge.Job) int { return strings.Compare(a.Name, b.Name) })
 	switch {
@@ -127,9 +130,9 @@ func sumUp(jobs []forge.Job) (core.CIState, []forge.Job) {
 func (w *watcher) boundedJob(job core.CIJob) core.CIJob {
 	return core.CIJob{
 		ID:      job.ID,
-		Name:    text.Line(job.Name, maxLine),
-		Summary: w.bounded(job.Summary, maxJobSummary),
-		URL:     text.Line(w.mask(job.URL), maxLine),
+		Name:    text.Line(job.Name, maxLineChars),
+		Summary: w.bounded(job.Summary, maxJobSummaryBytes),
+		URL:     text.Line(w.mask(job.URL), maxLineChars),
 	}
 }
 
@@ -138,9 +141,10 @@ func (w *watcher) bounded(s string, limit int) string {
 	return text.Shorten(text.Clean(w.mask(s)), limit)
 }
 
-// addLogs reads the logs of the first few failed jobs, unless the core has them already. A log that the forge refuses
-// to give does not hide the failure. Each excerpt goes to the job at the same index of into.
-func (w *watcher) addLogs(ctx context.Context, into []core.CIJob, failed []forge.Job) error {
+// addLogs reads the logs of the first few failed jobs, unless the core has them already. It puts the excerpt for
+// failed[i] into observed[i]. If a log cannot be read, a note takes its place, so that the failure is still reported.
+// Only a rate limit or the end of ctx is returned as an error.
+func (w *watcher) addLogs(ctx context.Context, observed []core.CIJob, failed []forge.Job) error {
 	for i, job := range failed[:min(len(failed), maxLogs)] {
 		if slices.Contains(w.Watch.KnownJobs, job.ID) {
 			continue
@@ -152,9 +156,9 @@ func (w *watcher) addLogs(ctx context.Context, into []core.CIJob, failed []forge
 			return err
 		}
 		if err != nil {
-			excerpt = "The log could not be read: " + text.Line(err.Error(), maxLine)
+			excerpt = "The log could not be read: " + text.Line(err.Error(), maxLineChars)
 		}
-		into[i].Log = w.mask(excerpt)
+		observed[i].Log = w.mask(excerpt)
 	}
 	return nil
 }
@@ -165,53 +169,57 @@ func (w *watcher) readLog(ctx context.Context, job forge.Job) (string, error) {
 		return "", err
 	}
 	defer log.Close()
-	return excerptLog(log, maxLogExcerpt)
+	return excerptLog(log, maxLogExcerptBytes)
 }
 
-// comments returns what people have written, and who of them has write access. Of the comments from everyone else, it
-// keeps the start of the newest few.
+// comments returns the unresolved comments, without muster's own replies, and says of each whether its author has write
+// access. Of the outside comments, it returns only the newest few, and shortens them more.
 func (w *watcher) comments(ctx context.Context) ([]core.ForgeComment, error) {
 	listed, err := w.forge.Comments(ctx, w.Number)
 	if err != nil {
 		return nil, err
 	}
-	var kept []core.ForgeComment
-	outside, writers := 0, map[string]bool{}
+	var comments []core.ForgeComment
+	outsideCount := 0
+	canWriteByLogin := map[string]bool{}
 	for _, c := range slices.Backward(listed) {
 		if c.Resolved || isReply(c) {
 			continue
 		}
 		comment := c.ForgeComment
-		comment.CanWrite, err = w.isFromWriter(ctx, c, writers)
+		comment.CanWrite, err = w.isFromWriter(ctx, c, canWriteByLogin)
 		if err != nil {
 			return nil, err
 		}
-		comment.Body, comment.Hunk = w.bounded(c.Body, maxComment), w.bounded(c.Hunk, maxHunk)
+		comment.Body, comment.Hunk = w.bounded(c.Body, maxCommentBytes), w.bounded(c.Hunk, maxHunkBytes)
 		if !comment.CanWrite {
-			comment.Body, comment.Hunk = w.bounded(c.Body, maxOutsideComment), ""
-			outside++
+			comment.Body, comment.Hunk = w.bounded(c.Body, maxOutsideCommentBytes), ""
+			outsideCount++
 		}
-		if comment.CanWrite || outside <= maxOutsideComments {
-			kept = append(kept, comment)
+		if comment.CanWrite || outsideCount <= maxOutsideComments {
+			comments = append(comments, comment)
 		}
 	}
-	slices.Reverse(kept)
-	return kept, nil
+	slices.Reverse(comments)
+	return comments, nil
 }
 
-// isFromWriter reports whether a comment's author has write access. writers holds the answers of this poll, by login.
-func (w *watcher) isFromWriter(ctx context.Context, c forge.Comment, writers map[string]bool) (_ bool, err error) {
+// isFromWriter reports whether a comment's author has write access. canWriteByLogin caches the forge's answers during
+// one poll.
+func (w *watcher) isFromWriter(
+	ctx context.Context, c forge.Comment, canWriteByLogin map[string]bool,
+) (_ bool, err error) {
 	if c.Bot || c.Author == "" {
 		return false, nil
 	}
 	if canWrite, seen := w.fromWriter[c.ID]; seen {
 		return canWrite, nil
 	}
-	if _, asked := writers[c.Author]; !asked {
-		writers[c.Author], err = w.forge.CanWrite(ctx, c.Author)
+	if _, asked := canWriteByLogin[c.Author]; !asked {
+		canWriteByLogin[c.Author], err = w.forge.CanWrite(ctx, c.Author)
 	}
-	w.fromWriter[c.ID] = writers[c.Author]
-	return writers[c.Author], err
+	w.fromWriter[c.ID] = canWriteByLogin[c.Author]
+	return canWriteByLogin[c.Author], err
 }
 
 // findConflicts returns the files that conflict with the base branch. It asks git, since no forge's API names the

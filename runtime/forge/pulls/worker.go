@@ -16,6 +16,7 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
+// maxError limits the bytes of an error that go into the run's log.
 const maxError = 4 << 10
 
 // Worker performs the pull request jobs of one repository. It is safe for concurrent use.
@@ -29,7 +30,7 @@ type Worker struct {
 type connection struct {
 	token  string
 	remote *workspace.Remote
-	forge  forge.Forge // forge is nil for GitLab.
+	forge  forge.Forge // forge is nil for GitLab, whose API muster does not use.
 }
 
 func (w *Worker) connect(ctx context.Context, target core.PullTarget, env []string) (connection, error) {
@@ -62,7 +63,7 @@ type job struct {
 	env   []string
 }
 
-// Perform does a job and returns its result. A job whose ctx ends has no result.
+// Perform does a job and returns its result. It returns nil if the job is cut short because ctx ends.
 func (w *Worker) Perform(ctx context.Context, env []string, trace core.TraceID, spec core.PullJob) core.Command {
 	j := &job{PullJob: spec, Worker: w, trace: trace, env: env}
 	var result core.Command
@@ -76,7 +77,8 @@ func (w *Worker) Perform(ctx context.Context, env []string, trace core.TraceID, 
 	if ctx.Err() != nil {
 		return nil
 	}
-	failed := core.PullJobFailed{Job: spec.ID, Error: text.Shorten(text.Clean(j.mask(err.Error())), maxError)}
+	message := text.Clean(j.mask(err.Error()))
+	failed := core.PullJobFailed{Job: spec.ID, Error: text.Shorten(message, maxError)}
 	failed.Temporary = errors.Is(err, workspace.ErrUnreachable) || errors.Is(err, workspace.ErrRemoteMoved) ||
 		errors.Is(err, context.DeadlineExceeded)
 	if temporary, ok := errors.AsType[*forge.TemporaryError](err); ok {
