@@ -22,7 +22,8 @@ import (
 
 const (
 	maxRequest = 8 << 20 // This has room for a goal of 1 MiB, however JSON escapes it.
-	partDepth  = 4       // A part is this deep in a request: params, message, parts, and its place in that list.
+	// partDepth is how many levels a message's part lies below the top of a request: params, message, parts, the part.
+	partDepth = 4
 
 	requestBurst      = 1000
 	requestsPerSecond = 100
@@ -38,28 +39,28 @@ type rejection struct {
 
 var (
 	noToken = rejection{
-		http.StatusUnauthorized,
-		-31401,
-		sdk.ErrUnauthenticated,
-		"send the server's token, as `Authorization: Bearer TOKEN`",
+		status:  http.StatusUnauthorized,
+		rpcCode: -31401,
+		kind:    sdk.ErrUnauthenticated,
+		message: "send the server's token, as `Authorization: Bearer TOKEN`",
 	}
 	tooFast = rejection{
-		http.StatusTooManyRequests,
-		-32000,
-		sdk.ErrServerError,
-		"this server takes 100 requests a second: try again in one",
+		status:  http.StatusTooManyRequests,
+		rpcCode: -32000,
+		kind:    sdk.ErrServerError,
+		message: "this server takes 100 requests a second: try again in one",
 	}
 	tooLarge = rejection{
-		http.StatusRequestEntityTooLarge,
-		-32600,
-		sdk.ErrInvalidRequest,
-		"the request was cut off, or is over the limit of 8 MiB",
+		status:  http.StatusRequestEntityTooLarge,
+		rpcCode: -32600,
+		kind:    sdk.ErrInvalidRequest,
+		message: "the request was cut off, or is over the limit of 8 MiB",
 	}
 	notJSON = rejection{
-		http.StatusUnsupportedMediaType,
-		-32005,
-		sdk.ErrUnsupportedContentType,
-		"send `Content-Type: application/json`",
+		status:  http.StatusUnsupportedMediaType,
+		rpcCode: -32005,
+		kind:    sdk.ErrUnsupportedContentType,
+		message: "send `Content-Type: application/json`",
 	}
 )
 
@@ -108,18 +109,20 @@ func (s Server) guard(next http.Handler) http.Handler {
 		case len(body) > 0 && media != "application/json" && media != "application/a2a+json":
 			notJSON.write(w, r)
 		default:
-			next.ServeHTTP(w, forSDK(r, body))
+			next.ServeHTTP(w, rewriteForSDK(r, body))
 		}
 	})
 }
 
-// forSDK rewrites a request so that the SDK handles it as the A2A specification says.
-func forSDK(r *http.Request, body []byte) *http.Request {
+// rewriteForSDK returns a copy of a request, changed so that the SDK handles it as the A2A specification says. body is
+// the request's body, which has been read already.
+func rewriteForSDK(r *http.Request, body []byte) *http.Request {
+	// ListTasks needs the status filter as it was written. REST has it in the query, and JSON-RPC in the body.
 	status := cmp.Or(r.URL.Query().Get("status"), gjson.GetBytes(body, "params.status").Str)
-	r = r.Clone(context.WithValue(r.Context(), statusAsked{}, status))
+	r = r.Clone(context.WithValue(r.Context(), statusFilterKey{}, status))
 	r.Body = io.NopCloser(bytes.NewReader(camelCase(body, partDepth)))
 	dropPatchVersion(r)
-	// Without this, the SDK refuses a stream by opening it, and a client takes that for success.
+	// Unless the client accepts JSON, the SDK reports an error inside an opened stream, which a client takes for success.
 	if strings.Contains(r.Header.Get("Accept"), "text/event-stream") {
 		r.Header.Add("Accept", "application/json")
 	}
@@ -135,7 +138,7 @@ func camelCase(value json.RawMessage, depth int) json.RawMessage {
 		items  []json.RawMessage
 	)
 	switch {
-	case depth < 0:
+	case depth < 0: // The value is left as it is.
 	case json.Unmarshal(value, &items) == nil && items != nil:
 		for i, item := range items {
 			items[i] = camelCase(item, depth-1)
@@ -154,6 +157,7 @@ func camelCase(value json.RawMessage, depth int) json.RawMessage {
 	return value
 }
 
+// jsonName turns a protobuf name such as history_length into historyLength.
 func jsonName(protoName string) string {
 	words := strings.Split(protoName, "_")
 	for i, word := range words {
@@ -164,7 +168,8 @@ func jsonName(protoName string) string {
 	return strings.Join(words, "")
 }
 
-// dropPatchVersion makes 1.0.2 into 1.0. The SDK compares whole versions, and A2A says that the patch must not count.
+// dropPatchVersion rewrites the protocol version that a request asks for, such as 1.0.2, as 1.0. The SDK compares
+// whole versions, but A2A says that the patch number must not count.
 func dropPatchVersion(r *http.Request) {
 	asked := cmp.Or(r.Header.Get(sdk.SvcParamVersion), r.URL.Query().Get(sdk.SvcParamVersion))
 	if strings.HasPrefix(asked, string(sdk.Version)+".") {
@@ -178,7 +183,8 @@ type errorLogger struct {
 }
 
 func (errorLogger) After(ctx context.Context, call *a2asrv.CallContext, resp *a2asrv.Response) error {
-	if resp.Err != nil && ctx.Err() == nil && sdk.ErrorReason(resp.Err) == sdk.ErrorReason(sdk.ErrInternalError) {
+	isInternal := resp.Err != nil && sdk.ErrorReason(resp.Err) == sdk.ErrorReason(sdk.ErrInternalError)
+	if isInternal && ctx.Err() == nil {
 		slog.Error("a request failed", "method", call.Method(), "err", resp.Err)
 	}
 	return nil

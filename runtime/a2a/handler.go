@@ -11,27 +11,28 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// handler has the protocol's operations.
+// handler implements the protocol's operations, which the SDK declares in a2asrv.RequestHandler.
 type handler struct {
 	Server
 	starting sync.Mutex // starting is held to start a task, so that MaxTasks is never exceeded.
 
-	listing sync.Mutex               // listing guards known.
-	known   map[core.TraceID]*record // known caches the records of all runs. It has nil for one that no caller started.
+	recordsMu sync.Mutex
+	// records caches the record of every run. The value is nil for a run that no caller started.
+	records map[core.TraceID]*record
 }
 
 func (h *handler) GetTask(ctx context.Context, req *sdk.GetTaskRequest) (*sdk.Task, error) {
-	if err := checkHistory(req.HistoryLength); err != nil {
+	if err := checkHistoryLength(req.HistoryLength); err != nil {
 		return nil, err
 	}
-	r, err := h.open(ctx, req.ID)
+	r, err := h.readAndResume(ctx, req.ID)
 	if err != nil {
 		return nil, err
 	}
 	return h.taskWithArtifacts(ctx, r, req.HistoryLength)
 }
 
-func checkHistory(length *int) error {
+func checkHistoryLength(length *int) error {
 	if length != nil && *length < 0 {
 		return refusal(sdk.ErrInvalidParams, "historyLength is below 0")
 	}
@@ -39,10 +40,11 @@ func checkHistory(length *int) error {
 }
 
 func (h *handler) CancelTask(ctx context.Context, req *sdk.CancelTaskRequest) (*sdk.Task, error) {
-	r, err := h.read(ctx, req.ID)
+	r, err := h.readRecord(ctx, req.ID)
 	if err != nil {
 		return nil, err
 	}
+	// The run may end by itself meanwhile, so a failure to cancel counts only if the run goes on.
 	var cancelErr error
 	if !r.ended() {
 		cancelErr = h.command(ctx, r, core.Cancel{})
@@ -60,31 +62,34 @@ func (h *handler) CancelTask(ctx context.Context, req *sdk.CancelTaskRequest) (*
 }
 
 func (h *handler) SendMessage(ctx context.Context, req *sdk.SendMessageRequest) (sdk.SendMessageResult, error) {
-	r, config, err := h.accept(ctx, req)
-	if err == nil && !config.ReturnImmediately && !wire.Waits(r.status.State) {
-		err = h.watch(ctx, r, func() bool { return !wire.Waits(r.status.State) })
-	}
+	r, config, err := h.acceptMessage(ctx, req)
 	if err != nil {
 		return nil, err
+	}
+	isWorking := func() bool { return !wire.IsEndedOrWaiting(r.status.State) }
+	if !config.ReturnImmediately && isWorking() {
+		if err := h.watch(ctx, r, isWorking); err != nil {
+			return nil, err
+		}
 	}
 	return h.taskWithArtifacts(ctx, r, config.HistoryLength)
 }
 
 // SendStreamingMessage streams a task's changes until the task ends or needs input.
 func (h *handler) SendStreamingMessage(ctx context.Context, req *sdk.SendMessageRequest) iter.Seq2[sdk.Event, error] {
-	return events(func(send func(sdk.Event) bool) error {
-		r, config, err := h.accept(ctx, req)
+	return eventSequence(func(send func(sdk.Event) bool) error {
+		r, config, err := h.acceptMessage(ctx, req)
 		if err != nil {
 			return err
 		}
-		return h.stream(ctx, r, config.HistoryLength, wire.Waits, send)
+		return h.stream(ctx, r, config.HistoryLength, wire.IsEndedOrWaiting, send)
 	})
 }
 
-// SubscribeToTask ends only when the task does.
+// SubscribeToTask streams a task's changes until the task ends. It goes on while the task needs input.
 func (h *handler) SubscribeToTask(ctx context.Context, req *sdk.SubscribeToTaskRequest) iter.Seq2[sdk.Event, error] {
-	return events(func(send func(sdk.Event) bool) error {
-		r, err := h.open(ctx, req.ID)
+	return eventSequence(func(send func(sdk.Event) bool) error {
+		r, err := h.readAndResume(ctx, req.ID)
 		if err != nil {
 			return err
 		}
@@ -95,9 +100,9 @@ func (h *handler) SubscribeToTask(ctx context.Context, req *sdk.SubscribeToTaskR
 	})
 }
 
-// events yields what produce sends, followed by its error if it has one. Once send has returned false, produce must
-// return nil.
-func events(produce func(send func(sdk.Event) bool) error) iter.Seq2[sdk.Event, error] {
+// eventSequence yields what produce sends, followed by its error if it has one. Once send has returned false, produce
+// must return nil.
+func eventSequence(produce func(send func(sdk.Event) bool) error) iter.Seq2[sdk.Event, error] {
 	return func(yield func(sdk.Event, error) bool) {
 		if err := produce(func(e sdk.Event) bool { return yield(e, nil) }); err != nil {
 			yield(nil, err)
@@ -106,7 +111,7 @@ func events(produce func(send func(sdk.Event) bool) error) iter.Seq2[sdk.Event, 
 }
 
 // stream sends the task's current state, and then each change, until the task ends or isLast is true of its state. The
-// artifacts come just before the end.
+// artifacts come just before the end. send returns false once the caller wants no more.
 func (h *handler) stream(
 	ctx context.Context,
 	r *record,
@@ -115,8 +120,11 @@ func (h *handler) stream(
 	send func(sdk.Event) bool,
 ) error {
 	task, err := h.taskWithArtifacts(ctx, r, historyLength)
-	if err != nil || !send(task) || isLast(r.status.State) {
+	if err != nil {
 		return err
+	}
+	if wantsMore := send(task); !wantsMore || isLast(r.status.State) {
+		return nil
 	}
 	sendStatus := func() bool {
 		return send(&sdk.TaskStatusUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Status: r.status})
@@ -125,7 +133,8 @@ func (h *handler) stream(
 		if r.ended() {
 			return true // The final status is sent below, after the artifacts.
 		}
-		return sendStatus() && !isLast(r.status.State)
+		wantsMore := sendStatus()
+		return wantsMore && !isLast(r.status.State)
 	})
 	if err != nil || !r.ended() {
 		return err
@@ -135,7 +144,8 @@ func (h *handler) stream(
 		return err
 	}
 	for _, a := range task.Artifacts {
-		if !send(&sdk.TaskArtifactUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Artifact: a, LastChunk: true}) {
+		update := &sdk.TaskArtifactUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Artifact: a, LastChunk: true}
+		if wantsMore := send(update); !wantsMore {
 			return nil
 		}
 	}

@@ -13,11 +13,12 @@ const (
 	defaultPageSize = 50
 	maxPageSize     = 100
 	cursorSize      = 16 + traceDigits // A cursor is a time in 16 hex digits, and a run's id.
-	// maxPagePatches limits the bytes of the artifacts on one page. A page that exceeds it gets no more tasks.
-	maxPagePatches = maxPatch
+	// maxPageArtifactBytes limits the bytes of the artifacts on one page. A page that exceeds it gets no more tasks.
+	maxPageArtifactBytes = maxPatch
 )
 
-// cursor returns a task's place in the list. It sorts as text.
+// cursor returns a task's place in the list, which serves as a page token. A task whose status changed later has a
+// cursor that sorts later as text. The list is in descending order.
 func (r *record) cursor() string {
 	return fmt.Sprintf("%016x%s", r.status.Timestamp.UnixNano(), r.run.Trace)
 }
@@ -26,7 +27,7 @@ func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sd
 	if err := checkList(ctx, req); err != nil {
 		return nil, err
 	}
-	all, err := h.all(ctx)
+	all, err := h.allRecords(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -37,13 +38,13 @@ func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sd
 		TotalSize: len(records),
 		PageSize:  cmp.Or(req.PageSize, defaultPageSize),
 	}
-	records = slices.DeleteFunc(
-		records,
-		func(r *record) bool { return req.PageToken != "" && r.cursor() >= req.PageToken },
-	)
-	size := 0
+	if req.PageToken != "" {
+		wasOnEarlierPage := func(r *record) bool { return r.cursor() >= req.PageToken }
+		records = slices.DeleteFunc(records, wasOnEarlierPage)
+	}
+	artifactBytes := 0
 	for i, r := range records {
-		if i == page.PageSize || size > maxPagePatches {
+		if i == page.PageSize || artifactBytes > maxPageArtifactBytes {
 			page.NextPageToken = records[i-1].cursor()
 			break
 		}
@@ -55,35 +56,37 @@ func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sd
 			}
 		}
 		for _, a := range task.Artifacts {
-			size += len(a.Parts[0].Text()) + len(a.Parts[0].Raw())
+			artifactBytes += len(a.Parts[0].Text()) + len(a.Parts[0].Raw())
 		}
 		page.Tasks = append(page.Tasks, task)
 	}
 	return page, nil
 }
 
-// statusAsked is the context key for the status filter as the request wrote it. The SDK would treat an unknown status
-// as no filter.
-type statusAsked struct{}
+// statusFilterKey is the key, in a context.Context, of the status filter as the request wrote it. The SDK would treat
+// an unknown status as no filter.
+type statusFilterKey struct{}
 
 // anyStatus lists the values with which clients say that there is no filter. The last comes from protobuf's generator
 // for TypeScript.
 var anyStatus = []string{"", "TASK_STATE_UNSPECIFIED", "UNRECOGNIZED"}
 
 func checkList(ctx context.Context, req *sdk.ListTasksRequest) error {
-	switch status, _ := ctx.Value(statusAsked{}).(string); {
+	switch status, _ := ctx.Value(statusFilterKey{}).(string); {
 	case req.Status == sdk.TaskStateUnspecified && !slices.Contains(anyStatus, status):
 		return refusal(sdk.ErrInvalidParams, "status %.64q is not a task's state, such as %s", status, sdk.TaskStateWorking)
 	case req.PageSize < 0 || req.PageSize > maxPageSize:
 		return refusal(sdk.ErrInvalidParams, "pageSize is from 1 to %d", maxPageSize)
-	case !isHex(req.PageToken, 0, cursorSize):
+	case req.PageToken != "" && !isHex(req.PageToken, cursorSize):
 		return refusal(sdk.ErrInvalidParams, "pageToken is not the nextPageToken of a page")
 	}
-	return checkHistory(req.HistoryLength)
+	return checkHistoryLength(req.HistoryLength)
 }
 
+// matches reports whether the task passes the request's filters. A filter that is empty matches every task.
 func (r *record) matches(req *sdk.ListTasksRequest) bool {
-	// A filter that the request leaves empty matches every task.
-	return cmp.Or(req.ContextID, r.context) == r.context && cmp.Or(req.Status, r.status.State) == r.status.State &&
-		(req.StatusTimestampAfter == nil || !r.status.Timestamp.Before(*req.StatusTimestampAfter))
+	contextMatches := req.ContextID == "" || req.ContextID == r.contextID
+	stateMatches := req.Status == "" || req.Status == r.status.State
+	timeMatches := req.StatusTimestampAfter == nil || !r.status.Timestamp.Before(*req.StatusTimestampAfter)
+	return contextMatches && stateMatches && timeMatches
 }

@@ -18,13 +18,14 @@ import (
 // maxContextID is the length in bytes of the longest contextId that a caller may choose.
 const maxContextID = 128
 
-// accept acts on a message: it starts a run, or answers what the run of its task has asked.
-func (h *handler) accept(
+// acceptMessage acts on a message. A message that names no task starts a run. Any other answers what its task's run has
+// asked. It also returns the request's configuration, which is never nil.
+func (h *handler) acceptMessage(
 	ctx context.Context,
 	req *sdk.SendMessageRequest,
 ) (r *record, config *sdk.SendMessageConfig, err error) {
 	config = cmp.Or(req.Config, &sdk.SendMessageConfig{})
-	err = cmp.Or(checkMessage(req.Message), checkHistory(config.HistoryLength))
+	err = cmp.Or(checkMessage(req.Message), checkHistoryLength(config.HistoryLength))
 	switch {
 	case err != nil:
 	case config.PushConfig != nil:
@@ -45,8 +46,7 @@ func checkMessage(m *sdk.Message) error {
 		return refusal(sdk.ErrInvalidParams, "the message's role must be %s", sdk.MessageRoleUser)
 	case slices.ContainsFunc(m.Parts, func(p *sdk.Part) bool { return p.Raw() != nil || p.URL() != "" }):
 		return refusal(sdk.ErrUnsupportedContentType, "this agent takes text and data parts, and no files")
-	case len(m.ContextID) > maxContextID ||
-		strings.ContainsFunc(m.ContextID, func(c rune) bool { return c <= ' ' || c > '~' }):
+	case len(m.ContextID) > maxContextID || strings.ContainsFunc(m.ContextID, isNotVisibleASCII):
 		return refusal(
 			sdk.ErrInvalidParams,
 			"a contextId is at most %d printable ASCII characters, with no space",
@@ -55,6 +55,8 @@ func checkMessage(m *sdk.Message) error {
 	}
 	return nil
 }
+
+func isNotVisibleASCII(c rune) bool { return c <= ' ' || c > '~' }
 
 // messageText returns a message as text, with its data parts as JSON.
 func messageText(m *sdk.Message) (string, error) {
@@ -78,57 +80,79 @@ func (h *handler) start(ctx context.Context, m *sdk.Message) (*record, error) {
 	}
 	h.starting.Lock()
 	defer h.starting.Unlock()
-	all, err := h.all(ctx)
+	all, err := h.allRecords(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if open := len(slices.DeleteFunc(slices.Clone(all), (*record).ended)); open >= h.MaxTasks {
+	unfinished := slices.DeleteFunc(slices.Clone(all), (*record).ended)
+	if len(unfinished) >= h.MaxTasks {
 		return nil, refusal(
 			sdk.ErrServerError,
 			"this server takes %d unfinished tasks at once: wait for one, or cancel one",
 			h.MaxTasks,
 		)
 	}
-	status, err := api.Start.Do(
-		ctx,
-		h.as(cmp.Or(m.ContextID, sdk.NewContextID())),
-		api.StartRequest{Goal: goal, Base: h.baseFor(ctx, m, all)},
-	)
+	contextID := cmp.Or(m.ContextID, sdk.NewContextID())
+	request := api.StartRequest{Goal: goal, Base: h.baseFor(ctx, m, all)}
+	status, err := api.Start.Do(ctx, h.clientFor(contextID), request)
 	if err != nil {
 		return nil, err
 	}
-	return h.open(ctx, sdk.TaskID(status.Trace))
+	return h.readAndResume(ctx, sdk.TaskID(status.Trace))
 }
 
-// baseFor returns the commit that a new task starts from, or "" for HEAD. That is the result of the completed task that
-// the message refers to, or else of the last one in its context. A base that the message names, and that this
-// repository has, is used instead, unless it is the commit on which that earlier work began.
+// baseFor returns the commit that a new task starts from, or "" for HEAD.
+//
+// A task builds on the result of the previous task in its context, if there is one. A base that the message names is
+// used instead, unless it is only the commit on which that earlier work began.
 func (h *handler) baseFor(ctx context.Context, m *sdk.Message, all []*record) string {
-	named, _ := m.Metadata[wire.BaseKey].(string)
-	if !isHex(named, 40, 64) { // These are the lengths of a commit's full id with SHA-1 and with SHA-256.
-		named = ""
-	} else if _, err := h.Repo.Resolve(ctx, named); err != nil {
-		named = ""
+	named := h.namedBase(ctx, m)
+	previous := previousTask(m, all)
+	if previous == nil {
+		return named
 	}
+	if named != "" && named != string(previous.originalBase(all)) {
+		return named
+	}
+	return string(previous.run.Tip.Commit)
+}
+
+// namedBase returns the commit in the message's metadata. It returns "" unless that is the full id of a commit that
+// this repository has.
+func (h *handler) namedBase(ctx context.Context, m *sdk.Message) string {
+	const sha1Digits, sha256Digits = 40, 64
+	named, _ := m.Metadata[wire.BaseKey].(string)
+	if !isHex(named, sha1Digits, sha256Digits) {
+		return ""
+	}
+	if _, err := h.Repo.Resolve(ctx, named); err != nil {
+		return ""
+	}
+	return named
+}
+
+// previousTask returns the newest completed task of the message's context, or nil. It prefers a task that the message
+// refers to. all must have the newest run first.
+func previousTask(m *sdk.Message, all []*record) *record {
 	i := slices.IndexFunc(all, func(r *record) bool {
 		return r.isCompletedIn(m.ContextID) && slices.Contains(m.ReferenceTasks, sdk.TaskID(r.run.Trace))
 	})
 	if i < 0 {
 		i = slices.IndexFunc(all, func(r *record) bool { return r.isCompletedIn(m.ContextID) })
 	}
-	if i < 0 || (named != "" && named != string(all[i].origin(all))) {
-		return named
+	if i < 0 {
+		return nil
 	}
-	return string(all[i].run.Tip.Commit)
+	return all[i]
 }
 
 func (h *handler) answer(ctx context.Context, m *sdk.Message) (*record, error) {
-	r, err := h.open(ctx, m.TaskID)
+	r, err := h.readAndResume(ctx, m.TaskID)
 	switch {
 	case err != nil:
 		return nil, err
-	case m.ContextID != "" && m.ContextID != r.context:
-		return nil, refusal(sdk.ErrInvalidParams, "the task belongs to the context %s", r.context)
+	case m.ContextID != "" && m.ContextID != r.contextID:
+		return nil, refusal(sdk.ErrInvalidParams, "the task belongs to the context %s", r.contextID)
 	case r.ended():
 		return nil, refusal(
 			sdk.ErrUnsupportedOperation,
@@ -161,8 +185,14 @@ type reply struct {
 // status shows.
 func (r *record) interpret(m *sdk.Message) (core.Answer, error) {
 	var given reply
-	// The first data part that is a reply is decoded into given. Without one, the message's text is the answer.
-	hasReply := slices.ContainsFunc(m.Parts, func(p *sdk.Part) bool { return wire.Decode(p, &given) && given != reply{} })
+	hasReply := false
+	for _, part := range m.Parts {
+		if decoded := wire.Decode(part, &given); decoded && given != (reply{}) {
+			hasReply = true
+			break
+		}
+	}
+	// Without a reply in a data part, the message's text is the answer.
 	if !hasReply {
 		said, err := messageText(m)
 		if err != nil {
@@ -174,7 +204,7 @@ func (r *record) interpret(m *sdk.Message) (core.Answer, error) {
 	switch {
 	case item == nil && given.Item != "":
 		return core.Answer{}, refusal(sdk.ErrInvalidParams, "the task has no open item %.64q", given.Item)
-	case item == nil || !forCaller(item):
+	case item == nil || !callerMayAnswer(item):
 		return core.Answer{}, refusal(
 			sdk.ErrUnauthorized,
 			"a caller answers questions and plans only: this waits for the person who runs this muster",
@@ -182,20 +212,21 @@ func (r *record) interpret(m *sdk.Message) (core.Answer, error) {
 	}
 	answer := core.Answer{Item: item.ID, Option: given.Option, Text: cmp.Or(given.Text, wire.Text(m))}
 	if answer.Option == "" {
-		answer.Option, answer.Text = choose(item, answer.Text)
+		answer.Option, answer.Text = optionFromText(item, answer.Text)
 	}
 	return answer, nil
 }
 
-// choose finds the option that a plain text picks. A plan is approved only if the first line is the single word
-// "approve".
-func choose(item *core.Item, said string) (core.Option, string) {
+// optionFromText returns the option that a plain text picks, and the text that goes with it. For a plan, the first line
+// picks an option if it is that single word, such as "approve". Any other text asks for changes to the plan.
+func optionFromText(item *core.Item, said string) (core.Option, string) {
 	if item.Kind == core.QuestionItem {
 		return core.Respond, said
 	}
-	first, rest, _ := strings.Cut(said, "\n")
-	if option := core.Option(strings.ToLower(strings.Trim(first, " \t\r.!`\"'"))); slices.Contains(item.Options, option) {
-		return option, strings.TrimSpace(rest)
+	firstLine, laterLines, _ := strings.Cut(said, "\n")
+	word := strings.Trim(firstLine, " \t\r.!`\"'")
+	if option := core.Option(strings.ToLower(word)); slices.Contains(item.Options, option) {
+		return option, strings.TrimSpace(laterLines)
 	}
 	return core.Rework, said
 }

@@ -15,31 +15,36 @@ import (
 // actorPrefix, followed by the context's id, is a caller's name in the log.
 const actorPrefix = "a2a:"
 
-var endings = map[core.RunState]sdk.TaskState{
-	core.Done: sdk.TaskStateCompleted, core.Failed: sdk.TaskStateFailed, core.Cancelled: sdk.TaskStateCanceled,
+// finalTaskStates gives the task's state for each way in which a run can end.
+var finalTaskStates = map[core.RunState]sdk.TaskState{
+	core.Done:      sdk.TaskStateCompleted,
+	core.Failed:    sdk.TaskStateFailed,
+	core.Cancelled: sdk.TaskStateCanceled,
 }
 
 // record is a run as a caller sees it. To A2A, the whole run is one task. The record stops at the run's first end,
 // because an A2A task that has ended never changes, even if the person revises the run.
 type record struct {
-	run     *core.Run
-	context string // context is the id of the task's A2A context.
-	status  sdk.TaskStatus
-	history []*sdk.Message
-	asking  wire.Ask // asking is set while the task needs input.
+	run       *core.Run
+	contextID string // contextID identifies the task's A2A context.
+	status    sdk.TaskStatus
+	history   []*sdk.Message
+	asking    wire.Ask // asking is set while the task needs input.
 }
 
+// TaskInfo implements [sdk.TaskInfoProvider].
 func (r *record) TaskInfo() sdk.TaskInfo {
-	return sdk.TaskInfo{TaskID: sdk.TaskID(r.run.Trace), ContextID: r.context}
+	return sdk.TaskInfo{TaskID: sdk.TaskID(r.run.Trace), ContextID: r.contextID}
 }
 
 func (r *record) ended() bool { return r.status.State.Terminal() }
 
-// apply applies the next event, and reports whether the status has changed.
+// apply applies the next event, and reports whether the status has changed. For a run that no caller started, it
+// returns [sdk.ErrTaskNotFound].
 func (r *record) apply(e core.Event) (changed bool, err error) {
 	if e.Seq == 1 {
 		var startedByCaller bool
-		r.context, startedByCaller = strings.CutPrefix(string(e.Actor), actorPrefix)
+		r.contextID, startedByCaller = strings.CutPrefix(string(e.Actor), actorPrefix)
 		if !startedByCaller {
 			return false, sdk.ErrTaskNotFound
 		}
@@ -50,15 +55,17 @@ func (r *record) apply(e core.Event) (changed bool, err error) {
 	if said := callerSaid(e); said != "" {
 		r.history = append(r.history, r.message(e, sdk.MessageRoleUser, sdk.NewTextPart(said)))
 	}
-	ask, words := r.waitsFor()
-	before := r.asking
+	ask, explanation := r.waitsFor()
+	earlierAsk := r.asking
 	r.asking = ask
+	isWaiting, wasWaiting := ask.Kind != "", earlierAsk.Kind != ""
 	switch {
 	case r.run.State.Ended():
-		r.setState(e, endings[r.run.State], sdk.NewTextPart(cmp.Or(r.run.Summary, e.Describe())))
-	case ask.Kind != "" && (ask.Kind != before.Kind || ask.Item != before.Item):
-		r.setState(e, sdk.TaskStateInputRequired, sdk.NewTextPart(words), sdk.NewDataPart(ask))
-	case ask.Kind == "" && (before.Kind != "" || e.Notable()):
+		summary := cmp.Or(r.run.Summary, e.Describe())
+		r.setState(e, finalTaskStates[r.run.State], sdk.NewTextPart(summary))
+	case isWaiting && (ask.Kind != earlierAsk.Kind || ask.Item != earlierAsk.Item):
+		r.setState(e, sdk.TaskStateInputRequired, sdk.NewTextPart(explanation), sdk.NewDataPart(ask))
+	case !isWaiting && (wasWaiting || e.Notable()):
 		r.setState(e, sdk.TaskStateWorking, sdk.NewTextPart(progress(e)))
 	default:
 		return false, nil
@@ -66,6 +73,7 @@ func (r *record) apply(e core.Event) (changed bool, err error) {
 	return true, nil
 }
 
+// setState sets the task's status. Its message joins the history, unless it only reports progress.
 func (r *record) setState(e core.Event, state sdk.TaskState, parts ...*sdk.Part) {
 	r.status = sdk.TaskStatus{State: state, Message: r.message(e, sdk.MessageRoleAgent, parts...), Timestamp: &e.Time}
 	if state != sdk.TaskStateWorking {
@@ -76,10 +84,12 @@ func (r *record) setState(e core.Event, state sdk.TaskState, parts ...*sdk.Part)
 // message makes a message from an event. Its id is the same each time the log is read.
 func (r *record) message(e core.Event, role sdk.MessageRole, parts ...*sdk.Part) *sdk.Message {
 	m := sdk.NewMessageForTask(role, r, parts...)
-	m.ID = fmt.Sprintf("%s-%d-%s", e.Trace, e.Seq, strings.ToLower(strings.TrimPrefix(string(role), "ROLE_")))
+	roleName := strings.ToLower(strings.TrimPrefix(string(role), "ROLE_"))
+	m.ID = fmt.Sprintf("%s-%d-%s", e.Trace, e.Seq, roleName)
 	return m
 }
 
+// callerSaid returns the caller's goal or answer that an event records, or "" for any other event.
 func callerSaid(e core.Event) string {
 	switch f := e.Data.(type) {
 	case core.RunStarted:
@@ -103,31 +113,32 @@ func progress(e core.Event) string {
 	return string(e.Task) + ": " + e.Describe()
 }
 
-// forCaller reports whether a caller may answer an item. Only the person may answer the other items.
-func forCaller(item *core.Item) bool {
+// callerMayAnswer reports whether a caller may answer an item. Only the person may answer the other items.
+func callerMayAnswer(item *core.Item) bool {
 	return item.Kind == core.PlanItem || item.Kind == core.QuestionItem
 }
 
-// waitsFor returns what the caller is told that the run is waiting for, if anything. If there are several things, it
-// picks the oldest, so that the choice stays the same until it is answered.
-func (r *record) waitsFor() (ask wire.Ask, words string) {
+// waitsFor returns what the run is waiting for, as data and as text. Both are empty if it waits for nothing. An item
+// that the caller may answer comes first. Among several it picks the oldest, so that the choice stays the same until
+// that item is answered.
+func (r *record) waitsFor() (ask wire.Ask, explanation string) {
 	const notYours = "Only the person who runs this muster can settle that. The task goes on once they have."
 	inbox := r.run.Inbox
-	if i := slices.IndexFunc(inbox, forCaller); i >= 0 {
+	if i := slices.IndexFunc(inbox, callerMayAnswer); i >= 0 {
 		return askCaller(inbox[i])
 	}
 	switch {
 	case len(inbox) > 0:
 		item := inbox[0]
-		return wire.Ask{Item: string(item.ID), Kind: string(item.Kind), For: wire.Owner},
-			fmt.Sprintf("Waiting on a %s (%s): %s\n\n%s", item.Kind, item.ID, item.Title, notYours)
+		ask = wire.Ask{Item: string(item.ID), Kind: string(item.Kind), For: wire.Owner}
+		return ask, fmt.Sprintf("Waiting on a %s (%s): %s\n\n%s", item.Kind, item.ID, item.Title, notYours)
 	case r.run.Paused != "" && r.run.Paused != core.ByCrash: // After a crash, the server resumes the run by itself.
 		return wire.Ask{Kind: "pause", For: wire.Owner}, "The run is paused. " + notYours
 	}
 	return wire.Ask{}, ""
 }
 
-func askCaller(item *core.Item) (ask wire.Ask, words string) {
+func askCaller(item *core.Item) (ask wire.Ask, explanation string) {
 	ask = wire.Ask{Item: string(item.ID), Kind: string(item.Kind), For: wire.Caller}
 	for _, option := range item.Options {
 		if option != core.Respond {
@@ -155,7 +166,10 @@ func (r *record) task(historyLength *int) *sdk.Task {
 		history = history[max(0, len(history)-*historyLength):]
 	}
 	return &sdk.Task{
-		ID: sdk.TaskID(r.run.Trace), ContextID: r.context, Status: r.status, History: slices.Clone(history),
-		Metadata: map[string]any{"branch": r.run.Branch, "flags": r.run.Flags()},
+		ID:        sdk.TaskID(r.run.Trace),
+		ContextID: r.contextID,
+		Status:    r.status,
+		History:   slices.Clone(history),
+		Metadata:  map[string]any{"branch": r.run.Branch, "flags": r.run.Flags()},
 	}
 }

@@ -23,7 +23,7 @@ func (h *handler) taskWithArtifacts(ctx context.Context, r *record, historyLengt
 	if !r.ended() {
 		return task, nil
 	}
-	all, err := h.all(ctx)
+	all, err := h.allRecords(ctx)
 	if err != nil {
 		return task, err
 	}
@@ -31,12 +31,14 @@ func (h *handler) taskWithArtifacts(ctx context.Context, r *record, historyLengt
 	return task, err
 }
 
-// artifacts returns the result of a task that has ended: a summary, and a patch if anything was merged.
+// artifacts returns the result of a task that has ended: a summary, and a patch if anything was merged. all is the
+// result of [handler.allRecords].
 func (h *handler) artifacts(ctx context.Context, r *record, all []*record) ([]*sdk.Artifact, error) {
 	if !r.ended() {
 		return nil, nil
 	}
-	status, base := r.run.Status(), r.origin(all)
+	status := r.run.Status()
+	base := r.originalBase(all)
 	caveats := h.Caveats(status)
 	diff, err := h.Repo.Patches().Between(ctx, base, status.Tip, maxPatch)
 	if errors.Is(err, workspace.ErrTooLarge) {
@@ -44,23 +46,26 @@ func (h *handler) artifacts(ctx context.Context, r *record, all []*record) ([]*s
 	} else if err != nil {
 		return nil, err
 	}
-	about := map[string]any{wire.BaseKey: base, "tip": status.Tip, "flags": status.Flags}
+	metadata := map[string]any{wire.BaseKey: base, "tip": status.Tip, "flags": status.Flags}
 	artifacts := []*sdk.Artifact{
-		{ID: "summary", Name: "summary", Metadata: about, Parts: sdk.ContentParts{summary(status, caveats)}},
+		{ID: "summary", Name: "summary", Metadata: metadata, Parts: sdk.ContentParts{summaryPart(status, caveats)}},
 	}
 	if len(diff) > 0 {
-		artifacts = append(
-			artifacts,
-			&sdk.Artifact{ID: "patch", Name: "patch", Metadata: about, Parts: sdk.ContentParts{patchPart(diff)},
-				Description: fmt.Sprintf("For git apply, on commit %s.", base)},
-		)
+		artifacts = append(artifacts, &sdk.Artifact{
+			ID:          "patch",
+			Name:        "patch",
+			Description: fmt.Sprintf("For git apply, on commit %s.", base),
+			Metadata:    metadata,
+			Parts:       sdk.ContentParts{patchPart(diff)},
+		})
 	}
 	return artifacts, nil
 }
 
-func summary(s core.Status, caveats []string) *sdk.Part {
+func summaryPart(s core.Status, caveats []string) *sdk.Part {
 	lines := []string{s.Summary, "", fmt.Sprintf("Tasks merged: %d of %d.", s.Merged(), len(s.Tasks))}
-	part := sdk.NewTextPart(strings.TrimSpace(strings.Join(append(lines, caveats...), "\n")))
+	lines = append(lines, caveats...)
+	part := sdk.NewTextPart(strings.TrimSpace(strings.Join(lines, "\n")))
 	part.MediaType = "text/plain"
 	return part
 }
@@ -75,12 +80,14 @@ func patchPart(diff []byte) *sdk.Part {
 	return part
 }
 
-// origin returns the commit on which a task's line of work began: its base, or that of the earlier tasks of its context
-// on which it builds. all must have the newest run first.
-func (r *record) origin(all []*record) core.Commit {
+// originalBase returns the commit on which a series of tasks began. A task may start from the result of an earlier task
+// in its context, which may do the same. This returns the base of the first of them. all must have the newest run
+// first.
+func (r *record) originalBase(all []*record) core.Commit {
 	base := r.run.Base.Commit
 	for _, earlier := range all {
-		if earlier.isCompletedIn(r.context) && earlier.run.Started.Before(r.run.Started) && earlier.run.Tip.Commit == base {
+		isEarlierInContext := earlier.isCompletedIn(r.contextID) && earlier.run.Started.Before(r.run.Started)
+		if isEarlierInContext && earlier.run.Tip.Commit == base {
 			base = earlier.run.Base.Commit
 		}
 	}
@@ -89,5 +96,5 @@ func (r *record) origin(all []*record) core.Commit {
 
 // isCompletedIn reports whether the task belongs to the context and has completed.
 func (r *record) isCompletedIn(contextID string) bool {
-	return r.context == contextID && r.status.State == sdk.TaskStateCompleted
+	return r.contextID == contextID && r.status.State == sdk.TaskStateCompleted
 }

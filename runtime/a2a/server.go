@@ -1,8 +1,10 @@
-// Package a2a offers a repository's team as one A2A agent.
+// Package a2a serves a repository's team as one agent of the Agent2Agent protocol (A2A).
 //
-// It is a client of the daemon and stores nothing. A task is a run, its id is
-// the trace_id, and all that is said of it is read from the run's log. The
-// actor of the first event marks the run as a caller's, and names its context.
+// A caller is a client of that protocol. In this package, a task is an A2A task, which is a whole run. Its id is the
+// run's trace_id. A context is A2A's name for a series of related tasks.
+//
+// The server is a client of the daemon and stores nothing. It reads all that it says about a task from the run's log.
+// The actor of the log's first event shows that a caller started the run, and holds the id of the task's context.
 package a2a
 
 import (
@@ -30,7 +32,7 @@ import (
 
 const (
 	keepAlive         = 15 * time.Second // A silent stream is sent a keep-alive this often.
-	connectionTimeout = 30 * time.Second // A connection may be idle, or take to send its headers, for this long.
+	connectionTimeout = 30 * time.Second // This limits both idle time and the time to send a request's headers.
 )
 
 // Server serves a repository as an A2A agent. Client, Repo, TokenHash, MaxTasks and Caveats are required.
@@ -52,14 +54,14 @@ func Listen(addr, certFile, keyFile string) (l net.Listener, url string, err err
 	if err != nil {
 		return nil, "", core.Invalidf("%q is not an address to listen on: give one such as 127.0.0.1:7420", addr)
 	}
-	var secure *tls.Config
+	var tlsConfig *tls.Config
 	switch {
 	case certFile != "" && keyFile != "":
 		pair, err := tls.LoadX509KeyPair(certFile, keyFile)
 		if err != nil {
 			return nil, "", core.Invalidf("reading the certificate and its key: %v", err)
 		}
-		secure = &tls.Config{Certificates: []tls.Certificate{pair}}
+		tlsConfig = &tls.Config{Certificates: []tls.Certificate{pair}}
 	case certFile != "" || keyFile != "":
 		return nil, "", core.Invalidf("give both --tls-cert and --tls-key")
 	case !loopback.IsHost(host):
@@ -72,8 +74,8 @@ func Listen(addr, certFile, keyFile string) (l net.Listener, url string, err err
 	if err != nil {
 		return nil, "", fmt.Errorf("%w; --listen takes another address", err)
 	}
-	if secure != nil {
-		return tls.NewListener(l, secure), "https://" + l.Addr().String(), nil
+	if tlsConfig != nil {
+		return tls.NewListener(l, tlsConfig), "https://" + l.Addr().String(), nil
 	}
 	return l, "http://" + l.Addr().String(), nil
 }
@@ -86,7 +88,8 @@ func (s Server) Serve(ctx context.Context, l net.Listener) error {
 		IdleTimeout:       connectionTimeout,
 		MaxHeaderBytes:    64 << 10,
 	}
-	defer context.AfterFunc(ctx, func() { server.Close() })()
+	stopWatchingCtx := context.AfterFunc(ctx, func() { server.Close() })
+	defer stopWatchingCtx()
 	if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
@@ -95,7 +98,7 @@ func (s Server) Serve(ctx context.Context, l net.Listener) error {
 
 func (s Server) routes() http.Handler {
 	agent := &a2asrv.InterceptedHandler{
-		Handler:      &handler{Server: s, known: map[core.TraceID]*record{}},
+		Handler:      &handler{Server: s, records: map[core.TraceID]*record{}},
 		Interceptors: []a2asrv.CallInterceptor{errorLogger{}},
 		Logger:       slog.New(slog.DiscardHandler),
 	}
@@ -140,7 +143,8 @@ func (s Server) card(url string) *sdk.AgentCard {
 			"It plans a goal, builds it, runs the checks and reviews the result.",
 		Version: s.Version,
 		SupportedInterfaces: []*sdk.AgentInterface{
-			sdk.NewAgentInterface(url, sdk.TransportProtocolJSONRPC), sdk.NewAgentInterface(url, sdk.TransportProtocolHTTPJSON),
+			sdk.NewAgentInterface(url, sdk.TransportProtocolJSONRPC),
+			sdk.NewAgentInterface(url, sdk.TransportProtocolHTTPJSON),
 		},
 		Capabilities:         sdk.AgentCapabilities{Streaming: true},
 		DefaultInputModes:    []string{"text/plain", "application/json"},
@@ -148,9 +152,12 @@ func (s Server) card(url string) *sdk.AgentCard {
 		SecuritySchemes:      sdk.NamedSecuritySchemes{"bearer": sdk.HTTPAuthSecurityScheme{Scheme: "Bearer"}},
 		SecurityRequirements: sdk.SecurityRequirementsOptions{{"bearer": {}}},
 		Skills: []sdk.AgentSkill{{
-			ID: "change", Name: "Change the repository", Tags: []string{"code", "git", "review"},
-			Description: "Send a goal as text. Answer any questions, and approve the plan. The result is a summary and a patch.",
-			Examples:    []string{"Add rate limiting to the API"},
+			ID:   "change",
+			Name: "Change the repository",
+			Tags: []string{"code", "git", "review"},
+			Description: "Send a goal as text. Answer any questions, and approve the plan. " +
+				"The result is a summary and a patch.",
+			Examples: []string{"Add rate limiting to the API"},
 		}},
 	}
 }

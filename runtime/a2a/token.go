@@ -52,7 +52,9 @@ func StoredTokenHash(stateDir string, renew bool) (hash TokenHash, token string,
 		token = rand.Text()
 		hash = hashOf(token)
 		content := fmt.Appendf(nil, "%x\n", hash)
-		return hash, token, errors.Join(os.MkdirAll(stateDir, 0o700), os.WriteFile(path, content, 0o600))
+		mkdirErr := os.MkdirAll(stateDir, 0o700)
+		writeErr := os.WriteFile(path, content, 0o600)
+		return hash, token, errors.Join(mkdirErr, writeErr)
 	}
 	if err != nil {
 		return hash, "", err
@@ -72,7 +74,9 @@ func (h TokenHash) matches(token string) bool {
 // Variables returns the names of the environment variables that hold the token.
 func (h TokenHash) Variables(env []string) (names []string) {
 	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); slices.ContainsFunc(strings.Fields(value), h.matches) {
+		name, value, _ := strings.Cut(entry, "=")
+		words := strings.Fields(value) // The token may be one word of the value, as in "Bearer TOKEN".
+		if slices.ContainsFunc(words, h.matches) {
 			names = append(names, name)
 		}
 	}

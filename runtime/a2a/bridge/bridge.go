@@ -1,8 +1,8 @@
 // Package bridge is an ACP agent whose work is done by a remote A2A agent.
 //
-// muster starts it as it does any provider, confined and in a task's workspace,
-// so that what comes back passes the same scope, checks and review. What it must
-// know after a restart, it keeps with muster's remember tool.
+// muster starts the bridge as it does any provider, in the sandbox and in a task's workspace. The remote agent's work
+// therefore goes through the same test of scope, checks and review as any other. The bridge uses muster's tool
+// `remember` to store what it must know after a restart.
 package bridge
 
 import (
@@ -25,7 +25,7 @@ const TokenVar = "A2A_TOKEN"
 // Serve acts as an agent on in and out, for the remote agent at url, until in or ctx ends.
 func Serve(ctx context.Context, url, token string, in io.Reader, out io.Writer) error {
 	a := &agent{url: url, token: token}
-	a.mu.Lock() // A request may arrive before rpc is set.
+	a.mu.Lock() // A request may arrive before rpc is set. The lock makes its handler wait.
 	a.rpc = acp.NewConnection(a.handle, out, in)
 	a.rpc.SetLogger(slog.New(slog.DiscardHandler))
 	a.mu.Unlock()
@@ -36,6 +36,7 @@ func Serve(ctx context.Context, url, token string, in io.Reader, out io.Writer) 
 	return nil
 }
 
+// agent is the bridge's side of the ACP connection with muster.
 type agent struct {
 	url, token string
 	rpc        *acp.Connection
@@ -46,6 +47,7 @@ type agent struct {
 	cancel context.CancelFunc
 }
 
+// session is the one ACP session that is open.
 type session struct {
 	id    acp.SessionId
 	repo  *workspace.Repo
@@ -61,7 +63,7 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 			AgentCapabilities: acp.AgentCapabilities{McpCapabilities: acp.McpCapabilities{Http: true}},
 		}, nil
 	case acp.AgentMethodSessionNew:
-		return callWithParams(ctx, params, a.create)
+		return callWithParams(ctx, params, a.newSession)
 	case acp.AgentMethodSessionPrompt:
 		return callWithParams(ctx, params, a.prompt)
 	case acp.AgentMethodSessionCancel:
@@ -92,9 +94,9 @@ func callWithParams[P, R any](
 	return result, nil
 }
 
-// create opens a session. A new session after a restart loses nothing, because the conversation is kept in the remote
-// agent's context, whose id each turn loads.
-func (a *agent) create(ctx context.Context, p acp.NewSessionRequest) (acp.NewSessionResponse, error) {
+// newSession opens a session. A new session after a restart loses nothing, because the remote agent keeps the
+// conversation in an A2A context, whose id each turn loads.
+func (a *agent) newSession(ctx context.Context, p acp.NewSessionRequest) (acp.NewSessionResponse, error) {
 	repo, err := workspace.Open(ctx, p.Cwd)
 	if err != nil {
 		return acp.NewSessionResponse{}, err
@@ -108,10 +110,11 @@ func (a *agent) create(ctx context.Context, p acp.NewSessionRequest) (acp.NewSes
 	if a.session != nil {
 		a.session.tools.Close()
 	}
-	a.session = &session{acp.SessionId(rand.Text()), repo, tools}
+	a.session = &session{id: acp.SessionId(rand.Text()), repo: repo, tools: tools}
 	return acp.NewSessionResponse{SessionId: a.session.id}, nil
 }
 
+// prompt performs a turn. It ignores the prompt's text, because the turn fetches its [brief] with a tool.
 func (a *agent) prompt(ctx context.Context, _ acp.PromptRequest) (acp.PromptResponse, error) {
 	// Only session/cancel ends the remote agent's task. If muster crashes, the task goes on and is resumed later.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))

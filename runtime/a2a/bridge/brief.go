@@ -13,26 +13,26 @@ import (
 // brief is the data from which muster wrote a turn's prompt. The prompt itself is never read.
 type brief core.Brief
 
-// assignment returns a digest of what the remote agent is told, leaving out the mail.
-func (b brief) assignment() string {
+// assignmentDigest returns a digest of what the remote agent is told, leaving out the mail.
+func (b brief) assignmentDigest() string {
 	b.Mail = nil
 	return digest(prompts.Remote(core.Brief(b)))
 }
 
-// steers reports whether the turn delivers a message to the agent.
-func (b brief) steers() bool {
+// hasMessage reports whether the turn delivers a message to the agent.
+func (b brief) hasMessage() bool {
 	return slices.ContainsFunc(b.Mail, func(m core.Mail) bool { return m.Reason == core.ForMessage })
 }
 
-// answerTo returns the person's new answer to the question that has the tag ref, or "". See [turn.reference]. A
-// decision stays in the brief of later turns, so only the mail shows that an answer is new.
-func (b brief) answerTo(ref string) string {
-	isAnswer := func(m core.Mail) bool { return m.Reason == core.ForAnswer && strings.Contains(m.Text, ref) }
+// answerTo returns the person's new answer to the question that has this tag, or "". See [turn.questionTag]. An answer
+// stays among the decisions in the brief of later turns, so only the mail shows that it is new.
+func (b brief) answerTo(tag string) string {
+	isAnswer := func(m core.Mail) bool { return m.Reason == core.ForAnswer && strings.Contains(m.Text, tag) }
 	if !slices.ContainsFunc(b.Mail, isAnswer) {
 		return ""
 	}
 	for _, d := range slices.Backward(b.Decisions) {
-		if strings.Contains(d.About, ref) {
+		if strings.Contains(d.About, tag) {
 			return d.Text
 		}
 	}

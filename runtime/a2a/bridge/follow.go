@@ -18,11 +18,15 @@ import (
 )
 
 const (
-	firstReplyTimeout  = 10 * time.Minute      // An agent that creates no task may do all its work before it replies.
-	streamTimeout      = time.Minute           // A stream that is silent for this long may be dead, so the task is polled.
-	unreachableTimeout = time.Minute           // How long an agent that has the task may be unreachable.
-	firstPause         = 50 * time.Millisecond // The pause between polls starts at this, and doubles up to longestPoll.
-	longestPoll        = 5 * time.Second
+	// firstReplyTimeout is long, because an agent that creates no task may do all its work before it replies.
+	firstReplyTimeout = 10 * time.Minute
+	// A stream that is silent for streamTimeout may be dead, so the task is then polled.
+	streamTimeout = time.Minute
+	// unreachableTimeout is how long an agent that has the task may be unreachable.
+	unreachableTimeout = time.Minute
+	// The pause between polls starts at firstPause, and doubles up to longestPause.
+	firstPause   = 50 * time.Millisecond
+	longestPause = 5 * time.Second
 )
 
 // cancelGrace limits each of the two steps of a cancellation: waiting for a new task's id, and cancelling that task.
@@ -34,34 +38,35 @@ var errSilent = errors.New("it did not answer in time")
 // send gives the remote agent a message, and listens for as long as it streams. If the agent cannot stream, the client
 // makes a single call. That call does not wait for a new task to finish, because the task's id is needed to cancel it.
 func (t *turn) send(ctx context.Context, m *a2a.Message) error {
-	req := &a2a.SendMessageRequest{Message: m, Config: &a2a.SendMessageConfig{ReturnImmediately: m.TaskID == ""}}
-	return t.listen(
-		ctx,
-		func(ctx context.Context) iter.Seq2[a2a.Event, error] { return t.remote.SendStreamingMessage(ctx, req) },
-	)
+	startsTask := m.TaskID == ""
+	req := &a2a.SendMessageRequest{Message: m, Config: &a2a.SendMessageConfig{ReturnImmediately: startsTask}}
+	return t.listen(ctx, func(ctx context.Context) iter.Seq2[a2a.Event, error] {
+		return t.remote.SendStreamingMessage(ctx, req)
+	})
 }
 
-// listen handles the remote agent's events until the task is waiting or the stream ends.
+// listen opens a stream with open, and handles its events until the task has ended or is waiting, or the stream ends.
 func (t *turn) listen(turnCtx context.Context, open func(context.Context) iter.Seq2[a2a.Event, error]) error {
 	ctx, endStream := context.WithCancelCause(context.WithoutCancel(turnCtx))
 	defer endStream(nil)
-	// grace delays a cancellation, because a task that was just sent can be cancelled only once its id has arrived.
-	var grace atomic.Int64
+	// cancelDelay is a time.Duration for which the stream outlives a cancelled turn. It is zero once the task's id is
+	// known. A task that was just sent can be cancelled only after its id has arrived.
+	var cancelDelay atomic.Int64
 	stopWatchingTurn := context.AfterFunc(turnCtx, func() {
-		time.AfterFunc(time.Duration(grace.Load()), func() { endStream(turnCtx.Err()) })
+		time.AfterFunc(time.Duration(cancelDelay.Load()), func() { endStream(turnCtx.Err()) })
 	})
 	defer stopWatchingTurn()
-	silence := time.AfterFunc(firstReplyTimeout, func() { endStream(errSilent) })
-	defer silence.Stop()
-	referenceBefore := ""
+	silenceTimer := time.AfterFunc(firstReplyTimeout, func() { endStream(errSilent) })
+	defer silenceTimer.Stop()
+	tagBefore := ""
 	if t.task != nil {
-		silence.Reset(streamTimeout)
-		referenceBefore = t.reference()
+		silenceTimer.Reset(streamTimeout)
+		tagBefore = t.questionTag()
 	} else {
-		grace.Store(int64(cancelGrace))
+		cancelDelay.Store(int64(cancelGrace))
 	}
 	for event, err := range open(ctx) {
-		grace.Store(0)
+		cancelDelay.Store(0)
 		if err == nil {
 			err = t.applyEvent(turnCtx, event)
 		}
@@ -71,10 +76,11 @@ func (t *turn) listen(turnCtx context.Context, open func(context.Context) iter.S
 		}
 		// The stream that follows an answer may start with the task's old state, in which it was still asking.
 		_, isStatusUpdate := event.(*a2a.TaskStatusUpdateEvent)
-		if wire.Waits(t.task.Status.State) && (isStatusUpdate || t.reference() != referenceBefore) {
+		isNewState := isStatusUpdate || t.questionTag() != tagBefore
+		if isNewState && wire.IsEndedOrWaiting(t.task.Status.State) {
 			break
 		}
-		silence.Reset(streamTimeout)
+		silenceTimer.Reset(streamTimeout)
 	}
 	return nil
 }
@@ -96,7 +102,7 @@ func (t *turn) applyEvent(ctx context.Context, event a2a.Event) (err error) {
 			Status:    a2a.TaskStatus{State: a2a.TaskStateCompleted},
 			Artifacts: []*a2a.Artifact{{Parts: e.Parts}},
 		}
-	default:
+	default: // The event updates the task's status or one of its artifacts.
 		if task == nil {
 			task = &a2a.Task{ID: e.TaskInfo().TaskID, ContextID: e.TaskInfo().ContextID}
 		}
@@ -108,29 +114,30 @@ func (t *turn) applyEvent(ctx context.Context, event a2a.Event) (err error) {
 			return err
 		}
 	}
-	task.History = nil
+	task.History = nil // The history is never read, so it need not stay in memory.
 	task.Artifacts = slices.DeleteFunc(task.Artifacts, func(a *a2a.Artifact) bool { return a == nil })
 	t.task = task
 	t.show(task.Status.Message)
 	return t.save(ctx, savedState{Context: task.ContextID, Task: string(task.ID), Open: task.ID != ""})
 }
 
+// show passes a message's text on to the pane, unless it repeats the last one. m may be nil.
 func (t *turn) show(m *a2a.Message) {
-	if said := wire.Text(m); said != "" && said != t.shown {
-		t.shown = said
+	if said := wire.Text(m); said != "" && said != t.lastShown {
+		t.lastShown = said
 		t.say(said)
 	}
 }
 
 // follow returns when the task has ended or waits. It streams where it can, and polls otherwise.
 func (t *turn) follow(ctx context.Context) error {
-	for pause := firstPause; !wire.Waits(t.task.Status.State); pause = min(2*pause, longestPoll) {
+	for pause := firstPause; !wire.IsEndedOrWaiting(t.task.Status.State); pause = min(2*pause, longestPause) {
 		if t.remote.card.Capabilities.Streaming {
 			// An error here is ignored, because polling the task shows whether anything is wrong.
 			_ = t.listen(ctx, func(ctx context.Context) iter.Seq2[a2a.Event, error] {
 				return t.remote.SubscribeToTask(ctx, &a2a.SubscribeToTaskRequest{ID: t.task.ID})
 			})
-			if wire.Waits(t.task.Status.State) {
+			if wire.IsEndedOrWaiting(t.task.Status.State) {
 				break
 			}
 		}
@@ -147,18 +154,18 @@ func (t *turn) follow(ctx context.Context) error {
 // refresh polls the task. It retries for a while, in case the agent is restarting.
 func (t *turn) refresh(ctx context.Context) error {
 	deadline := time.Now().Add(unreachableTimeout)
-	for pause := firstPause; ; pause = min(2*pause, longestPoll) {
-		task, err := t.get(ctx)
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		task, err := t.getTask(ctx)
 		switch {
 		case err == nil:
 			return t.applyEvent(ctx, task)
 		case errors.Is(err, a2a.ErrTaskNotFound),
-			errors.Is(err, errRefused),
+			errors.Is(err, errTokenRefused),
 			errors.Is(err, errTooLarge),
 			time.Now().After(deadline),
 			ctx.Err() != nil:
 			return fmt.Errorf("asking for its task: %w", err)
-		case pause == firstPause:
+		case pause == firstPause: // This is the first failure.
 			t.say("The agent is out of reach. Trying again for " + unreachableTimeout.String() + ".")
 		}
 		if err := wait.For(ctx, pause); err != nil {
@@ -167,7 +174,7 @@ func (t *turn) refresh(ctx context.Context) error {
 	}
 }
 
-func (t *turn) get(ctx context.Context) (*a2a.Task, error) {
+func (t *turn) getTask(ctx context.Context) (*a2a.Task, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	return t.remote.GetTask(ctx, &a2a.GetTaskRequest{ID: a2a.TaskID(t.savedState.Task), HistoryLength: new(0)})
@@ -175,7 +182,8 @@ func (t *turn) get(ctx context.Context) (*a2a.Task, error) {
 
 // cancelRemote cancels the remote task. It works even if the turn's context has ended.
 func (t *turn) cancelRemote(ctx context.Context) {
-	if t.remote == nil || !t.savedState.Open || (t.task != nil && t.task.Status.State.Terminal()) {
+	hasEnded := t.task != nil && t.task.Status.State.Terminal()
+	if t.remote == nil || !t.savedState.Open || hasEnded {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelGrace)

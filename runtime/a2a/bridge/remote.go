@@ -27,8 +27,8 @@ const (
 )
 
 var (
-	errRefused  = errors.New("it did not accept the token: set " + TokenVar + " in the provider's env")
-	errTooLarge = errors.New("what it sent is over the limit of 64 MiB")
+	errTokenRefused = errors.New("it did not accept the token: set " + TokenVar + " in the provider's env")
+	errTooLarge     = errors.New("what it sent is over the limit of 64 MiB")
 )
 
 // remote is the agent at a URL.
@@ -47,19 +47,19 @@ func dial(ctx context.Context, address, token string) (*remote, error) {
 	if token != "" && unencrypted(agentURL) {
 		return nil, errors.New("its token is not sent over plain http, except on loopback: give an https URL")
 	}
-	originTransport := originTransport{origin(agentURL), token}
-	r := &remote{http: &http.Client{Transport: originTransport}}
+	transport := originTransport{origin: origin(agentURL), token: token}
+	r := &remote{http: &http.Client{Transport: transport}}
 	if err := r.findCard(ctx, agentURL); err != nil {
 		return nil, fmt.Errorf("reading its card: %w", err)
 	}
 	r.card.SupportedInterfaces = slices.DeleteFunc(
 		r.card.SupportedInterfaces,
-		func(i *a2a.AgentInterface) bool { return i == nil || !originTransport.allows(i.URL) },
+		func(i *a2a.AgentInterface) bool { return i == nil || !transport.allows(i.URL) },
 	)
 	if len(r.card.SupportedInterfaces) == 0 {
 		return nil, fmt.Errorf(
 			"its card names no A2A 1.0 interface on %s: give the URL that the card names",
-			originTransport.origin,
+			transport.origin,
 		)
 	}
 	r.Client, err = a2aclient.NewFromCard(
@@ -74,8 +74,9 @@ func dial(ctx context.Context, address, token string) (*remote, error) {
 // unencrypted reports whether others on the network can read what is sent to a URL.
 func unencrypted(u *url.URL) bool { return u.Scheme != "https" && !loopback.IsHost(u.Hostname()) }
 
-// findCard looks for the agent's card: at the URL itself if that names a card, or else below the URL, and then at the
-// root of its host for a card that names the URL.
+// findCard finds the agent's card, and sets r.card. A URL that ends in .json is the card itself. Otherwise the card is
+// at the well-known path below the URL, or else below the root of the host. A card at the root may describe several
+// agents, so only its interfaces at or below the URL are used.
 func (r *remote) findCard(ctx context.Context, agentURL *url.URL) error {
 	if strings.HasSuffix(agentURL.Path, ".json") {
 		return r.readCard(ctx, agentURL)
@@ -93,8 +94,8 @@ func (r *remote) findCard(ctx context.Context, agentURL *url.URL) error {
 	return nil
 }
 
-func (r *remote) readCard(ctx context.Context, at *url.URL) error {
-	data, err := r.fetch(ctx, at.String())
+func (r *remote) readCard(ctx context.Context, cardURL *url.URL) error {
+	data, err := r.fetch(ctx, cardURL.String())
 	if err != nil {
 		return err
 	}
@@ -126,9 +127,11 @@ func (r *remote) fetch(ctx context.Context, address string) ([]byte, error) {
 // adds the token, and limits the size of responses.
 type originTransport struct{ origin, token string }
 
+// origin returns a URL's scheme, host and port, in a form that can be compared.
 func origin(u *url.URL) string {
-	defaultPort := map[string]string{"http": "80", "https": "443"}[u.Scheme]
-	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + cmp.Or(u.Port(), defaultPort)
+	defaultPorts := map[string]string{"http": "80", "https": "443"}
+	port := cmp.Or(u.Port(), defaultPorts[u.Scheme])
+	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + port
 }
 
 func (t originTransport) allows(address string) bool {
@@ -149,7 +152,7 @@ func (t originTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if resp.StatusCode == http.StatusUnauthorized {
-		return nil, errors.Join(errRefused, resp.Body.Close())
+		return nil, errors.Join(errTokenRefused, resp.Body.Close())
 	}
 	resp.Body = limitedBody{http.MaxBytesReader(nil, resp.Body, maxResponse)}
 	return resp, nil

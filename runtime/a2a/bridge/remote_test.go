@@ -57,7 +57,7 @@ func TestAnAnswerThatMovedTheTaskOnWasTaken(t *testing.T) {
 		if err := turn.delegate(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		turn.brief = answered(turn.reference(), "yes")
+		turn.brief = answered(turn.questionTag(), "yes")
 		if err := turn.delegate(t.Context()); err != nil {
 			t.Fatal(err)
 		}

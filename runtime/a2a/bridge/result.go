@@ -23,8 +23,8 @@ import (
 // maxItems is how many patches, files and reports one result may have.
 const maxItems = 1000
 
-// failures explains each state in which a remote task has stopped without a result.
-var failures = map[a2a.TaskState]string{
+// failureMessages explains each state in which a remote task has stopped without a result.
+var failureMessages = map[a2a.TaskState]string{
 	a2a.TaskStateFailed:   "its task failed",
 	a2a.TaskStateRejected: "it rejected the task",
 	a2a.TaskStateCanceled: "its task was cancelled",
@@ -40,9 +40,9 @@ type result struct {
 // collectResult puts the result of an ended task into the workspace. If a patch does not apply, it returns an error
 // together with a report that has the patch as an artifact.
 func (t *turn) collectResult(ctx context.Context) (report core.Report, err error) {
-	said := wire.Text(t.task.Status.Message)
-	if failure, failed := failures[t.task.Status.State]; failed {
-		return report, errors.New(strings.TrimSuffix(failure+": "+said, ": "))
+	statusText := wire.Text(t.task.Status.Message)
+	if failure, failed := failureMessages[t.task.Status.State]; failed {
+		return report, errors.New(strings.TrimSuffix(failure+": "+statusText, ": "))
 	}
 	r, err := t.readResult(ctx)
 	if err != nil {
@@ -55,7 +55,7 @@ func (t *turn) collectResult(ctx context.Context) (report core.Report, err error
 			return report, errors.Join(err, storeErr)
 		}
 	}
-	report.Success, report.Summary = true, summarize(said, r.reports)
+	report.Success, report.Summary = true, summarize(statusText, r.reports)
 	report.Artifacts, err = t.store(ctx, r.reports)
 	return report, err
 }
@@ -73,14 +73,15 @@ func (t *turn) applyResult(ctx context.Context, r result) error {
 	return t.repo.Patches().Replace(ctx, work, tree)
 }
 
-func summarize(said string, reports []workspace.Document) string {
+// summarize joins the reports into one summary. The text of the task's last status comes first, unless a report has it.
+func summarize(statusText string, reports []workspace.Document) string {
 	var all []string
 	for _, report := range reports {
 		all = append(all, string(report.Data))
 	}
 	summary := strings.Join(all, "\n\n")
-	if !strings.Contains(summary, said) {
-		summary = said + "\n\n" + summary
+	if !strings.Contains(summary, statusText) {
+		summary = statusText + "\n\n" + summary
 	}
 	return text.Shorten(
 		cmp.Or(strings.TrimSpace(summary), "The remote agent completed the task, and gave no report."),
@@ -94,24 +95,22 @@ func (t *turn) store(ctx context.Context, items []workspace.Document) (ids []cor
 		if len(bytes.TrimSpace(item.Data)) == 0 {
 			continue
 		}
-		made, err := query[textArgs](
-			ctx,
-			t.tools,
-			"put_artifact",
-			textArgs{"name": cmp.Or(text.Line(item.Name, 200), "result"), "text": string(item.Data)},
-		)
+		name := cmp.Or(text.Line(item.Name, 200), "result")
+		args := stringMap{"name": name, "text": string(item.Data)}
+		artifact, err := callToolJSON[stringMap](ctx, t.tools, "put_artifact", args)
 		if err != nil {
 			return nil, err
 		}
-		ids = append(ids, core.ArtifactID(made["id"]))
+		ids = append(ids, core.ArtifactID(artifact["id"]))
 	}
 	return ids, nil
 }
 
+// readResult fetches the content of the task's artifacts, and sorts it into patches, files and reports.
 func (t *turn) readResult(ctx context.Context) (r result, err error) {
 	size, count := 0, 0
 	for _, artifact := range t.task.Artifacts {
-		for _, chunks := range group(artifact.Parts) {
+		for _, chunks := range groupChunks(artifact.Parts) {
 			count++
 			if count > maxItems {
 				return r, fmt.Errorf("its result is over the limit of %d files; a patch may hold more", maxItems)
@@ -136,11 +135,11 @@ func (t *turn) readResult(ctx context.Context) (r result, err error) {
 	return r, nil
 }
 
-// group joins the parts that are chunks of one thing, as a stream appends them.
-func group(parts []*a2a.Part) (groups [][]*a2a.Part) {
+// groupChunks joins the parts that are chunks of one thing, as a stream appends them.
+func groupChunks(parts []*a2a.Part) (groups [][]*a2a.Part) {
 	for _, part := range parts {
 		switch last := len(groups) - 1; {
-		case part == nil:
+		case part == nil: // It is skipped.
 		case last >= 0 && continues(groups[last][0], part):
 			groups[last] = append(groups[last], part)
 		default:
@@ -154,7 +153,8 @@ func group(parts []*a2a.Part) (groups [][]*a2a.Part) {
 // first part, because any other part may be a remark beside a file.
 func continues(first, part *a2a.Part) bool {
 	neverChunked := first.Data() != nil || part.Data() != nil || first.URL() != "" || part.URL() != ""
-	return !neverChunked && part.Filename == first.Filename && cmp.Or(part.MediaType, first.MediaType) == first.MediaType
+	sameType := part.MediaType == "" || part.MediaType == first.MediaType
+	return !neverChunked && part.Filename == first.Filename && sameType
 }
 
 func (t *turn) content(ctx context.Context, part *a2a.Part) ([]byte, error) {
@@ -169,28 +169,31 @@ func (t *turn) content(ctx context.Context, part *a2a.Part) ([]byte, error) {
 	return []byte(part.Text()), nil
 }
 
-func (r *result) add(artifact string, part *a2a.Part, data []byte) error {
+// add records one item as a patch, a file or a report. part is the item's first chunk, and data is its whole content.
+func (r *result) add(artifactName string, part *a2a.Part, data []byte) error {
 	switch {
 	case isPatch(part, data):
-		r.patches = append(r.patches, workspace.Document{Name: cmp.Or(part.Filename, artifact), Data: data})
+		r.patches = append(r.patches, workspace.Document{Name: cmp.Or(part.Filename, artifactName), Data: data})
 	case part.Filename != "":
 		r.files = append(r.files, workspace.Document{Name: part.Filename, Data: data})
 	case utf8.Valid(data):
-		r.reports = append(r.reports, workspace.Document{Name: artifact, Data: data})
+		r.reports = append(r.reports, workspace.Document{Name: artifactName, Data: data})
 	default:
-		return fmt.Errorf("its artifact %q is a binary file with no filename", artifact)
+		return fmt.Errorf("its artifact %q is a binary file with no filename", artifactName)
 	}
 	return nil
 }
 
-// isPatch decides by the media type, or by the content if the type does not tell. A patch whose name has a folder is
-// an ordinary file.
+// isPatch reports whether a part is a patch to apply. It decides by the media type or the file's extension, and by the
+// content for a part with no name. A patch whose name has a folder is an ordinary file.
 func isPatch(part *a2a.Part, data []byte) bool {
 	media, _, _ := mime.ParseMediaType(part.MediaType)
 	folder, name := path.Split(part.Filename)
 	if folder != "" {
 		return false
 	}
-	return media == wire.PatchType || media == "text/x-patch" || path.Ext(name) == ".patch" || path.Ext(name) == ".diff" ||
-		(name == "" && bytes.HasPrefix(data, []byte("diff --git ")))
+	hasPatchType := media == wire.PatchType || media == "text/x-patch"
+	hasPatchExtension := path.Ext(name) == ".patch" || path.Ext(name) == ".diff"
+	isUnnamedDiff := name == "" && bytes.HasPrefix(data, []byte("diff --git "))
+	return hasPatchType || hasPatchExtension || isUnnamedDiff
 }

@@ -10,18 +10,19 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	muster "github.com/muster/muster/acp"
+	musteracp "github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/tools"
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// toolset is muster's tools, as this agent is offered them.
+// toolset is the bridge's connection to muster's MCP server.
 type toolset struct{ *mcp.ClientSession }
 
 // connectTools connects to muster's tools and lists them. Listing them tells muster that the agent is ready.
 func connectTools(ctx context.Context, servers []acp.McpServer) (toolset, error) {
+	// The one header of muster's server is the one that carries the token.
 	i := slices.IndexFunc(servers, func(s acp.McpServer) bool {
-		return s.Http != nil && s.Http.Name == muster.Muster && len(s.Http.Headers) == 1
+		return s.Http != nil && s.Http.Name == musteracp.Muster && len(s.Http.Headers) == 1
 	})
 	if i < 0 {
 		return toolset{}, errors.New(
@@ -36,12 +37,13 @@ func connectTools(ctx context.Context, servers []acp.McpServer) (toolset, error)
 	return toolset{session}, err
 }
 
-// textArgs are the arguments of a tool that takes only text.
-type textArgs map[string]string
+// stringMap holds a tool's arguments or its result, if all their values are text.
+type stringMap map[string]string
 
-// call returns a tool's text.
-func call[Args any](ctx context.Context, t toolset, name string, args Args) (text string, err error) {
-	result, err := t.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: args, Meta: mcp.Meta{tools.AsData: true}})
+// callTool calls one of muster's tools, and returns the text of its result.
+func callTool[Args any](ctx context.Context, t toolset, name string, args Args) (text string, err error) {
+	params := &mcp.CallToolParams{Name: name, Arguments: args, Meta: mcp.Meta{tools.AsData: true}}
+	result, err := t.CallTool(ctx, params)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
@@ -56,9 +58,9 @@ func call[Args any](ctx context.Context, t toolset, name string, args Args) (tex
 	return text, nil
 }
 
-// query returns a tool's JSON.
-func query[Result any](ctx context.Context, t toolset, name string, args textArgs) (result Result, err error) {
-	text, err := call(ctx, t, name, args)
+// callToolJSON calls one of muster's tools, and decodes its result as JSON.
+func callToolJSON[Result any](ctx context.Context, t toolset, name string, args stringMap) (result Result, err error) {
+	text, err := callTool(ctx, t, name, args)
 	if err != nil {
 		return result, err
 	}
@@ -68,7 +70,7 @@ func query[Result any](ctx context.Context, t toolset, name string, args textArg
 
 // work returns the workspace's base commit, and the files that have changed since.
 func (t toolset) work(ctx context.Context) (workspace.Work, error) {
-	return query[workspace.Work](ctx, t, "get_workspace", textArgs{})
+	return callToolJSON[workspace.Work](ctx, t, "get_workspace", stringMap{})
 }
 
 // savedState is what the bridge must know after a restart.
@@ -84,12 +86,12 @@ type savedState struct {
 
 // loadState reads the saved state for a remote agent. It is empty at first.
 func (t toolset) loadState(ctx context.Context, url string) (state savedState, err error) {
-	memory, err := query[textArgs](ctx, t, "recall", textArgs{})
+	memory, err := callToolJSON[stringMap](ctx, t, "recall", stringMap{})
 	if err != nil {
 		return state, err
 	}
-	if kept := memory[url]; kept != "" {
-		err = json.Unmarshal([]byte(kept), &state)
+	if saved := memory[url]; saved != "" {
+		err = json.Unmarshal([]byte(saved), &state)
 	}
 	return state, err
 }
@@ -99,6 +101,6 @@ func (t toolset) saveState(ctx context.Context, url string, state savedState) er
 	if err != nil {
 		return err
 	}
-	_, err = call(ctx, t, "remember", textArgs{"key": url, "value": string(value)})
+	_, err = callTool(ctx, t, "remember", stringMap{"key": url, "value": string(value)})
 	return err
 }

@@ -27,18 +27,18 @@ const (
 	maxOptions = 9
 )
 
-// turn is the answer to one prompt.
+// turn is the bridge's work on one prompt.
 type turn struct {
 	*session
 	agent *agent
 
-	brief      brief
-	assignment string // assignment is a digest of the assignment.
-	savedState savedState
+	brief            brief
+	assignmentDigest string
+	savedState       savedState
 
 	remote    *remote
 	task      *a2a.Task // task is nil until the remote agent has named a task.
-	shown     string    // shown is the last status that was shown.
+	lastShown string    // lastShown is the remote agent's last message that was passed on to the pane.
 	answerErr error     // answerErr says why the person's answer was not delivered.
 }
 
@@ -61,37 +61,35 @@ func (t *turn) run(ctx context.Context) error {
 		t.cancelRemote(ctx)
 		return nil
 	case err != nil:
-		report.Success, report.Summary = false, text.Shorten(
-			fmt.Sprintf("The remote agent at %s: %v", t.agent.url, err),
-			maxSummary,
-		)
+		report.Success = false
+		report.Summary = text.Shorten(fmt.Sprintf("The remote agent at %s: %v", t.agent.url, err), maxSummary)
 	case t.task.Status.State == a2a.TaskStateInputRequired:
-		_, err = call(ctx, t.tools, "ask_human", t.question())
+		_, err = callTool(ctx, t.tools, "ask_human", t.question())
 		return err
 	}
-	if _, err := call(ctx, t.tools, "report_to_parent", report); err != nil {
+	if _, err := callTool(ctx, t.tools, "report_to_parent", report); err != nil {
 		return err
 	}
 	// If only the connection was lost, the task stays open so that a retry can resume it.
 	if t.task == nil || !t.task.Status.State.Terminal() {
 		return nil
 	}
-	return t.save(ctx, savedState{Context: t.savedState.Context, Task: t.savedState.Task})
+	return t.save(ctx, savedState{Context: t.savedState.Context, Task: t.savedState.Task, Open: false})
 }
 
 func (t *turn) loadAssignment(ctx context.Context) (err error) {
-	t.brief, err = query[brief](ctx, t.tools, "get_my_task", textArgs{})
+	t.brief, err = callToolJSON[brief](ctx, t.tools, "get_my_task", stringMap{})
 	if err != nil {
 		return err
 	}
-	t.assignment = t.brief.assignment()
+	t.assignmentDigest = t.brief.assignmentDigest()
 	t.savedState, err = t.tools.loadState(ctx, t.agent.url)
 	return err
 }
 
 // save stores the state together with the digest of the present assignment, unless nothing has changed.
 func (t *turn) save(ctx context.Context, state savedState) error {
-	state.Assignment = t.assignment
+	state.Assignment = t.assignmentDigest
 	if state == t.savedState {
 		return nil
 	}
@@ -109,7 +107,7 @@ func (t *turn) delegate(ctx context.Context) (err error) {
 		return err
 	}
 	if t.task == nil {
-		if err := t.begin(ctx); err != nil {
+		if err := t.startTask(ctx); err != nil {
 			return err
 		}
 	}
@@ -122,7 +120,9 @@ func (t *turn) resume(ctx context.Context) error {
 	if !t.savedState.Open {
 		return nil
 	}
-	if t.brief.steers() || (t.brief.Reason == core.Assignment && t.savedState.Assignment != t.assignment) {
+	// The open task was started without the new message or the changed assignment, so a new task replaces it.
+	assignmentChanged := t.brief.Reason == core.Assignment && t.savedState.Assignment != t.assignmentDigest
+	if t.brief.hasMessage() || assignmentChanged {
 		t.cancelRemote(ctx)
 		return nil
 	}
@@ -137,35 +137,42 @@ func (t *turn) resume(ctx context.Context) error {
 		t.task = nil
 		return nil
 	}
-	question := t.reference()
-	said := t.brief.answerTo(question)
+	return t.deliverAnswer(ctx)
+}
+
+// deliverAnswer sends the person's answer to the task's present question, if there is a new one. If the remote agent
+// does not take the answer, it sets t.answerErr, and the question is asked again.
+func (t *turn) deliverAnswer(ctx context.Context) error {
+	tag := t.questionTag()
+	said := t.brief.answerTo(tag)
 	if said == "" {
 		return nil
 	}
 	m := a2a.NewMessageForTask(a2a.MessageRoleUser, t.task, a2a.NewTextPart(said))
-	if item := t.asked().Item; item != "" {
-		m.Parts = append(m.Parts, a2a.NewDataPart(textArgs{"item": item}))
+	if item := t.remoteAsk().Item; item != "" {
+		m.Parts = append(m.Parts, a2a.NewDataPart(stringMap{"item": item}))
 	}
 	answerErr := t.send(ctx, m)
 	if answerErr == nil {
 		return nil
 	}
 	// A call that timed out or broke off may have delivered the answer all the same.
-	err = t.refresh(ctx)
-	if t.reference() == question {
+	err := t.refresh(ctx)
+	if stillAsking := t.questionTag() == tag; stillAsking {
 		t.answerErr = answerErr
 	}
 	return err
 }
 
-// begin sends the assignment as a new task. It uses the same A2A context as any earlier task.
-func (t *turn) begin(ctx context.Context) error {
+// startTask sends the assignment as a new task. It uses the same A2A context as any earlier task.
+func (t *turn) startTask(ctx context.Context) error {
 	work, err := t.tools.work(ctx)
 	if err != nil {
 		return err
 	}
 	parts := []string{prompts.Remote(core.Brief(t.brief)), fmt.Sprintf(resultWanted, work.Base)}
 	if len(work.Changed) > 0 {
+		// Earlier work that is too large, or is not text, is left out.
 		switch earlier, err := t.repo.Patches().SoFar(ctx, work, maxEarlierWork); {
 		case err == nil && utf8.Valid(earlier):
 			parts = append(parts, quoteEarlierWork(earlier))
@@ -187,36 +194,43 @@ func (t *turn) begin(ctx context.Context) error {
 	return nil
 }
 
-// reference returns a tag that is put at the end of a question and comes back with its answer. It makes sure that an
-// answer goes only to the question that the person saw.
-func (t *turn) reference() string {
+// questionTag returns a tag that identifies the remote task's present question. It is put at the end of the question,
+// and comes back with the answer. So an answer goes only to the question that the person saw.
+func (t *turn) questionTag() string {
 	return "[" + digest(string(t.task.ID), string(t.task.Status.State), wire.Text(t.task.Status.Message)) + "]"
 }
 
-// asked returns the data that a remote muster adds to its question.
-func (t *turn) asked() wire.Ask {
-	for _, part := range cmp.Or(t.task.Status.Message, &a2a.Message{}).Parts {
+// remoteAsk returns the data that the remote agent adds to its question if it is another muster. Otherwise it is empty.
+func (t *turn) remoteAsk() wire.Ask {
+	message := t.task.Status.Message
+	if message == nil {
+		return wire.Ask{}
+	}
+	for _, part := range message.Parts {
 		var ask wire.Ask
-		if part != nil && wire.Decode(part, &ask) && (ask.For == wire.Caller || ask.For == wire.Owner) {
+		decoded := part != nil && wire.Decode(part, &ask)
+		if decoded && (ask.For == wire.Caller || ask.For == wire.Owner) {
 			return ask
 		}
 	}
 	return wire.Ask{}
 }
 
+// question turns what the remote task is waiting for into a question for the person.
 func (t *turn) question() (q core.AskHuman) {
-	ask := t.asked()
+	ask := t.remoteAsk()
 	q.Question = text.Shorten(
 		cmp.Or(wire.Text(t.task.Status.Message), "It needs input, and does not say what."),
 		maxQuestion,
 	)
 	q.Options = ask.Options[:min(len(ask.Options), maxOptions)]
 	if ask.For == wire.Owner {
+		// Only the owner of the remote muster can answer, so the person here can only check whether they have.
 		q.Options = []string{"look again"}
 	}
 	if t.answerErr != nil {
 		q.Question += "\n\nYour answer was not taken: " + text.Line(t.answerErr.Error(), 400)
 	}
-	q.Question += fmt.Sprintf("\n\nAsked by the remote agent at %s %s", t.agent.url, t.reference())
+	q.Question += fmt.Sprintf("\n\nAsked by the remote agent at %s %s", t.agent.url, t.questionTag())
 	return q
 }

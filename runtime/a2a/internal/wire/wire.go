@@ -16,13 +16,13 @@ const (
 	PatchType = "text/x-diff"
 )
 
-// Who can answer an [Ask].
+// These say who can answer an [Ask].
 const (
 	Caller = "caller"
 	Owner  = "owner" // The owner is the person who runs the server.
 )
 
-// Ask is the data part of a status that requires input.
+// Ask says what a task is waiting for. It is the data part of a status that requires input.
 type Ask struct {
 	Item    string   `json:"item,omitempty"` // Item is the id of the inbox item. It is empty for a paused run.
 	Kind    string   `json:"kind"`           // Kind is the item's kind, or "pause".
@@ -30,10 +30,13 @@ type Ask struct {
 	Options []string `json:"options,omitempty"`
 }
 
-// Decode reads a data part, and reports whether it has v's shape.
+// Decode decodes a data part into v. It returns false if the part has no data, or if the data does not fit v's type.
 func Decode[T any](part *a2a.Part, v *T) bool {
+	if part.Data() == nil {
+		return false
+	}
 	data, err := json.Marshal(part.Data())
-	return part.Data() != nil && err == nil && json.Unmarshal(data, v) == nil
+	return err == nil && json.Unmarshal(data, v) == nil
 }
 
 // Text joins a message's text parts.
@@ -50,7 +53,7 @@ func Text(m *a2a.Message) string {
 	return strings.TrimSpace(strings.Join(texts, "\n\n"))
 }
 
-// Waits reports whether a task in this state has ended or is waiting for its caller.
-func Waits(state a2a.TaskState) bool {
+// IsEndedOrWaiting reports whether a task in this state has ended or is waiting for its caller.
+func IsEndedOrWaiting(state a2a.TaskState) bool {
 	return state.Terminal() || state == a2a.TaskStateInputRequired || state == a2a.TaskStateAuthRequired
 }
