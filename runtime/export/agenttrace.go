@@ -19,7 +19,8 @@ const (
 	maxModelID        = 250
 )
 
-// These types are a trace record of the Agent Trace specification.
+// These types are a trace record of the Agent Trace specification, which says who wrote each line of a change. In it,
+// a conversation is one contributor's lines in one file.
 type (
 	record struct {
 		Version string    `json:"version"`
@@ -66,7 +67,7 @@ type provenance struct {
 }
 
 func (ex *exporter) agentTrace(ctx context.Context, w io.Writer) error {
-	updates, err := ex.updates(ctx, 0)
+	updates, err := ex.branchUpdates(ctx, wholeLog)
 	if err != nil {
 		return err
 	}
@@ -92,32 +93,45 @@ func (ex *exporter) agentTrace(ctx context.Context, w io.Writer) error {
 func (ex *exporter) newRecord() *record {
 	r := ex.run
 	id := sha256.Sum256([]byte(string(r.Trace) + string(r.Tip.Commit)))
-	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // These bits mark a UUID of version 8.
-	rec := &record{Version: agentTraceVersion, Time: r.Updated.UTC(), Files: []tracedFile{},
-		ID: fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])}
+	// The id is a UUID that is the same in every export of this commit.
+	id[6] = id[6]&0x0f | 0x80 // These bits give the UUID's version, 8.
+	id[8] = id[8]&0x3f | 0x80 // These bits give its variant.
+	rec := &record{
+		Version: agentTraceVersion,
+		ID:      fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16]),
+		Time:    r.Updated.UTC(),
+		Files:   []tracedFile{},
+	}
 	rec.VCS.Type, rec.VCS.Revision = "git", r.Tip.Commit
 	rec.Tool.Name, rec.Tool.Version = "muster", ex.Version
-	rec.Metadata.Muster = provenance{r.Trace, r.Base.Commit, r.Flags(), map[string]author{}}
+	rec.Metadata.Muster = provenance{
+		Trace:  r.Trace,
+		Base:   r.Base.Commit,
+		Flags:  r.Flags(),
+		Agents: map[string]author{},
+	}
 	return rec
 }
 
-// add lists a file with the ranges of lines that each author wrote, unless the run wrote none of them.
-func (rec *record) add(path string, runs []lineRun) {
+// add lists a file with the ranges of lines that each author wrote. It skips a file in which every line is older than
+// the muster run.
+func (rec *record) add(path string, segments []lineSegment) {
 	file := tracedFile{Path: path}
 	byAuthor := map[author]*conversation{}
-	line := 0
-	for _, run := range runs {
-		line += run.lines
-		if run.by == (author{}) {
+	lastLine := 0
+	for _, segment := range segments {
+		firstLine := lastLine + 1
+		lastLine += segment.lines
+		if segment.author == (author{}) {
 			continue
 		}
-		c := byAuthor[run.by]
+		c := byAuthor[segment.author]
 		if c == nil {
-			c = rec.newConversation(run.by)
-			byAuthor[run.by] = c
+			c = rec.newConversation(segment.author)
+			byAuthor[segment.author] = c
 			file.Conversations = append(file.Conversations, c)
 		}
-		c.Ranges = append(c.Ranges, lineRange{line - run.lines + 1, line})
+		c.Ranges = append(c.Ranges, lineRange{Start: firstLine, End: lastLine})
 	}
 	if len(file.Conversations) > 0 {
 		rec.Files = append(rec.Files, file)

@@ -15,13 +15,14 @@ import (
 // credits says who is credited with each line of each file: a model, a kind of contributor, or "-".
 func credits(h *harness) map[string]string {
 	var rec record
-	h.check(json.Unmarshal(h.export("agent-trace"), &rec))
+	h.must(json.Unmarshal(h.export("agent-trace"), &rec))
 	all := map[string]string{}
 	for _, f := range rec.Files {
 		var lines []string
 		for _, c := range f.Conversations {
 			for _, r := range c.Ranges {
 				lines = append(lines, slices.Repeat([]string{"-"}, max(r.End-len(lines), 0))...)
+				// An agent's type and model join to "aione/MODEL", since its provider is called "one".
 				who := strings.TrimPrefix(c.Contributor.Type+c.Contributor.Model, "aione/")
 				copy(lines[r.Start-1:], slices.Repeat([]string{who}, r.End-r.Start+1))
 			}
@@ -46,7 +47,8 @@ func TestAgentTraceHasTheSpecificationsFields(t *testing.T) {
 	wantAll(t, string(h.export("agent-trace")), `"files": []`)
 	h.attempt("a", "opus", map[string]string{"new.txt": "a\nb\n", "image": "\x00"})
 	h.merge("a")
-	got, url := strings.Join(strings.Fields(string(h.export("agent-trace"))), ""), "muster:"+string(h.Trace)+"/opus/one"
+	got := strings.Join(strings.Fields(string(h.export("agent-trace"))), "")
+	url := "muster:" + string(h.Trace) + "/opus/one"
 	wantAll(
 		t,
 		got,
@@ -103,7 +105,7 @@ func TestAPersonsLinesAreNoModels(t *testing.T) {
 	h.Trace, h.run = "1af7651916cd43dd8448eb211c80319c", core.New("")
 	h.emit("", "", fork)
 	wantCredits(h, want)
-	h.check(h.Store.Delete(string(fork.Fork.From)))
+	h.must(h.Store.Delete(string(fork.Fork.From)))
 	wantCredits(h, map[string]string{"re named": "unknown unknown unknown", "b": "unknown unknown unknown"})
 }
 
@@ -137,13 +139,9 @@ func TestCreditsFollowRandomEdits(t *testing.T) {
 			model := fmt.Sprint(task, attempt)
 			for range 12 {
 				at := rng.IntN(len(lines) + 1)
-				lines, n = slices.Replace(
-					lines,
-					at,
-					min(at+rng.IntN(3), len(lines)),
-					fmt.Sprint(model, " ", n),
-					fmt.Sprint(model, " ", n+1),
-				), n+2
+				end := min(at+rng.IntN(3), len(lines))
+				lines = slices.Replace(lines, at, end, fmt.Sprint(model, " ", n), fmt.Sprint(model, " ", n+1))
+				n += 2
 			}
 			h.attempt(task, model, map[string]string{"f": strings.Join(lines, "\n") + "\n"})
 		}

@@ -14,8 +14,9 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// artifacts adds the artifacts that are short text. Others are left out, since a secret in them could not be masked.
-func (b *bundler) artifacts(ctx context.Context) error {
+// addArtifacts adds the artifacts that are short text. It leaves out the others, since a secret in them could not be
+// masked.
+func (b *bundler) addArtifacts(ctx context.Context) error {
 	for _, a := range b.run.ArtifactsByName() {
 		if a.Size > maxArtifact {
 			continue
@@ -27,14 +28,16 @@ func (b *bundler) artifacts(ctx context.Context) error {
 			return err
 		}
 		content, err := io.ReadAll(file)
-		if err := cmp.Or(err, file.Close(), ctx.Err()); err != nil {
+		closeErr := file.Close()
+		if err := cmp.Or(err, closeErr, ctx.Err()); err != nil {
 			return err
 		}
 		isText := utf8.Valid(content) && bytes.IndexByte(content, 0) < 0
 		if !isText {
 			continue
 		}
-		if err := b.put(artifactFile(a.ID), zip.Deflate, []byte(b.mask.text(string(content)))); err != nil {
+		masked := b.mask.text(string(content))
+		if err := b.addFile(artifactFile(a.ID), zip.Deflate, []byte(masked)); err != nil {
 			return err
 		}
 	}

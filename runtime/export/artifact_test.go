@@ -18,7 +18,7 @@ func TestABundleHasTheArtifactsThatCanBeMasked(t *testing.T) {
 		strings.Repeat("a", maxArtifact+1): "",
 	} {
 		id, size, err := h.Store.Artifacts().Put(strings.NewReader(content), core.MaxArtifact)
-		h.check(err)
+		h.must(err)
 		h.emit("", "", core.ArtifactStored{ID: core.ArtifactID(id), Name: "survey", Size: size})
 		want[core.ArtifactID(id)] = kept
 	}

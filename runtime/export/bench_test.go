@@ -20,9 +20,9 @@ import (
 
 // benchFormats times each format, and returns the path of a bundle.
 func benchFormats(b *testing.B, h *harness) string {
-	h.Env = []string{"API_KEY=" + guessed, "DB_PASSWORD=" + password}
+	h.Env = []string{"API_KEY=" + unprefixedSecret, "DB_PASSWORD=" + password}
 	data, path := h.export("bundle"), filepath.Join(b.TempDir(), "run.muster")
-	h.check(os.WriteFile(path, data, 0o600))
+	h.must(os.WriteFile(path, data, 0o600))
 	b.Logf("the bundle has %.1f MB", float64(len(data))/1e6)
 	for _, format := range slices.Sorted(maps.Keys(formats)) {
 		bench(b, format, func() error { return Write(b.Context(), io.Discard, format, h.Source) })
@@ -57,16 +57,16 @@ func BenchmarkMillionUpdates(b *testing.B) {
 	for i := range 1_000_000 {
 		h.say(
 			"agent",
-			transcript.Entry{Kind: transcript.Say, Time: epoch.Add(time.Duration(i) * time.Millisecond), Text: sentence(rng)},
+			transcript.Entry{Kind: transcript.Say, Time: startTime.Add(time.Duration(i) * time.Millisecond), Text: sentence(rng)},
 		)
 	}
 	bundle, err := OpenBundle(benchFormats(b, h))
-	h.check(err)
+	h.must(err)
 	defer bundle.Close()
 	bench(b, "seek", func() error {
 		_, err := bundle.Output(
 			b.Context(),
-			api.OutputRequest{Stream: "agent", At: epoch.Add(rand.N(1000 * time.Second)), Max: 256 << 10},
+			api.OutputRequest{Stream: "agent", At: startTime.Add(rand.N(1000 * time.Second)), Max: 256 << 10},
 		)
 		return err
 	})
@@ -86,7 +86,7 @@ func BenchmarkLargeDiff(b *testing.B) {
 	h.attempt("a", "m", files)
 	h.merge("a")
 	bundle, err := OpenBundle(benchFormats(b, h))
-	h.check(err)
+	h.must(err)
 	defer bundle.Close()
 	bench(
 		b,
@@ -112,7 +112,7 @@ func BenchmarkTasks(b *testing.B) {
 			h.start(tasks...)
 			load := exec.Command("git", "-C", h.dir, "fast-import", "--quiet")
 			load.Stdin = strings.NewReader(history.String())
-			h.check(load.Run())
+			h.must(load.Run())
 			for i, commit := range strings.Fields(h.git("rev-list", "--reverse", "run")) {
 				work := core.Point{Commit: core.Commit(commit)}
 				h.startAttempt(tasks[i], fmt.Sprint("m", i))

@@ -20,37 +20,44 @@ import (
 // bundler writes one bundle.
 type bundler struct {
 	*exporter
-	zip   *zip.Writer
-	index index
-	spans spans
+	zip       *zip.Writer
+	index     index
+	diffSpans diffSpans
 }
 
 func (ex *exporter) bundle(ctx context.Context, w io.Writer) error {
 	sum := crc32.NewIEEE()
 	b := &bundler{exporter: ex, zip: zip.NewWriter(io.MultiWriter(w, sum))}
+	// All the files share one compressor, because making one is costly.
 	compressor, _ := flate.NewWriter(nil, flate.BestSpeed) // NewWriter fails only for an invalid level.
 	b.zip.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
 		compressor.Reset(w)
 		return compressor, nil
 	})
-	if err := b.put(versionFile, zip.Store, fmt.Appendln(nil, version)); err != nil {
+	if err := b.addFile(versionFile, zip.Store, fmt.Appendln(nil, version)); err != nil {
 		return err
 	}
-	for _, write := range []func(context.Context) error{b.events, b.transcripts, b.diffs, b.artifacts} {
+	// The events come first, because the diffs and the artifacts are found from the run that they build.
+	stages := []func(context.Context) error{b.addEvents, b.addTranscripts, b.addDiffs, b.addArtifacts}
+	for _, write := range stages {
 		if err := write(ctx); err != nil {
 			return err
 		}
 	}
 	indexJSON, err := json.Marshal(b.index)
-	err = cmp.Or(err, b.put(indexFile, zip.Deflate, indexJSON), b.zip.Close())
 	if err != nil {
+		return err
+	}
+	indexErr := b.addFile(indexFile, zip.Deflate, indexJSON)
+	closeErr := b.zip.Close()
+	if err := cmp.Or(indexErr, closeErr); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(w, trailerFormat, sum.Sum32())
 	return err
 }
 
-func (b *bundler) put(name string, method uint16, data []byte) error {
+func (b *bundler) addFile(name string, method uint16, data []byte) error {
 	w, err := b.zip.CreateHeader(&zip.FileHeader{Name: name, Method: method})
 	if err != nil {
 		return err
@@ -59,16 +66,18 @@ func (b *bundler) put(name string, method uint16, data []byte) error {
 	return err
 }
 
-func (b *bundler) events(ctx context.Context) error {
+func (b *bundler) addEvents(ctx context.Context) error {
 	w, err := b.zip.Create(eventsFile)
 	if err != nil {
 		return err
 	}
 	var size logSize
-	return b.fold(ctx, func(e core.Event) error {
-		b.spans.note(b.run, e)
+	return b.replayLog(ctx, func(e core.Event) error {
+		b.diffSpans.note(b.run, e)
 		line, err := json.Marshal(e)
-		err = cmp.Or(err, size.add(line))
+		if err == nil {
+			err = size.add(line)
+		}
 		if err != nil {
 			return fmt.Errorf("run %s cannot be bundled: %w", b.Trace.Short(), err)
 		}
@@ -77,11 +86,12 @@ func (b *bundler) events(ctx context.Context) error {
 	})
 }
 
-func (b *bundler) transcripts(ctx context.Context) error {
+func (b *bundler) addTranscripts(ctx context.Context) error {
 	streams, err := b.Store.Streams(string(b.Trace))
 	for _, stream := range streams {
 		var readErr error
-		writeErr := b.transcript(b.mask.text(stream.Name), b.mask.transcript(b.entries(ctx, stream, &readErr)))
+		masked := b.mask.transcript(b.entries(ctx, stream, &readErr))
+		writeErr := b.addTranscript(b.mask.text(stream.Name), masked)
 		if err := cmp.Or(readErr, writeErr); err != nil {
 			return err
 		}
@@ -90,15 +100,17 @@ func (b *bundler) transcripts(ctx context.Context) error {
 }
 
 // entries yields a stream's entries up to the size that it had when it was listed, so every pass sees the same ones.
-// An error ends the sequence, and is stored in failed.
-func (b *bundler) entries(ctx context.Context, stream storage.Stream, failed *error) iter.Seq[transcript.Entry] {
+// An error ends the sequence, and is stored in *readErr.
+func (b *bundler) entries(ctx context.Context, stream storage.Stream, readErr *error) iter.Seq[transcript.Entry] {
 	return func(yield func(transcript.Entry) bool) {
-		for offset := int64(0); offset < stream.Size && *failed == nil; {
-			part, err := b.Store.Read(string(b.Trace), stream.Name, offset, int(min(windowSize, stream.Size-offset)))
+		for offset := int64(0); offset < stream.Size && *readErr == nil; {
+			length := int(min(windowSize, stream.Size-offset))
+			part, err := b.Store.Read(string(b.Trace), stream.Name, offset, length)
 			if err == nil && part.End <= offset {
 				err = fmt.Errorf("run %s was deleted while it was being read", b.Trace.Short())
 			}
-			offset, *failed = part.End, cmp.Or(err, ctx.Err())
+			offset = part.End
+			*readErr = cmp.Or(err, ctx.Err())
 			for e := range transcript.Entries(part.Data) {
 				if !yield(e) {
 					return
@@ -108,18 +120,20 @@ func (b *bundler) entries(ctx context.Context, stream storage.Stream, failed *er
 	}
 }
 
-func (b *bundler) transcript(name string, entries iter.Seq[transcript.Entry]) error {
+// addTranscript writes a transcript as blocks, with a frame for each entry, and lists the blocks in the index.
+func (b *bundler) addTranscript(name string, entries iter.Seq[transcript.Entry]) error {
 	var (
 		blocks         []blockIndex
-		at             blockIndex // at is the end and the time of the latest frame.
+		latest         blockIndex // latest is the end and the time of the latest frame.
 		block, encoded []byte
 	)
 	flush := func() error {
 		if len(block) == 0 {
 			return nil
 		}
-		err := b.put(blockFile(len(b.index.Streams), len(blocks)), zip.Deflate, block)
-		blocks, block = append(blocks, at), block[:0]
+		err := b.addFile(blockFile(len(b.index.Streams), len(blocks)), zip.Deflate, block)
+		blocks = append(blocks, latest)
+		block = block[:0]
 		return err
 	}
 	for e := range entries {
@@ -128,8 +142,10 @@ func (b *bundler) transcript(name string, entries iter.Seq[transcript.Entry]) er
 			continue
 		}
 		// Blocks are searched by time, so their times must not decrease even if the clock was set back.
-		at = blockIndex{at.End + int64(len(encoded)), max(at.Time, e.Time.UnixMilli())}
-		block = binary.AppendUvarint(binary.AppendUvarint(block, uint64(at.Time)), uint64(len(encoded)))
+		latest.Time = max(latest.Time, e.Time.UnixMilli())
+		latest.End += int64(len(encoded))
+		block = binary.AppendUvarint(block, uint64(latest.Time))
+		block = binary.AppendUvarint(block, uint64(len(encoded)))
 		block = append(block, encoded...)
 		if len(block) >= blockSize {
 			if err := flush(); err != nil {
@@ -138,6 +154,6 @@ func (b *bundler) transcript(name string, entries iter.Seq[transcript.Entry]) er
 		}
 	}
 	err := flush()
-	b.index.Streams = append(b.index.Streams, streamIndex{name, blocks})
+	b.index.Streams = append(b.index.Streams, streamIndex{Name: name, Blocks: blocks})
 	return err
 }

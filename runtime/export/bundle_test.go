@@ -69,7 +69,7 @@ func TestOutputIsWhatTheStoreGives(t *testing.T) {
 	for i := range entries {
 		e := transcript.Entry{
 			Kind: transcript.Say,
-			Time: epoch.Add(time.Duration(i) * time.Second),
+			Time: startTime.Add(time.Duration(i) * time.Second),
 			Text: strings.Repeat("word ", 1+rng.IntN(100)),
 		}
 		if i%7 == 0 {
@@ -83,32 +83,19 @@ func TestOutputIsWhatTheStoreGives(t *testing.T) {
 		n, size := rng.IntN(entries+1), 1<<rng.IntN(21)
 		before := ends[n] + rng.Int64N(3)
 		want, err := h.Store.Tail(string(h.Trace), "agent", before, size)
-		h.check(err)
-		for _, req := range []api.OutputRequest{{Before: &before}, {At: epoch.Add(time.Duration(n)*time.Second - time.Millisecond)}} {
+		h.must(err)
+		justBeforeEntry := startTime.Add(time.Duration(n)*time.Second - time.Millisecond)
+		for _, req := range []api.OutputRequest{{Before: &before}, {At: justBeforeEntry}} {
 			req.Stream, req.Max = "agent", size
-			if got, err := b.Output(
-				t.Context(),
-				req,
-			); err != nil || got.Start != want.Start || got.End != want.End ||
-				!bytes.Equal(got.Data, want.Data) {
-				t.Fatalf(
-					"%d bytes before entry %d: %d to %d, not %d to %d: %v",
-					size,
-					n,
-					got.Start,
-					got.End,
-					want.Start,
-					want.End,
-					err,
-				)
+			got, err := b.Output(t.Context(), req)
+			if err != nil || got.Start != want.Start || got.End != want.End || !bytes.Equal(got.Data, want.Data) {
+				t.Fatalf("%d bytes before entry %d: %d to %d, not %d to %d: %v",
+					size, n, got.Start, got.End, want.Start, want.End, err)
 			}
 		}
 	}
-	if got, err := b.Output(
-		t.Context(),
-		api.OutputRequest{Stream: "agent", Max: 1},
-	); err != nil ||
-		got.Start != ends[entries-1] {
+	got, err := b.Output(t.Context(), api.OutputRequest{Stream: "agent", Max: 1})
+	if err != nil || got.Start != ends[entries-1] {
 		t.Errorf("the last entry starts at %d: %v", got.Start, err)
 	}
 	if got, err := b.Output(t.Context(), api.OutputRequest{Stream: "nobody", Max: 1}); err != nil || got.End != 0 {
@@ -126,27 +113,27 @@ func TestDiffsAreWhatGitGives(t *testing.T) {
 		"é":               strings.Repeat("+", 200<<10) + "\n",
 		"old.txt":         "1\n",
 	})
-	h.check(os.Remove(filepath.Join(h.dir, "old.txt")))
-	h.check(os.Symlink("dirt", filepath.Join(h.dir, "old.txt")))
+	h.must(os.Remove(filepath.Join(h.dir, "old.txt")))
+	h.must(os.Symlink("dirt", filepath.Join(h.dir, "old.txt")))
 	h.attempt("a", "m2", map[string]string{"dir/a b/c.txt": "-- minus\n"})
 	h.merge("a")
 	middle := h.run.Tip.Commit
 	h.attempt("b", "m3", map[string]string{"dirt": ""})
 	h.merge("b")
-	b, base, tries := h.bundle(), h.run.Base.Commit, h.run.Task("a").Attempts
+	b, base, attempts := h.bundle(), h.run.Base.Commit, h.run.Task("a").Attempts
 	for _, span := range []core.Span{
-		{From: base, To: tries[0].Work.Commit}, {From: base, To: tries[1].Work.Commit}, {From: tries[0].Work.Commit, To: tries[1].Work.Commit},
+		{From: base, To: attempts[0].Work.Commit}, {From: base, To: attempts[1].Work.Commit}, {From: attempts[0].Work.Commit, To: attempts[1].Work.Commit},
 		*h.run.Task("b").Merged, {From: base, To: middle}, {From: base, To: h.run.Tip.Commit}, {From: middle, To: middle},
 	} {
 		for _, paths := range [][]string{nil, {"dir"}, {"dir/a b/", "é"}, {"dir/\"tab\t.txt", "old.txt"}, {"di"}} {
 			var want strings.Builder
-			h.check(h.Repo.Diff(t.Context(), &want, span.From, span.To, paths...))
+			h.must(h.Repo.Diff(t.Context(), &want, span.From, span.To, paths...))
 			if got := diffOf(t, b, span, paths...); got != want.String() {
 				t.Errorf("the diff of %q is\n%.999s\nand not\n%.999s", paths, got, &want)
 			}
 		}
 		want, err := h.Repo.Changes(t.Context(), span.From, span.To)
-		h.check(err)
+		h.must(err)
 		if got, err := b.Changes(t.Context(), span); err != nil || (len(got)+len(want) > 0 && !reflect.DeepEqual(got, want)) {
 			t.Errorf("the changes are %v, not %v: %v", got, want, err)
 		}

@@ -16,9 +16,9 @@ import (
 
 // Changes lists the files that differ in a span.
 func (b *Bundle) Changes(ctx context.Context, span core.Span) (changes []core.Change, err error) {
-	size := 0
+	size := 0 // size estimates the memory that changes takes.
 	err = b.eachLine(ctx, span, func(l diffLine) error {
-		// A file that becomes a link has two sections.
+		// A file that becomes a symbolic link has two sections in the diff, but is listed once.
 		if len(changes) == 0 || changes[len(changes)-1].Path != l.path {
 			size += len(l.path) + objectSize
 			if size > maxRecord {
@@ -43,12 +43,15 @@ func (b *Bundle) Diff(ctx context.Context, span core.Span, paths []string, w io.
 	for _, path := range paths {
 		wanted[strings.TrimSuffix(path, "/")] = true
 	}
-	out, path, shown := bufio.NewWriter(w), "", len(paths) == 0
+	out := bufio.NewWriter(w)
+	currentPath := ""
+	isWanted := len(paths) == 0
 	err := b.eachLine(ctx, span, func(l diffLine) (err error) {
-		if l.path != path && len(paths) > 0 {
-			path, shown = l.path, within(wanted, l.path)
+		if l.path != currentPath && len(paths) > 0 {
+			currentPath = l.path
+			isWanted = within(wanted, l.path)
 		}
-		if shown {
+		if isWanted {
 			_, err = out.Write(l.text)
 		}
 		return err
@@ -76,6 +79,7 @@ type diffLine struct {
 	header bool // header says that the line comes before the file's first hunk.
 }
 
+// eachLine visits each line of a span's diff.
 func (b *Bundle) eachLine(ctx context.Context, span core.Span, visit func(diffLine) error) error {
 	n, ok := b.diffs[span]
 	switch {
@@ -94,11 +98,13 @@ func (b *Bundle) eachLine(ctx context.Context, span core.Span, visit func(diffLi
 	return scanDiff(ctx, r, visit)
 }
 
+// scanDiff visits each line of a unified diff. A line's text is valid only until visit returns.
 func scanDiff(ctx context.Context, r io.Reader, visit func(diffLine) error) error {
 	var line diffLine
 	lines := bufio.NewReaderSize(r, 64<<10) // Any header fits, since a path has at most 4 KiB before quoting.
-	// begins says that the next piece starts a line. It is false after a piece that filled the buffer.
-	for begins, inHunk := true, false; ctx.Err() == nil; {
+	atLineStart := true                     // This is false after a piece that filled the buffer.
+	inHunk := false
+	for ctx.Err() == nil {
 		text, err := lines.ReadSlice('\n')
 		if len(text) == 0 && errors.Is(err, io.EOF) {
 			break
@@ -106,9 +112,10 @@ func scanDiff(ctx context.Context, r io.Reader, visit func(diffLine) error) erro
 			return err
 		}
 		line.text, line.sign = text, 0
-		if names, ok := bytes.CutPrefix(text, []byte("diff --git ")); begins && ok {
-			line.path, inHunk = pathOf(string(names)), false
-		} else if begins && (inHunk || text[0] == '@') {
+		if names, ok := bytes.CutPrefix(text, []byte("diff --git ")); atLineStart && ok {
+			line.path = pathOf(string(names))
+			inHunk = false
+		} else if atLineStart && (inHunk || text[0] == '@') {
 			inHunk = true
 			line.sign = text[0]
 		}
@@ -116,17 +123,20 @@ func scanDiff(ctx context.Context, r io.Reader, visit func(diffLine) error) erro
 		if err := visit(line); err != nil {
 			return err
 		}
-		begins = err == nil
+		atLineStart = err == nil
 	}
 	return ctx.Err()
 }
 
-// pathOf reads "a/PATH b/PATH\n". Both paths are the same, because a rename is shown as a deletion and an addition.
+// pathOf returns the path in "a/PATH b/PATH\n". A path may hold spaces, so the text is split in the middle. That works
+// if both paths are the same, as they are in a bundle, where a rename is a deletion and an addition. For a diff that
+// shows renames, the caller must take the paths from the lines "rename from" and "rename to".
 func pathOf(names string) string {
-	return strings.TrimPrefix(unquoted(names[:max(len(names)/2-1, 0)]), "a/")
+	firstHalf := names[:max(len(names)/2-1, 0)]
+	return strings.TrimPrefix(unquoted(firstHalf), "a/")
 }
 
-// unquoted reads a path as git writes it.
+// unquoted removes the quotes and escapes that git puts on an unusual path.
 func unquoted(name string) string {
 	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
 		return plain

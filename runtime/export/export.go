@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// Source is a run, which may still be going on.
+// Source names the run to export, and says where its data is. The run may still be going on.
 type Source struct {
 	Trace core.TraceID
 	Store *storage.Store
@@ -42,7 +42,7 @@ func Write(ctx context.Context, w io.Writer, format string, from Source) error {
 // An exporter holds the state of one export.
 type exporter struct {
 	Source
-	run  *core.Run
+	run  *core.Run // run starts empty. replayLog fills it.
 	mask *masker
 }
 
@@ -50,9 +50,9 @@ func newExporter(from Source) *exporter {
 	return &exporter{Source: from, run: core.New(from.Trace), mask: newMasker(from.Env)}
 }
 
-// fold masks each event of the log, applies it to ex.run and then visits it. Every format reads the log in this way,
-// so none sees an event's secrets.
-func (ex *exporter) fold(ctx context.Context, visit func(core.Event) error) error {
+// replayLog masks each event of the log, applies it to ex.run and then visits it. Every format reads the log in this
+// way, so none sees an event's secrets.
+func (ex *exporter) replayLog(ctx context.Context, visit func(core.Event) error) error {
 	unreadable := func(err error) error { return fmt.Errorf("reading run %s: %w", ex.Trace.Short(), err) }
 	for stored, err := range ex.Store.Events(string(ex.Trace), 0) {
 		if err != nil {

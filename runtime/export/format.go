@@ -7,18 +7,20 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// A bundle is a stored format: things may be added to it, and nothing may change
-// without a new version. Format 1 is a zip archive of
+// A bundle is one file that holds a whole run, so that it can be replayed elsewhere. It is a stored format: things may
+// be added to it, but nothing may change without a new version. Format 1 is a zip archive of these files:
 //
-//	muster-bundle   the version and a newline; first and not compressed, so it lies at a fixed place
+//	muster-bundle   the version and a newline; first and not compressed, so it is at a fixed offset
 //	events.jsonl    the log
-//	output/S.B      block B of transcript S
-//	diffs/N         a unified diff
+//	output/S.B      block B of transcript S, both numbered from 0 in the order of the index
+//	diffs/N         the unified diff at position N in the index
 //	artifacts/ID    an artifact, if it is short text
-//	index.json      an index
+//	index.json      an [index]
 //
-// followed by a line with the CRC-32 of the archive, which shows damage without unpacking anything.
-// A block is a run of frames: a uvarint time in Unix milliseconds, a uvarint length, and transcript entries.
+// After the archive comes a line with its CRC-32, which shows damage without unpacking anything.
+//
+// A block is a sequence of frames. A frame is a uvarint time in Unix milliseconds, a uvarint length, and that many
+// bytes of transcript entries.
 const (
 	version     = 1
 	versionFile = "muster-bundle"
@@ -39,12 +41,14 @@ type index struct {
 	Diffs   []diffIndex   `json:"diffs"`
 }
 
+// streamIndex lists the blocks of one transcript. The store calls a transcript a stream.
 type streamIndex struct {
 	Name   string       `json:"name"`
 	Blocks []blockIndex `json:"blocks"`
 }
 
-// blockIndex is a block's end in its transcript, and the time of its last frame.
+// blockIndex is the byte offset at which a block ends in its transcript, and the time of its last frame in Unix
+// milliseconds. It also describes a single frame in the same way.
 type blockIndex struct {
 	End  int64 `json:"end"`
 	Time int64 `json:"time"`

@@ -19,7 +19,7 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-var epoch = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+var startTime = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
 // harness is a real store and repository, with a run whose log the test writes.
 type harness struct {
@@ -35,15 +35,16 @@ func newHarness(t testing.TB) *harness {
 	h.run = core.New(h.Trace)
 	h.git("init", "-q")
 	h.commit("", map[string]string{"old.txt": "1\n2\n3\n4\n5\n6\n7\n8\n"})
-	var err, failed error
+	var err error
 	h.Repo, err = workspace.Open(t.Context(), h.dir)
-	h.Store, failed = storage.Open(filepath.Join(t.TempDir(), "store"))
-	h.check(errors.Join(err, failed))
-	t.Cleanup(func() { h.check(h.Store.Close()) })
+	h.must(err)
+	h.Store, err = storage.Open(filepath.Join(t.TempDir(), "store"))
+	h.must(err)
+	t.Cleanup(func() { h.must(h.Store.Close()) })
 	return h
 }
 
-func (h *harness) check(err error) {
+func (h *harness) must(err error) {
 	h.Helper()
 	if err != nil {
 		h.Fatal(err)
@@ -51,11 +52,8 @@ func (h *harness) check(err error) {
 }
 
 func (h *harness) git(args ...string) string {
-	cmd := exec.Command(
-		"git",
-		append(
-			[]string{"-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "maintenance.auto=false"},
-			args...)...)
+	settings := []string{"-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "maintenance.auto=false"}
+	cmd := exec.Command("git", append(settings, args...)...)
 	cmd.Dir, cmd.Env = h.dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -69,16 +67,16 @@ func (h *harness) head() core.Point {
 	return core.Point{Commit: core.Commit(commit), Tree: core.Tree(tree)}
 }
 
-// commit writes files on top of a commit. An empty text removes one.
+// commit commits files on top of parent, or of HEAD if parent is empty. A file whose text is empty is removed.
 func (h *harness) commit(parent core.Commit, files map[string]string) core.Point {
 	if parent != "" {
 		h.git("checkout", "-q", "--detach", string(parent))
 	}
 	for name, content := range files {
 		if path := filepath.Join(h.dir, name); content == "" {
-			h.check(os.Remove(path))
+			h.must(os.Remove(path))
 		} else {
-			h.check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))
+			h.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))
 		}
 	}
 	h.git("add", ".")
@@ -86,6 +84,7 @@ func (h *harness) commit(parent core.Commit, files map[string]string) core.Point
 	return h.head()
 }
 
+// eventTypes gives the stored name of each fact that the tests use, by the name of its Go type.
 var eventTypes = map[string]core.EventType{
 	"ProofJudged":       "proof.judged",
 	"ArtifactStored":    "artifact.stored",
@@ -120,7 +119,7 @@ var eventTypes = map[string]core.EventType{
 func event(seq core.Seq, task core.TaskID, agent core.AgentID, f core.Fact) core.Event {
 	return core.Event{
 		Seq:   seq,
-		Time:  epoch.Add(time.Duration(seq) * time.Second),
+		Time:  startTime.Add(time.Duration(seq) * time.Second),
 		Actor: core.Muster,
 		Task:  task,
 		Agent: agent,
@@ -137,14 +136,15 @@ func (h *harness) emit(task core.TaskID, agent core.AgentID, facts ...core.Fact)
 	}
 }
 
+// store applies an event to h.run. The event reaches the store at the next flush.
 func (h *harness) store(e core.Event) {
 	data, err := json.Marshal(e)
-	h.check(errors.Join(err, h.run.Apply(e)))
+	h.must(errors.Join(err, h.run.Apply(e)))
 	h.pending = append(h.pending, storage.Event{Seq: uint64(e.Seq), Data: data})
 }
 
 func (h *harness) flush() {
-	h.check(h.Store.Commit(storage.Batch{Trace: string(h.Trace), Events: h.pending}))
+	h.must(h.Store.Commit(storage.Batch{Trace: string(h.Trace), Events: h.pending}))
 	h.pending = nil
 }
 
@@ -212,10 +212,10 @@ func (h *harness) merge(task core.TaskID) {
 	h.emit(task, "", core.MergeQueued{}, core.TaskMerged{Point: merged}, core.TaskEnded{Status: core.TaskDone})
 }
 
-// say appends each entry on its own.
+// say appends entries to a transcript, with a separate write for each.
 func (h *harness) say(stream string, entries ...transcript.Entry) {
 	for _, e := range entries {
-		h.check(h.Store.Append(string(h.Trace), stream, transcript.Append(nil, e)))
+		h.must(h.Store.Append(string(h.Trace), stream, transcript.Append(nil, e)))
 	}
 }
 
@@ -223,14 +223,14 @@ func (h *harness) export(format string) []byte {
 	h.Helper()
 	h.flush()
 	var out bytes.Buffer
-	h.check(Write(h.Context(), &out, format, h.Source))
+	h.must(Write(h.Context(), &out, format, h.Source))
 	return out.Bytes()
 }
 
 func (h *harness) bundle() *Bundle {
 	h.Helper()
 	b, err := openBytes(h, h.export("bundle"))
-	h.check(err)
+	h.must(err)
 	return b
 }
 
@@ -249,14 +249,14 @@ func openBytes(t testing.TB, data []byte) (*Bundle, error) {
 const format1 = "testdata/format1/run.muster"
 
 // harnessFromBundle returns a harness that holds the events of the run in the committed bundle, up to the first for
-// which last is true.
+// which last is true. If last is nil, it holds them all.
 func harnessFromBundle(t testing.TB, last func(core.Event) bool) *harness {
 	h := newHarness(t)
 	b, err := OpenBundle(format1)
-	h.check(err)
+	h.must(err)
 	defer b.Close()
 	for e, err := range b.Events(t.Context()) {
-		h.check(err)
+		h.must(err)
 		h.Trace = e.Trace
 		h.store(e)
 		if last != nil && last(e) {

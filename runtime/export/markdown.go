@@ -23,30 +23,29 @@ const (
 // A report writes a run as Markdown.
 type report struct {
 	*core.Run
-	// items has the titles of the inbox items, apart from permission requests. Those are only in the log.
-	items     map[core.ItemID]string
-	decisions []string
-	// answered is when an item was last answered, and answerShown says whether that answer is among the decisions.
-	answered    time.Time
-	answerShown bool
+	// itemTitles has the titles of the inbox items. It leaves out permission requests, which the report does not list.
+	itemTitles map[core.ItemID]string
+	decisions  []string // decisions are the lines of the section Decisions, as Markdown.
+	// lastAnswerTime is when an item was last answered. lastAnswerListed says that this answer is among the decisions.
+	lastAnswerTime   time.Time
+	lastAnswerListed bool
 }
 
 func (ex *exporter) markdown(ctx context.Context, w io.Writer) error {
-	r := &report{Run: ex.run, items: map[core.ItemID]string{}}
-	if err := ex.fold(ctx, r.note); err != nil {
+	r := &report{Run: ex.run, itemTitles: map[core.ItemID]string{}}
+	if err := ex.replayLog(ctx, r.noteDecisions); err != nil {
 		return err
 	}
 	head := r.heading() + evidence(core.EvidenceOf(r.Run)) +
 		section(r.Status().SummaryTitle(), quote(r.Summary, quoteSize)) +
 		section("Goal", quote(r.Goal, quoteSize)) +
 		section("Checks on the branch", list(r.FinalChecks(), listSize, r.finalCheck))
-	foot := section("Decisions", list(r.decisions, listSize, strings.Clone)) +
-		section(
-			"Risks, in the planner's words",
-			list(r.Risks, listSize, func(s string) string { return prose(s, longText) }),
-		) +
+	riskLine := func(risk string) string { return prose(risk, longTextChars) }
+	foot := section("Decisions", list(r.decisions, listSize, verbatim)) +
+		section("Risks, in the planner's words", list(r.Risks, listSize, riskLine)) +
 		section("Cost", r.cost())
-	_, err := io.WriteString(w, head+section("Tasks", r.tasks(reportSize-len(head)-len(foot)))+foot)
+	roomForTasks := reportSize - len(head) - len(foot)
+	_, err := io.WriteString(w, head+section("Tasks", r.tasks(roomForTasks))+foot)
 	return err
 }
 
@@ -59,48 +58,50 @@ func evidence(e core.Evidence) string {
 		items := listWithMore(part.Items, part.More, listSize, func(item core.EvidenceItem) string {
 			switch {
 			case item.Code == "":
-				return prose(item.Text, longText)
+				return prose(item.Text, longTextChars)
 			case item.Text == "":
 				return code(item.Code)
 			}
 			// prose escapes a leading plus sign. That is undone here, since the sign does not start the line.
-			return strings.Replace(code(item.Code)+": "+prose(item.Text, longText), "`: \\+", "`: +", 1)
+			line := code(item.Code) + ": " + prose(item.Text, longTextChars)
+			return strings.Replace(line, "`: \\+", "`: +", 1)
 		})
 		b.WriteString("\n**" + part.Title + "**\n\n" + items)
 	}
 	return b.String()
 }
 
-// note collects the decisions that an event brings.
-func (r *report) note(e core.Event) error {
+// noteDecisions adds to r.decisions what an event decides.
+func (r *report) noteDecisions(e core.Event) error {
 	switch f := e.Data.(type) {
 	case core.RunStarted:
 		for _, inherited := range r.Decisions {
-			r.decisions = append(r.decisions, decision(inherited))
+			r.decisions = append(r.decisions, decisionLine(inherited))
 		}
 	case core.ItemOpened:
 		if f.Kind != core.PermissionItem {
-			r.items[f.ID] = prose(f.Title, shortText)
+			r.itemTitles[f.ID] = prose(f.Title, shortTextChars)
 		}
 	case core.ItemAnswered:
-		title, shown := r.items[f.Item]
-		if shown {
-			line := fmt.Sprintf("%s%s: %s chose %s", about(e.Task), title, person(e.Actor), code(f.Option))
+		title, isListed := r.itemTitles[f.Item]
+		if isListed {
+			line := fmt.Sprintf("%s%s: %s chose %s", taskPrefix(e.Task), title, personName(e.Actor), code(f.Option))
 			r.decisions = append(r.decisions, line)
 		}
-		r.answered, r.answerShown = e.Time, shown
+		r.lastAnswerTime, r.lastAnswerListed = e.Time, isListed
 	case core.DecisionRecorded:
 		// The events of one command have the same time. A decision that came with an answer joins that answer's line.
-		switch withAnswer := e.Time.Equal(r.answered); {
+		switch withAnswer := e.Time.Equal(r.lastAnswerTime); {
 		case !withAnswer:
-			r.decisions = append(r.decisions, decision(core.Decision(f)))
-		case r.answerShown:
-			r.decisions[len(r.decisions)-1] += ": " + prose(f.Text, longText)
+			r.decisions = append(r.decisions, decisionLine(core.Decision(f)))
+		case r.lastAnswerListed:
+			r.decisions[len(r.decisions)-1] += ": " + prose(f.Text, longTextChars)
 		}
 	}
 	return nil
 }
 
+// section returns a section with its heading, or "" if the body is empty.
 func section(title, body string) string {
 	if body == "" {
 		return ""
@@ -111,35 +112,36 @@ func section(title, body string) string {
 func (r *report) heading() string {
 	return fmt.Sprintf(
 		"# %s\n\nRun %s is **%s**: %d of %s merged on %s, from %s to %s.\n",
-		prose(core.TitleOf(r.Run), longText),
+		prose(core.TitleOf(r.Run), longTextChars),
 		code(r.Trace.Short()),
 		r.State,
 		r.Status().Merged(),
 		text.Count(len(r.Tasks), "task"),
 		code(r.Branch),
-		short(r.Base.Commit),
-		short(r.Tip.Commit),
+		shortCommit(r.Base.Commit),
+		shortCommit(r.Tip.Commit),
 	)
 }
 
-func short(c core.Commit) string { return fmt.Sprintf("`%.12s`", c) }
+func shortCommit(c core.Commit) string { return fmt.Sprintf("`%.12s`", c) }
 
-func explain(f core.Flag) string { return strings.TrimSuffix(code(f)+": "+f.Meaning(), ": ") }
+// explainFlag returns a flag's name, followed by its meaning if it has one.
+func explainFlag(f core.Flag) string { return strings.TrimSuffix(code(f)+": "+f.Meaning(), ": ") }
 
 func (r *report) finalCheck(command string) string {
 	var results []core.CheckResult
 	if r.Final != nil {
 		results = r.Final.Checks
 	}
-	return r.check(command, r.Tip.Tree, results)
+	return r.checkLine(command, r.Tip.Tree, results)
 }
 
-// check says how a command went on a tree. A pass that was cached has no result of its own.
-func (r *report) check(command string, tree core.Tree, results []core.CheckResult) string {
+// checkLine says how a command went on a tree. A pass that was cached is not among the results, but is in r.Passed.
+func (r *report) checkLine(command string, tree core.Tree, results []core.CheckResult) string {
 	var result core.CheckResult
-	at := slices.IndexFunc(results, func(c core.CheckResult) bool { return c.Command == command })
-	if at >= 0 {
-		result = results[at]
+	index := slices.IndexFunc(results, func(c core.CheckResult) bool { return c.Command == command })
+	if index >= 0 {
+		result = results[index]
 	}
 	outcome := "**not run**"
 	switch {
@@ -149,7 +151,7 @@ func (r *report) check(command string, tree core.Tree, results []core.CheckResul
 		outcome = "passed"
 	case result.TimedOut:
 		outcome = "**ran out of time**"
-	case at >= 0:
+	case index >= 0:
 		outcome = fmt.Sprintf("**failed** with exit code %d", result.Exit)
 	case slices.Contains(r.Waived, command):
 		outcome = "**waived**"
@@ -157,18 +159,20 @@ func (r *report) check(command string, tree core.Tree, results []core.CheckResul
 	return code(command) + ": " + outcome
 }
 
-// about returns the start of a line about a task. It is empty if there is no task.
-func about(task core.TaskID) string {
+// taskPrefix returns the start of a line about a task. It is empty if there is no task.
+func taskPrefix(task core.TaskID) string {
 	if task == "" {
 		return ""
 	}
 	return code(task) + " · "
 }
 
-func person(a core.Actor) string { return prose(strings.TrimPrefix(string(a), "person:"), shortText) }
+func personName(a core.Actor) string {
+	return prose(strings.TrimPrefix(string(a), "person:"), shortTextChars)
+}
 
-func decision(d core.Decision) string {
-	return about(d.Task) + prose(d.About, shortText) + ": " + prose(d.Text, longText)
+func decisionLine(d core.Decision) string {
+	return taskPrefix(d.Task) + prose(d.About, shortTextChars) + ": " + prose(d.Text, longTextChars)
 }
 
 func (r *report) cost() string {

@@ -42,6 +42,7 @@ func TestMarkdownTellsTheRun(t *testing.T) {
 }
 
 func TestAgentsTextStaysText(t *testing.T) {
+	// shape returns the HTML tags of a report in which the string said stands for every untrusted text.
 	shape := func(said string) string {
 		h := newHarness(t)
 		h.emit("", "", h.started(said), core.PlanApproved{Plan: core.Plan{Risks: []string{said},
@@ -62,7 +63,7 @@ func TestAgentsTextStaysText(t *testing.T) {
 		h.emit("a", "", core.TaskEnded{Status: core.TaskDone})
 		h.emit("", "", core.RunEnded{State: core.Done, Summary: said})
 		var html bytes.Buffer
-		h.check(goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote)).Convert(h.export("markdown"), &html))
+		h.must(goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote)).Convert(h.export("markdown"), &html))
 		shown := regexp.MustCompile(`(?s)<code>.*?</code>|<br>`).ReplaceAllString(html.String(), "")
 		if live := regexp.MustCompile(`@|#\d|(?i:gh-\d)|\x1b`).FindString(shown); live != "" {
 			t.Errorf("%q gives a live %q", said, live)

@@ -12,10 +12,11 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// A masker finds secrets: text that has the shape of one, and values that are known to be secret.
+// A masker finds secrets: text that has the shape of one, and values that are known to be secret. It reports each as a
+// [policy.Cut], which is a range of bytes with the mark that replaces them.
 type masker struct {
-	env   map[string]string
-	known []string // known holds the secret values, in each of their encodings.
+	env   map[string]string // env is for expanding ${NAME} in a run's settings.
+	known []string          // known holds the secret values, in each of their encodings.
 }
 
 func newMasker(env []string) *masker {
@@ -35,22 +36,24 @@ var (
 		`(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|COOKIE|AUTHORIZATION|` +
 			`(^|[_-])(PASS|PAT|AUTH|DSN))S?($|[_\d-])`,
 	)
-	// placeName matches a name such as KEY_FILE, whose value only says where a secret is.
-	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|SOCK)$`)
-	scheme    = regexp.MustCompile(`(?i)^(bearer|basic|token) `)
+	// locationName matches a name such as KEY_FILE, whose value only says where a secret is.
+	locationName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|SOCK)$`)
+	// authScheme matches the word before the secret in an Authorization header.
+	authScheme = regexp.MustCompile(`(?i)^(bearer|basic|token) `)
 )
 
 // rememberVariable remembers the secret parts of an environment variable or an HTTP header.
 func (m *masker) rememberVariable(name, value string) {
+	// The password in a URL is secret whatever the variable is called.
 	if u, err := url.Parse(value); err == nil {
 		password, _ := u.User.Password()
 		m.rememberValue(password)
 	}
-	if !secretName.MatchString(name) || placeName.MatchString(name) {
+	if !secretName.MatchString(name) || locationName.MatchString(name) {
 		return
 	}
 	// Each line is remembered by itself, since a diff or a terminal puts other bytes between the lines.
-	for line := range strings.Lines(scheme.ReplaceAllString(value, "")) {
+	for line := range strings.Lines(authScheme.ReplaceAllString(value, "")) {
 		m.rememberValue(strings.TrimSpace(line))
 	}
 }
@@ -68,13 +71,15 @@ func (m *masker) rememberValue(value string) {
 		return
 	}
 	quoted, _ := json.Marshal(value) // A string always has a JSON form.
-	for _, spelling := range []string{value, string(quoted[1 : len(quoted)-1]), url.QueryEscape(value)} {
+	jsonEscaped := string(quoted[1 : len(quoted)-1])
+	for _, spelling := range []string{value, jsonEscaped, url.QueryEscape(value)} {
 		if !slices.Contains(m.known, spelling) {
 			m.known = append(m.known, spelling)
 		}
 	}
 }
 
+// text returns s with its secrets masked.
 func (m *masker) text(s string) string { return m.labelled("", s) }
 
 // labelled masks a value whose label, such as "password", may show that it is a secret.
@@ -82,28 +87,37 @@ func (m *masker) labelled(label, s string) string {
 	if label != "" {
 		label += ": "
 	}
-	return splice(s, len(label), m.find(label+s), nil)
+	return applyCuts(s, len(label), m.find(label+s), nil)
 }
 
-var colour = regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`)
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`)
 
 // find returns the secrets in a text, ignoring colour codes. The cuts are in order and do not overlap.
 func (m *masker) find(s string) []policy.Cut {
 	if !strings.Contains(s, "\x1b[") {
 		return m.findPlain(s)
 	}
-	// The colour code i was at the offset plain[i] in the text without codes. It had skipped[i] bytes of other codes
-	// before it.
-	plain, skipped := []int{}, []int{0}
-	var b strings.Builder
-	for i, code := range colour.FindAllStringIndex(s, -1) {
-		b.WriteString(s[b.Len()+skipped[i] : code[0]])
-		plain, skipped = append(plain, b.Len()), append(skipped, code[1]-b.Len())
+	var (
+		plain       strings.Builder // plain is s without its colour codes.
+		codeOffsets []int           // codeOffsets[i] is the offset in plain at which code i was removed.
+		codeBytes   = []int{0}      // codeBytes[n] is the length of the first n codes together.
+		copiedTo    int             // copiedTo is how much of s has been copied or skipped.
+	)
+	for _, code := range colourCode.FindAllStringIndex(s, -1) {
+		start, end := code[0], code[1]
+		plain.WriteString(s[copiedTo:start])
+		copiedTo = end
+		codeOffsets = append(codeOffsets, plain.Len())
+		codeBytes = append(codeBytes, end-plain.Len())
 	}
-	cuts := m.findPlain(b.String() + s[b.Len()+skipped[len(plain)]:])
+	plain.WriteString(s[copiedTo:])
+	cuts := m.findPlain(plain.String())
+	// The cuts' offsets are moved back into s. A code at either edge of a cut stays outside it.
 	for i, c := range cuts {
-		cuts[i].Start += skipped[sort.SearchInts(plain, c.Start+1)]
-		cuts[i].End += skipped[sort.SearchInts(plain, c.End)]
+		codesBeforeStart := sort.SearchInts(codeOffsets, c.Start+1)
+		codesBeforeEnd := sort.SearchInts(codeOffsets, c.End)
+		cuts[i].Start += codeBytes[codesBeforeStart]
+		cuts[i].End += codeBytes[codesBeforeEnd]
 	}
 	return cuts
 }
@@ -123,9 +137,10 @@ func (m *masker) findPlain(s string) []policy.Cut {
 	return policy.Merged(cuts)
 }
 
-// splice replaces the cuts in s, which is the piece of a longer text that begins at offset.
-// If preserve is not nil, it returns the bytes of each cut that must stay, such as line breaks.
-func splice(s string, offset int, cuts []policy.Cut, preserve func(start, end int) string) string {
+// applyCuts replaces each cut in s with its mark. s is a piece of a longer text, and begins at offset in it. The cuts'
+// offsets are in that longer text. If preserve is not nil, it returns the bytes of s[start:end] that must stay although
+// they are in a cut, such as line breaks.
+func applyCuts(s string, offset int, cuts []policy.Cut, preserve func(start, end int) string) string {
 	var b strings.Builder
 	done := 0 // done is how much of s has been written or cut.
 	first := sort.Search(len(cuts), func(i int) bool { return cuts[i].End > offset })
@@ -135,7 +150,7 @@ func splice(s string, offset int, cuts []policy.Cut, preserve func(start, end in
 		}
 		start := max(c.Start-offset, 0)
 		b.WriteString(s[done:start])
-		if c.Start >= offset {
+		if c.Start >= offset { // A cut that began in an earlier piece got its mark there.
 			b.WriteString(c.Mark)
 		}
 		done = min(c.End-offset, len(s))

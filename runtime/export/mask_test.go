@@ -17,11 +17,11 @@ import (
 
 // These are made up, and put together here so that no scanner takes this file for a leak.
 var (
-	token    = "ghp_" + "Zq8Lm3Xv7Rt1Kp9Wd4Hs6Bn2Jc5Fy0GaTe7U"
-	guessed  = "q8Lm3Xv7Rt1Kp9Wd4Hs6Bn2J"
-	keyBody  = strings.Repeat("MIIEowIBAAKCAQEAu7Zq8Lm3Xv7Rt1Kp9Wd4Hs6Bn2Jc5Fy0GaTe7UoPiMnBvCxZ\n", 20)
-	pem      = "-----BEGIN " + "PRIVATE KEY-----\n" + keyBody + "-----END PRIVATE KEY-----\n"
-	password = `correct "horse" <battery>`
+	token            = "ghp_" + "Zq8Lm3Xv7Rt1Kp9Wd4Hs6Bn2Jc5Fy0GaTe7U"
+	unprefixedSecret = "q8Lm3Xv7Rt1Kp9Wd4Hs6Bn2J"
+	keyBody          = strings.Repeat("MIIEowIBAAKCAQEAu7Zq8Lm3Xv7Rt1Kp9Wd4Hs6Bn2Jc5Fy0GaTe7UoPiMnBvCxZ\n", 20)
+	pem              = "-----BEGIN " + "PRIVATE KEY-----\n" + keyBody + "-----END PRIVATE KEY-----\n"
+	password         = `correct "horse" <battery>`
 )
 
 // unpacked returns all the content of an export.
@@ -31,13 +31,13 @@ func unpacked(h *harness, format string) string {
 		return string(data)
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	h.check(err)
+	h.must(err)
 	var all strings.Builder
 	for _, f := range archive.File {
 		r, err := f.Open()
-		h.check(err)
+		h.must(err)
 		_, err = io.Copy(&all, r)
-		h.check(err)
+		h.must(err)
 	}
 	return all.String()
 }
@@ -78,10 +78,10 @@ func TestNoFormatHoldsASecret(t *testing.T) {
 		"m",
 		map[string]string{"key.pem": pem, "all": all + "\n", token: "named\n", "plain-words-1": "x\n"},
 	)
-	payload, _ := json.Marshal(map[string]any{"password": guessed, token: []any{all, 1e30}})
+	payload, _ := json.Marshal(map[string]any{"password": unprefixedSecret, token: []any{all, 1e30}})
 	var sent core.MessageSent
-	h.check(json.Unmarshal([]byte(`{"message_id": "m1", "to": "m", "payload": `+string(payload)+`}`), &sent))
-	h.emit("", "m", sent, core.MemoryWritten{Key: "api_key", Value: guessed})
+	h.must(json.Unmarshal([]byte(`{"message_id": "m1", "to": "m", "payload": `+string(payload)+`}`), &sent))
+	h.emit("", "m", sent, core.MemoryWritten{Key: "api_key", Value: unprefixedSecret})
 	h.merge(core.TaskID(token))
 	h.flush()
 	h.say(
@@ -95,7 +95,7 @@ func TestNoFormatHoldsASecret(t *testing.T) {
 	)
 	for format := range formats {
 		got := unpacked(h, format)
-		for _, secret := range []string{token[4:20], guessed, keyBody[:16], "horse", "by-reference", "in-a-url", "stored-"} {
+		for _, secret := range []string{token[4:20], unprefixedSecret, keyBody[:16], "horse", "by-reference", "in-a-url", "stored-"} {
 			if at := strings.Index(got, secret); at >= 0 {
 				t.Errorf("%s holds %q: %q", format, secret, got[max(at-80, 0):at])
 			}
@@ -112,11 +112,12 @@ func TestSplitSecretsAreMasked(t *testing.T) {
 	h, rng := newHarness(t), rand.New(rand.NewPCG(3, 4))
 	h.Env = []string{"DB_PASSWORD=" + password}
 	h.start()
+	pieces := []string{
+		token, pem, password, "token = " + unprefixedSecret, "[masked secret]", strings.Repeat("word ", 200),
+	}
 	var said strings.Builder
 	for said.Len() < 3*windowSize {
-		said.WriteString(
-			[]string{token, pem, password, "token = " + guessed, "[masked secret]", strings.Repeat("word ", 200)}[rng.IntN(6)] + " ",
-		)
+		said.WriteString(pieces[rng.IntN(len(pieces))] + " ")
 	}
 	for rest := said.String(); rest != ""; {
 		n := min(len(rest), 1+rng.IntN(1<<rng.IntN(10)))
@@ -143,7 +144,7 @@ func TestSplitSecretsAreMasked(t *testing.T) {
 		"b": "done[masked GitHub token] [masked GitHub token] \x1b[1m[masked GitHub token]\x1b[m.",
 	} {
 		part, err := b.Output(t.Context(), api.OutputRequest{Stream: stream, Max: 1 << 30})
-		h.check(err)
+		h.must(err)
 		if got := textOf(part.Data, transcript.Say); got != want {
 			at := 0
 			for at < min(len(got), len(want)) && got[at] == want[at] {
@@ -158,18 +159,16 @@ func TestDiffsKeepTheirLinesAcrossWindows(t *testing.T) {
 	diff := strings.Repeat("+"+strings.ReplaceAll(pem, "\n", "\n+")+"\n-"+token+"\n", 1500)
 	var out strings.Builder
 	w := newMasker(nil).diff(&out)
-	if _, err := io.CopyBuffer(
-		w,
-		io.LimitReader(strings.NewReader(diff), 1<<30),
-		make([]byte, 999),
-	); err != nil ||
-		w.Close() != nil {
+	// The LimitReader hides the reader's WriteTo method, so that the diff is written in small pieces.
+	source := io.LimitReader(strings.NewReader(diff), 1<<30)
+	if _, err := io.CopyBuffer(w, source, make([]byte, 999)); err != nil {
 		t.Fatal(err)
 	}
-	each := "+" + pem[:27] + "[masked private key]" + strings.Repeat(
-		"\n+",
-		21,
-	) + "-----END PRIVATE KEY-----\n+\n-[masked GitHub token]\n"
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	each := "+" + pem[:27] + "[masked private key]" + strings.Repeat("\n+", 21) +
+		"-----END PRIVATE KEY-----\n+\n-[masked GitHub token]\n"
 	if rest := strings.ReplaceAll(out.String(), each, ""); rest != "" || out.Len() != 1500*len(each) {
 		t.Errorf("left over: %.400q", rest)
 	}

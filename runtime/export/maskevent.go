@@ -12,22 +12,23 @@ import (
 func (m *masker) event(e *core.Event) {
 	if started, ok := e.Data.(core.RunStarted); ok {
 		for _, p := range started.Settings.Providers {
-			m.blank(p.Env)
+			m.rememberAndClear(p.Env)
 		}
 		for _, p := range started.Settings.Profiles {
 			for _, server := range p.MCPServers {
-				m.blank(server.Env)
-				m.blank(server.Headers)
+				m.rememberAndClear(server.Env)
+				m.rememberAndClear(server.Headers)
 			}
 		}
 	}
 	maskAll(m, e)
 }
 
-// blank remembers the secrets among some variables or headers, and then empties all of their values.
-func (m *masker) blank(values map[string]string) {
+// rememberAndClear remembers the secrets among some variables or headers, and then empties all of their values.
+func (m *masker) rememberAndClear(values map[string]string) {
 	for name, value := range values {
-		m.rememberVariable(name, core.Expand(value, func(variable string) string { return m.env[variable] }))
+		expanded := core.Expand(value, func(variable string) string { return m.env[variable] })
+		m.rememberVariable(name, expanded)
 		values[name] = ""
 	}
 }
@@ -41,7 +42,7 @@ func (m *masker) walk(label string, v reflect.Value) {
 	case *core.Commit, *core.Tree, *core.TraceID, *core.EventType, *json.Number:
 		return // These values are muster's own, and the run is looked up by them.
 	case *json.RawMessage:
-		*p = m.json(*p)
+		*p = m.rawJSON(*p)
 		return
 	}
 	switch v.Kind() {
@@ -70,11 +71,12 @@ func (m *masker) walk(label string, v reflect.Value) {
 func (m *masker) walkMap(v reflect.Value) {
 	for _, key := range v.MapKeys() {
 		value := m.maskedCopy(key.String(), v.MapIndex(key))
-		v.SetMapIndex(key, reflect.Value{})
+		v.SetMapIndex(key, reflect.Value{}) // This deletes the entry, because masking may change its key.
 		v.SetMapIndex(m.maskedCopy("", key), value)
 	}
 }
 
+// walkStruct masks a struct's exported fields. The key of a memory and the name of a note serve as labels.
 func (m *masker) walkStruct(v reflect.Value) {
 	switch p := v.Addr().Interface().(type) {
 	case *core.MemoryWritten:
@@ -89,6 +91,7 @@ func (m *masker) walkStruct(v reflect.Value) {
 	}
 }
 
+// maskedCopy returns a masked copy of a value that cannot be set in place. It is a shallow copy.
 func (m *masker) maskedCopy(label string, v reflect.Value) reflect.Value {
 	c := reflect.New(v.Type()).Elem()
 	c.Set(v)
@@ -96,8 +99,8 @@ func (m *masker) maskedCopy(label string, v reflect.Value) reflect.Value {
 	return c
 }
 
-// json masks the strings in JSON of any shape.
-func (m *masker) json(raw json.RawMessage) json.RawMessage {
+// rawJSON masks the strings in JSON of any shape.
+func (m *masker) rawJSON(raw json.RawMessage) json.RawMessage {
 	var value any
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()

@@ -10,6 +10,7 @@ import (
 	"github.com/muster/muster/runtime/transcript"
 )
 
+// A long text is scanned for secrets in windows, so that it need not be in memory all at once.
 const (
 	// overlap is how much of one window is read again with the next. It is longer than a private key with its header.
 	overlap    = 20 << 10
@@ -38,10 +39,12 @@ func (s *scanner) Write(p []byte) (int, error) {
 
 func (s *scanner) Close() error { return s.scan(len(s.buf)) }
 
-// boundary marks a place where the text may or may not continue. What follows is scanned both ways.
-func (s *scanner) boundary() { s.boundaries = append(s.boundaries, s.start+len(s.buf)) }
+// markBoundary says that what comes next may be a new text, or may continue this one. It is then scanned twice: once
+// joined to what came before, and once by itself.
+func (s *scanner) markBoundary() { s.boundaries = append(s.boundaries, s.start+len(s.buf)) }
 
-// scan finds the secrets in buf, and emits what is left of it up to limit. It keeps the overlap before limit.
+// scan finds the secrets in buf, and emits buf[done:limit]. It then drops the start of buf, and keeps the overlap bytes
+// before limit and all that comes after.
 func (s *scanner) scan(limit int) error {
 	text := string(s.buf)
 	cuts := s.findAt(text, 0)
@@ -63,6 +66,7 @@ func (s *scanner) scan(limit int) error {
 	return err
 }
 
+// findAt returns the secrets in text[from:], with offsets in the whole text. text must start where buf does.
 func (s *scanner) findAt(text string, from int) []policy.Cut {
 	cuts := s.mask.find(text[from:])
 	for i := range cuts {
@@ -72,20 +76,26 @@ func (s *scanner) findAt(text string, from int) []policy.Cut {
 	return cuts
 }
 
-// diff masks a diff on its way to w. Each line stays, with its sign, so that the hunks still add up.
+// diff masks a diff on its way to w. Each line stays, with its leading + or -, so that the hunks' counts of lines
+// stay right. The caller must close the writer that is returned.
 func (m *masker) diff(w io.Writer) io.WriteCloser {
-	last := byte('\n')
+	lastByte := byte('\n') // lastByte ended the previous piece.
 	return &scanner{mask: m, emit: func(s string, offset int, cuts []policy.Cut) error {
 		if s == "" {
 			return nil
 		}
-		startsLine := func(i int) bool { return (i == 0 && last == '\n') || (i > 0 && s[i-1] == '\n') }
+		startsLine := func(i int) bool {
+			if i == 0 {
+				return lastByte == '\n'
+			}
+			return s[i-1] == '\n'
+		}
 		for i, c := range cuts {
 			if at := c.Start - offset; at >= 0 && at < len(s) && startsLine(at) {
 				cuts[i].Start++ // The line's sign stays.
 			}
 		}
-		_, err := io.WriteString(w, splice(s, offset, cuts, func(start, end int) string {
+		lineBreaksAndSigns := func(start, end int) string {
 			var kept strings.Builder
 			for i := start; i < end; i++ {
 				if s[i] == '\n' || startsLine(i) {
@@ -93,8 +103,9 @@ func (m *masker) diff(w io.Writer) io.WriteCloser {
 				}
 			}
 			return kept.String()
-		}))
-		last = s[len(s)-1]
+		}
+		_, err := io.WriteString(w, applyCuts(s, offset, cuts, lineBreaksAndSigns))
+		lastByte = s[len(s)-1]
 		return err
 	}}
 }
@@ -120,8 +131,8 @@ func (m *masker) newTextStream() *textStream {
 	return stream
 }
 
-// textStreams reads a transcript through and finds the secrets in its texts.
-func (m *masker) textStreams(entries iter.Seq[transcript.Entry]) map[transcript.Kind]*textStream {
+// scanTranscript is the first pass over a transcript. It finds the secrets in the text of each kind of entry.
+func (m *masker) scanTranscript(entries iter.Seq[transcript.Entry]) map[transcript.Kind]*textStream {
 	textStreams := map[transcript.Kind]*textStream{}
 	var previous transcript.Kind
 	for e := range entries {
@@ -130,7 +141,7 @@ func (m *masker) textStreams(entries iter.Seq[transcript.Entry]) map[transcript.
 		}
 		stream := textStreams[e.Kind]
 		if e.Text != "" && !e.Continues(previous) {
-			stream.boundary()
+			stream.markBoundary()
 		}
 		_, _ = stream.Write([]byte(e.Text)) // A textStream's emit never fails.
 		previous = e.Kind
@@ -145,12 +156,12 @@ func (m *masker) textStreams(entries iter.Seq[transcript.Entry]) map[transcript.
 // transcript masks entries. It reads them twice, so that they need not be kept in memory.
 func (m *masker) transcript(entries iter.Seq[transcript.Entry]) iter.Seq[transcript.Entry] {
 	return func(yield func(transcript.Entry) bool) {
-		textStreams := m.textStreams(entries)
+		textStreams := m.scanTranscript(entries)
 		for e := range entries {
 			if stream := textStreams[e.Kind]; stream != nil {
 				offset := stream.offset
 				stream.offset += len(e.Text)
-				e.Text = splice(e.Text, offset, stream.cuts, nil)
+				e.Text = applyCuts(e.Text, offset, stream.cuts, nil)
 			}
 			if e.Tool != nil {
 				maskAll(m, e.Tool)

@@ -9,38 +9,46 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file writes the section Tasks of the Markdown report.
+
 // tasks describes every task in full, if that fits in size bytes. If not, each task gets one line.
-// Those that are flagged or not merged then come first, since the list may be cut.
 func (r *report) tasks(size int) string {
 	var b strings.Builder
 	for _, t := range r.Tasks {
 		b.WriteString("\n" + r.task(t))
-		if b.Len() <= size {
-			continue
+		if b.Len() > size {
+			return r.taskList(size)
 		}
-		clean := func(t *core.Task) bool { return t.Stage == core.TaskDone && len(t.Flags) == 0 }
-		needAttention := slices.DeleteFunc(slices.Clone(r.Tasks), clean)
-		rest := slices.DeleteFunc(slices.Clone(r.Tasks), func(t *core.Task) bool { return !clean(t) })
-		return "There are too many to give their evidence here; a bundle of the run has all of it.\n\n" +
-			list(
-				append(needAttention, rest...),
-				size,
-				func(t *core.Task) string { return prose(t.Title, shortText) + " · " + r.statusLine(t) },
-			)
 	}
 	return strings.TrimPrefix(b.String(), "\n")
 }
 
-func (r *report) statusLine(t *core.Task) string {
-	parts := []string{code(t.ID), fmt.Sprintf("**%s**", t.Status())}
-	if t.Merged != nil {
-		parts[1] += " as " + short(t.Merged.To)
+// taskList gives each task one line. Tasks that are flagged or not merged come first, since the list may be cut.
+func (r *report) taskList(size int) string {
+	var needAttention, others []*core.Task
+	for _, t := range r.Tasks {
+		if t.Stage != core.TaskDone || len(t.Flags) > 0 {
+			needAttention = append(needAttention, t)
+		} else {
+			others = append(others, t)
+		}
 	}
+	line := func(t *core.Task) string { return prose(t.Title, shortTextChars) + " · " + r.statusLine(t) }
+	return "There are too many to give their evidence here; a bundle of the run has all of it.\n\n" +
+		list(append(needAttention, others...), size, line)
+}
+
+func (r *report) statusLine(t *core.Task) string {
+	status := fmt.Sprintf("**%s**", t.Status())
+	if t.Merged != nil {
+		status += " as " + shortCommit(t.Merged.To)
+	}
+	parts := []string{code(t.ID), status}
 	if a := t.Attempt(); a != nil {
 		parts = append(parts, text.Count(len(t.Attempts), "attempt"))
 		// A fork inherits tasks without their agents, and its own agents may have the same ids as those.
-		if by := r.Agent(a.Agent); by != nil && by.Task == t.ID {
-			parts = append(parts, prose(by.Backend.Provider+" "+by.Backend.Model, shortText))
+		if executor := r.Agent(a.Agent); executor != nil && executor.Task == t.ID {
+			parts = append(parts, prose(executor.Backend.Provider+" "+executor.Backend.Model, shortTextChars))
 		}
 	}
 	if a := t.Attempt(); a != nil && a.Proof != nil && a.Proof.State == core.ProofProven {
@@ -50,10 +58,10 @@ func (r *report) statusLine(t *core.Task) string {
 		parts = append(parts, "kind "+code(t.Kind))
 	}
 	for _, f := range t.Flags {
-		parts = append(parts, explain(f))
+		parts = append(parts, explainFlag(f))
 	}
 	if t.Why != "" {
-		parts = append(parts, prose(t.Why, shortText))
+		parts = append(parts, prose(t.Why, shortTextChars))
 	}
 	return strings.Join(parts, " · ")
 }
@@ -63,21 +71,23 @@ func (r *report) task(t *core.Task) string {
 	if a == nil {
 		a = &core.Attempt{}
 	}
-	s := "### " + prose(t.Title, shortText) + "\n\n" + r.statusLine(t) + "\n"
+	s := "### " + prose(t.Title, shortTextChars) + "\n\n" + r.statusLine(t) + "\n"
 	if a.Report != nil {
 		s += "\nThe executor's summary:\n\n" + quote(a.Report.Summary, listSize)
 	}
 	lines := slices.Concat(criteria(t.Criteria, a.Reviews), r.checks(t, a))
 	for _, v := range a.Reviews {
-		lines = append(lines, fmt.Sprintf("Review by %s, **%s**: %s", code(v.Agent), v.Verdict, prose(v.Summary, longText)))
+		summary := prose(v.Summary, longTextChars)
+		lines = append(lines, fmt.Sprintf("Review by %s, **%s**: %s", code(v.Agent), v.Verdict, summary))
 	}
 	for n, earlier := range t.Attempts {
 		if why := earlier.Rejection; why != nil {
-			lines = append(lines, fmt.Sprintf("Attempt %d was rejected (%s): %s", n+1, why.By, prose(why.Summary, longText)))
+			summary := prose(why.Summary, longTextChars)
+			lines = append(lines, fmt.Sprintf("Attempt %d was rejected (%s): %s", n+1, why.By, summary))
 		}
 	}
 	if len(lines) > 0 {
-		s += "\n" + list(lines, reportSize, strings.Clone)
+		s += "\n" + list(lines, reportSize, verbatim)
 	}
 	return s
 }
@@ -88,7 +98,7 @@ func criteria(asked []string, reviews []core.StepReview) (lines []string) {
 		evidence, met := "", true
 		for _, review := range reviews {
 			if i < len(review.Criteria) {
-				evidence += "\n  - Evidence: " + prose(review.Criteria[i].Evidence, longText)
+				evidence += "\n  - Evidence: " + prose(review.Criteria[i].Evidence, longTextChars)
 				met = met && review.Criteria[i].Met
 			}
 		}
@@ -98,7 +108,7 @@ func criteria(asked []string, reviews []core.StepReview) (lines []string) {
 		} else if met {
 			box = "[x] "
 		}
-		lines = append(lines, box+prose(criterion, longText)+evidence)
+		lines = append(lines, box+prose(criterion, longTextChars)+evidence)
 	}
 	return lines
 }
@@ -119,7 +129,7 @@ func (r *report) checks(t *core.Task, a *core.Attempt) (lines []string) {
 		}
 	}
 	for _, command := range commands {
-		lines = append(lines, "Check "+r.check(command, tree, a.Checks))
+		lines = append(lines, "Check "+r.checkLine(command, tree, a.Checks))
 	}
 	return lines
 }

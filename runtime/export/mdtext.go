@@ -8,19 +8,22 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// Lengths, in characters, past which a text is cut.
+// This file turns untrusted text into Markdown that is safe to post on a forge.
+
+// A text that is longer than its limit is cut.
 const (
-	shortText = 120
-	longText  = 400
+	shortTextChars = 120
+	longTextChars  = 400
 )
 
 var (
-	// asCode matches a code span, and any word that a forge would turn into a mention, a link or "fixes #1". A forge does
-	// that even to escaped text, but never to code.
-	asCode = regexp.MustCompile("`[^`]+`|[^\\s`]*(?:@|#\\d|://|(?i:www\\.|gh-\\d|mailto:|xmpp:))[^\\s`]*")
+	// needsCodeSpan matches a code span, and any word that a forge would turn into a mention, a link or "fixes #1". A
+	// forge does that even to escaped text, but never to code.
+	needsCodeSpan = regexp.MustCompile(
+		"`[^`]+`|[^\\s`]*(?:@|#\\d|://|(?i:www\\.|gh-\\d|mailto:|xmpp:))[^\\s`]*")
 	// blockMarker matches the start of a line that would make it a list or a heading's underline, such as "-" or "1.".
 	blockMarker = regexp.MustCompile(`^(\d*)([-+=:.)])`)
-	ticks       = regexp.MustCompile("`+")
+	backtickRun = regexp.MustCompile("`+")
 	escaper     = strings.NewReplacer(`\`, `\\`, "`", "&#96;", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`,
 		"<", "&lt;", ">", "&gt;", "&", "&amp;", "~", `\~`, "|", `\|`, "#", `\#`, "$", `\$`)
 )
@@ -29,12 +32,14 @@ var (
 func prose[T ~string](untrusted T, limit int) string {
 	s := oneLine(string(untrusted), limit)
 	var b strings.Builder
-	done := 0
-	for _, span := range asCode.FindAllStringIndex(s, -1) {
+	done := 0 // done is how much of s has been written.
+	for _, span := range needsCodeSpan.FindAllStringIndex(s, -1) {
 		if done > 0 && done == span[0] {
 			b.WriteByte(' ') // Otherwise the backticks of two code spans would run together.
 		}
-		b.WriteString(escaper.Replace(s[done:span[0]]) + code(strings.Trim(s[span[0]:span[1]], "`")))
+		b.WriteString(escaper.Replace(s[done:span[0]]))
+		content := strings.Trim(s[span[0]:span[1]], "`")
+		b.WriteString(code(content))
 		done = span[1]
 	}
 	b.WriteString(escaper.Replace(s[done:]))
@@ -43,11 +48,14 @@ func prose[T ~string](untrusted T, limit int) string {
 
 // code returns untrusted text as a code span. The result must not be put in a table.
 func code[T ~string](untrusted T) string {
-	s, fence := oneLine(string(untrusted), longText), "`"
+	s, fence := oneLine(string(untrusted), longTextChars), "`"
 	// The fence must be longer than any run of backticks in the text.
-	for _, run := range ticks.FindAllString(s, -1) {
-		fence = max(fence, run+"`")
+	for _, run := range backtickRun.FindAllString(s, -1) {
+		if len(run) >= len(fence) {
+			fence = run + "`"
+		}
 	}
+	// The spaces keep the text's own backticks apart from the fence, and give an empty span some content.
 	if len(fence) > 1 || s == "" {
 		s = " " + s + " "
 	}
@@ -69,12 +77,16 @@ func quote(untrusted string, size int) string {
 		if b.Len()+len(line) > size {
 			return b.String() + "> …\n"
 		}
-		b.WriteString("> " + line + "  \n")
+		b.WriteString("> " + line + "  \n") // In Markdown, two spaces at the end keep the line break.
 	}
 	return b.String()
 }
 
-// list writes as many items as fit in about size bytes, and says how many it leaves out.
+// verbatim is the function line of [list], for items that are Markdown already.
+func verbatim(markdown string) string { return markdown }
+
+// list returns a bulleted list of as many items as fit in about size bytes, and says how many it leaves out. line
+// writes one item.
 func list[T any](items []T, size int, line func(T) string) string {
 	return listWithMore(items, 0, size, line)
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Bundle is an open bundle. Its methods are safe to call at once from many goroutines.
+// Bundle is an open bundle. It is safe for concurrent use.
 type Bundle struct {
 	file    io.Closer
 	files   map[string]*zip.File
@@ -82,14 +82,16 @@ func readBundle(r io.ReaderAt, size int64) (*Bundle, error) {
 // checkVersion reads the format's version straight from the first bytes of the zip file, where the version file is
 // stored uncompressed. It therefore works on a bundle that is cut off.
 func checkVersion(r io.ReaderAt) error {
+	// A zip file starts with magic. The name of its first file is at nameOffset, and that file's content follows.
 	const magic, nameOffset = "PK\x03\x04", 30
 	head := make([]byte, 64)
 	n, _ := r.ReadAt(head, 0) // A short read fails the comparison below.
-	rest, hasVersionFile := bytes.CutPrefix(head[min(n, nameOffset):n], []byte(versionFile))
+	fromName := head[min(n, nameOffset):n]
+	content, hasVersionFile := bytes.CutPrefix(fromName, []byte(versionFile))
 	if !bytes.HasPrefix(head, []byte(magic)) || !hasVersionFile {
 		return errNotBundle
 	}
-	digits, _, hasNewline := bytes.Cut(rest, []byte("\n"))
+	digits, _, hasNewline := bytes.Cut(content, []byte("\n"))
 	switch found, _ := strconv.Atoi(string(digits)); {
 	case !hasNewline && n < len(head):
 		return errCutOff
@@ -103,19 +105,22 @@ func checkVersion(r io.ReaderAt) error {
 
 func verifyChecksum(r io.ReaderAt, size int64) error {
 	var stated uint32
-	size -= int64(trailerSize)
-	if _, err := fmt.Fscanf(io.NewSectionReader(r, size, int64(trailerSize)), trailerFormat, &stated); err != nil {
+	archiveSize := size - int64(trailerSize)
+	trailer := io.NewSectionReader(r, archiveSize, int64(trailerSize))
+	if _, err := fmt.Fscanf(trailer, trailerFormat, &stated); err != nil {
 		return errCutOff
 	}
 	sum := crc32.NewIEEE()
-	if _, err := io.Copy(sum, io.NewSectionReader(r, 0, size)); err != nil {
+	if _, err := io.Copy(sum, io.NewSectionReader(r, 0, archiveSize)); err != nil {
 		return fmt.Errorf("cannot be read: %w", err)
-	} else if sum.Sum32() != stated {
+	}
+	if sum.Sum32() != stated {
 		return errDamaged
 	}
 	return nil
 }
 
+// readIndex opens the zip archive, reads its index, and checks that the files in the index are there and within limits.
 func (b *Bundle) readIndex(r io.ReaderAt, size int64) error {
 	archive, err := zip.NewReader(r, size)
 	if err != nil {
@@ -127,9 +132,11 @@ func (b *Bundle) readIndex(r io.ReaderAt, size int64) error {
 	data, err := b.load(indexFile, maxRecord)
 	if err != nil {
 		return err
-	} else if decodedSize(data) > maxRecord {
+	}
+	if decodedSize(data) > maxRecord {
 		return tooLarge(indexFile, maxRecord)
-	} else if err := json.Unmarshal(data, &b.index); err != nil {
+	}
+	if err := json.Unmarshal(data, &b.index); err != nil {
 		return fmt.Errorf("%s: %w", indexFile, err)
 	}
 	for i, s := range b.index.Streams {
@@ -147,22 +154,26 @@ func (b *Bundle) readIndex(r io.ReaderAt, size int64) error {
 	return nil
 }
 
+// validateBlocks checks the blocks of the transcript that is at the position stream in the index.
 func (b *Bundle) validateBlocks(stream int, blocks []blockIndex) error {
-	var last blockIndex
+	var previous blockIndex
 	for i, block := range blocks {
 		name := blockFile(stream, i)
 		if err := b.validateFile(name, maxBlock); err != nil {
 			return err
 		}
-		if block.End <= last.End || block.Time < last.Time || block.End-last.End > int64(b.files[name].UncompressedSize64) {
+		inOrder := block.End > previous.End && block.Time >= previous.Time
+		fitsFile := block.End-previous.End <= int64(b.files[name].UncompressedSize64)
+		if !inOrder || !fitsFile {
 			return fmt.Errorf("%s does not match the index", name)
 		}
-		last = block
+		previous = block
 	}
 	return nil
 }
 
-// validateFile checks a file's stated size. The zip reader never returns more than that size.
+// validateFile checks that a file exists, and that its stated size is within the limit. The zip reader never returns
+// more than the stated size.
 func (b *Bundle) validateFile(name string, limit uint64) error {
 	if f := b.files[name]; f == nil {
 		return fmt.Errorf("it lacks %s", name)
@@ -214,9 +225,11 @@ func (b *Bundle) eachEvent(ctx context.Context, yield func(core.Event) bool) err
 		var e core.Event
 		if err := cmp.Or(context.Cause(ctx), size.add(lines.Bytes())); err != nil {
 			return err
-		} else if err := e.UnmarshalJSON(lines.Bytes()); err != nil {
+		}
+		if err := e.UnmarshalJSON(lines.Bytes()); err != nil {
 			return fmt.Errorf("%s: %w", eventsFile, err)
-		} else if !yield(e) {
+		}
+		if !yield(e) {
 			return nil
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,30 +18,32 @@ import (
 	"github.com/muster/muster/runtime/core/coretest"
 )
 
-func sealed(archive []byte) []byte {
+func withChecksum(archive []byte) []byte {
 	return fmt.Appendf(bytes.Clone(archive), trailerFormat, crc32.ChecksumIEEE(archive))
 }
 
-// forge builds a bundle from pairs of file names and contents. A file whose content is "huge" declares a huge size.
-func forge(files ...string) []byte {
+// buildBundle builds a bundle from pairs of file names and contents. A file whose content is "huge" declares a huge
+// size.
+func buildBundle(files ...string) []byte {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
-	for files = append([]string{versionFile, "1\n"}, files...); len(files) > 0; files = files[2:] {
-		content := []byte(files[1])
+	files = append([]string{versionFile, "1\n"}, files...)
+	for pair := range slices.Chunk(files, 2) {
+		name, content := pair[0], []byte(pair[1])
 		header := &zip.FileHeader{
-			Name:               files[0],
+			Name:               name,
 			CRC32:              crc32.ChecksumIEEE(content),
 			CompressedSize64:   uint64(len(content)),
 			UncompressedSize64: uint64(len(content)),
 		}
-		if files[1] == "huge" {
+		if string(content) == "huge" {
 			header.UncompressedSize64 = 1 << 62
 		}
 		w, _ := archive.CreateRaw(header)
 		_, _ = w.Write(content)
 	}
 	_ = archive.Close()
-	return sealed(out.Bytes())
+	return withChecksum(out.Bytes())
 }
 
 // logOf returns a log that starts a run and then has the given facts, which are all about one task.
@@ -60,13 +63,13 @@ func TestBadBundlesAreRefused(t *testing.T) {
 	}
 	flipped := bytes.Clone(good)
 	flipped[len(good)/2] ^= 1
-	withLog := func(log string) []byte { return forge(eventsFile, log, indexFile, "{}") }
+	withLog := func(log string) []byte { return buildBundle(eventsFile, log, indexFile, "{}") }
 	plan := func(tasks ...core.TaskSpec) core.Fact { return core.PlanApproved{Plan: core.Plan{Tasks: tasks}} }
 	a, b := core.TaskSpec{ID: "a"}, core.TaskSpec{ID: "b", DependsOn: []core.TaskID{"a"}}
 	looped := core.TaskSpec{ID: "a", DependsOn: []core.TaskID{"b"}}
-	crowd := make([]core.TaskSpec, core.MaxTasks+1)
-	for i := range crowd {
-		crowd[i].ID = core.TaskID(fmt.Sprint(i))
+	tooManyTasks := make([]core.TaskSpec, core.MaxTasks+1)
+	for i := range tooManyTasks {
+		tooManyTasks[i].ID = core.TaskID(fmt.Sprint(i))
 	}
 	const stream = `{"streams": [{"name": "a", "blocks": [{"end": 99}]}]}`
 	for name, c := range map[string]struct {
@@ -81,13 +84,13 @@ func TestBadBundlesAreRefused(t *testing.T) {
 		"one bit":       {flipped, "is damaged"},
 		"newer":         {bytes.Replace(good, []byte(versionFile+"1"), []byte(versionFile+"2"), 1), "format 2, and this muster reads up to format 1: upgrade"},
 		"newer event":   {withLog(`{"seq": 1, "type": "run.teleported", "data": {}}`), "upgrade"},
-		"no log":        {forge(indexFile, "{}"), "lacks events.jsonl"},
+		"no log":        {buildBundle(indexFile, "{}"), "lacks events.jsonl"},
 		"empty log":     {withLog(""), "log is empty"},
 		"huge log":      {withLog("huge"), "past a bundle's limit"},
-		"huge index":    {forge(indexFile, "huge"), "past a bundle's limit"},
-		"huge block":    {forge(indexFile, stream, "output/0.0", "huge"), "past a bundle's limit"},
-		"huge diff":     {forge(indexFile, `{"diffs": [{}]}`, "diffs/0", "huge"), "past a bundle's limit"},
-		"short block":   {forge(indexFile, stream, "output/0.0", "x"), "does not match"},
+		"huge index":    {buildBundle(indexFile, "huge"), "past a bundle's limit"},
+		"huge block":    {buildBundle(indexFile, stream, "output/0.0", "huge"), "past a bundle's limit"},
+		"huge diff":     {buildBundle(indexFile, `{"diffs": [{}]}`, "diffs/0", "huge"), "past a bundle's limit"},
+		"short block":   {buildBundle(indexFile, stream, "output/0.0", "x"), "does not match"},
 		"heavy event":   {withLog(`{"type": "run.started", "data": {"fork": {"tasks": [` + strings.Repeat("{},", 700_000) + `{}]}}}`), "past a bundle's limit"},
 		"two starts":    {withLog(logOf("", core.RunStarted{})), "out of place"},
 		"unknown task":  {withLog(logOf("a", core.TaskStarted{})), "does not fit"},
@@ -95,7 +98,7 @@ func TestBadBundlesAreRefused(t *testing.T) {
 		"cycle":         {withLog(logOf("", plan(looped, b))), "cannot be"},
 		"later cycle":   {withLog(logOf("a", plan(a, b), core.TaskUpdated{Spec: looped})), "cannot be"},
 		"created cycle": {withLog(logOf("b", core.TaskCreated{Spec: core.TaskSpec{ID: "b", DependsOn: []core.TaskID{"b"}}})), "cannot be"},
-		"crowd":         {withLog(logOf("", plan(crowd...))), "5000 tasks"},
+		"crowd":         {withLog(logOf("", plan(tooManyTasks...))), "5000 tasks"},
 	} {
 		_, err := openBytes(t, c.data)
 		if _, invalid := errors.AsType[core.InvalidError](err); !invalid || !strings.Contains(err.Error(), c.want) {
@@ -122,7 +125,7 @@ func FuzzBundle(f *testing.F) {
 	)
 	f.Add(logOf(""), listed, "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x7f", "diff --git \n")
 	f.Fuzz(func(t *testing.T, log, listed, block, diff string) {
-		for _, data := range [][]byte{forge(eventsFile, log, indexFile, listed, "output/0.0", block, "diffs/0", diff), sealed([]byte(block))} {
+		for _, data := range [][]byte{buildBundle(eventsFile, log, indexFile, listed, "output/0.0", block, "diffs/0", diff), withChecksum([]byte(block))} {
 			if b, err := readBundle(bytes.NewReader(data), int64(len(data))); err == nil {
 				browse(t, b)
 			}
@@ -140,11 +143,8 @@ func browse(t *testing.T, b *Bundle) {
 		_, _, _, _, _ = e.Describe(), r.Status(), r.Stats(), r.InboxEntries(), r.CriticalPath()
 	}
 	for name := range b.streams {
-		if part, err := b.Output(
-			t.Context(),
-			api.OutputRequest{Stream: name, At: epoch, Max: 99},
-		); err == nil &&
-			part.End-part.Start != int64(len(part.Data)) {
+		part, err := b.Output(t.Context(), api.OutputRequest{Stream: name, At: startTime, Max: 99})
+		if err == nil && part.End-part.Start != int64(len(part.Data)) {
 			t.Fatalf("%d bytes lie between %d and %d", len(part.Data), part.Start, part.End)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// These types are OTLP's JSON encoding: ids are hex, enums are numbers, and 64-bit numbers are strings.
+// These types are the JSON encoding of the OpenTelemetry Protocol (OTLP). In it, ids are hex, enums are numbers, and
+// 64-bit numbers are strings. A span here is a timed operation, and has nothing to do with a [core.Span].
 type (
 	span struct {
 		Trace      core.TraceID `json:"traceId"`
@@ -56,16 +57,20 @@ const (
 )
 
 func stringAttribute[T ~string](key string, s T) attribute {
-	return attribute{key, value{String: oneLine(string(s), longText)}}
+	return attribute{Key: key, Value: value{String: oneLine(string(s), longTextChars)}}
 }
 
 func intAttribute[T int | int64](key string, n T) attribute {
-	return attribute{key, value{Int: strconv.FormatInt(int64(n), 10)}}
+	return attribute{Key: key, Value: value{Int: strconv.FormatInt(int64(n), 10)}}
 }
 
-func costAttribute(usd float64) attribute { return attribute{"muster.cost_usd", value{Double: &usd}} }
+func costAttribute(usd float64) attribute {
+	return attribute{Key: "muster.cost_usd", Value: value{Double: &usd}}
+}
 
-func boolAttribute(key string, b bool) attribute { return attribute{key, value{Bool: &b}} }
+func boolAttribute(key string, b bool) attribute {
+	return attribute{Key: key, Value: value{Bool: &b}}
+}
 
 // with adds the attributes that are not empty.
 func (as attributes) with(more ...attribute) attributes {
@@ -77,27 +82,27 @@ func (as attributes) with(more ...attribute) attributes {
 	return as
 }
 
-// spanID returns an id that is the same in every export. It is unique, as an event opens at most one span of a kind.
-func spanID(e core.Event, kind string) string {
-	sum := sha256.Sum256(fmt.Append(nil, e.Trace, e.Seq, kind))
+// spanID returns an id that is the same in every export. It is unique, as an event opens at most one span of a name.
+func spanID(e core.Event, name string) string {
+	sum := sha256.Sum256(fmt.Append(nil, e.Trace, e.Seq, name))
 	return hex.EncodeToString(sum[:8])
 }
 
 func (s *span) set(more ...attribute) { s.Attributes = s.Attributes.with(more...) }
 
-// open reports whether a span exists and has not ended.
-func (s *span) open() bool { return s != nil && s.End == 0 }
+// isOpen reports whether a span exists and has not ended.
+func (s *span) isOpen() bool { return s != nil && s.End == 0 }
 
-// end ends a span if it is open. The end is never before the start, even if the clock was set back.
+// end ends a span if it is open. s may be nil. The end is never before the start, even if the clock was set back.
 func (s *span) end(at time.Time, more ...attribute) {
-	if s.open() {
+	if s.isOpen() {
 		s.End = max(s.Start, at.UnixNano())
 		s.set(more...)
 	}
 }
 
 func (s *span) fail(kind, why string) {
-	s.Status = status{errorCode, oneLine(why, longText)}
+	s.Status = status{Code: errorCode, Message: oneLine(why, longTextChars)}
 	s.set(stringAttribute("error.type", kind))
 }
 
@@ -120,10 +125,10 @@ func writeSpans(w io.Writer, version string, spans []*span) error {
 			Scopes   []scopeSpans `json:"scopeSpans"`
 		}
 	)
-	service := resource{
-		attributes{}.with(stringAttribute("service.name", "muster"), stringAttribute("service.version", version)),
+	service := attributes{}.with(stringAttribute("service.name", "muster"), stringAttribute("service.version", version))
+	all := resourceSpans{
+		Resource: resource{Attributes: service},
+		Scopes:   []scopeSpans{{Scope: scope{Name: "muster", Version: version}, Spans: spans}},
 	}
-	return json.NewEncoder(w).Encode(map[string][]resourceSpans{
-		"resourceSpans": {{service, []scopeSpans{{scope{"muster", version}, spans}}}},
-	})
+	return json.NewEncoder(w).Encode(map[string][]resourceSpans{"resourceSpans": {all}})
 }

@@ -16,7 +16,7 @@ import (
 // spansOf reads an export with OpenTelemetry's own library, and names each span by its path from the root.
 func spansOf(h *harness) (spans map[pcommon.SpanID]ptrace.Span, paths map[pcommon.SpanID]string) {
 	traces, err := (&ptrace.JSONUnmarshaler{DisallowUnknownFields: true}).UnmarshalTraces(h.export("otlp"))
-	h.check(err)
+	h.must(err)
 	spans, paths = map[pcommon.SpanID]ptrace.Span{}, map[pcommon.SpanID]string{{}: ""}
 	for _, s := range traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
 		parent, ok := paths[s.ParentSpanID()]
@@ -68,9 +68,9 @@ func TestOTLPIsReadByOpenTelemetry(t *testing.T) {
 		"\n/task/attempt/wait permission Unset",
 		"\n/task/wait halt",
 	)
-	if want := h.run.Usage.Input + h.run.Usage.Cached + h.run.Usage.Output; strings.Contains(got, "true") ||
-		tokens != want ||
-		want == 0 {
+	want := h.run.Usage.Input + h.run.Usage.Cached + h.run.Usage.Output
+	hasOpenSpan := strings.Contains(got, "true") // Only the attribute muster.open can be true.
+	if hasOpenSpan || tokens != want || want == 0 {
 		t.Errorf("%d tokens of %d, in spans that should all have ended:%s", tokens, want, got)
 	}
 }

@@ -32,7 +32,7 @@ func (b *Bundle) Output(ctx context.Context, req api.OutputRequest) (api.Part, e
 	}
 	pastLimit := func(at blockIndex) bool { return at.End > limit.End || at.Time > limit.Time }
 	blocks := b.index.Streams[stream].Blocks
-	var taken tail
+	var collected tail
 	// The first block that ends past the limit may still start before it.
 	firstPast := sort.Search(len(blocks), func(i int) bool { return pastLimit(blocks[i]) })
 	for n := min(firstPast, len(blocks)-1); n >= 0; n-- {
@@ -40,26 +40,32 @@ func (b *Bundle) Output(ctx context.Context, req api.OutputRequest) (api.Part, e
 		if err != nil {
 			return api.Part{}, fmt.Errorf("reading the transcript of %s from the bundle: %w", req.Stream, err)
 		}
-		frames = frames[:sort.Search(len(frames), func(i int) bool { return pastLimit(frames[i].blockIndex) })]
-		if !taken.prepend(frames, req.Max) || ctx.Err() != nil {
+		withinLimit := sort.Search(len(frames), func(i int) bool { return pastLimit(frames[i].blockIndex) })
+		hasRoom := collected.prepend(frames[:withinLimit], req.Max)
+		if !hasRoom || ctx.Err() != nil {
 			break
 		}
 	}
-	slices.Reverse(taken.pieces)
-	return api.Part{Data: bytes.Join(taken.pieces, nil), Start: taken.end - int64(taken.size), End: taken.end}, ctx.Err()
+	slices.Reverse(collected.pieces)
+	part := api.Part{
+		Data:  bytes.Join(collected.pieces, nil),
+		Start: collected.end - int64(collected.size),
+		End:   collected.end,
+	}
+	return part, ctx.Err()
 }
 
 // A tail collects the frames at the end of a transcript, starting with the last.
 type tail struct {
 	pieces [][]byte
 	size   int
-	end    int64
+	end    int64 // end is the offset in the transcript at which the last frame ends.
 }
 
-// prepend takes as many frames as fit, but at least one, and reports whether there is room for more.
-func (t *tail) prepend(frames []frame, room int) bool {
+// prepend takes as many frames as fit in maxBytes, but at least one, and reports whether there is room for more.
+func (t *tail) prepend(frames []frame, maxBytes int) bool {
 	for _, f := range slices.Backward(frames) {
-		if t.size > 0 && t.size+len(f.data) > room {
+		if t.size > 0 && t.size+len(f.data) > maxBytes {
 			return false
 		}
 		t.pieces = append(t.pieces, f.data)
@@ -80,15 +86,17 @@ func (b *Bundle) frames(stream, n int) (frames []frame, err error) {
 	if n > 0 {
 		end = blocks[n-1].End
 	}
-	// Only the last frame of a block reaches past blockSize.
-	for rest := bytes.NewBuffer(data); rest.Len() > 0 && len(data)-rest.Len() < blockSize; {
-		millis, _ := binary.ReadUvarint(rest) // If this read fails, so does the next one, which is checked.
-		length, err := binary.ReadUvarint(rest)
-		if err != nil || length == 0 || length > uint64(rest.Len()) {
+	unread := bytes.NewBuffer(data)
+	// Every frame of a valid block starts within its first blockSize bytes.
+	for unread.Len() > 0 && len(data)-unread.Len() < blockSize {
+		millis, _ := binary.ReadUvarint(unread) // If this read fails, so does the next one, which is checked.
+		length, err := binary.ReadUvarint(unread)
+		if err != nil || length == 0 || length > uint64(unread.Len()) {
 			break
 		}
 		end += int64(length)
-		frames = append(frames, frame{blockIndex{end, int64(millis)}, rest.Next(int(length))})
+		position := blockIndex{End: end, Time: int64(millis)}
+		frames = append(frames, frame{blockIndex: position, data: unread.Next(int(length))})
 	}
 	if end != blocks[n].End {
 		return nil, fmt.Errorf("%s does not match the index", name)

@@ -14,6 +14,6 @@ func PullText(ctx context.Context, from Source) (title, report string, err error
 	if err := ex.markdown(ctx, &markdown); err != nil {
 		return "", "", err
 	}
-	_, report, _ = strings.Cut(markdown.String(), "\n")
+	_, report, _ = strings.Cut(markdown.String(), "\n") // The first line is the title.
 	return core.TitleOf(ex.run), strings.TrimSpace(report), nil
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// A tracer turns a run's events into spans. Each map holds the latest span of its kind.
+// A tracer turns a run's events into OpenTelemetry spans. Its maps hold the latest span of each task, agent, job and
+// inbox item.
 type tracer struct {
 	run      *core.Run
 	all      []*span // The first span is the run's own.
@@ -24,10 +25,15 @@ type tracer struct {
 
 func (ex *exporter) otlp(ctx context.Context, w io.Writer) error {
 	t := &tracer{
-		run: ex.run, tasks: map[core.TaskID]*span{}, attempts: map[core.TaskID]*span{}, turns: map[core.AgentID]*span{},
-		jobs: map[core.JobID]*span{}, items: map[core.ItemID]*span{}, spent: map[*span]core.Usage{},
+		run:      ex.run,
+		tasks:    map[core.TaskID]*span{},
+		attempts: map[core.TaskID]*span{},
+		turns:    map[core.AgentID]*span{},
+		jobs:     map[core.JobID]*span{},
+		items:    map[core.ItemID]*span{},
+		spent:    map[*span]core.Usage{},
 	}
-	if err := ex.fold(ctx, t.note); err != nil {
+	if err := ex.replayLog(ctx, t.note); err != nil {
 		return err
 	}
 	t.finish()
@@ -49,12 +55,12 @@ func (t *tracer) note(e core.Event) error {
 			stringAttribute("vcs.ref.head.name", f.Branch),
 		)
 	case core.TaskStarted:
-		t.task(e)
+		t.ensureTaskSpan(e)
 	case core.AttemptStarted:
 		t.attempts[e.Task].end(e.Time)
-		t.attempts[e.Task] = t.begin(e, t.task(e), "attempt", intAttribute("muster.attempt", f.Attempt))
+		t.attempts[e.Task] = t.begin(e, t.ensureTaskSpan(e), "attempt", intAttribute("muster.attempt", f.Attempt))
 	case core.TaskRejected:
-		if s := t.attempts[e.Task]; s.open() {
+		if s := t.attempts[e.Task]; s.isOpen() {
 			s.fail("rejected_by_"+string(f.By), f.Summary)
 			s.end(e.Time)
 		}
@@ -83,6 +89,10 @@ func (t *tracer) note(e core.Event) error {
 	return nil
 }
 
+// root returns the run's own span.
+func (t *tracer) root() *span { return t.all[0] }
+
+// begin starts a span at the time of an event.
 func (t *tracer) begin(e core.Event, parent *span, name string, more ...attribute) *span {
 	s := &span{
 		Trace:  e.Trace,
@@ -97,10 +107,12 @@ func (t *tracer) begin(e core.Event, parent *span, name string, more ...attribut
 	return s
 }
 
-// task returns the open span of an event's task. A task that is tried again after it ended gets a new span.
-func (t *tracer) task(e core.Event) *span {
-	if !t.tasks[e.Task].open() {
-		t.tasks[e.Task] = t.begin(e, t.all[0], "task", stringAttribute("muster.task.title", t.run.Task(e.Task).Title))
+// ensureTaskSpan returns the open span of an event's task, and begins one if there is none. So a task that is tried
+// again after it ended gets a new span.
+func (t *tracer) ensureTaskSpan(e core.Event) *span {
+	if !t.tasks[e.Task].isOpen() {
+		title := stringAttribute("muster.task.title", t.run.Task(e.Task).Title)
+		t.tasks[e.Task] = t.begin(e, t.root(), "task", title)
 	}
 	return t.tasks[e.Task]
 }
@@ -108,16 +120,16 @@ func (t *tracer) task(e core.Event) *span {
 // parent returns the span of an event's attempt if that is open, or else of its task, or else of the run.
 func (t *tracer) parent(e core.Event) *span {
 	if task := t.run.Task(e.Task); task == nil || task.Stage.Ended() {
-		return t.all[0]
-	} else if t.attempts[e.Task].open() {
+		return t.root()
+	} else if t.attempts[e.Task].isOpen() {
 		return t.attempts[e.Task]
 	}
-	return t.task(e)
+	return t.ensureTaskSpan(e)
 }
 
 func (t *tracer) endTask(e core.Event, f core.TaskEnded) {
 	t.attempts[e.Task].end(e.Time)
-	s := t.task(e)
+	s := t.ensureTaskSpan(e)
 	s.end(e.Time, stringAttribute("muster.task.status", f.Status), flagsAttribute(t.run.Task(e.Task).Flags))
 	if f.Status == core.TaskFailed {
 		s.fail("failed", f.Why)
@@ -147,17 +159,24 @@ func (t *tracer) noteTurn(e core.Event) {
 			intAttribute("muster.turn", f.Turn),
 			stringAttribute("muster.turn.reason", f.Reason),
 		)
-		turn.Kind, t.turns[e.Agent] = clientKind, turn
+		turn.Kind = clientKind
+		t.turns[e.Agent] = turn
 	case core.AgentSpent:
 		sum := t.spent[turn]
-		t.spent[turn] = core.Usage{USD: sum.USD + f.USD, Priced: sum.Priced || f.Priced, Counted: sum.Counted || f.Counted,
-			Input: sum.Input + f.Input, Cached: sum.Cached + f.Cached, Output: sum.Output + f.Output}
+		t.spent[turn] = core.Usage{
+			USD:     sum.USD + f.USD,
+			Priced:  sum.Priced || f.Priced,
+			Counted: sum.Counted || f.Counted,
+			Input:   sum.Input + f.Input,
+			Cached:  sum.Cached + f.Cached,
+			Output:  sum.Output + f.Output,
+		}
 	case core.ReviewSubmitted:
 		if turn != nil {
 			turn.Events = append(turn.Events, spanEvent{
-				e.Time.UnixNano(),
-				"muster.review",
-				attributes{}.with(
+				Time: e.Time.UnixNano(),
+				Name: "muster.review",
+				Attributes: attributes{}.with(
 					stringAttribute("muster.review.verdict", f.Verdict),
 					stringAttribute("muster.review.summary", f.Summary),
 				),
@@ -188,14 +207,14 @@ func (t *tracer) noteJob(e core.Event) {
 	case core.JobDropped:
 		t.jobs[f.Job].end(e.Time, boolAttribute("muster.dropped", true))
 	case core.JobEnded:
-		if s := t.jobs[f.Job]; s.open() {
+		if s := t.jobs[f.Job]; s.isOpen() {
 			endJob(s, e, f)
 		}
 	}
 }
 
 func (t *tracer) beginJob(e core.Event, job *core.Job) {
-	e.Task = job.Task
+	e.Task = job.Task // The span belongs to the job's task, whichever task the event names.
 	switch {
 	case job.Check != nil:
 		t.jobs[job.ID] = t.begin(
@@ -219,39 +238,37 @@ func (t *tracer) beginJob(e core.Event, job *core.Job) {
 
 func endJob(s *span, e core.Event, f core.JobEnded) {
 	s.end(e.Time)
-	var failed string
+	var firstFailure string
 	for _, c := range f.Checks {
-		s.Events = append(
-			s.Events,
-			spanEvent{
-				s.End,
-				"muster.check",
-				attributes{}.with(
-					stringAttribute("muster.check.command", c.Command),
-					boolAttribute("muster.check.passed", c.Passed),
-					boolAttribute("muster.check.flaky", c.Flaky),
-					intAttribute("process.exit.code", c.Exit),
-					intAttribute("muster.check.milliseconds", c.Took.Milliseconds()),
-				),
-			},
-		)
+		s.Events = append(s.Events, spanEvent{
+			Time: s.End,
+			Name: "muster.check",
+			Attributes: attributes{}.with(
+				stringAttribute("muster.check.command", c.Command),
+				boolAttribute("muster.check.passed", c.Passed),
+				boolAttribute("muster.check.flaky", c.Flaky),
+				intAttribute("process.exit.code", c.Exit),
+				intAttribute("muster.check.milliseconds", c.Took.Milliseconds()),
+			),
+		})
 		if !c.Passed {
-			failed = cmp.Or(failed, c.Headline())
+			firstFailure = cmp.Or(firstFailure, c.Headline())
 		}
 	}
 	switch {
 	case f.Error != "":
 		s.fail("job_failed", f.Error)
-	case failed != "":
-		s.fail("check_failed", failed)
+	case firstFailure != "":
+		s.fail("check_failed", firstFailure)
 	case len(f.Conflicts) > 0:
 		s.fail("conflict", text.Count(len(f.Conflicts), "file")+" in conflict")
 	}
 }
 
-// finish ends the spans that are still open. Only turns carry token counts, so that a sum counts each token once.
+// finish ends the spans that are still open, and adds the usage. Only turns carry token counts, so that a sum
+// counts each token once.
 func (t *tracer) finish() {
-	r, root := t.run, t.all[0]
+	r, root := t.run, t.root()
 	root.set(
 		stringAttribute("muster.run.state", r.State),
 		flagsAttribute(r.Flags()),
@@ -285,11 +302,13 @@ func (t *tracer) finish() {
 type vendor struct{ otel, modelsDev string }
 
 var vendors = map[string]vendor{
-	"claude": {"anthropic", "anthropic"},
-	"codex":  {"openai", "openai"},
-	"gemini": {"gcp.gen_ai", "google"},
+	"claude": {otel: "anthropic", modelsDev: "anthropic"},
+	"codex":  {otel: "openai", modelsDev: "openai"},
+	"gemini": {otel: "gcp.gen_ai", modelsDev: "google"},
 }
 
+// vendorOf returns the maker of a backend's model. For a preset that is not listed, it uses the provider's name.
 func vendorOf(r *core.Run, b core.Backend) vendor {
-	return cmp.Or(vendors[r.Settings.Providers[b.Provider].Preset], vendor{b.Provider, b.Provider})
+	preset := r.Settings.Providers[b.Provider].Preset
+	return cmp.Or(vendors[preset], vendor{otel: b.Provider, modelsDev: b.Provider})
 }

@@ -41,7 +41,9 @@ func (b *Bundle) validateLog() error {
 func validateEvent(r *core.Run, e core.Event) error {
 	damaged := func(why string) error { return fmt.Errorf("event %d (%s) %s: the log is damaged", e.Seq, e.Type, why) }
 	tasksBefore := len(r.Tasks)
-	if _, starts := e.Data.(core.RunStarted); starts != (r.Seq == 0) { // Only the first event starts the run, and it must.
+	_, startsRun := e.Data.(core.RunStarted)
+	isFirst := r.Seq == 0
+	if startsRun != isFirst {
 		return damaged("is out of place")
 	}
 	if err := r.Apply(e); err != nil {
@@ -51,13 +53,19 @@ func validateEvent(r *core.Run, e core.Event) error {
 		return damaged(fmt.Sprintf("goes past the limit of %d tasks", core.MaxTasks))
 	}
 	t := r.Task(e.Task)
-	if (e.Task != "" && t == nil) || (e.Agent != "" && r.Agent(e.Agent) == nil) {
+	taskIsUnknown := e.Task != "" && t == nil
+	agentIsUnknown := e.Agent != "" && r.Agent(e.Agent) == nil
+	if taskIsUnknown || agentIsUnknown {
 		return damaged("names a task or an agent that the run does not have")
 	}
-	if (t != nil && !hasValidStep(r, t)) || (r.Final != nil && r.Final.Step >= max(len(r.Settings.Workflow.Guards), 1)) {
+	taskStepIsUnknown := t != nil && !hasValidStep(r, t)
+	// Step 0 is valid even if the workflow has no guards.
+	finalStepIsUnknown := r.Final != nil && r.Final.Step >= max(len(r.Settings.Workflow.Guards), 1)
+	if taskStepIsUnknown || finalStepIsUnknown {
 		return damaged("names a step that the workflow does not have")
 	}
-	if mayAddCycle(e, t, len(r.Tasks) > tasksBefore) && !hasValidTasks(r) {
+	addedTask := len(r.Tasks) > tasksBefore
+	if mayAddCycle(e, t, addedTask) && !hasValidTasks(r) {
 		return damaged("gives tasks that cannot be")
 	}
 	if !hasValidChat(r, e) {
@@ -67,13 +75,13 @@ func validateEvent(r *core.Run, e core.Event) error {
 }
 
 // mayAddCycle reports whether an event could have made the dependencies cyclic. A new task can do
-// that only by depending on itself. grown says that the event added a task, and did not replace one.
-func mayAddCycle(e core.Event, t *core.Task, grown bool) bool {
+// that only by depending on itself. addedTask says that the event added a task, and did not replace one.
+func mayAddCycle(e core.Event, t *core.Task, addedTask bool) bool {
 	switch e.Data.(type) {
 	case core.RunStarted, core.PlanApproved, core.TaskUpdated:
 		return true
 	case core.TaskCreated:
-		return !grown || t == nil || slices.Contains(t.DependsOn, t.ID)
+		return !addedTask || t == nil || slices.Contains(t.DependsOn, t.ID)
 	}
 	return false
 }
@@ -87,12 +95,14 @@ func hasValidChat(r *core.Run, e core.Event) bool {
 	if chat == nil || (!starts && !rewinds) {
 		return true
 	}
+	// Turns are numbered from 1, so the turn at index i may follow any turn up to the number i. 0 is the start.
 	for i, turn := range chat.Turns {
 		if turn.Parent < 0 || turn.Parent > i {
 			return false
 		}
 	}
-	return r.Task(chat.Task) != nil && 0 <= chat.Merged && chat.Merged <= chat.Current && chat.Current <= len(chat.Turns)
+	numbersInOrder := 0 <= chat.Merged && chat.Merged <= chat.Current && chat.Current <= len(chat.Turns)
+	return r.Task(chat.Task) != nil && numbersInOrder
 }
 
 func hasValidStep(r *core.Run, t *core.Task) bool {
@@ -100,20 +110,32 @@ func hasValidStep(r *core.Run, t *core.Task) bool {
 	return a == nil || (a.Step >= 0 && a.Step < len(r.Settings.Workflow.Steps))
 }
 
-// hasValidTasks reports whether each task is complete, can be found by its id, and does not depend on itself, directly
-// or indirectly.
+// hasValidTasks reports whether each task can be found by its id, has a valid step and no nil attempt, and depends only
+// on tasks that exist. No task may depend on itself, directly or indirectly.
 func hasValidTasks(r *core.Run) bool {
-	finished := map[*core.Task]bool{} // A task is false here while its dependencies are visited.
-	var visit func(t *core.Task) bool
-	visit = func(t *core.Task) bool {
-		if done, seen := finished[t]; seen || t == nil {
-			return done
+	// A task is false in valid while its dependencies are being visited, so a cycle that comes back to it fails.
+	valid := map[*core.Task]bool{}
+	var hasValidDependencies func(t *core.Task) bool
+	hasValidDependencies = func(t *core.Task) bool {
+		if t == nil {
+			return false
 		}
-		finished[t] = false
-		finished[t] = !slices.ContainsFunc(t.DependsOn, func(id core.TaskID) bool { return !visit(r.Task(id)) })
-		return finished[t]
+		if result, seen := valid[t]; seen {
+			return result
+		}
+		valid[t] = false
+		for _, id := range t.DependsOn {
+			if !hasValidDependencies(r.Task(id)) {
+				return false
+			}
+		}
+		valid[t] = true
+		return true
 	}
-	return !slices.ContainsFunc(r.Tasks, func(t *core.Task) bool {
-		return r.Task(t.ID) != t || !hasValidStep(r, t) || slices.Contains(t.Attempts, nil) || !visit(t)
-	})
+	for _, t := range r.Tasks {
+		if r.Task(t.ID) != t || !hasValidStep(r, t) || slices.Contains(t.Attempts, nil) || !hasValidDependencies(t) {
+			return false
+		}
+	}
+	return true
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/workspace"
@@ -16,14 +17,14 @@ const (
 	maxIntermediateBytes = 32 << 20
 )
 
-// spans lists the diffs that a replay can show.
-type spans struct {
+// diffSpans lists the diffs that a replay of a bundle can show.
+type diffSpans struct {
 	final        []core.Span // final holds every attempt, and the latest state of each task and of the run.
 	intermediate []core.Span // intermediate holds earlier states of the tasks and of the run.
 }
 
 // note records the spans that an event has just added to a run.
-func (s *spans) note(r *core.Run, e core.Event) {
+func (s *diffSpans) note(r *core.Run, e core.Event) {
 	s.intermediate = appendNew(s.intermediate, r.Diff())
 	if t := r.Task(e.Task); t != nil {
 		if span := t.Diff(); span != nil {
@@ -34,14 +35,14 @@ func (s *spans) note(r *core.Run, e core.Event) {
 }
 
 // noteAttempt records the span of the attempt at index n, and the span to it from the last earlier attempt with work.
-func (s *spans) noteAttempt(t *core.Task, n int) {
+func (s *diffSpans) noteAttempt(t *core.Task, n int) {
 	if n < 0 || t.Attempts[n].Work == nil {
 		return
 	}
 	a := t.Attempts[n]
 	s.final = appendNew(s.final, core.Span{From: a.Base, To: a.Work.Commit})
-	for n--; n >= 0; n-- {
-		if before := t.Attempts[n].Work; before != nil {
+	for _, earlier := range slices.Backward(t.Attempts[:n]) {
+		if before := earlier.Work; before != nil {
 			s.final = append(s.final, core.Span{From: before.Commit, To: a.Work.Commit})
 			return
 		}
@@ -49,7 +50,7 @@ func (s *spans) noteAttempt(t *core.Task, n int) {
 }
 
 // finish records the spans of a run's latest state.
-func (s *spans) finish(r *core.Run) {
+func (s *diffSpans) finish(r *core.Run) {
 	for _, t := range r.Tasks {
 		for n := range t.Attempts {
 			s.noteAttempt(t, n)
@@ -68,64 +69,69 @@ func appendNew(list []core.Span, span core.Span) []core.Span {
 	return append(list, span)
 }
 
-func (b *bundler) diffs(ctx context.Context) error {
-	b.spans.finish(b.run)
-	seen, differ := map[core.Span]bool{}, b.Repo.ManyDiffs()
+// addDiffs adds the run's whole diff, all the final diffs, and as many intermediate ones as the limits allow.
+func (b *bundler) addDiffs(ctx context.Context) error {
+	b.diffSpans.finish(b.run)
+	seen := map[core.Span]bool{}
+	differ := b.Repo.ManyDiffs()
 	defer differ.Close()
 	add := func(span core.Span) (int, error) {
 		if seen[span] || span.From == span.To || span.From == "" {
 			return 0, nil
 		}
 		seen[span] = true
-		return b.diff(ctx, differ, span)
+		return b.addDiff(ctx, differ, span)
 	}
 	if _, err := add(b.run.Diff()); err != nil {
 		return err
 	}
-	for _, span := range b.spans.final {
+	for _, span := range b.diffSpans.final {
 		if _, err := add(span); err != nil {
 			return err
 		}
 	}
-	spent, finalCount := 0, len(seen)
-	for _, span := range b.spans.intermediate {
+	intermediateBytes, finalCount := 0, len(seen)
+	for _, span := range b.diffSpans.intermediate {
 		size, err := add(span)
-		spent += size
+		intermediateBytes += size
 		if err != nil {
 			return err
 		}
-		if spent > maxIntermediateBytes || len(seen)-finalCount >= maxIntermediateDiffs {
+		if intermediateBytes > maxIntermediateBytes || len(seen)-finalCount >= maxIntermediateDiffs {
 			break
 		}
 	}
 	return nil
 }
 
-// diff adds a span's diff and returns its size. If git cannot make the diff, as when its commits
+// addDiff adds a span's diff and returns its size. If git cannot make the diff, as when its commits
 // were pruned, the span is listed with the reason, so that the rest of the run still replays.
-func (b *bundler) diff(ctx context.Context, differ *workspace.Differ, span core.Span) (int, error) {
+func (b *bundler) addDiff(ctx context.Context, differ *workspace.Differ, span core.Span) (int, error) {
 	w, err := b.zip.Create(diffFile(len(b.index.Diffs)))
 	if err != nil {
 		return 0, err
 	}
-	counted := &sizeLimiter{w: w}
-	masked, listed := b.mask.diff(counted), diffIndex{Span: span}
-	if err := cmp.Or(differ.Write(ctx, masked, span.From, span.To), masked.Close()); counted.size > maxDiff {
+	limiter := &sizeLimiter{w: w}
+	masked := b.mask.diff(limiter)
+	diffErr := differ.Write(ctx, masked, span.From, span.To)
+	closeErr := masked.Close()
+	listed := diffIndex{Span: span}
+	if limiter.size > maxDiff {
 		listed.Problem = errLargeDiff.Error()
-	} else if err != nil {
+	} else if err := cmp.Or(diffErr, closeErr); err != nil {
 		listed.Problem = b.mask.text(err.Error())
 	}
 	b.index.Diffs = append(b.index.Diffs, listed)
-	return counted.size, cmp.Or(ctx.Err(), counted.failed)
+	return limiter.size, cmp.Or(ctx.Err(), limiter.writeErr)
 }
 
 var errLargeDiff = fmt.Errorf("it is past a bundle's limit of %d MiB", maxDiff>>20)
 
 // A sizeLimiter counts the bytes that are written, and refuses more than maxDiff.
 type sizeLimiter struct {
-	w      io.Writer
-	size   int
-	failed error // failed is the error from the latest write to w.
+	w        io.Writer
+	size     int
+	writeErr error // writeErr is the error from the latest write to w.
 }
 
 func (l *sizeLimiter) Write(p []byte) (n int, err error) {
@@ -133,6 +139,6 @@ func (l *sizeLimiter) Write(p []byte) (n int, err error) {
 	if l.size > maxDiff {
 		return 0, errLargeDiff
 	}
-	n, l.failed = l.w.Write(p)
-	return n, l.failed
+	n, l.writeErr = l.w.Write(p)
+	return n, l.writeErr
 }
