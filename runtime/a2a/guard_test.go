@@ -22,15 +22,15 @@ type bareServer struct{ http.Handler }
 
 func newBareServer() bareServer { return bareServer{Server{TokenHash: hashOf(secret)}.routes()} }
 
-// request sends a POST with the body, or a GET if the body is empty.
+// request sends a POST with the body, or a GET if the body is empty. headers are pairs of a name and a value, which
+// override those of a valid request.
 func (s bareServer) request(url, body string, headers ...string) *httptest.ResponseRecorder {
 	req := httptest.NewRequest(http.MethodPost, url, strings.NewReader(body))
 	if body == "" {
 		req.Method = http.MethodGet
 	}
-	headers = append(
-		[]string{"Authorization", "Bearer " + secret, "A2A-Version", "1.0", "Content-Type", "application/json"},
-		headers...)
+	validHeaders := []string{"Authorization", "Bearer " + secret, "A2A-Version", "1.0", "Content-Type", "application/json"}
+	headers = append(validHeaders, headers...)
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
@@ -39,7 +39,7 @@ func (s bareServer) request(url, body string, headers ...string) *httptest.Respo
 	return reply
 }
 
-func logged(t *testing.T) *strings.Builder {
+func captureLog(t *testing.T) *strings.Builder {
 	var lines strings.Builder
 	before := log.Writer()
 	log.SetOutput(&lines)
@@ -69,7 +69,7 @@ func TestRefusalsNameTheirReason(t *testing.T) {
 }
 
 func TestOnlyCallersUseUpTheRate(t *testing.T) {
-	lines := logged(t)
+	lines := captureLog(t)
 	synctest.Test(t, func(t *testing.T) {
 		s := newBareServer()
 		for range requestBurst {
@@ -92,7 +92,7 @@ func TestOnlyCallersUseUpTheRate(t *testing.T) {
 }
 
 func TestOnlyTheServersOwnFaultsAreLogged(t *testing.T) {
-	lines := logged(t)
+	lines := captureLog(t)
 	ctx, call := a2asrv.NewCallContext(context.Background(), nil)
 	for _, err := range []error{nil, sdk.ErrTaskNotFound, errors.New("the disk is full")} {
 		if err := (errorLogger{}).After(ctx, call, &a2asrv.Response{Err: err}); err != nil {
@@ -106,8 +106,8 @@ func TestOnlyTheServersOwnFaultsAreLogged(t *testing.T) {
 
 func TestTLSIsInsistedOnOnceItIsUsed(t *testing.T) {
 	for url, insists := range map[string]bool{"https://agent.invalid": true, "https://localhost": false, "http://localhost": false} {
-		if got := newBareServer().request(url+a2asrv.WellKnownAgentCardPath, "").
-			Header(); (got.Get("Strict-Transport-Security") != "") != insists {
+		got := newBareServer().request(url+a2asrv.WellKnownAgentCardPath, "").Header()
+		if hasHSTS := got.Get("Strict-Transport-Security") != ""; hasHSTS != insists {
 			t.Errorf("%s gave %v", url, got)
 		}
 	}

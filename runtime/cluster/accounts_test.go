@@ -18,9 +18,9 @@ import (
 // initializedServer runs a server with the configuration that `muster workers init` writes.
 func initializedServer(h *harness) (coordinator, worker core.Cluster) {
 	files, err := cluster.WriteServerConfig(h.t.TempDir(), "127.0.0.1", 4222)
-	check(h.t, err)
+	must(h.t, err)
 	options, err := server.ProcessConfigFile(files.Config)
-	check(h.t, err)
+	must(h.t, err)
 	s := startServer(h.t, options)
 	h.t.Cleanup(s.Shutdown)
 	return core.Cluster{NATS: s.ClientURL(), CA: files.CA, Credentials: files.CoordinatorKey},
@@ -30,9 +30,9 @@ func initializedServer(h *harness) (coordinator, worker core.Cluster) {
 func TestInitKeepsKeysPrivateAndOverwritesNothing(t *testing.T) {
 	dir := t.TempDir()
 	files, err := cluster.WriteServerConfig(dir, "nats.example.com", 4222)
-	check(t, err)
+	must(t, err)
 	info, err := os.Stat(files.WorkerKey)
-	check(t, err)
+	must(t, err)
 	equal(t, "the key's mode", info.Mode().Perm(), 0o600)
 	_, err = cluster.WriteServerConfig(dir, "nats.example.com", 4222)
 	contains(t, fmt.Sprint(err), "already has")
@@ -47,11 +47,11 @@ func TestAServerWithoutCredentialsNeedsTrust(t *testing.T) {
 
 	// An open server accepts any credentials, so having some proves nothing.
 	key, err := nkeys.CreateUser()
-	check(t, err)
+	must(t, err)
 	seed, _ := key.Seed()
 	withFile := pool
 	withFile.Credentials = filepath.Join(t.TempDir(), "made-up.creds")
-	check(t, os.WriteFile(withFile.Credentials, fmt.Appendf(nil,
+	must(t, os.WriteFile(withFile.Credentials, fmt.Appendf(nil,
 		"-----BEGIN NATS USER JWT-----\nmade.up.token\n------END NATS USER JWT------\n"+
 			"-----BEGIN USER NKEY SEED-----\n%s\n------END USER NKEY SEED------\n", seed), 0o600))
 	_, err = cluster.Members(t.Context(), withFile)
@@ -59,13 +59,13 @@ func TestAServerWithoutCredentialsNeedsTrust(t *testing.T) {
 
 	pool.TrustLocalUsers = true
 	_, err = cluster.Members(t.Context(), pool)
-	check(t, err)
+	must(t, err)
 }
 
 func TestAccountsOfAnInitializedServer(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, longLease, `
-- {role: executor, steps: [{run: {command: "head -c 400000 /dev/urandom > ${task}.bin"}}, `+report+`]}`)
+- {role: executor, steps: [{run: {command: "head -c 400000 /dev/urandom > ${task}.bin"}}, `+reportStep+`]}`)
 	h.git(
 		"rm -q README.md && head -c 400000 /dev/urandom > big && git add big && git -c user.name=A -c user.email=a@b commit -qm Big",
 	)
@@ -76,13 +76,13 @@ func TestAccountsOfAnInitializedServer(t *testing.T) {
 	h.finish(0)
 
 	otherServer, err := cluster.WriteServerConfig(t.TempDir(), "127.0.0.1", 4222)
-	check(t, err)
+	must(t, err)
 	stranger := core.Cluster{NATS: asWorker.NATS, CA: asWorker.CA, Credentials: otherServer.WorkerKey}
 	_, err = cluster.Members(t.Context(), stranger)
 	contains(t, err.Error(), "Authorization Violation")
 
 	identity, err := nats.NkeyOptionFromSeed(asWorker.Credentials)
-	check(t, err)
+	must(t, err)
 	refusals := make(chan error, 1)
 	conn, err := nats.Connect(
 		asWorker.NATS,
@@ -90,10 +90,10 @@ func TestAccountsOfAnInitializedServer(t *testing.T) {
 		nats.RootCAs(asWorker.CA),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { refusals <- err }),
 	)
-	check(t, err)
+	must(t, err)
 	defer conn.Close()
 	for _, subject := range []string{"muster.work.queue", "muster.line.worker.lease"} {
-		check(t, conn.Publish(subject, nil))
+		must(t, conn.Publish(subject, nil))
 		select {
 		case err := <-refusals:
 			contains(t, err.Error(), "Permissions Violation", subject)

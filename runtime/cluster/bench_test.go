@@ -13,15 +13,15 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// waiting returns the rules for an agent that mostly waits, as a real one waits for its model. It prints two lines a
+// waitingRules returns the rules for an agent that mostly waits, as a real one waits for its model. It prints two lines a
 // second.
-func waiting(lines int) string {
+func waitingRules(lines int) string {
 	return fmt.Sprintf(`
 - role: executor
   steps:
   - run: {command: "echo $MACHINE > ${task}.txt; echo > @/started-${task}"}
   - stream: {text: "Line ${n} of what an agent says while it works.\n", every: 500ms, count: %d}
-  - `+report, lines)
+  - `+reportStep, lines)
 }
 
 func tasks(n int) string {
@@ -35,28 +35,28 @@ func tasks(n int) string {
 // BenchmarkThroughput gives each worker one slot and two tasks of 30 seconds,
 // and times the whole run: agents, reviews and merges. Use -benchtime 1x.
 func BenchmarkThroughput(b *testing.B) {
-	var alone float64
+	var oneWorkerRate float64
 	for _, workers := range []int{1, 2, 4, 8} {
 		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
-			h, n := newHarness(b, longLease, waiting(60)), 2*workers
+			h, n := newHarness(b, longLease, waitingRules(60)), 2*workers
 			for i := range workers {
 				h.addWorker(fmt.Sprint("w", i), 1)
 			}
 			for b.Loop() {
 				h.start(fmt.Sprintf("limits: {parallel: %d}", workers), tasks(n))
 				status, err := api.Wait.Do(b.Context(), h.client, api.RunRequest{})
-				check(b, err)
+				must(b, err)
 				equal(b, "state", status.State, core.Done)
 			}
 			rate := float64(n*b.N) / b.Elapsed().Minutes()
 			if workers == 1 {
-				alone = rate
+				oneWorkerRate = rate
 			}
 			b.ReportMetric(rate, "tasks/min")
-			if alone > 0 {
-				b.ReportMetric(100*rate/alone/float64(workers), "%linear")
+			if oneWorkerRate > 0 {
+				b.ReportMetric(100*rate/oneWorkerRate/float64(workers), "%linear")
 			}
-			end(h.daemon, syscall.SIGTERM)
+			signalAndWait(h.daemon, syscall.SIGTERM)
 			// This includes the time of the daemon's git processes.
 			spent := h.daemon.ProcessState.UserTime() + h.daemon.ProcessState.SystemTime()
 			b.ReportMetric(float64(spent.Milliseconds())/float64(n*b.N), "coordinator-cpu-ms/task")
@@ -72,7 +72,7 @@ func BenchmarkCoordinator(b *testing.B) {
 	}
 	for _, agents := range []int{8, 64} {
 		b.Run(fmt.Sprint("agents=", agents), func(b *testing.B) {
-			h := newHarness(b, longLease, waiting(0))
+			h := newHarness(b, longLease, waitingRules(0))
 			for i := range 4 {
 				h.addWorker(fmt.Sprint("w", i), agents/4)
 			}
@@ -93,13 +93,15 @@ func BenchmarkCoordinator(b *testing.B) {
 
 // usage returns the daemon's CPU time so far, and its resident bytes.
 func (h *harness) usage() (time.Duration, int) {
-	const userTicks, systemTicks, residentPages, tick = 11, 12, 21, 10 * time.Millisecond
+	// These are indexes of fields in /proc/PID/stat, counted from after the program's name.
+	const userTicks, systemTicks, residentPages = 11, 12, 21
+	const tick = 10 * time.Millisecond
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.daemon.Process.Pid))
-	check(h.t, err)
+	must(h.t, err)
 	_, numbers, _ := strings.Cut(string(stat), ") ")
 	field := func(i int) int {
 		n, err := strconv.Atoi(strings.Fields(numbers)[i])
-		check(h.t, err)
+		must(h.t, err)
 		return n
 	}
 	return time.Duration(field(userTicks)+field(systemTicks)) * tick, field(residentPages) * os.Getpagesize()

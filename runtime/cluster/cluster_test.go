@@ -22,7 +22,7 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
 	h := newHarness(t, longLease, `
 - role: executor
   task: asks
-  steps: [{run: {command: "touch asked.txt && echo yes > asked.txt", ask: true}}, `+report+`]
+  steps: [{run: {command: "touch asked.txt && echo yes > asked.txt", ask: true}}, `+reportStep+`]
 - role: executor
   attempt: 1
   steps:
@@ -33,15 +33,15 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
   - call: {tool: get_workspace}
   - say: "My workspace: ${result}"
   - flood: 20000
-  - `+report+`
+  - `+reportStep+`
 - role: executor
-  steps: [{run: {command: "echo $MACHINE > fixed.txt; echo $PPID $(readlink /proc/self/ns/pid) > @/second"}}, `+report+`]`)
+  steps: [{run: {command: "echo $MACHINE > fixed.txt; echo $PPID $(readlink /proc/self/ns/pid) > @/second"}}, `+reportStep+`]`)
 	h.addWorker("only", 1)
 	h.start("permissions: {default: ask}", `[{id: asks, title: Asks}, {id: big, title: Big,
 		verification_commands: ['seq 300000; echo "checked on $MACHINE"; test -e fixed.txt']}]`)
 
 	item := h.awaitItem()
-	h.until("the other task is merged", func() bool { return h.run().Task("big").Merged != nil })
+	h.waitUntil("the other task is merged", func() bool { return h.run().Task("big").Merged != nil })
 	h.command(core.Answer{Item: item.ID, Option: core.Allow})
 	run := h.finish(1)
 
@@ -69,7 +69,7 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
 	equal(t, "the big file is an artifact", slices.ContainsFunc(slices.Collect(maps.Keys(run.Artifacts)), isFile), true)
 
 	members, err := cluster.Members(t.Context(), h.cluster)
-	check(t, err)
+	must(t, err)
 	if len(members) != 1 || members[0].LastSeen.IsZero() {
 		t.Fatalf("the pool is %+v", members)
 	}
@@ -78,7 +78,7 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
 
 func (h *harness) artifact(id core.ArtifactID) string {
 	var content strings.Builder
-	check(h.t, api.Artifact.Copy(h.t.Context(), h.client, id, &content))
+	must(h.t, api.Artifact.Copy(h.t.Context(), h.client, id, &content))
 	return content.String()
 }
 
@@ -100,7 +100,7 @@ func TestSteerAndCancel(t *testing.T) {
 func TestChecksThatNeedSubmodulesStayOnTheCoordinator(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, longLease, `
-- {role: executor, steps: [{run: {command: "echo $MACHINE > a.txt"}}, `+report+`]}`)
+- {role: executor, steps: [{run: {command: "echo $MACHINE > a.txt"}}, `+reportStep+`]}`)
 	commit := " && git add . && git -c user.name=A -c user.email=a@b commit -qm More"
 	h.git("init -q lib && cd lib && echo inner > file" + commit + " && cd .. && git submodule -q add ./lib lib" + commit)
 	h.addWorker("one", 1)
@@ -112,7 +112,7 @@ func TestChecksThatNeedSubmodulesStayOnTheCoordinator(t *testing.T) {
 func TestSecretsStayOnTheCoordinator(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, longLease, `
-- {role: executor, steps: [{run: {command: "env | tee a.txt; cat .env"}}, {say: Said aloud.}, `+report+`]}`)
+- {role: executor, steps: [{run: {command: "env | tee a.txt; cat .env"}}, {say: Said aloud.}, `+reportStep+`]}`)
 	h.repo.Write(".env", "hush-copied\n")
 	h.client.Caller.Env = append(h.client.Caller.Env, "API_KEY=hush-environment")
 	h.addWorker("one", 1)
@@ -128,19 +128,19 @@ agents:
     mcp_servers:
       tool: {command: [true], env: {KEY: hush-env, OWN: "${MACHINE}"}}
       web: {url: "http://127.0.0.1:1/", headers: {Key: "hush-header${API_KEY}", Authorization: "Bearer ${WEB_KEY}"}}`,
-		self(t), h.Path+"/script.yaml"), "[{id: a, title: A}]")
+		testBinary(t), h.Path+"/script.yaml"), "[{id: a, title: A}]")
 	run := h.finish(0)
 	equal(t, "the reviewer's host", run.Agent("reviewer-1").Host, "one")
 	contains(t, h.transcript(), "KEY of tool, Key of web")
 
-	traffic := h.broker.tapped()
+	traffic := h.broker.allTraffic()
 	for _, field := range regexp.MustCompile(`"([A-Za-z0-9+/]+=*)"`).FindAllSubmatch(bytes.Clone(traffic), -1) {
 		decoded, _ := base64.StdEncoding.DecodeString(string(field[1])) // A field that is not base64 is searched as it is.
 		traffic = append(traffic, decoded...)
 	}
 	contains(t, string(traffic), "Said aloud.", "MACHINE=one", "Bearer ${WEB_KEY}", "report_to_parent")
-	if found := regexp.MustCompile(`hush-\w+|home-coordinator`).
-		FindAll(append(traffic, h.files(run)...), -1); found != nil {
+	secret := regexp.MustCompile(`hush-\w+|home-coordinator`)
+	if found := secret.FindAll(append(traffic, h.files(run)...), -1); found != nil {
 		t.Errorf("these travelled: %s", found)
 	}
 }
@@ -149,7 +149,7 @@ func TestSummarizerGetsTheConversation(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, longLease, `
 - {role: summarizer, contains: Worth keeping., steps: [{call: {tool: report_to_parent, args: {summary: Condensed., success: true}}}]}
-- {role: executor, contains: Condensed., steps: [{write: {path: a.txt, text: a}}, `+report+`]}
+- {role: executor, contains: Condensed., steps: [{write: {path: a.txt, text: a}}, `+reportStep+`]}
 - {role: executor, reason: assignment, steps: [{say: Worth keeping.}, {usage: {used: 90, size: 100}}]}`)
 	h.addWorker("one", 1)
 	h.start("", "[{id: a, title: A}]")
@@ -159,7 +159,7 @@ func TestSummarizerGetsTheConversation(t *testing.T) {
 func TestAWorkerFollowsPrivateIgnoreRules(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, longLease, `
-- {role: executor, steps: [{run: {command: "echo $MACHINE | tee a.txt a.local a.global"}}, `+report+`]}`)
+- {role: executor, steps: [{run: {command: "echo $MACHINE | tee a.txt a.local a.global"}}, `+reportStep+`]}`)
 	h.Write("ignore", "*.global\n")
 	h.repo.Write(".git/info/exclude", "*.local\n")
 	h.git("config core.excludesFile " + h.Path + "/ignore")
@@ -171,12 +171,12 @@ func TestAWorkerFollowsPrivateIgnoreRules(t *testing.T) {
 func TestWorkThatNeedsAFilterStaysOnTheCoordinator(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, longLease, `
-- {role: executor, steps: [{run: {command: "echo plain > a.secret"}}, `+report+`]}`)
+- {role: executor, steps: [{run: {command: "echo plain > a.secret"}}, `+reportStep+`]}`)
 	h.repo.Write(".gitattributes", "*.secret filter=crypt\n")
 	h.git("config filter.crypt.clean 'tr a-z n-za-m' && git config filter.crypt.smudge 'tr a-z n-za-m'")
 	h.git("add . && git -c user.name=A -c user.email=a@b commit -qm Encrypt")
 	h.addWorker("one", 1)
-	h.start(fmt.Sprintf("providers: {scripted: {command: [%q, agent, %q]}}\nsandbox: off", self(t), h.Path+"/script.yaml"),
+	h.start(fmt.Sprintf("providers: {scripted: {command: [%q, agent, %q]}}\nsandbox: off", testBinary(t), h.Path+"/script.yaml"),
 		"[{id: a, title: A}]")
 	equal(t, "the stored file", h.git("show "+h.finish(0).Branch+":a.secret"), "cynva")
 	contains(t, h.transcript(), "This agent runs on the coordinator")
@@ -189,7 +189,7 @@ func TestAgentsAndChecksOnAWorkerAreSandboxed(t *testing.T) {
 	}
 	const look = "cat @/home-one/notes.txt 2>/dev/null; touch @/home-one/planted 2>/dev/null; echo $MACHINE"
 	h := newHarness(t, longLease, `
-- {role: executor, steps: [{run: {command: "(`+look+`) > a.txt", ask: true}}, `+report+`]}`)
+- {role: executor, steps: [{run: {command: "(`+look+`) > a.txt", ask: true}}, `+reportStep+`]}`)
 	h.Write("home-one/notes.txt", "made-up-secret\n")
 	h.addWorker("one", 1)
 	verify := `test "$(` + strings.ReplaceAll(look, "@", h.Path) + `)" = one`

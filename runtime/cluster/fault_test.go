@@ -17,27 +17,28 @@ const (
 	longLease  = 30 * time.Second
 )
 
-// The first executor of task a says where it is, reports, and then stays in its turn until it is let go.
-// An executor that resumes writes its file only if that is missing.
+// Under faultRules, the first executor of task a writes its machine's name to the file "holder". It has reported by
+// then, but stays in its turn until the test creates the file "go". An executor that resumes writes its task's file
+// only if that is missing.
 const faultRules = `
 - role: executor
   task: a
   reason: assignment
   steps:
   - run: {command: "echo a >> a.txt; echo $PPID > @/pid"}
-  - ` + report + `
+  - ` + reportStep + `
   - run: {command: "echo $MACHINE > @/holder"}
   - await: "@/go"
   - call: {tool: write_note, args: {name: late, text: Late.}}
 - role: executor
   steps:
   - run: {command: "test -e ${task}.txt && echo kept > @/kept || echo ${task} > ${task}.txt"}
-  - ` + report
+  - ` + reportStep
 
 const faultTasks = "[{id: a, title: A}, {id: b, title: B, depends_on: [a], verification_commands: [test -e a.txt]}]"
 
-// afterFault starts a run on a pool, and causes a fault in the middle of a turn. The run's result must be the same for
-// every fault.
+// afterFault starts a run on a pool, and causes a fault in the middle of a turn. holder is the worker that has that
+// turn. The run's result must be the same for every fault.
 func afterFault(t *testing.T, lease time.Duration, fault func(h *harness, holder string)) (*harness, *core.Run) {
 	t.Parallel()
 	h := newHarness(t, lease, faultRules)
@@ -55,15 +56,15 @@ const sharedPIDs = "sandbox: off"
 
 func (h *harness) awaitAgentGone() {
 	pid, err := strconv.Atoi(h.awaitFile("pid"))
-	check(h.t, err)
-	h.until("the agent has been stopped", func() bool { return syscall.Kill(pid, 0) != nil })
+	must(h.t, err)
+	h.waitUntil("the agent has been stopped", func() bool { return syscall.Kill(pid, 0) != nil })
 }
 
 func TestWorkerKilled(t *testing.T) {
 	var killed string
 	h, run := afterFault(t, shortLease, func(h *harness, holder string) {
 		killed = holder
-		end(h.workers[holder].Cmd, syscall.SIGKILL)
+		signalAndWait(h.workers[holder].Cmd, syscall.SIGKILL)
 		h.awaitAgentGone()
 	})
 	contains(t, h.transcript(), "The worker "+killed+" lost its lease")
@@ -79,7 +80,7 @@ func TestLinkCut(t *testing.T) {
 		defer link.cut.Unlock()
 		h.Write("go", "") // The agent's tool call is sent now, and arrives after the lease is lost.
 		h.awaitAgentGone()
-		h.until("task a is merged", func() bool { return h.run().Task("a").Merged != nil })
+		h.waitUntil("task a is merged", func() bool { return h.run().Task("a").Merged != nil })
 	})
 	equal(t, "notes", len(run.Notes), 0)
 }
@@ -96,7 +97,7 @@ func TestServerRestarted(t *testing.T) {
 
 func TestCoordinatorKilled(t *testing.T) {
 	h, _ := afterFault(t, longLease, func(h *harness, _ string) {
-		end(h.daemon, syscall.SIGKILL)
+		signalAndWait(h.daemon, syscall.SIGKILL)
 		h.startDaemon()
 		h.command(core.Resume{})
 		h.awaitAgentGone()
@@ -105,7 +106,7 @@ func TestCoordinatorKilled(t *testing.T) {
 }
 
 func TestLeavingWorkerHandsItsWorkBack(t *testing.T) {
-	_, run := afterFault(t, longLease, func(h *harness, holder string) { end(h.workers[holder].Cmd, syscall.SIGTERM) })
+	_, run := afterFault(t, longLease, func(h *harness, holder string) { signalAndWait(h.workers[holder].Cmd, syscall.SIGTERM) })
 	equal(t, "turns", run.Agent("exec_code-1").Turns, 1)
 }
 
@@ -117,7 +118,7 @@ func TestWorkspaceThatComesBackIsNotStale(t *testing.T) {
   steps:
   - run: {command: "echo $MACHINE >> a.txt; echo $MACHINE > @/on-$MACHINE"}
   - await: "@/go"
-  - `+report)
+  - `+reportStep)
 	h.addWorker("one", 1)
 	h.start("", "[{id: a, title: A}]")
 	h.awaitFile("on-one")
@@ -125,15 +126,15 @@ func TestWorkspaceThatComesBackIsNotStale(t *testing.T) {
 	h.addWorker("two", 1)
 	h.awaitFile("on-two")
 	h.workers["one"].link.cut.Unlock()
-	end(h.workers["two"].Cmd, syscall.SIGTERM)
+	signalAndWait(h.workers["two"].Cmd, syscall.SIGTERM)
 	h.Write("go", "")
 	equal(t, "lines", strings.ReplaceAll(h.files(h.finish(0)), "a.txt:", ""), "two\none")
 }
 
 func TestNoWorkerHasTheProvider(t *testing.T) {
 	t.Parallel()
-	h := newHarness(t, shortLease/2, "\n- {role: executor, steps: [{write: {path: a.txt, text: a}}, "+report+"]}")
-	h.start(`checks: ['echo $MACHINE >> "$WORLD/checked"']`, "[{id: a, title: A}]")
+	h := newHarness(t, shortLease/2, "\n- {role: executor, steps: [{write: {path: a.txt, text: a}}, "+reportStep+"]}")
+	h.start(`checks: ['echo $MACHINE >> "$HARNESS/checked"']`, "[{id: a, title: A}]")
 	h.awaitFile("checked")
 	h.addWorkerTo(h.cluster, "other", 1, "another")
 	item := h.awaitItem()
@@ -165,12 +166,12 @@ func TestAFullDiskStopsOnlyItsWorker(t *testing.T) {
 	}
 	h := newHarness(t, longLease, `
 - role: executor
-  steps: [{run: {command: "test $MACHINE = roomy || head -c 9000000 /dev/urandom > big; echo $MACHINE > a.txt"}}, `+report+`]`)
+  steps: [{run: {command: "test $MACHINE = roomy || head -c 9000000 /dev/urandom > big; echo $MACHINE > a.txt"}}, `+reportStep+`]`)
 	h.Sh("mkdir state-small")
 	h.wrapper = smallDisk(h.Path + "/state-small")
 	h.addWorker("small", 1)
 	h.start("sandbox: off", "[{id: a, title: A}]")
-	h.until("the worker is listed as full", func() bool {
+	h.waitUntil("the worker is listed as full", func() bool {
 		members, _ := cluster.Members(t.Context(), h.cluster)
 		return len(members) == 1 && members[0].DiskFull
 	})

@@ -17,11 +17,11 @@ import (
 	"github.com/muster/muster/runtime/daemon"
 )
 
-// parts are the programs that the test binary can act as. Each runs as a process of its own, so that a test can kill
-// it.
-var parts = map[string]func(ctx context.Context, arg string) error{
+// programs are what the test binary can act as, when it is run as `BINARY NAME ARGUMENT`. Each runs as a process of its
+// own, so that a test can kill it.
+var programs = map[string]func(ctx context.Context, arg string) error{
 	"agent": func(_ context.Context, file string) error {
-		signal.Reset()
+		signal.Reset() // An agent must die of SIGTERM, which TestMain catches for the other programs.
 		script, err := scripted.Load(file)
 		if err != nil {
 			return err
@@ -46,7 +46,7 @@ var parts = map[string]func(ctx context.Context, arg string) error{
 }
 
 func TestMain(m *testing.M) {
-	if len(os.Args) != 3 || parts[os.Args[1]] == nil {
+	if len(os.Args) != 3 || programs[os.Args[1]] == nil {
 		// These tests mostly wait for heartbeats and leases, so more of them can run at once than there are processors.
 		_ = flag.Set("test.parallel", "6") // The value is valid.
 		os.Exit(m.Run())
@@ -55,7 +55,7 @@ func TestMain(m *testing.M) {
 		cluster.SetLeaseTime(lease)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	err := parts[os.Args[1]](ctx, os.Args[2])
+	err := programs[os.Args[1]](ctx, os.Args[2])
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

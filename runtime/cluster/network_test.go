@@ -30,9 +30,12 @@ func newBroker(t testing.TB) *broker {
 }
 
 func startServer(t testing.TB, options *server.Options) *server.Server {
-	options.Host, options.Port, options.JetStream, options.NoLog, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, true, true, true
+	options.Host, options.Port = "127.0.0.1", server.RANDOM_PORT
+	options.JetStream = true
+	options.NoLog = true
+	options.NoSigs = true
 	s, err := server.NewServer(options)
-	check(t, err)
+	must(t, err)
 	s.Start()
 	if !s.ReadyForConnections(time.Minute) {
 		t.Fatal("the server did not start")
@@ -56,8 +59,8 @@ func (b *broker) stop() {
 	s.WaitForShutdown()
 }
 
-// tapped returns all the bytes that have crossed any link.
-func (b *broker) tapped() (all []byte) {
+// allTraffic returns all the bytes that have crossed any link.
+func (b *broker) allTraffic() (all []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, one := range b.traffic {
@@ -69,53 +72,55 @@ func (b *broker) tapped() (all []byte) {
 // link is one machine's connection to the server. While it is cut, no bytes pass, and neither end gets an error.
 type link struct {
 	url string
-	cut sync.RWMutex
+	cut sync.RWMutex // A test locks this to cut the link, and unlocks it to restore the link.
 }
 
 func (b *broker) link() *link {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(b.t, err)
+	must(b.t, err)
 	b.t.Cleanup(func() { listener.Close() })
 	l := &link{url: "nats://" + listener.Addr().String()}
 	go func() {
 		for {
-			near, err := listener.Accept()
+			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go b.join(l, near)
+			go b.proxy(l, client)
 		}
 	}()
 	return l
 }
 
-func (b *broker) join(l *link, near net.Conn) {
-	defer near.Close()
+// proxy connects a client of a link to the server, if that is running.
+func (b *broker) proxy(l *link, client net.Conn) {
+	defer client.Close()
 	b.mu.Lock()
 	s := b.server
 	b.mu.Unlock()
 	if s == nil {
 		return
 	}
-	far, err := s.InProcessConn()
+	serverConn, err := s.InProcessConn()
 	if err != nil {
 		return
 	}
-	go b.carry(l, near, far)
-	b.carry(l, far, near)
+	go b.forward(l, client, serverConn)
+	b.forward(l, serverConn, client)
 }
 
-func (b *broker) carry(l *link, to io.WriteCloser, from io.Reader) {
+// forward copies and records one direction of a connection. It blocks while the link is cut.
+func (b *broker) forward(l *link, to io.WriteCloser, from io.Reader) {
 	defer to.Close()
-	tap, buf := &bytes.Buffer{}, make([]byte, 32<<10)
+	recorded, buf := &bytes.Buffer{}, make([]byte, 32<<10)
 	b.mu.Lock()
-	b.traffic = append(b.traffic, tap)
+	b.traffic = append(b.traffic, recorded)
 	b.mu.Unlock()
 	for {
 		n, readErr := from.Read(buf)
 		l.cut.RLock()
 		b.mu.Lock()
-		tap.Write(buf[:n])
+		recorded.Write(buf[:n])
 		b.mu.Unlock()
 		l.cut.RUnlock()
 		if _, err := to.Write(buf[:n]); err != nil || readErr != nil {

@@ -82,8 +82,8 @@ func TestSchemaRefuses(t *testing.T) {
 	}
 }
 
-// starts checks that the core would start a run with the plan.
-func (f *fixture) starts(plan string) {
+// checkPlanStarts checks that the core would start a run with the plan.
+func (f *fixture) checkPlanStarts(plan string) {
 	f.Helper()
 	p, err := ParsePlan("plan", []byte(plan))
 	f.must(err)
@@ -93,17 +93,17 @@ func (f *fixture) starts(plan string) {
 func TestEveryBlockOfTheManualLoads(t *testing.T) {
 	var blocks [][]string
 	pages, _ := filepath.Glob(docs + "*.md")
+	yamlBlock := regexp.MustCompile("(?s)```yaml\n(.*?)```")
 	for _, page := range pages {
-		blocks = append(
-			blocks,
-			regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(newFixture(t).doc(filepath.Base(page)), -1)...)
+		text := newFixture(t).doc(filepath.Base(page))
+		blocks = append(blocks, yamlBlock.FindAllStringSubmatch(text, -1)...)
 	}
 	if len(blocks) == 0 {
 		t.Fatal("found no YAML")
 	}
 	for _, block := range blocks {
 		if f := newFixture(t); strings.HasPrefix(block[1], "tasks:") {
-			f.starts(block[1])
+			f.checkPlanStarts(block[1])
 		} else {
 			f.given(block[1]).load()
 			f.must(f.validate(block[1]))
@@ -125,7 +125,7 @@ func TestExamples(t *testing.T) {
 				[]string{"cheap", "smart", "cheap"},
 			)
 		},
-		"documents": func(f *fixture, _ core.Settings) { f.starts(f.doc("examples/documents/plan.yaml")) },
+		"documents": func(f *fixture, _ core.Settings) { f.checkPlanStarts(f.doc("examples/documents/plan.yaml")) },
 		"schema-per-executor": func(f *fixture, s core.Settings) {
 			equal(f.T, strings.Count(s.Workspace.Setup+s.Workspace.Teardown, "$MUSTER_SLOT"), 3)
 			equal(f.T, strings.Contains(s.Workspace.Setup, "\n"), false)

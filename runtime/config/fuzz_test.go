@@ -9,7 +9,7 @@ import (
 
 // FuzzInput checks that any text is either accepted, or refused as invalid input.
 func FuzzInput(f *testing.F) {
-	for _, seed := range []string{clean, twoTiers, steps("agent: planner", "agent: exec_code, next: 3", "agent: gate, on_fail: goto 1"),
+	for _, seed := range []string{plainConfig, twoTiers, steps("agent: planner", "agent: exec_code, next: 3", "agent: gate, on_fail: goto 1"),
 		"providers: {a: {command: a 'b' \"c\"}}\nx-a: &a {b: ! c}", `[{"id": 1, "title": "t"}]`} {
 		f.Add(seed)
 	}

@@ -11,7 +11,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-const clean = `context: Größe 任务 😀 a/b
+// plainConfig is a configuration in its plainest spelling. Other spellings of it must load the same.
+const plainConfig = `context: Größe 任务 😀 a/b
 agents:
   planner: {model: opus, timeout: 2m}
   reviewer: {model: opus, timeout: 2m}
@@ -22,14 +23,14 @@ sandbox: "off"
 `
 
 func TestEncodingsAndSpellings(t *testing.T) {
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plainConfig)
 	if err != nil {
 		t.Fatal(err)
 	}
-	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
-	want := newFixture(t).given(clean).settings()
+	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(plainConfig) }
+	want := newFixture(t).given(plainConfig).settings()
 	for name, text := range map[string]string{
-		"BOM":       "\ufeff" + clean,
+		"BOM":       "\ufeff" + plainConfig,
 		"CRLF":      with("\n", "\r\n"),
 		"UTF-16":    utf16,
 		"comments":  "# Hello!\n---\n" + with("\n", "  # why\n\n") + "---\n",
@@ -39,7 +40,7 @@ func TestEncodingsAndSpellings(t *testing.T) {
 		"units":     with("2m", "1 min 60 seconds"),
 		"bare":      with(`"`, "", "[.github]", ".github", "2000000", "2_000_000"),
 		"false":     with(`"off"`, "false", "3", `"3"`),
-		"blanks":    clean + "tiers:\nnotify: ~\n",
+		"blanks":    plainConfig + "tiers:\nnotify: ~\n",
 		"anchors": "x-base: &base {model: opus, timeout: 9m}\n" +
 			with("planner: {model: opus,", "planner: &p {<<: *base,", "reviewer: {model: opus, timeout: 2m}", "reviewer: *p"),
 		"JSON": `{"context": "Gr\u00f6ße 任务 \ud83d\ude00 a\/b", "checks": [true, 1.10], "protected": ".github", "sandbox": false, "tiers": null,
@@ -56,6 +57,7 @@ func TestEncodingsAndSpellings(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	// Each case is the text after a file's first line, and the start of the error, from its line number on.
 	for _, c := range [][2]string{
 		{"chekcs: [a]", `2: unknown key "chekcs": did you mean "checks"?`},
 		{"agents:\n  planner:\n    temprature: 1", `4: agents.planner: unknown key "temprature": did you mean "temperature"?`},
@@ -131,9 +133,7 @@ func TestRefusals(t *testing.T) {
 	}
 	newFixture(t).given("just words").refuses("c.yaml:1: expected a mapping")
 	newFixture(t).given("{\n\"project\": \"a\",\n\"chekcs\": []\n}").refuses("c.yaml:3: unknown key")
-	newFixture(
-		t,
-	).given("{\n\"project\": \"a\",\n\"context\": \"b\"\n\"checks\": []\n}").
+	newFixture(t).given("{\n\"project\": \"a\",\n\"context\": \"b\"\n\"checks\": []\n}").
 		refuses("c.yaml:4: not valid JSON")
 }
 

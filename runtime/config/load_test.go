@@ -127,9 +127,7 @@ func TestBackends(t *testing.T) {
 		{"{provider: qwen, model: q}", "{provider: gemini}", core.Backend{Provider: "gemini"}},
 		{"{provider: qwen, model: q}", "{provider: qwen}", core.Backend{Provider: "qwen", Model: "q"}},
 	} {
-		layered := newFixture(
-			t,
-		).user(twoTiers + "agents: {exec_doc: " + c.earlier + "}").
+		layered := newFixture(t).user(twoTiers + "agents: {exec_doc: " + c.earlier + "}").
 			given("agents: {exec_doc: " + c.later + "}")
 		equal(t, layered.settings().Profiles["exec_doc"].Backend, c.want)
 		inherited := newFixture(t).given(twoTiers + "agents: {executor: " + c.earlier + ", exec_doc: " + c.later + "}")
@@ -231,9 +229,7 @@ func TestCheckProviders(t *testing.T) {
 
 func TestDollarBudget(t *testing.T) {
 	const budget = "limits: {budget_usd: 5}\n"
-	newFixture(
-		t,
-	).given(budget+"agents: {reviewer: {provider: codex}}").
+	newFixture(t).given(budget+"agents: {reviewer: {provider: codex}}").
 		refuses(`"reviewer"`, "codex reports no cost", "price")
 	for _, text := range []string{
 		"agents: {developer: {provider: codex}}",

@@ -115,7 +115,9 @@ func (a *address) Read(n *form.Node) error {
 		case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https"):
 			return errors.New("expected a URL that starts with https:// or http://")
 		case u.User != nil:
-			return errors.New("the URL holds a login, which would be stored with each run: pass it as ${NAME} in env or headers")
+			return errors.New(
+				"the URL holds a login, which would be stored with each run: pass it as ${NAME} in env or headers",
+			)
 		}
 		return nil
 	})

@@ -9,6 +9,7 @@ import (
 
 const moreAgents = "agents: {security: {role: gate}, a_sql: {role: crafter}}\n"
 
+// steps returns a configuration whose workflow has a step for each argument. The first step is on line 3.
 func steps(lines ...string) string {
 	return moreAgents + "workflow:\n- {" + strings.Join(lines, "}\n- {") + "}\n"
 }
@@ -59,9 +60,7 @@ func TestStepsFollowNext(t *testing.T) {
 }
 
 func TestStepsWithoutAPlanner(t *testing.T) {
-	got := newFixture(
-		t,
-	).given(steps("agent: developer", "agent: exec_doc", "agent: gate, on_fail: ask")).
+	got := newFixture(t).given(steps("agent: developer", "agent: exec_doc", "agent: gate, on_fail: ask")).
 		settings().
 		Workflow
 	equal(t, got.Planner, "")

@@ -89,6 +89,7 @@ func TestAnUnknownHostIsAskedWhatItIs(t *testing.T) {
 
 func TestATokenGoesOnlyToItsOwnForge(t *testing.T) {
 	bin := t.TempDir()
+	// Like the real gh, this one prints a token from its environment for any host. It is logged in to known.example.
 	gh := "#!/bin/sh\ntest -n \"$GH_ENTERPRISE_TOKEN\" && echo $GH_ENTERPRISE_TOKEN && exit\n" +
 		"test \"$*\" = 'auth token --hostname known.example' && echo from-gh\n"
 	if err := os.WriteFile(filepath.Join(bin, "gh"), []byte(gh), 0o755); err != nil {

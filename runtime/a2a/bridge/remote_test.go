@@ -14,9 +14,9 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 )
 
-// askingAgent starts a remote agent whose only task asks a question. Every call that answers it fails, and after the
-// first such call it asks next. A client that sends no version gets the card for version 0.3.
-func askingAgent(t *testing.T, next string) string {
+// askingAgent starts a remote agent whose only task asks "First?". Every call that answers it fails, but the poll after
+// such a call finds the task asking nextQuestion. A client that sends no version gets a card with no interface.
+func askingAgent(t *testing.T, nextQuestion string) string {
 	mux, question := http.NewServeMux(), make(chan string, 1)
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
@@ -28,7 +28,7 @@ func askingAgent(t *testing.T, next string) string {
 		_ = json.NewEncoder(w).Encode(card)
 	})
 	mux.HandleFunc("/message:send", func(w http.ResponseWriter, _ *http.Request) {
-		question <- next
+		question <- nextQuestion
 		w.WriteHeader(http.StatusGatewayTimeout)
 	})
 	mux.HandleFunc("/tasks/1", func(w http.ResponseWriter, _ *http.Request) {
@@ -48,10 +48,10 @@ func TestTheCardIsAskedForByVersion(t *testing.T) {
 }
 
 func TestAnAnswerThatMovedTheTaskOnWasTaken(t *testing.T) {
-	for next, taken := range map[string]bool{"First?": false, "Second?": true} {
+	for nextQuestion, taken := range map[string]bool{"First?": false, "Second?": true} {
 		turn := &turn{
 			session:    &session{},
-			agent:      muteAgent(t, askingAgent(t, next)),
+			agent:      muteAgent(t, askingAgent(t, nextQuestion)),
 			savedState: savedState{Task: "1", Open: true},
 		}
 		if err := turn.delegate(t.Context()); err != nil {
@@ -61,12 +61,13 @@ func TestAnAnswerThatMovedTheTaskOnWasTaken(t *testing.T) {
 		if err := turn.delegate(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		if q := turn.question().Question; !strings.HasPrefix(q, next) || strings.Contains(q, "not taken") == taken {
+		if q := turn.question().Question; !strings.HasPrefix(q, nextQuestion) || strings.Contains(q, "not taken") == taken {
 			t.Errorf("the person is asked %q", q)
 		}
 	}
 }
 
+// muteAgent returns a bridge to the remote agent at url, whose updates for muster are discarded.
 func muteAgent(t *testing.T, url string) *agent {
 	in, end := io.Pipe()
 	t.Cleanup(func() { end.Close() })

@@ -29,8 +29,8 @@ func newFixture(t *testing.T) fixture {
 	return fixture{Dir: dir, t: t, worker: &Worker{Repo: repo}, base: dir.Head()}
 }
 
-// on commits the result of a script on top of a commit.
-func (f fixture) on(parent core.Commit, script string) core.Commit {
+// commitOn commits the result of a script on top of a commit.
+func (f fixture) commitOn(parent core.Commit, script string) core.Commit {
 	return f.Commit("git checkout -q " + string(parent) + " && " + script)
 }
 
@@ -52,8 +52,8 @@ func perform[Result core.Command](f fixture, job core.PullJob) Result {
 
 func TestHowACommitStandsToTheRemoteBranch(t *testing.T) {
 	f := newFixture(t)
-	pushed := f.on(f.base, "touch pushed")
-	ours, theirs, amended := f.on(pushed, "touch ours"), f.on(pushed, "touch theirs"), f.on(f.base, "touch amended")
+	pushed := f.commitOn(f.base, "touch pushed")
+	ours, theirs, amended := f.commitOn(pushed, "touch ours"), f.commitOn(pushed, "touch theirs"), f.commitOn(f.base, "touch amended")
 	f.Sh("git branch run " + string(ours))
 	for _, c := range []struct {
 		name                  string
@@ -83,20 +83,20 @@ func TestHowACommitStandsToTheRemoteBranch(t *testing.T) {
 func TestWhichCIFilesNeedApproval(t *testing.T) {
 	f := newFixture(t)
 	const file = ".github/workflows/ci.yml"
-	remote := f.on(f.base, "echo two > "+file)
+	remote := f.commitOn(f.base, "echo two > "+file)
 	f.setRemote("run", remote)
-	changed := f.on(remote, "echo three > "+file)
+	changed := f.commitOn(remote, "echo three > "+file)
 	for _, c := range []struct {
 		name             string
 		commit, approved core.Commit
 		want             []string
 	}{
-		{name: "someone else's change", commit: f.on(remote, "touch code")},
+		{name: "someone else's change", commit: f.commitOn(remote, "touch code")},
 		{name: "a change", commit: changed, want: []string{file}},
-		{name: "an approved change", commit: f.on(changed, "touch code"), approved: changed},
-		{name: "a change after approval", commit: f.on(changed, "echo four > "+file), approved: changed, want: []string{file}},
-		{name: "a revert to the base", commit: f.on(remote, "echo one > "+file), want: []string{file}},
-		{name: "a link", commit: f.on(remote, "ln -s elsewhere .gitea"), want: []string{".gitea"}},
+		{name: "an approved change", commit: f.commitOn(changed, "touch code"), approved: changed},
+		{name: "a change after approval", commit: f.commitOn(changed, "echo four > "+file), approved: changed, want: []string{file}},
+		{name: "a revert to the base", commit: f.commitOn(remote, "echo one > "+file), want: []string{file}},
+		{name: "a link", commit: f.commitOn(remote, "ln -s elsewhere .gitea"), want: []string{".gitea"}},
 	} {
 		job := core.PullJob{Base: f.base, Pushed: remote, Compare: &core.CompareJob{Commit: c.commit, Approved: c.approved}}
 		if got := perform[core.PullCompared](f, job).CIFiles; !slices.Equal(got, c.want) {
@@ -108,8 +108,8 @@ func TestWhichCIFilesNeedApproval(t *testing.T) {
 func TestCIFilesInTheCommitsThatARunBeganFrom(t *testing.T) {
 	f := newFixture(t)
 	const file = ".github/workflows/ci.yml"
-	start := f.on(f.base, "echo two > "+file)
-	result := f.on(start, "touch code")
+	start := f.commitOn(f.base, "echo two > "+file)
+	result := f.commitOn(start, "touch code")
 	job := core.PullJob{Base: start, Compare: &core.CompareJob{Commit: result}}
 	if got := perform[core.PullCompared](f, job).CIFiles; !slices.Equal(got, []string{file}) {
 		t.Errorf("when the run began from an unpushed change, got %q", got)
@@ -118,8 +118,8 @@ func TestCIFilesInTheCommitsThatARunBeganFrom(t *testing.T) {
 	if got := perform[core.PullCompared](f, job).CIFiles; len(got) > 0 {
 		t.Errorf("when the base branch has the change, got %q", got)
 	}
-	f.setRemote("run", f.on(f.base, "touch pushed"))
-	job.Pushed, job.Compare.Commit = f.Head(), f.on(f.Head(), "git merge -q --no-edit "+string(start)+" && touch more")
+	f.setRemote("run", f.commitOn(f.base, "touch pushed"))
+	job.Pushed, job.Compare.Commit = f.Head(), f.commitOn(f.Head(), "git merge -q --no-edit "+string(start)+" && touch more")
 	if got := perform[core.PullCompared](f, job); got.Relation != core.BranchAhead || len(got.CIFiles) > 0 {
 		t.Errorf("when the change came with a merge of the base branch, got %+v", got)
 	}
@@ -127,8 +127,8 @@ func TestCIFilesInTheCommitsThatARunBeganFrom(t *testing.T) {
 
 func TestTheRunsBranchFollowsARebaseOnTheForge(t *testing.T) {
 	f := newFixture(t)
-	pushed, newBase := f.on(f.base, "touch work"), f.on(f.base, "touch newer")
-	rebased, unpushed := f.on(newBase, "touch work"), f.on(pushed, "touch unpushed")
+	pushed, newBase := f.commitOn(f.base, "touch work"), f.commitOn(f.base, "touch newer")
+	rebased, unpushed := f.commitOn(newBase, "touch work"), f.commitOn(pushed, "touch unpushed")
 	f.setRemote("trunk", newBase)
 	f.setRemote("run", rebased)
 	job := core.PullJob{Base: f.base, Pushed: pushed, Update: &core.UpdateBranchJob{MergeBase: true}}
@@ -144,10 +144,9 @@ func TestTheRunsBranchFollowsARebaseOnTheForge(t *testing.T) {
 			t.Errorf("got %+v", got)
 		}
 	}
-	if at := f.Sh(
-		"git for-each-ref --format='%(refname:short)' --points-at " + string(rebased) + " refs/heads",
-	); at != "renamed" {
-		t.Errorf("these branches were moved: %q", at)
+	moved := f.Sh("git for-each-ref --format='%(refname:short)' --points-at " + string(rebased) + " refs/heads")
+	if moved != "renamed" {
+		t.Errorf("these branches were moved: %q", moved)
 	}
 }
 

@@ -20,13 +20,14 @@ import (
 	"github.com/muster/muster/runtime/workspace/gittest"
 )
 
-// These are the rules for scripted agents that approve of everything.
-const approving = `
+// approvingRules are the rules for scripted agents that approve of everything.
+const approvingRules = `
 - {role: reviewer, steps: [{call: {tool: submit_review, args: {verdict: approve, summary: Good., criteria: []}}}]}
 - {role: guardian, steps: [{call: {tool: submit_review, args: {verdict: approve, summary: Good., criteria: []}}}]}
 `
 
-const report = `{call: {tool: report_to_parent, args: {summary: Done., success: true}}}`
+// reportStep is the step of a script with which an executor hands in its work.
+const reportStep = `{call: {tool: report_to_parent, args: {summary: Done., success: true}}}`
 
 // harness is a repository, its daemon and a pool of workers. Agents and checks find its folder in $HARNESS.
 type harness struct {
@@ -52,7 +53,7 @@ type workerProcess struct {
 func newHarness(t testing.TB, lease time.Duration, rules string) *harness {
 	h := &harness{Dir: gittest.Folder(t), t: t, lease: lease, broker: newBroker(t), workers: map[string]*workerProcess{}}
 	h.cluster = core.Cluster{NATS: h.broker.link().url, TrustLocalUsers: true}
-	h.Write("script.yaml", "rules:"+strings.ReplaceAll(rules, "@", h.Path)+approving)
+	h.Write("script.yaml", "rules:"+strings.ReplaceAll(rules, "@", h.Path)+approvingRules)
 	h.Write("repo/README.md", "hello\n")
 	h.repo = gittest.At(t, filepath.Join(h.Path, "repo"))
 	h.git("init -q && git add . && git -c user.name=Ada -c user.email=ada@example.com commit -qm Start")
@@ -61,7 +62,7 @@ func newHarness(t testing.TB, lease time.Duration, rules string) *harness {
 		Home:  filepath.Join(h.Path, "state"),
 		State: filepath.Join(h.Path, "state", "repo"),
 	}
-	check(t, os.MkdirAll(paths.State, 0o700))
+	must(t, os.MkdirAll(paths.State, 0o700))
 	h.client = api.NewClient(paths, filepath.Join(h.Path, "muster.yaml"))
 	h.client.Caller.Env = h.env("coordinator")
 	h.startDaemon()
@@ -75,30 +76,31 @@ func (h *harness) git(args string) string {
 
 func (h *harness) env(machine string) []string {
 	home := filepath.Join(h.Path, "home-"+machine)
-	check(h.t, os.MkdirAll(home, 0o700))
-	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "MACHINE=" + machine, "WORLD=" + h.Path,
+	must(h.t, os.MkdirAll(home, 0o700))
+	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "MACHINE=" + machine, "HARNESS=" + h.Path,
 		"LEASE=" + h.lease.String(), "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
 }
 
-func (h *harness) spawn(machine, part string, arg []byte) *exec.Cmd {
-	argv := slices.Concat(h.wrapper, []string{self(h.t), part, string(arg)})
+// spawn starts one of [programs] as if on the named machine, and waits until it prints that it is ready.
+func (h *harness) spawn(machine, program string, arg []byte) *exec.Cmd {
+	argv := slices.Concat(h.wrapper, []string{testBinary(h.t), program, string(arg)})
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env, cmd.Stderr = h.env(machine), h.t.Output()
 	out, err := cmd.StdoutPipe()
-	check(h.t, err)
-	check(h.t, cmd.Start())
+	must(h.t, err)
+	must(h.t, cmd.Start())
 	h.t.Cleanup(func() {
-		end(cmd, syscall.SIGTERM)
+		signalAndWait(cmd, syscall.SIGTERM)
 		if cmd.ProcessState.ExitCode() > 0 {
-			h.t.Errorf("the %s on %s ended with %v", part, machine, cmd.ProcessState)
+			h.t.Errorf("the %s on %s ended with %v", program, machine, cmd.ProcessState)
 		}
 	})
 	_, err = bufio.NewReader(out).ReadString('\n')
-	check(h.t, err)
+	must(h.t, err)
 	return cmd
 }
 
-func end(cmd *exec.Cmd, signal syscall.Signal) {
+func signalAndWait(cmd *exec.Cmd, signal syscall.Signal) {
 	if cmd.Process.Signal(signal) == nil {
 		_ = cmd.Wait() // The exit status is checked when the test ends.
 	}
@@ -112,18 +114,25 @@ func (h *harness) startDaemon() {
 func (h *harness) addWorker(name string, slots int) {
 	link := h.broker.link()
 	h.workers[name] = &workerProcess{
-		h.addWorkerTo(core.Cluster{NATS: link.url, TrustLocalUsers: true}, name, slots, "scripted"),
-		link,
+		Cmd:  h.addWorkerTo(core.Cluster{NATS: link.url, TrustLocalUsers: true}, name, slots, "scripted"),
+		link: link,
 	}
 }
 
 func (h *harness) addWorkerTo(pool core.Cluster, name string, slots int, provider string) *exec.Cmd {
-	agent := core.Provider{Command: []string{self(h.t), "agent", filepath.Join(h.Path, "script.yaml")}}
-	return h.spawn(name, "worker", asJSON(h.t, cluster.Machine{Name: name, Slots: slots, Cluster: pool,
-		Dir: filepath.Join(h.Path, "state-"+name), Providers: map[string]core.Provider{provider: agent}}))
+	agent := core.Provider{Command: []string{testBinary(h.t), "agent", filepath.Join(h.Path, "script.yaml")}}
+	machine := cluster.Machine{
+		Name:      name,
+		Slots:     slots,
+		Cluster:   pool,
+		Dir:       filepath.Join(h.Path, "state-"+name),
+		Providers: map[string]core.Provider{provider: agent},
+	}
+	return h.spawn(name, "worker", asJSON(h.t, machine))
 }
 
-// start starts a run of some tasks. Unless the settings say otherwise, the coordinator has no provider of its own.
+// start starts a run. settings are lines of muster.yaml, and tasks is a plan. Unless the settings say otherwise, the
+// coordinator has no provider of its own.
 func (h *harness) start(settings, tasks string) {
 	h.t.Helper()
 	if !strings.Contains(settings, "providers:") {
@@ -132,7 +141,7 @@ func (h *harness) start(settings, tasks string) {
 	// Agents write in the harness's folder. Landlock cannot allow that, since the checkout in it must stay hidden.
 	support, _ := sandbox.Probe(false)
 	switch {
-	case strings.Contains(settings, "sandbox:"):
+	case strings.Contains(settings, "sandbox:"): // The test has chosen for itself.
 	case support.Full():
 		settings += fmt.Sprintf("\nsandbox: {write: [%q]}", h.Path)
 	default:
@@ -144,29 +153,29 @@ func (h *harness) start(settings, tasks string) {
 		h.client,
 		api.StartRequest{Goal: "Write files", Plan: &api.File{Name: "plan.yaml", Data: []byte(tasks)}},
 	)
-	check(h.t, err)
+	must(h.t, err)
 }
 
 func (h *harness) run() *core.Run {
 	h.t.Helper()
 	run, err := api.State.Do(h.t.Context(), h.client, api.RunRequest{})
-	check(h.t, err)
+	must(h.t, err)
 	return run
 }
 
 func (h *harness) command(c core.Command) {
 	h.t.Helper()
 	_, err := h.client.Command(h.t.Context(), "", c)
-	check(h.t, err)
+	must(h.t, err)
 }
 
 func (h *harness) transcript() string {
 	var all strings.Builder
-	check(h.t, api.Transcript.Copy(h.t.Context(), h.client, api.TaskRequest{}, &all))
+	must(h.t, api.Transcript.Copy(h.t.Context(), h.client, api.TaskRequest{}, &all))
 	return all.String()
 }
 
-func (h *harness) until(what string, holds func() bool) {
+func (h *harness) waitUntil(what string, holds func() bool) {
 	h.t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -178,7 +187,7 @@ func (h *harness) until(what string, holds func() bool) {
 // awaitFile waits for an agent to write a file in the harness's folder, and returns the line in it.
 func (h *harness) awaitFile(name string) (line string) {
 	h.t.Helper()
-	h.until(name+" is written", func() bool {
+	h.waitUntil(name+" is written", func() bool {
 		content, _ := os.ReadFile(filepath.Join(h.Path, name))
 		var whole bool
 		line, whole = strings.CutSuffix(string(content), "\n")
@@ -190,7 +199,7 @@ func (h *harness) awaitFile(name string) (line string) {
 func (h *harness) awaitItem() core.InboxEntry {
 	h.t.Helper()
 	var items []core.InboxEntry
-	h.until("the inbox has an item", func() bool {
+	h.waitUntil("the inbox has an item", func() bool {
 		items, _ = api.Inbox.Do(h.t.Context(), h.client, api.None{})
 		return len(items) > 0
 	})
@@ -201,12 +210,12 @@ func (h *harness) awaitItem() core.InboxEntry {
 // only the given number of extra attempts.
 func (h *harness) finish(extraAttempts int) *core.Run {
 	h.t.Helper()
-	h.until("the run stops", func() bool {
+	h.waitUntil("the run stops", func() bool {
 		s, _ := api.Status.Do(h.t.Context(), h.client, api.RunRequest{})
 		return s.State.Ended() || s.State == core.Blocked
 	})
 	status, err := api.Wait.Do(h.t.Context(), h.client, api.RunRequest{})
-	check(h.t, err)
+	must(h.t, err)
 	if status.State != core.Done {
 		h.t.Fatalf("the run is %s: %s\n%s", status.State, asJSON(h.t, h.run().Inbox), h.transcript())
 	}
@@ -214,11 +223,8 @@ func (h *harness) finish(extraAttempts int) *core.Run {
 	for _, task := range run.Tasks {
 		extraAttempts -= len(task.Attempts) - 1
 	}
-	if restarted := slices.ContainsFunc(
-		run.Agents,
-		func(a *core.Agent) bool { return a.Restarts > 0 },
-	); restarted ||
-		extraAttempts != 0 {
+	restarted := slices.ContainsFunc(run.Agents, func(a *core.Agent) bool { return a.Restarts > 0 })
+	if restarted || extraAttempts != 0 {
 		h.t.Errorf("restarted: %v; attempts unspent: %d\n%s", restarted, extraAttempts, h.transcript())
 	}
 	equal(h.t, "commits", h.git("rev-list --count HEAD.."+run.Branch), fmt.Sprint(len(run.Tasks)))
@@ -230,19 +236,19 @@ func (h *harness) files(run *core.Run) string {
 	return strings.ReplaceAll(h.git("grep -I . "+run.Branch+" -- ':!README.md'"), run.Branch+":", "")
 }
 
-func self(t testing.TB) string {
+func testBinary(t testing.TB) string {
 	path, err := os.Executable()
-	check(t, err)
+	must(t, err)
 	return path
 }
 
 func asJSON[T any](t testing.TB, value T) []byte {
 	data, err := json.Marshal(value)
-	check(t, err)
+	must(t, err)
 	return data
 }
 
-func check(t testing.TB, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
