@@ -31,18 +31,18 @@ type Period struct {
 // activityLog records what a task, or the run itself, was doing over time.
 type activityLog struct {
 	periods []Period
-	// doing is the current activity, apart from being blocked.
-	doing Activity
-	// blocks counts the open inbox items and take-overs that hold the task up.
-	blocks int
+	// unblocked is the current activity while nothing blocks the task.
+	unblocked Activity
+	// blockers counts the open inbox items and take-overs that block the task.
+	blockers int
 }
 
-// Periods returns a task's activities up to a moment.
+// Periods returns a task's activities, up to and including the event until. The empty task id stands for the run.
 func (h *History) Periods(task core.TaskID, until core.Seq) []Period {
 	periods := entry(h.tasks, task).activity.periods
-	later := slices.IndexFunc(periods, func(p Period) bool { return p.Seq > until })
-	if later >= 0 {
-		return periods[:later]
+	firstLater := slices.IndexFunc(periods, func(p Period) bool { return p.Seq > until })
+	if firstLater >= 0 {
+		return periods[:firstLater]
 	}
 	return periods
 }
@@ -51,24 +51,24 @@ func (h *History) Periods(task core.TaskID, until core.Seq) []Period {
 func (l *activityLog) add(e core.Event) {
 	switch e.Data.(type) {
 	case core.PlanningOpened, core.AttemptStarted:
-		l.doing = Executing
+		l.unblocked = Executing
 	case core.AttemptSubmitted, core.FinalStarted:
-		l.doing = Checking
+		l.unblocked = Checking
 	case core.TaskStepped, core.FinalStepped:
-		l.doing = Reviewing
+		l.unblocked = Reviewing
 	case core.MergeQueued:
-		l.doing = Merging
+		l.unblocked = Merging
 	case core.PlanApproved, core.PlanningClosed, core.TaskEnded, core.RunEnded:
-		l.doing, l.blocks = Idle, 0
+		l.unblocked, l.blockers = Idle, 0
 	case core.ItemOpened, core.TaskTakenOver:
-		l.blocks++
+		l.blockers++
 	case core.ItemAnswered, core.ItemWithdrawn, core.TaskHandedBack:
-		l.blocks = max(l.blocks-1, 0)
+		l.blockers = max(l.blockers-1, 0)
 	default:
 		return
 	}
-	period := Period{Seq: e.Seq, Start: e.Time, Activity: l.doing}
-	if l.blocks > 0 {
+	period := Period{Seq: e.Seq, Start: e.Time, Activity: l.unblocked}
+	if l.blockers > 0 {
 		period.Activity = Blocked
 	}
 	l.periods = append(l.periods, period)

@@ -37,11 +37,12 @@ type Agent struct {
 	Role    core.Role    `json:"role"`
 	Task    core.TaskID  `json:"task,omitempty"`
 	Parent  core.AgentID `json:"parent,omitempty"`
-	// Backend has the model and effort that the provider reports.
+	// Backend has the model and effort that the provider reports, or else those that are configured.
 	Backend core.Backend `json:"backend"`
 	Worker  string       `json:"worker,omitempty"` // Worker is empty if the agent runs on this machine.
 	State   AgentState   `json:"state"`
-	// Address is where a person's message to it goes. It is empty if it can take none.
+	// Address is the recipient to name in a message to the agent. For an executor that is its task's id, and for any
+	// other agent its own id. It is empty if the agent cannot take a message.
 	Address string `json:"address,omitempty"`
 	// Queued are the person's messages that the agent has not read yet.
 	Queued []string `json:"queued,omitempty"`
@@ -49,7 +50,7 @@ type Agent struct {
 	Steers bool `json:"steers,omitempty"`
 
 	Turns          int           `json:"turns,omitempty"`
-	Worked         time.Duration `json:"worked,omitempty"`
+	Worked         time.Duration `json:"worked,omitempty"` // Its finished turns took this long together.
 	Spent          core.Spent    `json:"spent,omitzero"`
 	ContextPercent int           `json:"context_percent,omitempty"` // This much of its context window is in use.
 }
@@ -100,28 +101,31 @@ func agentLabel(id core.AgentID, name string, role core.Role) string {
 		name = string(role)
 	}
 	_, suffix, _ := strings.Cut(string(id), "+")
-	if earlier, err := strconv.Atoi(suffix); err == nil {
-		return name + " #" + strconv.Itoa(earlier+1)
+	if predecessors, err := strconv.Atoi(suffix); err == nil {
+		return name + " #" + strconv.Itoa(predecessors+1)
 	}
 	return name
 }
 
 func agentState(r *core.Run, a *core.Agent, inbox []Item) AgentState {
 	task := r.Task(a.Task)
+	isReviewer := a.Role == core.Reviewer || a.Role == core.Guardian
+	needsPrompt := a.Turn == nil && !a.MadeClosingCall
+	isAboutAgent := func(item Item) bool { return item.Agent == a.ID }
 	switch {
 	case !a.Live() && task != nil && hasRejected(a.ID, task):
 		return Rejected
-	case !a.Live() && !a.MadeClosingCall && (a.Role == core.Reviewer || a.Role == core.Guardian):
+	case !a.Live() && !a.MadeClosingCall && isReviewer:
 		return Unfinished
 	case !a.Live():
 		return Finished
 	case task != nil && task.TakenOver:
 		return TakenOver
-	case a.Halted() || slices.ContainsFunc(inbox, func(item Item) bool { return item.Agent == a.ID }):
+	case a.Halted() || slices.ContainsFunc(inbox, isAboutAgent):
 		return NeedsPerson
 	case r.Paused != "":
 		return Paused
-	case a.Backoffs > 0 || (a.Turn == nil && !a.MadeClosingCall && waitsForProvider(r, a)):
+	case a.Backoffs > 0 || (needsPrompt && waitsForProvider(r, a)):
 		return BackingOff
 	case a.Turn != nil:
 		return Working
@@ -134,10 +138,8 @@ func agentState(r *core.Run, a *core.Agent, inbox []Item) AgentState {
 }
 
 func waitsForProvider(r *core.Run, a *core.Agent) bool {
-	return slices.ContainsFunc(
-		r.ProviderWaits(),
-		func(w core.ProviderWait) bool { return w.Provider == a.Backend.Provider },
-	)
+	isItsProvider := func(wait core.ProviderWait) bool { return wait.Provider == a.Backend.Provider }
+	return slices.ContainsFunc(r.ProviderWaits(), isItsProvider)
 }
 
 func hasRejected(reviewer core.AgentID, task *core.Task) bool {

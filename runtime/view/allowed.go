@@ -2,12 +2,14 @@ package view
 
 import "github.com/muster/muster/runtime/core"
 
-func runActions(r *core.Run, merged int) RunActions {
+// runActions works out what a person may do with a run. Each of the core's Can functions returns the reason for a
+// refusal, so nil means that the action is allowed.
+func runActions(r *core.Run, mergedTasks int) RunActions {
 	return RunActions{
 		Pause:          !r.Stopped(),
 		Resume:         r.Paused != "",
 		Cancel:         !r.State.Ended(),
-		Apply:          merged > 0,
+		Apply:          mergedTasks > 0,
 		Revise:         core.CanRevise(r) == nil,
 		Try:            r.Tip.Commit != r.Base.Commit,
 		OpenPull:       core.CanRequestPull(r) == nil,
@@ -15,6 +17,7 @@ func runActions(r *core.Run, merged int) RunActions {
 	}
 }
 
+// taskActions works out what a person may do with a task.
 func taskActions(r *core.Run, t *core.Task) TaskActions {
 	// Once the run has ended or the task is merged, the core refuses everything but a revision. It is not asked about the
 	// other actions, because formatting thousands of refusals takes time.

@@ -27,14 +27,14 @@ type Point struct {
 	Text  string
 }
 
-// Asides are an agent's asides up to a time.
+// Asides returns an agent's asides up to a time.
 func (h *History) Asides(agent core.AgentID, until time.Time) []Aside {
 	all := entry(h.agents, agent).asides
 	return all[:sort.Search(len(all), func(i int) bool { return all[i].At.After(until) })]
 }
 
-// FullName names an agent where its task is not shown. An executor is named by its task, and any other agent by its
-// label and its task.
+// FullName returns the name of an agent for places that do not show its task. An executor is named by its task, and
+// any other agent by its label and its task.
 func (h *History) FullName(agent core.AgentID) string {
 	return cmp.Or(entry(h.agents, agent).fullName, string(agent))
 }
@@ -43,6 +43,7 @@ func (h *History) FullName(agent core.AgentID) string {
 // messages, on which later asides depend.
 func (h *History) addAsides(e core.Event) {
 	task := entry(h.tasks, e.Task)
+	// If the agent is empty, add keeps the aside for the task's future executor.
 	add := func(agent core.AgentID, who, text string, points ...Point) {
 		asides := &task.earlyAsides
 		if agent != "" {
@@ -54,12 +55,14 @@ func (h *History) addAsides(e core.Event) {
 	case core.AgentCreated:
 		h.addAgent(e, fact)
 	case core.MessageSent:
-		from, said := core.AgentID(fact.From), fact.Type+" "+string(fact.Payload)
+		from := core.AgentID(fact.From)
+		said := fact.Type + " " + string(fact.Payload)
 		add(from, "to "+h.FullName(core.AgentID(fact.To)), said)
 		add(e.Agent, "from "+h.FullName(from), said)
 	case core.MailPosted:
-		said, fromPerson := strings.CutPrefix(fact.Text, "The person says:\n") // An older log has only this text.
-		if fromPerson || fact.Said != "" {
+		// An older log has no field Said. There, this prefix marks the person's words.
+		said, hasPrefix := strings.CutPrefix(fact.Text, "The person says:\n")
+		if hasPrefix || fact.Said != "" {
 			add(e.Agent, "from "+e.Actor.Name(), cmp.Or(fact.Said, said)+attachmentNote(fact.Attachments))
 		} else {
 			add(e.Agent, "from muster", fact.Text)
@@ -73,11 +76,12 @@ func (h *History) addAsides(e core.Event) {
 	case core.TurnStarted:
 		agent := entry(h.agents, e.Agent)
 		agent.inTurn = true
-		agent.dequeue(len(agent.queued)-fact.Leave, e.Time)
+		inPrompt := len(agent.queued) - fact.Leave // The other messages wait for a later prompt.
+		agent.dequeue(inPrompt, e.Time)
 	case core.TurnEnded:
 		entry(h.agents, e.Agent).inTurn = false
 	case core.SteeringEnded:
-		if fact.Taken {
+		if fact.Taken { // The provider has taken one message into the running turn.
 			entry(h.agents, e.Agent).dequeue(1, e.Time)
 		}
 	case core.MailWithdrawn:
@@ -120,6 +124,7 @@ func attachmentNote(attachments []core.Attachment) string {
 	return note.String()
 }
 
+// addAgent records the names of a new agent. An executor also gets the asides that were waiting for its task.
 func (h *History) addAgent(e core.Event, created core.AgentCreated) {
 	agent, task := entry(h.agents, e.Agent), entry(h.tasks, e.Task)
 	agent.label = agentLabel(e.Agent, created.Name, created.Role)
@@ -127,8 +132,9 @@ func (h *History) addAgent(e core.Event, created core.AgentCreated) {
 	case e.Task == "":
 		agent.fullName = agent.label
 	case created.Role.Writes():
-		agent.fullName, agent.asides = string(e.Task), task.earlyAsides
-		task.executor, task.earlyAsides = e.Agent, nil
+		agent.fullName = string(e.Task)
+		agent.asides, task.earlyAsides = task.earlyAsides, nil
+		task.executor = e.Agent
 	default:
 		agent.fullName = string(e.Task) + "'s " + agent.label
 	}

@@ -15,8 +15,9 @@ const turnLabelLength = 200
 type Chat struct {
 	Task core.TaskID `json:"task"`
 	// Agent is whom the person is talking to. It is empty once the work has been submitted or handed to the planner.
-	Agent  core.AgentID `json:"agent,omitempty"`
-	Unread bool         `json:"unread,omitempty"`
+	Agent core.AgentID `json:"agent,omitempty"`
+	// Unread says that the person has not seen the agent's latest reply.
+	Unread bool `json:"unread,omitempty"`
 	// Turns holds every turn, including those that the person has gone back from. Current is the number of the turn that
 	// the next one will follow.
 	Turns   []ChatTurn `json:"turns,omitempty"`
@@ -50,6 +51,7 @@ type ChatRefusals struct {
 	Plan   string `json:"plan,omitempty"`
 }
 
+// reasonOf returns the text of a refusal. It is empty if there is no refusal.
 func reasonOf(refusal error) string {
 	if refusal == nil {
 		return ""
@@ -60,6 +62,7 @@ func reasonOf(refusal error) string {
 // Talking reports whether the run is a conversation in which the person and the agent take turns now.
 func (r *Run) Talking() bool { return r.Chat != nil && r.Chat.Agent != "" }
 
+// chatOf returns nil for a run that did not start as a conversation.
 func chatOf(r *core.Run) *Chat {
 	if r.Chat == nil {
 		return nil
@@ -72,7 +75,8 @@ func chatOf(r *core.Run) *Chat {
 		Plan:   reasonOf(core.CanPlanChat(r)),
 	}
 	if agent := core.ChatAgent(r); agent != nil {
-		chat.Agent, chat.Allowed.Interrupt = agent.ID, agent.Turn != nil && !agent.Turn.Cancelled
+		chat.Agent = agent.ID
+		chat.Allowed.Interrupt = agent.Turn != nil && !agent.Turn.Cancelled
 	}
 	for _, turn := range r.Chat.Turns {
 		start := text.Head(turn.Said, utf8.UTFMax*turnLabelLength) // This saves cleaning all of a long message.
@@ -81,6 +85,8 @@ func chatOf(r *core.Run) *Chat {
 			Said: text.Line(start, turnLabelLength),
 			Diff: core.Span{From: turn.Base, To: turn.Files},
 		}
+		// A turn's parent is the turn that it followed, and is 0 if it followed none. If the two have different bases, the
+		// difference between their files is not only this turn's work, so Own stays empty.
 		if turn.Parent == 0 {
 			shown.Own = shown.Diff
 		} else if parent := r.Chat.Turns[turn.Parent-1]; parent.Base == turn.Base {

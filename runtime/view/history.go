@@ -7,8 +7,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// History holds a run's events, indexed for the things that a [Run] no longer shows. In a replay it includes events
-// after the moment in view, so its methods take that moment's seq.
+// History holds a run's events. It indexes what a [Run] no longer shows, such as the checks that have ended. In a
+// replay it includes events after the moment in view, so some of its methods take that moment's seq.
 type History struct {
 	Events []core.Event
 
@@ -16,24 +16,24 @@ type History struct {
 	// tasks holds the history of each task. The empty id stands for the run itself.
 	tasks     map[core.TaskID]*taskHistory
 	agents    map[core.AgentID]*agentHistory
-	checkLogs map[core.ArtifactID]bool
+	checkLogs map[core.ArtifactID]bool // These artifacts are the output of checks.
 	answers   map[core.ItemID]core.Seq // This is the event that answered each item.
 	waiting   bool                     // It is the person's turn in a conversation.
 	stopped   bool                     // The run is paused or has ended.
 }
 
 type taskHistory struct {
-	notable     []core.Seq
+	notable     []core.Seq // These are the task's main events.
 	checks      []*PastCheck
 	artifacts   []core.ArtifactID
 	activity    activityLog
-	executor    core.AgentID
-	earlyAsides []Aside // These messages were sent before the task had an executor.
+	executor    core.AgentID // executor is the task's newest executor.
+	earlyAsides []Aside      // These messages were sent before the task had an executor.
 }
 
 type agentHistory struct {
-	label, fullName string
-	dir             string
+	label, fullName string // See [Agent.Label] and [History.FullName].
+	dir             string // dir is the folder in which the agent worked.
 	asides          []Aside
 	inTurn          bool
 	// queued are the messages of a conversation that came during a turn, and that the agent has not been sent yet.
@@ -83,7 +83,7 @@ func (h *History) Last() core.Seq { return core.Seq(len(h.Events)) }
 // Stopped reports whether the events leave the run paused, ended or waiting for the person's next message.
 func (h *History) Stopped() bool { return h.stopped || h.waiting }
 
-// Until is the events up to and including seq.
+// Until returns the events up to and including seq.
 func (h *History) Until(seq core.Seq) []core.Event { return h.Events[:min(seq, h.Last())] }
 
 // Add appends the next event.
@@ -120,7 +120,7 @@ func (h *History) Add(e core.Event) {
 
 func (h *History) endCheck(end core.JobEnded) {
 	check := h.checks[end.Job]
-	if check == nil {
+	if check == nil { // The job was not a check.
 		return
 	}
 	check.Outcome = CheckPassed
@@ -143,9 +143,9 @@ func (h *History) Check(id core.JobID) *PastCheck { return h.checks[id] }
 // Checks returns a task's checks that had started by a moment.
 func (h *History) Checks(task core.TaskID, until core.Seq) []*PastCheck {
 	checks := entry(h.tasks, task).checks
-	later := slices.IndexFunc(checks, func(c *PastCheck) bool { return c.Started > until })
-	if later >= 0 {
-		return checks[:later]
+	firstLater := slices.IndexFunc(checks, func(c *PastCheck) bool { return c.Started > until })
+	if firstLater >= 0 {
+		return checks[:firstLater]
 	}
 	return checks
 }
@@ -182,7 +182,7 @@ func (h *History) Outcome(item core.ItemID) string {
 	return fmt.Sprintf("%s, by %s", e.Data.(core.ItemAnswered).Option, e.Actor.Name())
 }
 
-// ForkedFrom names the moment that the run was forked from, if it was.
+// ForkedFrom names the moment that the run was forked from. It is empty for a run that is not a fork.
 func (h *History) ForkedFrom() string {
 	if len(h.Events) == 0 {
 		return ""

@@ -28,9 +28,10 @@ type Item struct {
 	RetryRole    core.Role `json:"retry_role,omitempty"`
 	// Editable is what the option `edit` starts from.
 	Editable *core.Amendment `json:"editable,omitempty"`
-	// WaitingAgents wait for the item's provider. LoginPreset names the preset to log in to, if any of them is local.
+	// WaitingAgents wait for the item's provider.
 	WaitingAgents []core.AgentID `json:"waiting_agents,omitempty"`
-	LoginPreset   string         `json:"login_preset,omitempty"`
+	// LoginPreset names the preset to log in to. It is empty unless one of the waiting agents runs on this machine.
+	LoginPreset string `json:"login_preset,omitempty"`
 }
 
 // Allows reports whether one of muster's own options answers the item.
@@ -47,6 +48,7 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 		item.AgentToAsk = core.AgentOfItem(r, r.Item(entry.ID)).ID
 	}
 	item.Discussion = slices.Clone(item.Discussion)
+	// ContentVersion counts the questions, the answers and the waiting agents.
 	for _, exchange := range item.Discussion {
 		item.ContentVersion++
 		if exchange.Answer != "" {
@@ -56,7 +58,8 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 	task := r.Task(entry.Task)
 	if entry.Cause == core.HaltRejected && task != nil {
 		item.RetryRole = core.Executor
-		item.FailedAttempts = min(max(task.Rejections+task.MergeFailures, 1), len(task.Attempts))
+		failures := max(task.Rejections+task.MergeFailures, 1)
+		item.FailedAttempts = min(failures, len(task.Attempts))
 	}
 	if a := r.Agent(entry.Agent); a != nil {
 		item.RetryRole = a.Role

@@ -8,8 +8,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Checkpoints are at least minSpacing events apart. Where the state is large they are further apart, so that all
-// checkpoints together take about bytesPerEvent for each event at most.
+// Checkpoints are at least minSpacing events apart. A large state is saved less often, so that the checkpoints use no
+// more than about bytesPerEvent of memory for each event.
 const (
 	minSpacing    = 512
 	bytesPerEvent = 256
@@ -36,7 +36,7 @@ func (r *Replay) After(events []core.Event) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.state = nil // A state that fails to take an event is unusable.
+	r.state = nil // If an event fails to apply, the state is unusable, and must not be kept.
 	for _, e := range events[state.Seq:] {
 		if err := state.Apply(e); err != nil {
 			return nil, err
@@ -57,11 +57,16 @@ func (r *Replay) nearest(trace core.TraceID, seq core.Seq) (*core.Run, error) {
 	}
 	// usable counts the checkpoints that are not after seq.
 	usable := sort.Search(len(r.checkpoints), func(i int) bool { return r.checkpoints[i].seq > seq })
-	if usable == 0 || r.checkpoints[usable-1].seq <= state.Seq {
+	if usable == 0 {
 		return state, nil
 	}
-	state = new(core.Run)
-	return state, json.Unmarshal(r.checkpoints[usable-1].state, state)
+	latest := r.checkpoints[usable-1]
+	if latest.seq <= state.Seq {
+		return state, nil
+	}
+	restored := new(core.Run)
+	err := json.Unmarshal(latest.state, restored)
+	return restored, err
 }
 
 func (r *Replay) checkpointIfDue(state *core.Run) error {

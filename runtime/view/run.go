@@ -22,7 +22,7 @@ func Of(r *core.Run) *Run {
 	for _, t := range r.Tasks {
 		v.putTask(taskOf(r, t, agentsByTask[t.ID], v.Inbox))
 	}
-	if path := r.CriticalPath(); len(path) > 1 {
+	if path := r.CriticalPath(); len(path) > 1 { // A single task is not marked as a chain.
 		for _, t := range path {
 			v.Task(t.ID).Critical = true
 		}
@@ -113,6 +113,7 @@ func detailsOf(r *core.Run) Details {
 	return d
 }
 
+// proposalOf returns nil if no plan is proposed.
 func proposalOf(r *core.Run) *Proposal {
 	if r.Proposal == nil {
 		return nil
@@ -126,6 +127,7 @@ func proposalOf(r *core.Run) *Proposal {
 	}
 }
 
+// finalReviewOf returns nil if the final review has not started.
 func finalReviewOf(r *core.Run) *FinalReview {
 	if r.Final == nil {
 		return nil
@@ -135,8 +137,9 @@ func finalReviewOf(r *core.Run) *FinalReview {
 	for _, check := range final.Checks {
 		ran[check.Command] = true
 	}
+	passedOnTip := r.Passed[r.Tip.Tree]
 	for _, command := range r.FinalChecks() {
-		if !ran[command] && r.Passed[r.Tip.Tree][command] {
+		if !ran[command] && passedOnTip[command] {
 			final.PassedEarlier = append(final.PassedEarlier, command)
 		}
 	}

@@ -82,14 +82,15 @@ func (t *Task) Feedback(text string) core.Command {
 // from earlier revisions of it. It is empty if there is no such task.
 func (r *Run) SoleTask() core.TaskID {
 	tasks := r.Tasks
-	if len(tasks) > 0 && tasks[0].HandedOver {
+	if len(tasks) > 0 && tasks[0].HandedOver { // The conversation that the run started as does not count.
 		tasks = tasks[1:]
 	}
 	if len(tasks) == 0 || !tasks[0].Allowed.Revise {
 		return ""
 	}
 	first := tasks[0].ID
-	if slices.ContainsFunc(tasks[1:], func(t *Task) bool { return t.Revises != first }) {
+	isOtherWork := func(t *Task) bool { return t.Revises != first }
+	if slices.ContainsFunc(tasks[1:], isOtherWork) {
 		return ""
 	}
 	return first
@@ -102,13 +103,15 @@ func (r *Run) LastChangedBy(path string) core.TaskID {
 		if t.Merged == nil || len(t.Attempts) == 0 || t.Ended.Before(last.Ended) {
 			continue
 		}
-		if slices.ContainsFunc(t.Attempts[len(t.Attempts)-1].Changes, func(c core.Change) bool { return c.Path == path }) {
+		mergedAttempt := t.Attempts[len(t.Attempts)-1]
+		if slices.ContainsFunc(mergedAttempt.Changes, func(c core.Change) bool { return c.Path == path }) {
 			last = t
 		}
 	}
 	return last.ID
 }
 
+// taskOf builds the view of a task, given the task's own agents from the oldest, and the run's whole inbox.
 func taskOf(r *core.Run, t *core.Task, agents []*core.Agent, inbox []Item) *Task {
 	v := &Task{
 		TaskSpec:     t.TaskSpec,
@@ -159,6 +162,7 @@ func (t *Task) setWaitsForAndHalt(inbox []Item) {
 			continue
 		}
 		t.WaitsFor = item.Kind
+		// A retry of a failed job runs that job again, and does not reach the executor.
 		if item.Kind == core.HaltItem && item.Cause != core.HaltJob {
 			t.Halt = item.ID
 		}
@@ -174,10 +178,13 @@ func attemptOf(a *core.Attempt) Attempt {
 		Rejection: a.Rejection,
 	}
 	if a.Experiments != nil {
-		v.Moved, v.Untested = a.Experiments.Expectations, a.Experiments.Faults.Untested
+		v.Moved = a.Experiments.Expectations
+		v.Untested = a.Experiments.Faults.Untested
 	}
 	if a.Work != nil {
-		v.Diff, v.Changes, v.Notes = &core.Span{From: a.Base, To: a.Work.Commit}, a.Work.Changes, a.Work.Notes
+		v.Diff = &core.Span{From: a.Base, To: a.Work.Commit}
+		v.Changes = a.Work.Changes
+		v.Notes = a.Work.Notes
 	}
 	return v
 }

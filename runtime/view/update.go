@@ -20,14 +20,15 @@ type Update struct {
 // Since returns the update from an earlier view of the same run. The update from an empty view holds everything.
 func (r *Run) Since(old *Run) Update {
 	u := Update{Version: Version, Progress: r.Progress}
-	whole := old.Seq == 0
-	if whole || !reflect.DeepEqual(&r.Details, &old.Details) {
+	oldIsEmpty := old.Seq == 0
+	if oldIsEmpty || !reflect.DeepEqual(&r.Details, &old.Details) {
 		u.Details = &r.Details
 	}
-	if whole || !reflect.DeepEqual(r.Inbox, old.Inbox) {
+	if oldIsEmpty || !reflect.DeepEqual(r.Inbox, old.Inbox) {
 		u.Inbox = &r.Inbox
 	}
-	u.Tasks, u.Agents = changed(old.Tasks, r.Tasks), changed(old.Agents, r.Agents)
+	u.Tasks = changed(old.Tasks, r.Tasks)
+	u.Agents = changed(old.Agents, r.Agents)
 	return u
 }
 
@@ -43,7 +44,8 @@ func changed[T any](old, current []*T) []*T {
 	return entries
 }
 
-// Apply takes an update. It replaces the tasks and agents that have changed, and does not write to the old ones.
+// Apply brings the view up to date. A task or an agent that has changed is replaced by a new value, so a pointer that
+// was taken earlier still shows the earlier state.
 func (r *Run) Apply(u Update) error {
 	if u.Version != Version {
 		return fmt.Errorf("the daemon sends version %d of a run's view, and this program reads version %d: "+
@@ -66,17 +68,17 @@ func (r *Run) Apply(u Update) error {
 }
 
 func (r *Run) putTask(t *Task) {
-	if r.tasks == nil {
-		r.tasks = map[core.TaskID]int{}
+	if r.taskIndex == nil {
+		r.taskIndex = map[core.TaskID]int{}
 	}
-	r.Tasks = put(r.Tasks, r.tasks, t.ID, t)
+	r.Tasks = put(r.Tasks, r.taskIndex, t.ID, t)
 }
 
 func (r *Run) putAgent(a *Agent) {
-	if r.agents == nil {
-		r.agents = map[core.AgentID]int{}
+	if r.agentIndex == nil {
+		r.agentIndex = map[core.AgentID]int{}
 	}
-	r.Agents = put(r.Agents, r.agents, a.ID, a)
+	r.Agents = put(r.Agents, r.agentIndex, a.ID, a)
 }
 
 // put replaces or appends an entry in a list that has an index of positions.

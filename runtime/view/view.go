@@ -24,8 +24,8 @@ type Run struct {
 	Agents []*Agent
 
 	// These map an id to its position in Tasks or Agents.
-	tasks  map[core.TaskID]int
-	agents map[core.AgentID]int
+	taskIndex  map[core.TaskID]int
+	agentIndex map[core.AgentID]int
 }
 
 // Progress is the small part of a run that changes with most events.
@@ -38,14 +38,15 @@ type Progress struct {
 	Updated time.Time     `json:"updated"`
 	Ended   time.Time     `json:"ended,omitzero"`
 	Diff    core.Span     `json:"diff"` // Diff is all that the run's branch has gained.
-	Applied bool          `json:"applied,omitempty"`
-	Merged  int           `json:"merged"` // This many tasks are merged.
-	Total   int           `json:"total"`  // The run has this many tasks, apart from a conversation that was handed over.
-	Flags   []core.Flag   `json:"flags,omitempty"`
-	Spent   core.Spent    `json:"spent"`
+	// Applied says that the run's branch, as it is now, has been merged into the person's own.
+	Applied bool        `json:"applied,omitempty"`
+	Merged  int         `json:"merged"` // This many tasks are merged.
+	Total   int         `json:"total"`  // The run has this many tasks, not counting one that is [Task.HandedOver].
+	Flags   []core.Flag `json:"flags,omitempty"`
+	Spent   core.Spent  `json:"spent"`
 	// Waited is the sum of the times that inbox items have waited.
 	Waited time.Duration `json:"waited,omitempty"`
-	// Active are the agents that still have a part in the run, and Checks the checks that are running.
+	// Active are the agents that have not ended. Checks are the checks that are running.
 	Active []core.AgentID `json:"active,omitempty"`
 	Checks []Check        `json:"checks,omitempty"`
 	// Waits are the providers that take no prompts for now. Quotas are what providers have said that they have left.
@@ -105,7 +106,8 @@ type Profile struct {
 // Proposal is a plan that waits for approval.
 type Proposal struct {
 	Plan core.Plan `json:"plan"`
-	// Install, Setup and Checks are the commands that would run for every task, with those that the repository configures.
+	// Install, Setup and Checks are the commands that would run for every task, with those that the repository
+	// configures.
 	Install string   `json:"install,omitempty"`
 	Setup   string   `json:"setup,omitempty"`
 	Checks  []string `json:"checks,omitempty"`
@@ -131,8 +133,12 @@ type Check struct {
 
 // SlashCommands are the commands that an agent's provider offers.
 func (r *Run) SlashCommands(agent core.AgentID) []core.SlashCommand {
+	a := r.Agent(agent)
+	if a == nil {
+		return nil
+	}
 	for _, profile := range r.Profiles {
-		if a := r.Agent(agent); a != nil && a.Profile == profile.Name {
+		if profile.Name == a.Profile {
 			return profile.Commands
 		}
 	}
@@ -151,7 +157,7 @@ func (r *Run) AnySlashCommands() []core.SlashCommand {
 
 // Task returns the task with this id, or nil.
 func (r *Run) Task(id core.TaskID) *Task {
-	if i, ok := r.tasks[id]; ok {
+	if i, ok := r.taskIndex[id]; ok {
 		return r.Tasks[i]
 	}
 	return nil
@@ -159,7 +165,7 @@ func (r *Run) Task(id core.TaskID) *Task {
 
 // Agent returns the agent with this id, or nil.
 func (r *Run) Agent(id core.AgentID) *Agent {
-	if i, ok := r.agents[id]; ok {
+	if i, ok := r.agentIndex[id]; ok {
 		return r.Agents[i]
 	}
 	return nil

@@ -78,8 +78,10 @@ func TestUpdatesKeepAClientEqualAndTheCoreTakesWhatIsAllowed(t *testing.T) {
 			f.do("", core.RetryTask{Task: task.ID})
 		case task.Allowed.Message:
 			f.do("", task.Feedback("More"))
-		case f.try("", core.Steer{To: string(task.ID), Text: "More"}) == nil:
-			t.Fatalf("the core took a message for %s, which the view does not allow", task.ID)
+		default:
+			if refusal := f.try("", core.Steer{To: string(task.ID), Text: "More"}); refusal == nil {
+				t.Fatalf("the core took a message for %s, which the view does not allow", task.ID)
+			}
 		}
 		if encode(t, sent) != before {
 			t.Fatal("a command changed a view that was built before it")
