@@ -22,7 +22,8 @@ import (
 const (
 	// resultInterval is the least time between two frames that no key has asked for.
 	resultInterval = 30 * time.Millisecond
-	wheelRows      = 3
+	// wheelRows is how many rows one step of the mouse wheel scrolls.
+	wheelRows = 3
 )
 
 // app is the root of the UI, and Bubble Tea's model.
@@ -43,8 +44,9 @@ type app struct {
 	// run holds the screens of the run in view. It is nil if there is none.
 	run *runScreens
 
+	// screen is the screen that the person has gone to.
 	screen ui.Screen
-	// overlay is shown in place of the screen until it is closed, as the help and a shell are. It may be nil.
+	// overlay, such as the help or a shell, is shown in place of the screen until it is closed. It may be nil.
 	overlay ui.Screen
 	// visible is whichever of screen and overlay got the latest layout.
 	visible ui.Screen
@@ -96,7 +98,8 @@ func (a *app) deliverResults() tea.Msg {
 		select {
 		case first := <-a.host.Results():
 			time.Sleep(resultInterval - time.Since(a.delivered))
-			if a.deliver(first) {
+			needsProgram := a.deliver(first)
+			if needsProgram {
 				return deliveryPaused{}
 			}
 		case <-a.host.Context.Done():
@@ -115,12 +118,13 @@ func (a *app) deliver(first ui.Result) (needsProgram bool) {
 	}
 	first()
 	for range len(a.host.Results()) {
-		(<-a.host.Results())()
+		result := <-a.host.Results()
+		result()
 	}
-	modes := a.modes
+	modesBefore := a.modes
 	a.render()
 	a.delivered = time.Now()
-	return a.host.HasCommands() || a.modes != modes
+	return a.host.HasCommands() || a.modes != modesBefore
 }
 
 func (a *app) Init() tea.Cmd {
@@ -131,7 +135,8 @@ func (a *app) Init() tea.Cmd {
 func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.handle(msg) {
+	changed := a.handle(msg)
+	if changed {
 		a.render()
 	}
 	return a, a.host.TakeCommands()
@@ -172,7 +177,8 @@ func (a *app) handle(msg tea.Msg) bool {
 		a.host.Background, a.dark = msg.Color, msg.IsDark()
 		a.setTints()
 	case tea.ModeReportMsg:
-		// On these answers Bubble Tea measures by graphemes, so the UI must do the same.
+		// The terminal says whether it can treat a grapheme, such as a joined emoji, as one character. If it can, Bubble
+		// Tea turns that mode on, and so the UI must measure text in the same way.
 		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
 			draw.MeasureGraphemes()
 		}
@@ -199,11 +205,12 @@ func (a *app) focused() ui.Screen {
 	return a.top()
 }
 
+// mouse passes a mouse event to the screen in view, and reports whether a new frame is needed.
 func (a *app) mouse(msg tea.MouseMsg) (changed bool) {
 	dialogOpen := a.host.Dialog() != nil
-	if terminal, ok := a.top().(*shell.Screen); ok {
+	if shellScreen, ok := a.top().(*shell.Screen); ok {
 		if !dialogOpen {
-			terminal.Mouse(msg)
+			shellScreen.Mouse(msg)
 		}
 		return false
 	}
@@ -225,12 +232,12 @@ func (a *app) mouse(msg tea.MouseMsg) (changed bool) {
 }
 
 func (a *app) mouseMode() tea.MouseMode {
-	terminal, inShell := a.top().(*shell.Screen)
+	shellScreen, inShell := a.top().(*shell.Screen)
 	switch {
 	case a.selectText:
 		return tea.MouseModeNone
 	case inShell:
-		return terminal.MouseMode()
+		return shellScreen.MouseMode()
 	}
 	return tea.MouseModeCellMotion
 }

@@ -24,7 +24,7 @@ func (a *app) bindings() []keys.Binding {
 	case takesText:
 		return a.top().Keys()
 	case a.overlay != nil:
-		return slices.Concat(a.overlay.Keys(), a.moveBindings(), a.terminalBindings())
+		return slices.Concat(a.overlay.Keys(), a.moveBindings(), a.globalBindings())
 	}
 	return a.screenBindings()
 }
@@ -37,17 +37,20 @@ func (a *app) screenBindings() []keys.Binding {
 			ofScrubber = run.scrubber.Keys()
 		}
 		// In the list of runs, the keys of the run in view work only while the cursor is on that run.
-		reachable := run.owns(a.screen) || (a.screen == a.runs && a.runs.Selected() == run.Trace)
-		ofRun, back = run.bindings(), []keys.Binding{run.back()}
+		selectedInList := a.screen == a.runs && a.runs.Selected() == run.Trace
+		runKeysWork := run.owns(a.screen) || selectedInList
+		ofRun = run.bindings()
+		back = []keys.Binding{run.back()}
 		for i, binding := range ofRun {
-			ofRun[i] = binding.If(reachable)
+			ofRun[i] = binding.If(runKeysWork)
 		}
 	}
 	return slices.Concat(
-		a.screen.Keys(), ofScrubber, ofRun, back, a.moveBindings(), a.navigationBindings(), a.terminalBindings(),
+		a.screen.Keys(), ofScrubber, ofRun, back, a.moveBindings(), a.navigationBindings(), a.globalBindings(),
 	)
 }
 
+// move returns a function that moves the cursor of the screen in view, or scrolls it.
 func (a *app) move(rows, pages int) func() {
 	return func() { a.top().Update(ui.Move{Rows: rows, Pages: pages}) }
 }
@@ -68,39 +71,50 @@ func (a *app) pageBehindDialog() []keys.Binding {
 	return []keys.Binding{keys.ScrollDown.Does(a.move(0, 1)), keys.ScrollUp.Does(a.move(0, -1))}
 }
 
+// navigationBindings binds the keys that go to the inbox, to the lists of runs or to a new run.
 func (a *app) navigationBindings() []keys.Binding {
-	items, onItem := len(a.itemsElsewhere()), false
+	openItems := len(a.itemsElsewhere())
+	onItem := false // The person is reading an open item, whose options need the room in the footer.
 	if a.run != nil {
-		items += len(a.run.Inbox)
+		openItems += len(a.run.Inbox)
 		onItem = a.screen == a.run.inbox && a.run.inbox.Item() != nil
 	}
 	_, urgentElsewhere := a.mostUrgentElsewhere()
-	hasDaemon, atHome := a.repo != nil, a.screen == a.machine.home
+	atHome := a.screen == a.machine.home
+	inRunList := a.screen == a.runs
+	hasDaemon := a.repo != nil
 	untrusted := hasDaemon && a.repo.Ready.Untrusted != nil
+	canInstall := hasDaemon && len(dialogs.Installable(a.repo.Ready)) > 0
+	hasProblem := hasDaemon && a.repo.Ready.Problem != ""
 	return []keys.Binding{
-		keys.Inbox.Does(a.showInbox).RankIf(items == 0 || onItem, keys.Hidden),
-		keys.InboxHere.Does(func() { a.run.showItem("") }).If(a.run != nil && len(a.run.Inbox) > 0).
+		keys.Inbox.Does(a.showInbox).RankIf(openItems == 0 || onItem, keys.Hidden),
+		keys.InboxHere.Does(func() { a.run.showItem(firstItem) }).
+			If(a.run != nil && len(a.run.Inbox) > 0).
 			RankIf(onItem || !urgentElsewhere, keys.Hidden),
-		keys.Home.Does(func() { a.show(a.machine.home) }).If(a.machine.home != nil).
-			RankIf(a.screen == a.runs, keys.Common).RankIf(atHome, keys.Hidden),
+		keys.Home.Does(func() { a.show(a.machine.home) }).
+			If(a.machine.home != nil).
+			RankIf(inRunList, keys.Common).
+			RankIf(atHome, keys.Hidden),
 		keys.Back.Does(a.showRuns).If(atHome && hasDaemon),
 		keys.NewGoal.Does(func() { a.startRun(dialogs.NewGoal) }).
 			If(hasDaemon).
-			RankIf(a.screen == a.runs, keys.Main).
+			RankIf(inRunList, keys.Main).
 			RankIf(onItem, keys.Hidden),
-		keys.NewChat.Does(func() { a.startRun(dialogs.NewConversation) }).If(hasDaemon).
-			RankIf(a.screen == a.runs, keys.Main).RankIf(onItem, keys.Hidden),
-		keys.Runs.Does(a.showRuns).If(hasDaemon).RankIf(a.screen == a.runs, keys.Hidden),
+		keys.NewChat.Does(func() { a.startRun(dialogs.NewConversation) }).
+			If(hasDaemon).
+			RankIf(inRunList, keys.Main).
+			RankIf(onItem, keys.Hidden),
+		keys.Runs.Does(a.showRuns).If(hasDaemon).RankIf(inRunList, keys.Hidden),
 		keys.Install.Does(func() { dialogs.Install(a.host, a.repo) }).
-			If(hasDaemon && len(dialogs.Installable(a.repo.Ready)) > 0).
-			RankIf(hasDaemon && (a.repo.Ready.Problem == "" || a.screen != a.runs), keys.Hidden),
+			If(canInstall).
+			RankIf(!hasProblem || !inRunList, keys.Hidden),
 		keys.Trust.Does(func() { a.readSettings(func() {}) }).If(untrusted),
 	}
 }
 
-// terminalBindings binds the keys that belong to the UI as a whole, such as those for the help and for leaving.
-func (a *app) terminalBindings() []keys.Binding {
-	goesOn := a.run != nil && a.run.Live() && a.run.Allowed.Pause && !a.demo
+// globalBindings binds the keys that belong to the UI as a whole, such as those for the help and for leaving.
+func (a *app) globalBindings() []keys.Binding {
+	runGoesOn := a.run != nil && a.run.Live() && a.run.Allowed.Pause && !a.demo
 	inInbox := a.run != nil && a.screen == a.run.inbox
 	return []keys.Binding{
 		keys.Find.Does(a.showFinder).RankIf(a.size.W >= finderHintWidth, keys.Essential),
@@ -108,7 +122,9 @@ func (a *app) terminalBindings() []keys.Binding {
 		keys.Mouse.Does(a.toggleMouse),
 		keys.Suspend.Does(func() { a.host.Command(tea.Suspend) }),
 		// In the inbox, the item's options need the room.
-		keys.Quit.Does(a.quit).HintIf(goesOn && a.size.W >= wideFooter, "leave, the run goes on").RankIf(inInbox, keys.Extra),
+		keys.Quit.Does(a.quit).
+			HintIf(runGoesOn && a.size.W >= wideFooter, "leave, the run goes on").
+			RankIf(inInbox, keys.Extra),
 	}
 }
 

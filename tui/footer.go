@@ -31,7 +31,9 @@ func drawFooter(bindings []keys.Binding, keymap keys.Map, width int) string {
 	for _, h := range hints {
 		needed := draw.Width(h.key) + draw.Width(h.words) + hintSpacing
 		isFirst := room == width // The first hint is shown even if it has to be cut.
-		if (needed > room && !isFirst) || (h.rank == keys.Extra && width < wideFooter) {
+		fits := needed <= room || isFirst
+		needsWiderScreen := h.rank == keys.Extra && width < wideFooter
+		if !fits || needsWiderScreen {
 			continue
 		}
 		room -= needed
@@ -51,16 +53,16 @@ func drawFooter(bindings []keys.Binding, keymap keys.Map, width int) string {
 // one.
 func hintsOf(bindings []keys.Binding, keymap keys.Map) []hint {
 	hints := make([]hint, 0, 16)
-	taken := make([]string, 0, 128)
+	takenKeys := make([]string, 0, 128)
 	for _, binding := range bindings {
-		first := keymap.First(binding.Action)
-		if first == "" || !binding.Enabled {
+		firstKey := keymap.First(binding.Action)
+		if firstKey == "" || !binding.Enabled {
 			continue
 		}
-		if binding.Rank != keys.Hidden && !slices.Contains(taken, first) {
-			hints = append(hints, hint{key: cmp.Or(binding.Label, first), words: binding.Hint, rank: binding.Rank})
+		if binding.Rank != keys.Hidden && !slices.Contains(takenKeys, firstKey) {
+			hints = append(hints, hint{key: cmp.Or(binding.Label, firstKey), words: binding.Hint, rank: binding.Rank})
 		}
-		taken = append(taken, keymap.Of(binding.Action)...)
+		takenKeys = append(takenKeys, keymap.Of(binding.Action)...)
 	}
 	return hints
 }

@@ -13,8 +13,10 @@ import (
 	"github.com/muster/muster/tui/ui"
 )
 
+// A person may start to type a sentence while no text box is open. Its letters must not run as commands, and above all
+// must not answer an inbox item. These constants tell such typing from deliberate key presses.
 const (
-	// typingPause is how long the person must stop typing before an answer key counts again.
+	// typingPause is how long the person must stop typing before a key that answers an item counts again.
 	typingPause = 1500 * time.Millisecond
 	// wordPause is how long they must stop before any other letter counts again.
 	wordPause = 450 * time.Millisecond
@@ -24,16 +26,19 @@ const (
 	straysInWord = 2
 )
 
+// press runs a key's binding. If the key has none, it goes to the text box, or the person is told why it does nothing.
 func (a *app) press(key tea.KeyPressMsg) {
 	if !a.keyboard.inWord() { // While the person types a stray word, the notice that warns of it stays.
 		a.host.Notice = ui.Notice{}
 	}
-	if a.keyboard.settlePending(key) {
+	pendingRan := a.keyboard.settlePending(key)
+	if pendingRan {
 		a.render() // The key that was waiting may have opened a dialog, which is to get this key.
 	}
 	binding, nth, disabled := findBinding(a.bindings(), a.host.Keys, key.String())
 	_, takesText := a.focused().(ui.TextScreen)
-	if a.repo != nil && (binding == nil || binding.Action != keys.Quit) {
+	quits := binding != nil && binding.Action == keys.Quit
+	if a.repo != nil && !quits {
 		a.repo.StartIfStopped()
 	}
 	switch {
@@ -52,17 +57,23 @@ func (a *app) press(key tea.KeyPressMsg) {
 	}
 }
 
-// findBinding returns the first enabled binding of a key, and which of its action's keys that is.
-// If there is none, it returns a disabled binding for each action that has the key.
-func findBinding(bindings []keys.Binding, keymap keys.Map, key string) (*keys.Binding, int, []keys.Binding) {
-	var disabled []keys.Binding
+// findBinding returns the first enabled binding of a key. The result nth is the key's position among the keys of that
+// binding's action. If no binding is enabled, found is nil, and disabled has a binding for each action with the key.
+func findBinding(
+	bindings []keys.Binding,
+	keymap keys.Map,
+	key string,
+) (found *keys.Binding, nth int, disabled []keys.Binding) {
 	for i, binding := range bindings {
-		nth := slices.Index(keymap.Of(binding.Action), key)
-		switch {
-		case nth < 0:
-		case binding.Enabled:
+		nth = slices.Index(keymap.Of(binding.Action), key)
+		if nth < 0 {
+			continue
+		}
+		if binding.Enabled {
 			return &bindings[i], nth, nil
-		case !slices.ContainsFunc(disabled, func(other keys.Binding) bool { return other.Action == binding.Action }):
+		}
+		sameAction := func(other keys.Binding) bool { return other.Action == binding.Action }
+		if !slices.ContainsFunc(disabled, sameAction) {
 			disabled = append(disabled, binding)
 		}
 	}
@@ -75,7 +86,8 @@ func isAltWithCharacter(key tea.KeyPressMsg) bool {
 }
 
 func withoutAlt(key tea.KeyPressMsg) tea.KeyPressMsg {
-	key.Mod, key.Text = key.Mod&^tea.ModAlt, string(key.Code)
+	key.Mod &^= tea.ModAlt
+	key.Text = string(key.Code)
 	if key.Mod == tea.ModShift {
 		key.Text = strings.ToUpper(key.Text)
 	}
@@ -90,6 +102,7 @@ func (a *app) explainDisabled(bindings []keys.Binding) {
 			return
 		}
 	}
+	// If several actions have the key, it is not known which one the person meant.
 	inInbox := a.run != nil && a.screen == a.run.inbox
 	if len(bindings) == 1 && bindings[0].Action != keys.Back && !inInbox {
 		help := bindings[0].Action.Help
@@ -102,13 +115,14 @@ func (a *app) explainDisabled(bindings []keys.Binding) {
 // it at once.
 type keyboard struct {
 	host *ui.Host
-	// lastTyped is when the latest letter of a stray word was typed. A stray word is one that is typed outside a text box.
+	// lastTyped is when the latest letter of a stray word was typed. A stray word is one that is typed outside a text
+	// box.
 	lastTyped time.Time
 	// strays counts that word's letters.
 	strays int
 	// ignored is the latest key, if that was an answer key that did not count.
 	ignored string
-	pending *pendingAnswer
+	pending *pendingAnswer // pending is nil unless an answer key is waiting.
 }
 
 // pendingAnswer is an answer key that waits to see whether another letter follows.
@@ -147,10 +161,11 @@ func (k *keyboard) run(binding keys.Binding, nth int, key tea.KeyPressMsg) {
 	sinceTyped := time.Since(k.lastTyped)
 	typing := isTypingKey(key) && sinceTyped < typingPause
 	pressedAgain := key.String() == k.ignored && sinceTyped > repeatPause
+	isAnswer := binding.Delay != 0
 	switch {
-	case binding.Quiet == 0 && k.inWord() && strings.ContainsFunc(key.Text, unicode.IsLetter):
+	case !isAnswer && k.inWord() && strings.ContainsFunc(key.Text, unicode.IsLetter):
 		k.noteStray(key) // It is one more letter of the word, and so must not open another screen either.
-	case binding.Quiet == 0:
+	case !isAnswer:
 		if typing {
 			k.lastTyped, k.ignored = time.Now(), ""
 		}
@@ -160,7 +175,7 @@ func (k *keyboard) run(binding keys.Binding, nth int, key tea.KeyPressMsg) {
 	default:
 		ctx, cancel := context.WithCancel(k.host.Context)
 		k.pending = &pendingAnswer{key: key.String(), run: func() { binding.Run(nth) }, cancel: cancel}
-		k.host.After(ctx, binding.Quiet, k.runPending)
+		k.host.After(ctx, binding.Delay, k.runPending)
 	}
 }
 
@@ -171,8 +186,9 @@ func (k *keyboard) ignore(key string) {
 	k.host.Warn("That looked like typing, so nothing was answered. To answer, press " + key + " on its own.")
 }
 
-// settlePending decides about an answer key that another key has followed. It reports whether the answer counted.
-func (k *keyboard) settlePending(next tea.KeyPressMsg) (counted bool) {
+// settlePending runs or drops the answer key that is waiting, now that another key has followed it. A letter or esc
+// drops the answer. It reports whether the answer ran.
+func (k *keyboard) settlePending(next tea.KeyPressMsg) (ran bool) {
 	if k.pending == nil {
 		return false
 	}

@@ -12,9 +12,10 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// machine is what the UI knows of all repositories, without their daemons.
+// machine is what the UI knows of all the repositories on this machine. It comes from their state files, so it needs no
+// daemon.
 type machine struct {
-	home *home.Screen
+	home *home.Screen // home is nil in the demo and in a replay.
 	// configs holds the file that was given with --config, by the repository that it was given for.
 	configs map[string]string
 	inbox   []catalog.Item // inbox is nil until it has first been read.
@@ -39,7 +40,8 @@ func (a *app) watchMachine(stateHome string) {
 // repository in view does that for its own items.
 func (a *app) setMachine(state catalog.Machine) {
 	// The copy is never nil, because nil means that the inbox has not been read yet.
-	before, inbox := a.machine.inbox, append([]catalog.Item{}, state.Inbox()...)
+	inbox := append([]catalog.Item{}, state.Inbox()...)
+	before := a.machine.inbox
 	a.machine.home.SetMachine(state)
 	a.machine.inbox = inbox
 	isNew := func(item catalog.Item) bool {
@@ -47,7 +49,8 @@ func (a *app) setMachine(state catalog.Machine) {
 		return !known && item.Repository != a.repositoryPath()
 	}
 	if at := slices.IndexFunc(inbox, isNew); at >= 0 && before != nil {
-		a.host.RingBell(state.Names()[inbox[at].Repository] + ": " + string(inbox[at].Kind) + ": " + inbox[at].Title)
+		item := inbox[at]
+		a.host.RingBell(state.Names()[item.Repository] + ": " + string(item.Kind) + ": " + item.Title)
 	}
 }
 
@@ -78,7 +81,8 @@ func (a *app) itemsElsewhere() []catalog.Item {
 	return items
 }
 
-// mostUrgentElsewhere returns the most urgent item of all, unless that belongs to the run in view.
+// mostUrgentElsewhere returns the most urgent item of all runs. It returns false if there is none, or if that item
+// belongs to the run in view.
 func (a *app) mostUrgentElsewhere() (catalog.Item, bool) {
 	if a.run != nil && !a.run.Live() {
 		return catalog.Item{}, false // A replay shows its own items.
@@ -90,6 +94,9 @@ func (a *app) mostUrgentElsewhere() (catalog.Item, bool) {
 	}
 	for _, item := range items {
 		all = append(all, item.InboxEntry)
+	}
+	if len(all) == 0 {
+		return catalog.Item{}, false
 	}
 	core.SortInbox(all)
 	at := slices.IndexFunc(items, func(item catalog.Item) bool { return item.ID == all[0].ID })
@@ -105,16 +112,17 @@ func (a *app) showInbox() {
 	case elsewhere:
 		a.openAnywhere(item.Repository, item.Trace, item.ID)
 	case a.run != nil && len(a.run.Inbox) > 0:
-		a.run.showItem("")
+		a.run.showItem(firstItem)
 	default:
 		// An empty inbox is not shown. If it were, a new item could appear just before a key press, and be answered unread.
 		a.host.ShowNotice("Nothing needs you.")
 	}
 }
 
-// openAnywhere shows a repository's list of runs, or one of its runs, or an item of that run.
+// openAnywhere shows an inbox item of any repository. If the item is empty or closed, it shows the run. If the trace is
+// empty too, it shows the repository's list of runs.
 func (a *app) openAnywhere(repo string, trace core.TraceID, item core.ItemID) {
-	switched := a.run != nil && a.run.Trace != trace && a.screen != a.machine.home
+	leavesAnotherRun := a.run != nil && a.run.Trace != trace && a.screen != a.machine.home
 	opened := func(run *watch.Run) {
 		a.showRun(run)
 		if run.Item(item) == nil {
@@ -122,7 +130,7 @@ func (a *app) openAnywhere(repo string, trace core.TraceID, item core.ItemID) {
 		}
 		a.host.CloseDialog()
 		a.run.showItem(item)
-		if switched {
+		if leavesAnotherRun {
 			a.host.ShowNotice("This item belongs to another run. The top line names it.")
 		}
 	}
@@ -136,8 +144,6 @@ func (a *app) openAnywhere(repo string, trace core.TraceID, item core.ItemID) {
 }
 
 // openRepository makes a repository the one in view, starting its daemon if need be, and then calls arrived.
-// A dialog takes the keys that are typed meanwhile. It is sent at once, and stays open only if the daemon cannot be
-// reached, so that the person can try again.
 func (a *app) openRepository(repo string, arrived func()) {
 	if repo == a.repositoryPath() && a.repo.Link == watch.Connected {
 		arrived()
@@ -152,21 +158,18 @@ func (a *app) openRepository(repo string, arrived func()) {
 		client := api.NewClient(paths, config)
 		return client, client.Connect(a.host.Context)
 	}
-	dialog := a.host.Confirm("Opening "+repo, "", func() {
-		ui.Request(a.host, connect, func(client *api.Client) {
-			a.leaveRepository()
-			a.useRepository(client)
-			// Some screen must be in view while a run loads. The demo and a replay have no home screen.
-			if a.machine.home != nil {
-				a.show(a.machine.home)
-			} else {
-				a.showRuns()
-			}
-			arrived()
-		}, func() {})
-	})
-	dialog.Verb = "try again"
-	dialog.Send()
+	connected := func(client *api.Client) {
+		a.leaveRepository()
+		a.useRepository(client)
+		// Some screen must be in view while a run loads. The demo and a replay have no home screen.
+		if a.machine.home != nil {
+			a.show(a.machine.home)
+		} else {
+			a.showRuns()
+		}
+		arrived()
+	}
+	a.host.RequestInDialog("Opening "+repo, "", func() { ui.Request(a.host, connect, connected, func() {}) })
 }
 
 // leaveRepository stops watching the repository in view, so that its daemon can exit when it is idle.

@@ -27,7 +27,8 @@ func (a *app) render() {
 	}
 	rows := draw.Fill([]string{status.title()}, a.size.W, a.size.H)
 	if a.size.W >= minWidth && a.size.H >= minHeight {
-		body := a.drawBelowStatus(frame, a.layout())
+		notice := a.layout()
+		body := a.drawBelowStatus(frame, notice)
 		rows = append([]string{status.draw(frame, a.size.W)}, body...)
 	}
 	if replaying { // Ages in a replay change only when the player moves.
@@ -59,7 +60,7 @@ func (a *app) layout() (notice []string) {
 		dialog.Update(ui.Layout{Area: area, Focused: true})
 		area.H -= dialog.Height()
 	}
-	// A notice of one row covers only the body's bottom edge, so that nothing moves and nothing is hidden.
+	// The notice's first row replaces the body's bottom edge. A notice of one row therefore moves and hides nothing.
 	notice = a.noticeRows(area.W, area.H/2)
 	area.H -= max(len(notice)-1, 0)
 
@@ -83,7 +84,8 @@ func (a *app) drawBelowStatus(frame *ui.Frame, notice []string) []string {
 	if bar := a.scrubber(); bar != nil {
 		rows = append(rows, bar.Draw(frame)...)
 	}
-	return append(slices.Clip(rows), drawFooter(a.bindings(), a.host.Keys, a.size.W))
+	footer := drawFooter(a.bindings(), a.host.Keys, a.size.W)
+	return append(slices.Clip(rows), footer)
 }
 
 // noticeRows draws the notice. It first removes a notice whose time is up.
@@ -98,7 +100,8 @@ func (a *app) noticeRows(width, maxRows int) []string {
 	if notice.Failure {
 		lead = draw.Red.Paint(" ✗ ")
 	}
-	rows := draw.Wrap(lead, draw.Bold.Paint(strings.TrimSpace(draw.Clean(notice.Text))), width-1)
+	safeText := strings.TrimSpace(draw.Clean(notice.Text))
+	rows := draw.Wrap(lead, draw.Bold.Paint(safeText), width-1)
 	return draw.Fill(rows, width, min(len(rows), maxRows))
 }
 

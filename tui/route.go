@@ -26,19 +26,18 @@ func (a *app) closeOverlay() { a.overlay = nil }
 func (a *app) useRepository(client *api.Client) {
 	a.repo = watch.NewRepository(a.host, client, a.applyReadiness)
 	a.runs = runs.New(a.host, a.repo, a.pickRun)
-	a.chat = chat.New(
-		a.host,
-		a.repo,
-		chat.Routes{Select: a.showRun, OpenItem: func(id core.ItemID) { a.run.showItem(id) }},
-	)
+	openItem := func(id core.ItemID) { a.run.showItem(id) }
+	a.chat = chat.New(a.host, a.repo, chat.Routes{Select: a.showRun, OpenItem: openItem})
 	a.host.Drafts = a.repo.Drafts
 }
 
-// applyReadiness takes the person's keys from the repository's configuration, and points out untrusted settings.
+// applyReadiness takes the key bindings from the repository's configuration, and warns of settings that the person has
+// not accepted.
 func (a *app) applyReadiness(repo *watch.Repository) {
 	keymap, err := keys.NewMap(repo.Ready.Keys)
 	a.host.Keys = keymap
-	if repo.Ready.Untrusted != nil && (a.run == nil || a.run.Live()) {
+	replaying := a.run != nil && !a.run.Live()
+	if repo.Ready.Untrusted != nil && !replaying {
 		a.host.Warn("This repository's settings are not used until you accept them. Press " +
 			keymap.First(keys.Trust) + " to read them.")
 	}
@@ -54,7 +53,7 @@ func (a *app) showRuns() {
 	a.show(a.runs)
 }
 
-// showRun brings a run into view in place of the last one.
+// showRun brings a run into view in place of the last one. The app then owns the run, and closes it.
 func (a *app) showRun(run *watch.Run) {
 	previous := a.run
 	a.run = newRunScreens(a, run)
@@ -77,7 +76,7 @@ func (a *app) showReplay(archive watch.Archive, history *view.History) error {
 // openRun loads a run in the background, and then shows it live.
 func (a *app) openRun(trace core.TraceID) { a.repo.Open(trace, a.showRun) }
 
-// pickRun opens a run that the person has chosen.
+// pickRun opens a run that the person has chosen. If that run is open already, its screens keep their positions.
 func (a *app) pickRun(trace core.TraceID) {
 	if a.run != nil && a.run.Live() && a.run.Trace == trace {
 		a.run.showMain()
@@ -98,11 +97,12 @@ func (a *app) quit() {
 }
 
 // startRun opens the dialog for a new goal or conversation.
-func (a *app) startRun(dialog func(*ui.Host, *watch.Repository, dialogs.GoalRoutes)) {
-	dialog(a.host, a.repo, dialogs.GoalRoutes{Started: a.openRun, ReadSettings: a.readSettings})
+func (a *app) startRun(openDialog func(*ui.Host, *watch.Repository, dialogs.GoalRoutes)) {
+	openDialog(a.host, a.repo, dialogs.GoalRoutes{Started: a.openRun, ReadSettings: a.readSettings})
 }
 
-// readSettings shows the repository's untrusted settings as they are now, and calls accepted once they are accepted.
+// readSettings shows the repository's untrusted settings as they are now, and calls accepted once the person accepts
+// them. If no setting is untrusted, it calls accepted without showing anything.
 func (a *app) readSettings(accepted func()) {
 	repo := a.repo
 	repo.Prepare(func() {

@@ -17,7 +17,11 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// runScreens are the screens of one run, and the routes between them. Each keeps the person's place in it.
+// firstItem, as an argument of [runScreens.showItem], stands for the first item of the run's inbox.
+const firstItem core.ItemID = ""
+
+// runScreens holds the screens of one run, and switches between them. Each screen keeps its cursor and its scroll
+// position while another is in view.
 type runScreens struct {
 	*watch.Run
 	app *app
@@ -54,21 +58,24 @@ func (r *runScreens) owns(screen ui.Screen) bool {
 
 // bindings returns the bindings of the actions on the run as a whole.
 func (r *runScreens) bindings() []keys.Binding {
-	host, screen, allowed, live := r.app.host, r.app.screen, r.Allowed, r.Live()
-	task, tried := r.focusedTask(), r.taskToTry()
+	host, screen := r.app.host, r.app.screen
+	allowed, live := r.Allowed, r.Live()
+	task := r.focusedTask()
+	taskToTry := r.taskToTry()
+	historyLoaded := r.History.Last() >= r.Seq
 	return []keys.Binding{
 		keys.Diff.Does(r.showDiff).RankIf(screen == r.inbox, keys.Common).RankIf(screen == r.diff, keys.Hidden),
 		keys.Apply.Does(func() { dialogs.Apply(host, r.Run, r.showAgents) }).If(live && allowed.Apply).
 			RankIf(!r.State.Ended() || r.Applied, keys.Extra),
 		keys.Revise.Does(func() { dialogs.Revise(host, r.Run, r.showAgents) }).If(live && allowed.Revise),
-		keys.Try.Does(func() { dialogs.Try(host, r.Run, tried) }).If(live && (allowed.Try || tried != "")).
+		keys.Try.Does(func() { dialogs.Try(host, r.Run, taskToTry) }).If(live && (allowed.Try || taskToTry != "")).
 			RankIf(!r.State.Ended(), keys.Extra),
 		keys.Rename.Does(func() { dialogs.Rename(host, r.Run) }).If(live),
 		keys.Pull.Does(r.showPull).If(live && allowed.OpenPull).RankIf(!r.State.Ended() || r.Pull != nil, keys.Extra),
 		keys.MoveWork.Does(func() { dialogs.MoveWork(host, r.Run) }).If(live && len(r.Waits) > 0),
 		keys.Artifacts.Does(func() { r.showArtifacts(task) }).If(len(r.Artifacts) > 0 && len(r.ArtifactsOf(task)) > 0),
 		keys.Timeline.Does(func() { r.app.show(r.timeline) }).RankIf(screen == r.timeline, keys.Hidden),
-		keys.Replay.Does(func() { r.replayAt(time.Time{}) }).If(live && r.History.Last() >= r.Seq),
+		keys.Replay.Does(func() { r.replayAt(time.Time{}) }).If(live && historyLoaded),
 		keys.Pause.Does(func() { dialogs.Pause(host, r.Run) }).If(live && allowed.Pause && r.State != core.Waiting),
 		keys.Pause.Does(func() { r.Command(core.Resume{}, "Resumed.") }).If(live && allowed.Resume).
 			WithHint("resume").WithRank(keys.Urgent),
@@ -78,7 +85,8 @@ func (r *runScreens) bindings() []keys.Binding {
 	}
 }
 
-// back leads from the screen in view to the one that it was opened from.
+// back returns the binding that leads from the screen in view to the one that it was opened from. From the main screen
+// of a replay, it leads to the live run.
 func (r *runScreens) back() keys.Binding {
 	switch screen := r.app.screen; {
 	case screen == r.diff && r.Item(r.diffOpenedFrom) != nil:
@@ -194,6 +202,7 @@ func (r *runScreens) replayAt(moment time.Time) {
 			return
 		}
 	}
+	// If the run was live, a.run is now the replay, and no longer r.
 	if !moment.IsZero() {
 		a.run.Player.SeekTime(moment)
 	}
@@ -202,7 +211,8 @@ func (r *runScreens) replayAt(moment time.Time) {
 
 func (r *runScreens) showPull() {
 	a := r.app
-	pull.Preview(a.host, r.Run, pull.Routes{Show: func(screen *pull.Screen) { a.overlay = screen }, Leave: a.closeOverlay})
+	show := func(screen *pull.Screen) { a.overlay = screen }
+	pull.Preview(a.host, r.Run, pull.Routes{Show: show, Leave: a.closeOverlay})
 }
 
 func (r *runScreens) fork() {

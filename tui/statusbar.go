@@ -49,10 +49,12 @@ const (
 	linkPriority
 )
 
-// field is a part of the status bar. Short replaces its text before any field is left out.
+// field is a part of the status bar.
 type field struct {
-	text, short string
-	priority    priority
+	text string
+	// short replaces the text when the fields do not fit. If it is empty, the text stays.
+	short    string
+	priority priority
 }
 
 func (s statusBar) draw(frame *ui.Frame, width int) string {
@@ -69,11 +71,13 @@ func (s statusBar) draw(frame *ui.Frame, width int) string {
 	}
 	fields := s.alerts()
 	if s.run != nil {
-		subject = draw.Join(" · ", draw.Faint.Paint(cmp.Or(draw.Line(s.run.Project), subject)), draw.Line(s.run.Goal))
+		project := cmp.Or(draw.Line(s.run.Project), subject)
+		subject = draw.Join(" · ", draw.Faint.Paint(project), draw.Line(s.run.Goal))
 		fields = append(s.runFields(frame), fields...)
 	}
 	// The subject keeps up to a sixth of the width. The spaces around the subject and the fields take four columns.
-	room := width - draw.Width(left) - min(draw.Width(subject), width/6) - 4
+	subjectWidth := min(draw.Width(subject), width/6)
+	room := width - draw.Width(left) - subjectWidth - 4
 	return draw.Spread(left+"  "+subject, " "+fitFields(fields, room)+" ", width)
 }
 
@@ -94,8 +98,9 @@ func fitFields(fields []field, room int) string {
 	for i, f := range fields {
 		fields[i].text = cmp.Or(f.short, f.text)
 	}
+	byPriority := func(a, b field) int { return cmp.Compare(a.priority, b.priority) }
 	for draw.Width(join()) > room && len(fields) > 2 {
-		least := slices.Index(fields, slices.MinFunc(fields, func(a, b field) int { return int(a.priority - b.priority) }))
+		least := slices.Index(fields, slices.MinFunc(fields, byPriority))
 		fields = slices.Delete(fields, least, least+1)
 	}
 	return join()
@@ -108,10 +113,8 @@ func (s statusBar) runFields(frame *ui.Frame) []field {
 		fields[0].text = fields[0].short // A conversation has no plan and no review to show.
 	} else if run.Total > 0 {
 		progress := fmt.Sprintf("%d/%d", run.Merged, run.Total)
-		fields = append(
-			fields,
-			field{text: progress + draw.Faint.Paint(" merged"), short: progress, priority: progressPriority},
-		)
+		inWords := progress + draw.Faint.Paint(" merged")
+		fields = append(fields, field{text: inWords, short: progress, priority: progressPriority})
 	}
 	elapsed := draw.Took(run.Ended.Sub(run.Started))
 	if !run.State.Ended() {
@@ -133,6 +136,7 @@ func (s statusBar) runFields(frame *ui.Frame) []field {
 	)
 }
 
+// spending says what the run has spent, and of which budget if it has one.
 func (s statusBar) spending() string {
 	switch run := s.run; {
 	case run.Spent.USD != nil && run.BudgetUSD > 0:
@@ -144,6 +148,7 @@ func (s statusBar) spending() string {
 	}
 }
 
+// alerts returns the fields that ask for attention: a missing sandbox, open inbox items and a lost daemon.
 func (s statusBar) alerts() []field {
 	var fields []field
 	if s.run == nil && s.repo != nil && s.repo.Ready.Confinement == "none" {
@@ -167,6 +172,7 @@ func (s statusBar) alerts() []field {
 	return append(fields, s.link())
 }
 
+// link returns the field for a lost connection to the daemon. It is empty while there is a connection.
 func (s statusBar) link() field {
 	switch {
 	case s.repo == nil || s.repo.Link == watch.Connected:
@@ -192,13 +198,16 @@ func phases(state core.RunState) string {
 	return strings.Join(names, draw.Faint.Paint(" ─ "))
 }
 
+// longestGoalInTitle is how many characters of the goal the terminal's title shows.
+const longestGoalInTitle = 40
+
 // title returns the terminal's title, which the person can see even when the window is hidden.
 func (s statusBar) title() string {
 	items := s.elsewhere
 	var needs, subject string
 	if s.run != nil {
 		items += len(s.run.Inbox)
-		subject = draw.Line(s.run.State) + ": " + text.Line(draw.Line(s.run.Goal), 40)
+		subject = draw.Line(s.run.State) + ": " + text.Line(draw.Line(s.run.Goal), longestGoalInTitle)
 	}
 	if items > 0 && (s.run == nil || s.run.Live()) {
 		needs = label.Needs(items)

@@ -21,14 +21,15 @@ import (
 
 // Options say what the UI opens on.
 type Options struct {
-	// Run is a prefix of the run's id. If it is empty, the UI opens the newest run, or the welcome if there is none.
+	// Run is a prefix of the run's id. If it is empty, the UI opens the newest run. If there is no run yet, it shows a
+	// welcome page.
 	Run string
 	// Demo labels the agents as scripted.
 	Demo bool
 }
 
-// Run shows live runs until the person leaves, and returns the run that was then in view, if that was one of
-// this repository's. The client is already connected.
+// Run shows live runs until the person leaves. The client must already be connected. Run returns the id of the run that
+// was last in view. The id is empty if there was none, or if that run belongs to another repository.
 func Run(ctx context.Context, client *api.Client, opts Options) (core.TraceID, error) {
 	a := newApp(ctx)
 	defer a.close()
@@ -44,7 +45,8 @@ func Run(ctx context.Context, client *api.Client, opts Options) (core.TraceID, e
 	return a.run.Trace, err
 }
 
-// Home shows the runs of every repository whose state is in a folder. It starts no daemon until one is opened.
+// Home shows the runs of every repository whose state is in the folder stateHome. It starts no daemon until the person
+// opens a repository.
 func Home(ctx context.Context, stateHome string) error {
 	a := newApp(ctx)
 	defer a.close()
@@ -53,7 +55,7 @@ func Home(ctx context.Context, stateHome string) error {
 	return a.takeTerminal()
 }
 
-// Replay shows a bundle, at its last moment.
+// Replay shows a run that was exported as a bundle. It starts at the run's last moment.
 func Replay(ctx context.Context, archive watch.Archive) error {
 	a := newApp(ctx)
 	defer a.close()
@@ -119,11 +121,12 @@ const framesPerSecond = 64
 
 // runProgram returns when the person leaves. A signal is a way to leave, and is not a failure.
 func (a *app) runProgram(output *os.File, opts ...tea.ProgramOption) error {
-	a.terminal, a.host.Terminal = paint.New(output), output
-	opts = append(opts, tea.WithOutput(a.terminal))
+	a.terminal = paint.New(output)
+	a.host.Terminal = output
 	ctx, stop := signal.NotifyContext(a.host.Context, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
-	_, err := tea.NewProgram(a, append(opts, tea.WithContext(ctx), tea.WithFPS(framesPerSecond))...).Run()
+	opts = append(opts, tea.WithOutput(a.terminal), tea.WithContext(ctx), tea.WithFPS(framesPerSecond))
+	_, err := tea.NewProgram(a, opts...).Run()
 	if ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted) {
 		return nil
 	}

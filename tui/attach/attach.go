@@ -20,7 +20,7 @@ type Finder struct {
 	Tracked func(path string) bool
 }
 
-// word matches a word of a text, or a mention in quotes.
+// word matches a word of a text, or a mention in quotes. A mention is a path after an @.
 var word = lazy.Regexp(`@"[^"\n]+"|\S+`)
 
 // Find lists the files to send with a text: images that it names, and files after an @ that the agent does not have.
@@ -29,7 +29,8 @@ func (f Finder) Find(text string) []string {
 	var paths []string
 	for _, found := range word().FindAllString(text, -1) {
 		name, mentioned := strings.CutPrefix(found, "@")
-		name = strings.Trim(strings.TrimRight(name, ".,;:!?)"), `"`)
+		name = strings.TrimRight(name, ".,;:!?)") // The punctuation belongs to the sentence.
+		name = strings.Trim(name, `"`)
 		wanted := isImage(name) || (mentioned && !f.Tracked(filepath.Clean(name)))
 		if !wanted {
 			continue
@@ -70,7 +71,8 @@ func Mention(path string) string {
 	return "@" + path
 }
 
-// RewritePaste turns the path of a file, as a terminal pastes it when the file is dropped on it, into a mention.
+// RewritePaste turns a pasted path of a file into a mention, and returns any other text unchanged. A terminal pastes
+// the path of a file that is dropped on it.
 func RewritePaste(pasted string) string {
 	path := strings.Trim(strings.TrimSpace(pasted), `'"`)
 	if address, err := url.Parse(path); err == nil && address.Scheme == "file" {

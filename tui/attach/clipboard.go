@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// pastedImageLifetime is how long the file of a pasted image is kept.
+const pastedImageLifetime = 7 * 24 * time.Hour
+
 // clipboardReaders print the image on the clipboard, under Wayland, X11 and macOS.
 var clipboardReaders = [][]string{
 	{"wl-paste", "--type", "image/png"},
@@ -33,12 +36,12 @@ func SaveClipboardImage(ctx context.Context, dir string) (string, error) {
 	return "", errors.New("no image was found on the clipboard; reading it needs wl-paste, xclip or pngpaste")
 }
 
-// save writes an image to a new file in a folder, and returns its path. It also deletes the images that were pasted
-// more than a week ago.
+// save writes an image to a new file in a folder, and returns its path. It also deletes the images that are older
+// than pastedImageLifetime.
 func save(dir string, image []byte) (string, error) {
-	old, _ := filepath.Glob(filepath.Join(dir, "pasted-*.png")) // The pattern is valid.
-	for _, path := range old {
-		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > 7*24*time.Hour {
+	earlier, _ := filepath.Glob(filepath.Join(dir, "pasted-*.png")) // The pattern is valid.
+	for _, path := range earlier {
+		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > pastedImageLifetime {
 			_ = os.Remove(path) // At worst it stays.
 		}
 	}

@@ -25,16 +25,17 @@ const (
 	queueRows  = 3   // At most this many queued messages are shown.
 
 	inboxRows         = 1 + draw.EdgeRows // The inbox shows one item.
-	minHeightForInbox = 8
+	minHeightForInbox = 8                 // A screen with fewer rows shows no inbox.
 
 	tabPadding  = 5 // A tab's mark and spaces take this many columns.
-	minTabTitle = 8
+	minTabTitle = 8 // A tab's title gets at least this many columns.
 )
 
 // Routes are the functions that the screen calls to open other screens.
 type Routes struct {
-	// Select makes another conversation the run in view. The receiver closes the run.
-	Select   func(*watch.Run)
+	// Select makes another conversation the run in view. It is given a share of the run, and must close that.
+	Select func(*watch.Run)
+	// OpenItem shows an inbox item of the run in view. The empty id stands for the first item.
 	OpenItem func(core.ItemID)
 }
 
@@ -59,7 +60,7 @@ type Screen struct {
 	changes int        // changes is the value of repo.Changes when the conversations were last listed.
 	listing bool       // The conversations are being listed in the background.
 
-	shown                          []*conversation
+	shown                          []*conversation // These conversations have a pane in view.
 	tabsArea, queueArea, inboxArea ui.Rect
 }
 
@@ -107,6 +108,7 @@ func (s *Screen) Update(msg ui.Message) {
 	}
 }
 
+// at returns the conversation whose pane is at a position, or nil.
 func (s *Screen) at(x, y int) *conversation {
 	for _, c := range s.shown {
 		if c.pane.Area().Has(x, y) {
@@ -128,7 +130,8 @@ func (s *Screen) refresh() {
 	if s.listing || s.changes == s.repo.Changes || s.repo.Link != watch.Connected {
 		return
 	}
-	s.listing, s.changes = true, s.repo.Changes
+	s.listing = true
+	s.changes = s.repo.Changes
 	var known []core.TraceID
 	for _, c := range s.all {
 		known = append(known, c.Trace)
@@ -165,12 +168,12 @@ func (s *Screen) addOthers(others []*view.Run, err error) {
 // layout shows the focused conversation with as many of its neighbours as fit.
 func (s *Screen) layout(msg ui.Layout) {
 	area := msg.Area
-	fit := min(max(area.W/paneWidth, 1), len(s.all))
+	perPage := min(max(area.W/paneWidth, 1), len(s.all))
 	if s.zoomed {
-		fit = 1
+		perPage = 1
 	}
 	s.tabsArea, s.inboxArea = ui.Rect{}, ui.Rect{}
-	if fit < len(s.all) {
+	if perPage < len(s.all) {
 		s.tabsArea, area = area.CutTop(1)
 	}
 	if len(s.focused.Inbox) > 0 && area.H >= minHeightForInbox {
@@ -179,16 +182,20 @@ func (s *Screen) layout(msg ui.Layout) {
 	area, s.queueArea = area.CutBottom(min(len(s.queued()), queueRows, area.H/4))
 	// Pages are counted from the newest conversation, so that the newest ones show together.
 	newer := len(s.all) - 1 - slices.Index(s.all, s.focused)
-	first := max(len(s.all)-(newer/fit+1)*fit, 0)
-	s.show(s.all[first : first+fit])
+	page := newer / perPage
+	first := max(len(s.all)-(page+1)*perPage, 0)
+	s.show(s.all[first : first+perPage])
 	for i, c := range s.shown {
 		if c.pane == nil || (c.Talking() && c.agent != c.Chat.Agent) {
 			c.replacePane(s.host)
 		}
 		var column ui.Rect
-		column, area = area.CutLeft(area.W / (fit - i))
-		c.pane.Title, c.pane.Foot, c.pane.Bare = c.title(column.W/2), c.progress(), fit == 1
-		c.pane.Update(ui.Layout{Area: column, Focused: c == s.focused && (msg.Focused || fit > 1)})
+		column, area = area.CutLeft(area.W / (perPage - i))
+		c.pane.Title = c.title(column.W / 2)
+		c.pane.Foot = c.progress()
+		c.pane.Bare = perPage == 1
+		// Among several panes, one stays marked while the message box is open, to show where the message will go.
+		c.pane.Update(ui.Layout{Area: column, Focused: c == s.focused && (msg.Focused || perPage > 1)})
 	}
 }
 
@@ -210,6 +217,7 @@ func (c *conversation) replacePane(host *ui.Host) {
 	c.pane = pane.New(host, c.Run, string(c.agent))
 }
 
+// markRead tells the daemon that the person has seen the focused conversation's reply, once its end is in view.
 func (s *Screen) markRead() {
 	c := s.focused
 	if c.Chat.Unread && c.readAt != c.Seq && c.pane.Following() && c.Reachable() {
@@ -258,6 +266,7 @@ func (s *Screen) Draw(frame *ui.Frame) []string {
 	return slices.Concat(s.drawTabs(), draw.Beside(panes...), draw.Fill(queue, s.queueArea.W, s.queueArea.H), items)
 }
 
+// inboxHint says how to reach the inbox while a dialog takes the keys.
 func (s *Screen) inboxHint() string {
 	if s.host.Dialog() == nil {
 		return ""
@@ -267,11 +276,12 @@ func (s *Screen) inboxHint() string {
 
 // drawTabs names every conversation, when some have no room for a pane.
 func (s *Screen) drawTabs() []string {
-	width := max(s.tabsArea.W/len(s.all)-tabPadding, minTabTitle)
-	first := max(slices.Index(s.all, s.focused)-s.tabsArea.W/(width+tabPadding)+1, 0)
+	titleWidth := max(s.tabsArea.W/len(s.all)-tabPadding, minTabTitle)
+	tabsThatFit := s.tabsArea.W / (titleWidth + tabPadding)
+	first := max(slices.Index(s.all, s.focused)-tabsThatFit+1, 0) // The focused tab must be among those that fit.
 	var tabs strings.Builder
 	for _, c := range s.all[min(first, len(s.all)):] {
-		tab := " " + label.RunMark(c.State) + " " + draw.Cut(c.title(width), width) + " "
+		tab := " " + label.RunMark(c.State) + " " + draw.Cut(c.title(titleWidth), titleWidth) + " "
 		if c == s.focused {
 			tab = draw.Reverse.Paint(tab)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/tui/dialogs"
 	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/ui"
 )
 
 // Keys implements [ui.Screen].
@@ -31,17 +32,17 @@ func (s *Screen) boxKeys() []keys.Binding {
 	run := s.focused.Run
 	step := func(by int) func() {
 		return func() {
-			next := (slices.Index(s.all, s.focused) + by + len(s.all)) % len(s.all)
+			next := ui.Cycle(slices.Index(s.all, s.focused), by, len(s.all))
 			s.routes.Select(s.all[next].Share())
 		}
 	}
 	// By default, the key for the next conversation also completes a word, and completing comes first.
-	canLeave := len(s.all) > 1 && (s.host.Dialog() == nil || !s.box.Input.Completing())
+	canSwitch := len(s.all) > 1 && (s.host.Dialog() == nil || !s.box.Input.Completing())
 	return []keys.Binding{
 		keys.StopTurn.Does(func() { run.Command(core.Interrupt{}, "Stopped.") }).If(run.Chat.Allowed.Interrupt),
 		keys.Unqueue.Does(s.unqueue).If(len(s.queued()) > 0),
-		keys.NextChat.Does(step(1)).If(canLeave),
-		keys.PreviousChat.Does(step(-1)).If(canLeave),
+		keys.NextChat.Does(step(1)).If(canSwitch),
+		keys.PreviousChat.Does(step(-1)).If(canSwitch),
 	}
 }
 
@@ -55,14 +56,15 @@ func (s *Screen) OpenMessageBox() {
 
 // unqueue takes the queued messages back, and puts them in the box to be changed.
 func (s *Screen) unqueue() {
-	taken, from := strings.Join(s.queued(), "\n"), s.focused
+	messages := strings.Join(s.queued(), "\n")
+	from := s.focused
 	from.Do(core.Unqueue{}, func() {
-		if s.focused != from {
+		if s.focused != from { // The person has gone to another conversation meanwhile.
 			return
 		}
 		if s.host.Dialog() != s.box {
 			s.OpenMessageBox()
 		}
-		s.box.Input.SetText(strings.TrimSpace(taken + "\n" + s.box.Input.Text()))
+		s.box.Input.SetText(strings.TrimSpace(messages + "\n" + s.box.Input.Text()))
 	})
 }

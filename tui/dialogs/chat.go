@@ -14,14 +14,18 @@ import (
 )
 
 // Say returns the box for the messages of a conversation. It stays open after each message. The given shortcuts also
-// work in it.
+// work in it, and may be nil. The caller shows the box.
 func Say(host *ui.Host, run *watch.Run, shortcuts func() []keys.Binding) *Composer {
 	dialog := Compose(host, run, "Message", "Write a message. @ names a file, and / a command.", "send")
-	dialog.Required, dialog.Repeats, dialog.shortcuts = true, true, shortcuts
+	dialog.Required = true
+	dialog.Repeats = true
+	dialog.shortcuts = shortcuts
 	dialog.TakeCommandsOf(run.Chat.Agent)
-	dialog.Edited = (&typingReporter{host: host, run: run}).report
+	typing := &typingReporter{host: host, run: run}
+	dialog.Edited = typing.report
 	dialog.Submit = func(text string) {
-		Sending{Paths: dialog.Attached(), Done: func(core.Status) {}}.say(host, run, api.SayRequest{Text: text})
+		sender := Sender{Paths: dialog.Attached(), Done: func(core.Status) {}}
+		sender.say(host, run, api.SayRequest{Text: text})
 	}
 	return dialog
 }
@@ -43,7 +47,8 @@ func (t *typingReporter) report() {
 		return
 	}
 	t.seq, t.at = t.run.Seq, now
-	ctx, client, req := t.host.Context, t.run.Repo.Client, api.RunRequest{Run: string(t.run.Trace)}
+	ctx, client := t.host.Context, t.run.Repo.Client
+	req := api.RunRequest{Run: string(t.run.Trace)}
 	// If this fails, the agent is started when the message arrives.
 	t.host.Go(func() { _, _ = api.Typing.Do(ctx, client, req) })
 }
@@ -68,7 +73,7 @@ func PlanConversation(host *ui.Host, run *watch.Run) {
 	dialog := Compose(host, run, title, "Anything to add to the goal (optional)", "plan it")
 	dialog.About = "The planner gets what you have said as the goal, and starts from the files as they are now."
 	dialog.Submit = func(text string) {
-		dialog.sending("The planner has it.").Do(host, run, core.PlanChat{Text: text}, nil)
+		dialog.sender("The planner has it.").Do(host, run, core.PlanChat{Text: text})
 	}
 	dialog.Show()
 }
@@ -102,7 +107,8 @@ func describeTurn(turn view.ChatTurn, current int) string {
 // SwitchModel asks which provider, model and effort a conversation is to carry on with.
 func SwitchModel(host *ui.Host, run *watch.Run) {
 	current := run.Agent(run.Chat.Agent).Backend.Provider
-	models := newModelPicker(host, run.Repo, installedProviders(run), func() string { return current }, "as now")
+	defaultProvider := func() string { return current }
+	models := newModelPicker(host, run.Repo, installedProviders(run), defaultProvider, "as now")
 	host.Open(&ui.Dialog{
 		Title:    "Carry on with another provider or model",
 		About:    "The files stay as they are. Another provider is told what has been said so far.",

@@ -26,28 +26,33 @@ type completer struct {
 	// commands returns the slash commands that are known so far.
 	commands func() []core.SlashCommand
 
-	requested bool     // The files have been asked for.
-	files     []string // files are sorted. They are nil until they have been loaded.
-	word      string   // word is what the matches were found for.
-	matches   []textbox.Suggestion
+	requested bool     // The repository's files have been asked for.
+	files     []string // files is sorted. It is nil until it has been loaded.
+	// matches caches the files that were suggested for matchedWord, because suggest is called for every frame.
+	matches     []textbox.Suggestion
+	matchedWord string
 }
 
-func (c *completer) suggest(word string, first bool) []textbox.Suggestion {
+// suggest implements [textbox.Box.Suggest].
+func (c *completer) suggest(word string, isFirstWord bool) []textbox.Suggestion {
 	switch {
-	case first && strings.HasPrefix(word, "/"):
+	case isFirstWord && strings.HasPrefix(word, "/"):
 		return suggestCommands(c.commands(), word[1:])
 	case !strings.HasPrefix(word, "@"):
 		return nil
-	case word != c.word:
-		c.word, c.matches = word, c.suggestFiles(word[1:])
+	case word != c.matchedWord:
+		c.matchedWord = word
+		c.matches = c.suggestFiles(word[1:])
 	}
 	return c.matches
 }
 
+// suggestCommands lists the commands whose names start with what was typed, and then those whose names contain it.
 func suggestCommands(commands []core.SlashCommand, typed string) []textbox.Suggestion {
 	var starting, containing []textbox.Suggestion
 	for _, command := range commands {
-		suggestion := textbox.Suggestion{Word: "/" + command.Name, About: draw.Join("  ", command.Hint, command.Description)}
+		about := draw.Join("  ", command.Hint, command.Description)
+		suggestion := textbox.Suggestion{Word: "/" + command.Name, About: about}
 		switch at := strings.Index(command.Name, typed); {
 		case at == 0:
 			starting = append(starting, suggestion)
@@ -72,8 +77,8 @@ func (c *completer) load() {
 			files = append(files, c.run.Chat.Changed...)
 		}
 		slices.Sort(files)
-		// The list is not nil even if it is empty. Clearing the word makes suggest look for matches again.
-		c.files, c.word = append([]string{}, slices.Compact(files)...), ""
+		c.files = append([]string{}, slices.Compact(files)...) // Even an empty list must not be nil.
+		c.matchedWord = ""                                     // The cached matches are out of date.
 	})
 }
 
@@ -93,43 +98,46 @@ func isOutside(name string) bool {
 	return strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~/") || strings.HasPrefix(name, "../")
 }
 
-// suggestFiles puts first the paths that start with what was typed, then those whose name does,
-// and then those that contain it.
+// suggestFiles lists the paths that start with what was typed, then those whose file name does, and then those that
+// contain it. Within each group, shorter paths come first.
 func (c *completer) suggestFiles(typed string) []textbox.Suggestion {
 	if isOutside(typed) || strings.HasPrefix(typed, "./") {
 		return c.suggestFromDisk(typed)
 	}
 	c.load()
 	typed = strings.ToLower(typed)
-	var ranked [3][]string
+	var pathStarts, nameStarts, containing []string
 	for _, file := range c.files {
 		switch lower := strings.ToLower(file); {
 		case strings.HasPrefix(lower, typed):
-			ranked[0] = append(ranked[0], file)
+			pathStarts = append(pathStarts, file)
 		case strings.HasPrefix(path.Base(lower), typed):
-			ranked[1] = append(ranked[1], file)
+			nameStarts = append(nameStarts, file)
 		case strings.Contains(lower, typed):
-			ranked[2] = append(ranked[2], file)
+			containing = append(containing, file)
 		}
 	}
 	var suggestions []textbox.Suggestion
-	for _, files := range ranked {
+	for _, files := range [][]string{pathStarts, nameStarts, containing} {
 		slices.SortStableFunc(files, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
-		for _, file := range files[:min(len(files), maxSuggestions-len(suggestions))] {
+		room := maxSuggestions - len(suggestions)
+		for _, file := range files[:min(len(files), room)] {
 			suggestions = append(suggestions, textbox.Suggestion{Word: attach.Mention(file)})
 		}
 	}
 	return suggestions
 }
 
+// suggestFromDisk completes a path as a shell does, from the entries of its folder.
 func (c *completer) suggestFromDisk(typed string) []textbox.Suggestion {
-	dir, start := path.Split(typed)
-	entries, _ := os.ReadDir(attach.Finder{Repo: c.repo.Client.Paths.Repo}.Resolve(dir)) // It may not exist.
+	dir, namePrefix := path.Split(typed)
+	finder := attach.Finder{Repo: c.repo.Client.Paths.Repo}
+	entries, _ := os.ReadDir(finder.Resolve(dir)) // A folder that does not exist has nothing to suggest.
 	var suggestions []textbox.Suggestion
 	for _, entry := range entries {
 		name := entry.Name()
-		hidden := strings.HasPrefix(name, ".") && start == ""
-		if hidden || !strings.HasPrefix(name, start) || len(suggestions) == maxSuggestions {
+		hidden := strings.HasPrefix(name, ".") && namePrefix == ""
+		if hidden || !strings.HasPrefix(name, namePrefix) || len(suggestions) == maxSuggestions {
 			continue
 		}
 		if entry.IsDir() {

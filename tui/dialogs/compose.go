@@ -30,8 +30,10 @@ type Composer struct {
 func newComposer(host *ui.Host, repo *watch.Repository, title, placeholder, verb string) *Composer {
 	dialog := &ui.Dialog{Title: title, Verb: verb, Input: textbox.New(placeholder), Draft: title}
 	c := &Composer{Dialog: dialog, host: host, repo: repo, completer: &completer{host: host, repo: repo}}
-	dialog.Input.Suggest, dialog.Input.RewritePaste = c.completer.suggest, attach.RewritePaste
-	dialog.Note, dialog.Shortcuts = c.note, c.keys
+	dialog.Input.Suggest = c.completer.suggest
+	dialog.Input.RewritePaste = attach.RewritePaste
+	dialog.Note = c.note
+	dialog.Shortcuts = c.keys
 	return c
 }
 
@@ -45,7 +47,8 @@ func Compose(host *ui.Host, run *watch.Run, title, placeholder, verb string) *Co
 	return c
 }
 
-// TakeCommandsOf has the dialog complete the slash commands of one agent, for a text that can go to it as a command.
+// TakeCommandsOf says that the text goes to one agent, which will run it if it is a slash command. The dialog then
+// completes that agent's commands, and drops the note that a command is only read as text.
 func (c *Composer) TakeCommandsOf(agent core.AgentID) {
 	c.CommandNote = ""
 	c.completer.commands = func() []core.SlashCommand { return c.completer.run.SlashCommands(agent) }
@@ -63,7 +66,8 @@ func (c *Composer) Show() { c.host.Open(c.Dialog) }
 // Attached lists the paths of the files to send with the text. A long paste is not searched, so that a path in a pasted
 // log attaches nothing.
 func (c *Composer) Attached() []string {
-	return attach.Finder{Repo: c.repo.Client.Paths.Repo, Tracked: c.completer.isTracked}.Find(c.Input.Visible())
+	finder := attach.Finder{Repo: c.repo.Client.Paths.Repo, Tracked: c.completer.isTracked}
+	return finder.Find(c.Input.Visible())
 }
 
 // note returns the remark below the text, which names the attachments and says what a slash command will do.
@@ -94,6 +98,7 @@ func describeAttachments(paths []string) string {
 	return "attached: " + draw.List(names)
 }
 
+// pasteImage saves the clipboard's image as a file, and pastes that file's path, which attaches it.
 func (c *Composer) pasteImage() {
 	ctx, dir := c.host.Context, c.repo.Client.Paths.State
 	save := func() (string, error) { return attach.SaveClipboardImage(ctx, dir) }

@@ -22,11 +22,16 @@ type GoalRoutes struct {
 // It opens at once, so that no key of the text acts as a command, and its choices are filled in as they come.
 type startDialog struct {
 	*Composer
-	routes                      GoalRoutes
-	chat                        bool // The dialog starts a conversation, and not a goal.
-	defaults                    api.GoalOptions
-	models                      *modelPicker
-	plan, workflow, base, dirty *ui.Setting
+	routes   GoalRoutes
+	chat     bool // The dialog starts a conversation, and not a goal.
+	defaults api.GoalOptions
+
+	models      *modelPicker
+	approval    *ui.Setting // approval says whether the plan is approved without asking.
+	workflow    *ui.Setting
+	base        *ui.Setting // base is the branch that the run starts from.
+	uncommitted *ui.Setting // uncommitted says whether the run includes the person's uncommitted work.
+
 	// commands holds the slash commands of each provider that has been asked. An entry is nil until its provider has
 	// answered.
 	commands map[string][]core.SlashCommand
@@ -46,32 +51,40 @@ func NewGoal(host *ui.Host, repo *watch.Repository, routes GoalRoutes) {
 // NewConversation asks for the first message of a conversation.
 func NewConversation(host *ui.Host, repo *watch.Repository, routes GoalRoutes) {
 	composer := newComposer(host, repo, "New conversation", "Ask a question, or say what to change", "send")
-	(&startDialog{Composer: composer, routes: routes, chat: true}).open()
+	d := &startDialog{Composer: composer, routes: routes, chat: true}
+	d.open()
 }
 
 func (d *startDialog) open() {
-	d.models = newModelPicker(d.host, d.repo, nil, func() string { return d.defaults.Provider }, defaultChoice)
-	d.plan = &ui.Setting{Name: "plan", Choices: []string{"ask me first", "approve without asking"}}
+	defaultProvider := func() string { return d.defaults.Provider }
+	d.models = newModelPicker(d.host, d.repo, nil, defaultProvider, defaultChoice) // applyReadiness adds the providers.
+	d.approval = &ui.Setting{Name: "plan", Choices: []string{"ask me first", "approve without asking"}}
 	d.workflow = &ui.Setting{Name: "workflow", Choices: []string{defaultChoice}}
 	d.base = &ui.Setting{Name: "base", Choices: []string{"HEAD"}}
-	d.dirty = &ui.Setting{Name: "uncommitted work", Choices: []string{"leave out", "include"}}
+	d.uncommitted = &ui.Setting{Name: "uncommitted work", Choices: []string{"leave out", "include"}}
 	if !d.chat {
-		d.Settings = []*ui.Setting{d.plan, d.workflow}
+		d.Settings = []*ui.Setting{d.approval, d.workflow}
 	}
-	d.Settings = append(append(d.Settings, d.models.settings()...), d.base, d.dirty)
-	d.commands, d.completer.commands = map[string][]core.SlashCommand{}, d.slashCommands
-	d.Submit = func(text string) {
-		if d.repo.Ready.Untrusted == nil {
-			d.start(text)
-			return
-		}
-		d.About = ""
-		d.host.CloseDialog()
-		d.routes.ReadSettings(d.Show)
-	}
+	d.Settings = append(d.Settings, d.models.settings()...)
+	d.Settings = append(d.Settings, d.base, d.uncommitted)
+	d.commands = map[string][]core.SlashCommand{}
+	d.completer.commands = d.slashCommands
+	d.Submit = d.submit
 	d.Show()
 	d.repo.Prepare(d.applyReadiness)
 	ui.Call(d.host, d.repo.Client, api.GoalChoices, api.None{}, d.setDefaults)
+}
+
+// submit starts the run. If the repository has untrusted settings, it shows those instead, and the dialog opens again
+// once the person has accepted them.
+func (d *startDialog) submit(text string) {
+	if d.repo.Ready.Untrusted == nil {
+		d.start(text)
+		return
+	}
+	d.About = "" // The warning about the settings will be out of date by then.
+	d.host.CloseDialog()
+	d.routes.ReadSettings(d.Show)
 }
 
 // slashCommands returns the chosen provider's commands. The provider must be started to learn them, so it is asked only
@@ -84,7 +97,8 @@ func (d *startDialog) slashCommands() []core.SlashCommand {
 	}
 	d.commands[provider] = nil
 	d.host.Warn("Asking " + provider + " for its commands…")
-	ctx, client, req := d.host.Context, d.repo.Client, api.ChoicesRequest{Provider: provider, Commands: true}
+	ctx, client := d.host.Context, d.repo.Client
+	req := api.ChoicesRequest{Provider: provider, Commands: true}
 	ask := func() (api.Choices, error) { return api.ProviderChoices.Do(ctx, client, req) }
 	ui.Fetch(ctx, d.host, ask, func(choices api.Choices, err error) {
 		d.host.Notice = ui.Notice{}
@@ -132,17 +146,23 @@ func (d *startDialog) setDefaults(defaults api.GoalOptions) {
 
 func (d *startDialog) start(text string) {
 	ctx, client := d.host.Context, d.repo.Client
-	req := api.StartRequest{Goal: text, Base: d.base.Value(), Dirty: d.dirty.Chosen == 1, Folder: client.Folder}
+	const include, approveWithoutAsking = 1, 1 // These are indexes in the choices of the two settings.
+	req := api.StartRequest{
+		Goal:   text,
+		Base:   d.base.Value(),
+		Dirty:  d.uncommitted.Chosen == include,
+		Folder: client.Folder,
+	}
 	req.Chat = d.chat || d.HoldsCommand()
 	req.Options = core.Options{
-		Yes:      d.plan.Chosen == 1,
+		Yes:      d.approval.Chosen == approveWithoutAsking,
 		Workflow: d.workflow.Value(),
 		Provider: d.models.provider.Value(),
 		Model:    d.models.model.Value(),
 		Effort:   d.models.effort.Value(),
 	}
 	provider := d.models.chosenProvider()
-	Sending{Paths: d.Attached(), Done: d.started}.send(d.host, func(files []api.File) (core.Status, error) {
+	Sender{Paths: d.Attached(), Done: d.started}.send(d.host, func(files []api.File) (core.Status, error) {
 		// The provider may not have listed its commands yet, and the kind of run must not depend on how soon it does.
 		if !req.Chat && provider != "" && core.LooksLikeCommand(text) {
 			choices, err := api.ProviderChoices.Do(ctx, client, api.ChoicesRequest{Provider: provider, Commands: true})

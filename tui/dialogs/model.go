@@ -15,28 +15,29 @@ import (
 // them.
 type modelPicker struct {
 	provider, model, effort *ui.Setting
-	// chosenProvider returns the provider that the first setting stands for.
+	// chosenProvider returns the name of the provider that is picked, or of the default one if none is.
 	chosenProvider func() string
 
-	host   *ui.Host
-	repo   *watch.Repository
-	unset  string             // unset is the label of each setting's first choice.
-	asked  api.ChoicesRequest // asked is the latest request, which is not made a second time.
-	cancel context.CancelFunc // cancel discards the reply to that request.
+	host         *ui.Host
+	repo         *watch.Repository
+	defaultLabel string             // defaultLabel is the label of each setting's first choice.
+	asked        api.ChoicesRequest // asked is the latest request, which is not made a second time.
+	cancel       context.CancelFunc // cancel discards the reply to that request.
 }
 
-// newModelPicker offers providers. Current is the provider that is used if none is picked,
-// and unset is the word for that.
+// newModelPicker returns a picker that offers these providers. The function defaultProvider returns the provider that
+// is used if none is picked.
 func newModelPicker(
 	host *ui.Host,
 	repo *watch.Repository,
 	providers []string,
-	current func() string,
-	unset string,
+	defaultProvider func() string,
+	defaultLabel string,
 ) *modelPicker {
-	p := &modelPicker{host: host, repo: repo, unset: unset, cancel: func() {}}
-	p.chosenProvider = func() string { return cmp.Or(p.provider.Value(), current()) }
-	p.provider = &ui.Setting{Name: "provider", Choices: append([]string{unset}, providers...), Changed: p.clearModels}
+	p := &modelPicker{host: host, repo: repo, defaultLabel: defaultLabel, cancel: func() {}}
+	p.chosenProvider = func() string { return cmp.Or(p.provider.Value(), defaultProvider()) }
+	providerChoices := append([]string{defaultLabel}, providers...)
+	p.provider = &ui.Setting{Name: "provider", Choices: providerChoices, Changed: p.clearModels}
 	p.model = &ui.Setting{Name: "model", Entered: p.load, Changed: func() { p.clear(p.effort) }}
 	p.effort = &ui.Setting{Name: "effort", Entered: p.load}
 	p.clearModels()
@@ -45,10 +46,11 @@ func newModelPicker(
 
 func (p *modelPicker) settings() []*ui.Setting { return []*ui.Setting{p.provider, p.model, p.effort} }
 
+// clear leaves a setting with only its default choice, and discards any reply that is still to come.
 func (p *modelPicker) clear(setting *ui.Setting) {
 	p.cancel()
 	p.asked = api.ChoicesRequest{}
-	setting.Choices, setting.Chosen = []string{p.unset}, 0
+	setting.Choices, setting.Chosen = []string{p.defaultLabel}, 0
 }
 
 func (p *modelPicker) clearModels() {
@@ -56,6 +58,7 @@ func (p *modelPicker) clearModels() {
 	p.clear(p.effort)
 }
 
+// load asks the chosen provider for its models, and for the efforts of the chosen model.
 func (p *modelPicker) load() {
 	req := api.ChoicesRequest{Provider: p.chosenProvider(), Model: p.model.Value()}
 	if req == p.asked || req.Provider == "" {
@@ -80,7 +83,7 @@ func (p *modelPicker) load() {
 
 func addChoices(setting *ui.Setting, choices []api.Choice) {
 	for _, choice := range choices {
-		if !slices.Contains(setting.Choices[1:], choice.Value) {
+		if !slices.Contains(setting.Choices[1:], choice.Value) { // The first choice is only a label.
 			setting.Choices = append(setting.Choices, choice.Value)
 		}
 	}

@@ -16,24 +16,19 @@ func MoveWork(host *ui.Host, run *watch.Run) {
 	var moves []core.MoveProvider
 	var about []string
 	where := &ui.Setting{}
+	withLogin, withoutLogin := freeProviders(run)
 	for _, wait := range run.Waits {
 		about = append(about, "The run is "+wait.Describe(host.Now().Local())+", because "+wait.Reason()+".")
-		others := slices.DeleteFunc(installedProviders(run), func(name string) bool {
-			return slices.ContainsFunc(run.Waits, func(w core.ProviderWait) bool { return w.Provider == name })
-		})
-		offerMoves := func(noLogin bool, note string) {
-			for _, other := range others {
-				if lacksLogin(run.Repo.Ready, other) == noLogin {
-					moves = append(moves, core.MoveProvider{From: wait.Provider, To: other})
-					where.Choices = append(where.Choices, "move from "+wait.Provider+" to "+other+note)
-				}
+		offerMoves := func(providers []string, note string) {
+			for _, other := range providers {
+				moves = append(moves, core.MoveProvider{From: wait.Provider, To: other})
+				where.Choices = append(where.Choices, "move from "+wait.Provider+" to "+other+note)
 			}
 		}
-		// Providers with a log-in come first, then trying again, and then providers without a log-in.
-		offerMoves(false, "")
+		offerMoves(withLogin, "")
 		moves = append(moves, core.MoveProvider{From: wait.Provider})
 		where.Choices = append(where.Choices, "try "+wait.Provider+" again now")
-		offerMoves(true, " (no log-in found)")
+		offerMoves(withoutLogin, " (no log-in found)")
 	}
 	host.Open(&ui.Dialog{
 		Title:    "Move the work",
@@ -44,16 +39,31 @@ func MoveWork(host *ui.Host, run *watch.Run) {
 	})
 }
 
+// freeProviders returns the installed providers that the run is not waiting for.
+func freeProviders(run *watch.Run) (withLogin, withoutLogin []string) {
+	for _, name := range installedProviders(run) {
+		if slices.ContainsFunc(run.Waits, func(wait core.ProviderWait) bool { return wait.Provider == name }) {
+			continue
+		}
+		if lacksLogin(run.Repo.Ready, name) {
+			withoutLogin = append(withoutLogin, name)
+		} else {
+			withLogin = append(withLogin, name)
+		}
+	}
+	return withLogin, withoutLogin
+}
+
 func lacksLogin(ready api.Readiness, name string) bool {
 	return slices.ContainsFunc(ready.Providers, func(p api.Provider) bool { return p.Name == name && p.NoLogin })
 }
 
-// Installable lists the providers that muster can install. Those whose agent the person already has come first.
+// Installable lists the providers that muster can install. Those that lack only their adapter come first.
 func Installable(ready api.Readiness) []api.Provider {
 	var adapters, agents []api.Provider
 	for _, provider := range ready.Providers {
 		switch {
-		case provider.Installed || len(provider.Packages) == 0:
+		case provider.Installed || len(provider.Packages) == 0: // There is nothing that muster could install.
 		case provider.OnlyClient:
 			adapters = append(adapters, provider)
 		default:
@@ -86,9 +96,9 @@ func Install(host *ui.Host, repo *watch.Repository) {
 }
 
 func describeInstalled(provider api.Provider) string {
-	said := provider.Name + " is installed."
+	message := provider.Name + " is installed."
 	if len(provider.Login) > 0 {
-		said += " If you are not logged in yet, run: " + strings.Join(provider.Login, " ")
+		message += " If you are not logged in yet, run: " + strings.Join(provider.Login, " ")
 	}
-	return strings.TrimSpace(said + "\n" + provider.LoginNote)
+	return strings.TrimSpace(message + "\n" + provider.LoginNote)
 }

@@ -19,7 +19,7 @@ import (
 // If `muster try` fails sooner than this, it has not shown its shell yet.
 const shortestTry = 2 * time.Second
 
-// Try gives the terminal to `muster try`, on the run's result or on one task's work.
+// Try gives the terminal to `muster try`, on one task's work. If the task is empty, it tries the run's result.
 func Try(host *ui.Host, run *watch.Run, task core.TaskID) {
 	self, err := os.Executable()
 	if err != nil {
@@ -43,23 +43,18 @@ func Try(host *ui.Host, run *watch.Run, task core.TaskID) {
 
 // EditResult opens a file of the run's result in the person's editor, and then offers to commit their edits.
 func EditResult(host *ui.Host, run *watch.Run, path string, line int) {
-	ui.Call(
-		host,
-		run.Repo.Client,
-		api.OpenResult,
-		api.RunRequest{Run: string(run.Trace)},
-		func(result api.OpenedWorkspace) {
-			file, err := fileWithin(result.Dir, path)
-			if err != nil {
-				host.Fail(err)
-				return
-			}
-			host.Exec(ui.EditorCommand(file, line), func(err error) {
-				host.Fail(err)
-				offerToHandIn(host, run)
-			})
-		},
-	)
+	req := api.RunRequest{Run: string(run.Trace)}
+	ui.Call(host, run.Repo.Client, api.OpenResult, req, func(result api.OpenedWorkspace) {
+		file, err := fileWithin(result.Dir, path)
+		if err != nil {
+			host.Fail(err)
+			return
+		}
+		host.Exec(ui.EditorCommand(file, line), func(err error) {
+			host.Fail(err)
+			offerToHandIn(host, run)
+		})
+	})
 }
 
 // fileWithin returns the full path of a file in a folder. It refuses a symbolic link that leads out of the folder. An
@@ -88,16 +83,18 @@ func offerToHandIn(host *ui.Host, run *watch.Run) {
 		for _, change := range changes {
 			paths = append(paths, change.Path)
 		}
+		edited := draw.Line(draw.List(paths))
 		dialog := &ui.Dialog{
 			Title: "Your edits",
-			About: "You have edited " + draw.Line(draw.List(paths)) + ". The edits are kept until you commit or discard them.",
+			About: "You have edited " + edited + ". The edits are kept until you commit or discard them.",
 			Verb:  "do it",
 			Input: textbox.New("The message for your commit"),
 			Draft: run.Trace.Short() + " commit",
 		}
 		what := dialog.AddChoice("run the checks, and commit them on "+run.Branch, "discard them")
+		const discard = 1 // This is an index in the choices.
 		dialog.Submit = func(message string) {
-			if what.Chosen == 1 {
+			if what.Chosen == discard {
 				ui.Call(host, client, api.DiscardEdits, req, func(api.None) { host.ShowNotice("Your edits are discarded.") })
 				return
 			}

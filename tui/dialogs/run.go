@@ -41,6 +41,7 @@ func Revise(host *ui.Host, run *watch.Run, reopened func()) {
 func revisionDialog(host *ui.Host, run *watch.Run, reopened func()) *Composer {
 	dialog := Compose(host, run, "Revise the result", "Almost right, but change this…", "revise")
 	dialog.Required = true
+	// Each choice stands for the request at the same index.
 	how := dialog.AddChoice("plan the change", "merge my branch into the run, with this as advice")
 	requests := []api.ReviseRequest{{}, {Merge: true}}
 	if task := run.SoleTask(); task != "" {
@@ -61,7 +62,7 @@ func SendRevision(host *ui.Host, run *watch.Run, req api.ReviseRequest, paths []
 		reopened()
 		host.ShowNotice("The run goes on.")
 	}
-	Sending{Paths: paths, Done: done}.revise(host, run, req)
+	Sender{Paths: paths, Done: done}.revise(host, run, req)
 }
 
 // Apply merges a run into the person's branch, once they have confirmed that. If the two conflict, it offers the
@@ -77,29 +78,31 @@ func Apply(host *ui.Host, run *watch.Run, reopened func()) {
 	}
 	dialog := &ui.Dialog{Title: "Apply the result?", About: about, Verb: "apply"}
 	how := dialog.AddChoice("merge", "rebase its commits", "squash into one commit")
+	const rebase, squash = 1, 2 // These are indexes in the choices.
 	dialog.Submit = func(string) {
-		req := api.ApplyRequest{Run: string(run.Trace), Rebase: how.Chosen == 1, Squash: how.Chosen == 2}
+		req := api.ApplyRequest{Run: string(run.Trace), Rebase: how.Chosen == rebase, Squash: how.Chosen == squash}
 		ui.Call(host, run.Repo.Client, api.Apply, req, func(applied api.Applied) { host.Warn(describeApplied(applied)) })
 	}
-	host.Open(dialog)
 	dialog.SubmitFailed = func(err error) {
-		if _, conflict := errors.AsType[api.ApplyConflictError](err); conflict && run.Allowed.Revise {
+		_, isConflict := errors.AsType[api.ApplyConflictError](err)
+		if isConflict && run.Allowed.Revise {
 			offerToMerge(host, run, err, reopened)
 		}
 	}
+	host.Open(dialog)
 }
 
 func describeApplied(applied api.Applied) string {
 	if applied.Already {
 		return "Your branch already has it."
 	}
-	said := fmt.Sprintf("Applied %d of %s; your branch is at %.10s.",
+	message := fmt.Sprintf("Applied %d of %s; your branch is at %.10s.",
 		applied.Merged, text.Count(applied.Tasks, "task"), applied.Head)
 	if len(applied.Uncommitted) > 0 {
-		said += " These are changed on disk only, since you have uncommitted edits in them: " +
+		message += " These are changed on disk only, since you have uncommitted edits in them: " +
 			draw.List(applied.Uncommitted) + "."
 	}
-	return said
+	return message
 }
 
 // offerToMerge opens the dialog for a revision after a conflict. Unless the run started from uncommitted work, it picks
@@ -107,7 +110,8 @@ func describeApplied(applied api.Applied) string {
 func offerToMerge(host *ui.Host, run *watch.Run, conflict error, reopened func()) {
 	dialog := revisionDialog(host, run, reopened)
 	dialog.Show()
-	dialog.Title, dialog.Problem = "Revise the result so that it fits, then apply again", conflict.Error()
+	dialog.Title = "Revise the result so that it fits, then apply again"
+	dialog.Problem = conflict.Error()
 	if run.Base.Dirty {
 		return
 	}
@@ -127,16 +131,13 @@ func Fork(host *ui.Host, run *watch.Run, started func(core.TraceID)) {
 			"with the approved plan and what was merged by then.",
 		Verb: "fork",
 	}
-	models := newModelPicker(
-		host,
-		run.Repo,
-		installedProviders(run),
-		func() string { return mainProvider(run) },
-		defaultChoice,
-	)
+	defaultProvider := func() string { return mainProvider(run) }
+	models := newModelPicker(host, run.Repo, installedProviders(run), defaultProvider, defaultChoice)
 	dialog.Settings = models.settings()
 	dialog.Submit = func(string) {
-		req.Provider, req.Model, req.Effort = models.provider.Value(), models.model.Value(), models.effort.Value()
+		req.Provider = models.provider.Value()
+		req.Model = models.model.Value()
+		req.Effort = models.effort.Value()
 		ui.Call(host, run.Repo.Client, api.Fork, req, func(status core.Status) { started(status.Trace) })
 	}
 	host.Open(dialog)

@@ -8,10 +8,12 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// Sending is a request with attachments. The files are read, and the request is made, in the background.
-type Sending struct {
+// Sender makes a request that has attachments. It reads the files and makes the request in the background.
+type Sender struct {
 	// Paths are the files to attach.
 	Paths []string
+	// Plan is the person's edited plan, which [Sender.Do] sends with an approval. It is nil for any other request.
+	Plan *api.File
 	// Done is called with the run's status once the request has succeeded.
 	Done func(core.Status)
 	// Refused is called if the request fails. It may be nil.
@@ -19,7 +21,7 @@ type Sending struct {
 }
 
 // send reads the attachments, and makes the request with them.
-func (s Sending) send(host *ui.Host, request func([]api.File) (core.Status, error)) {
+func (s Sender) send(host *ui.Host, request func([]api.File) (core.Status, error)) {
 	work := func() (core.Status, error) {
 		files, err := attach.Read(s.Paths)
 		if err != nil {
@@ -34,16 +36,16 @@ func (s Sending) send(host *ui.Host, request func([]api.File) (core.Status, erro
 	})
 }
 
-// Do gives a run a person's command. The plan goes with an approval, and may be nil.
-func (s Sending) Do(host *ui.Host, run *watch.Run, command core.Command, plan *api.File) {
-	req := api.DoRequest{Run: string(run.Trace), Input: core.Input{Command: command}, Plan: plan}
+// Do gives a run a person's command.
+func (s Sender) Do(host *ui.Host, run *watch.Run, command core.Command) {
+	req := api.DoRequest{Run: string(run.Trace), Input: core.Input{Command: command}, Plan: s.Plan}
 	s.send(host, func(files []api.File) (core.Status, error) {
 		req.Attachments = files
 		return api.Do.Do(host.Context, run.Repo.Client, req)
 	})
 }
 
-func (s Sending) revise(host *ui.Host, run *watch.Run, req api.ReviseRequest) {
+func (s Sender) revise(host *ui.Host, run *watch.Run, req api.ReviseRequest) {
 	req.Run = string(run.Trace)
 	s.send(host, func(files []api.File) (core.Status, error) {
 		req.Attachments = files
@@ -51,7 +53,7 @@ func (s Sending) revise(host *ui.Host, run *watch.Run, req api.ReviseRequest) {
 	})
 }
 
-func (s Sending) say(host *ui.Host, run *watch.Run, req api.SayRequest) {
+func (s Sender) say(host *ui.Host, run *watch.Run, req api.SayRequest) {
 	req.Run = string(run.Trace)
 	s.send(host, func(files []api.File) (core.Status, error) {
 		req.Attachments = files
@@ -59,7 +61,7 @@ func (s Sending) say(host *ui.Host, run *watch.Run, req api.SayRequest) {
 	})
 }
 
-// sending returns a request with the dialog's attachments, which shows a notice once it has succeeded.
-func (c *Composer) sending(notice string) Sending {
-	return Sending{Paths: c.Attached(), Done: func(core.Status) { c.host.ShowNotice(notice) }}
+// sender returns a Sender for the dialog's attachments, which shows a notice once its request has succeeded.
+func (c *Composer) sender(notice string) Sender {
+	return Sender{Paths: c.Attached(), Done: func(core.Status) { c.host.ShowNotice(notice) }}
 }

@@ -13,14 +13,23 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// Message asks for a message to an agent, a task or the planner. With now, the choice that cuts the agent's turn short
-// is picked at first.
-func Message(host *ui.Host, run *watch.Run, to string, now bool) {
-	name, agent := run.History.FullName(core.AgentID(to)), run.Agent(core.AgentID(to))
+// Delivery says when a message reaches an agent. Its values are the indexes of the choices in the dialog [Message].
+type Delivery int
+
+// The times of delivery.
+const (
+	Queued       Delivery = iota // The agent gets the message as soon as that is possible without stopping its turn.
+	Interrupting                 // The agent's turn is cut short.
+)
+
+// Message asks for a message to an agent, a task or the planner. The delivery is the choice that is picked at first.
+func Message(host *ui.Host, run *watch.Run, to string, delivery Delivery) {
+	name := run.History.FullName(core.AgentID(to))
+	agent := run.Agent(core.AgentID(to))
 	if task := run.Task(core.TaskID(to)); task != nil {
 		agent = run.Agent(task.Executor)
 	}
-	if item := planOf(run, agent); item != nil && !now {
+	if item := planOf(run, agent); item != nil && delivery == Queued {
 		askAboutPlan(host, run, item)
 		return
 	}
@@ -30,22 +39,25 @@ func Message(host *ui.Host, run *watch.Run, to string, now bool) {
 	if agent != nil {
 		dialog.TakeCommandsOf(agent.ID)
 		if agent.Steers {
-			when.Choices[0] = "into its turn"
+			when.Choices[Queued] = "into its turn"
 		}
 	}
-	if now {
-		when.Chosen = 1
-	}
+	when.Chosen = int(delivery)
 	dialog.Submit = func(text string) {
-		dialog.sending("Sent to "+name+".").say(host, run, api.SayRequest{To: to, Text: text, Now: when.Chosen == 1})
+		req := api.SayRequest{To: to, Text: text, Now: Delivery(when.Chosen) == Interrupting}
+		dialog.sender("Sent to "+name+".").say(host, run, req)
 	}
 	dialog.Show()
 }
 
 // planOf returns the inbox item in which an agent's plan waits for approval, if the agent can be asked about it.
+// Otherwise it returns nil. The agent may be nil.
 func planOf(run *watch.Run, agent *view.Agent) *view.Item {
+	if agent == nil {
+		return nil
+	}
 	for i, item := range run.Inbox {
-		if item.Kind == core.PlanItem && item.CanAsk && agent != nil && item.AgentToAsk == agent.ID {
+		if item.Kind == core.PlanItem && item.CanAsk && item.AgentToAsk == agent.ID {
 			return &run.Inbox[i]
 		}
 	}
@@ -59,13 +71,14 @@ func askAboutPlan(host *ui.Host, run *watch.Run, item *view.Item) {
 	dialog.Required = true
 	dialog.TakeCommandsOf(item.AgentToAsk)
 	what := dialog.AddChoice("ask, and change nothing", "add this to the goal")
+	const addToGoal = 1 // This is an index in the choices.
 	id, agent := item.ID, item.AgentToAsk
 	dialog.Submit = func(text string) {
-		if what.Chosen == 1 {
-			dialog.sending("Sent to the planner.").say(host, run, api.SayRequest{To: string(agent), Text: text})
+		if what.Chosen == addToGoal {
+			dialog.sender("Sent to the planner.").say(host, run, api.SayRequest{To: string(agent), Text: text})
 			return
 		}
-		dialog.sending("Asked. The plan still waits for you.").Do(host, run, core.AskAgent{Item: id, Text: text}, nil)
+		dialog.sender("Asked. The plan still waits for you.").Do(host, run, core.AskAgent{Item: id, Text: text})
 	}
 	dialog.Show()
 }
@@ -78,7 +91,7 @@ func installedProviders(run *watch.Run) []string {
 	})
 }
 
-// Retry is a request for another attempt.
+// Retry describes the dialog that asks how to make another attempt.
 type Retry struct {
 	Title string
 	// The dialog offers the other agents that have this Role. Last is the agent that made the last attempt. Either may be
@@ -96,7 +109,10 @@ type Retry struct {
 func (r Retry) Ask(host *ui.Host, run *watch.Run) {
 	dialog := Compose(host, run, r.Title, "Advice for the next attempt (optional)", "retry")
 	// Each choice of the provider setting stands for the candidate at the same index. The first changes nothing.
-	type candidate struct{ name, provider string }
+	type candidate struct {
+		name     string // name is that of a configured agent or of a provider.
+		provider string
+	}
 	candidates := []candidate{{provider: mainProvider(run)}}
 	if last := run.Agent(r.Last); last != nil {
 		candidates[0].provider = last.Backend.Provider
@@ -110,8 +126,11 @@ func (r Retry) Ask(host *ui.Host, run *watch.Run) {
 		}
 	}
 	for _, name := range installedProviders(run) {
-		candidates, labels = append(candidates, candidate{name: name, provider: name}), append(labels, name)
+		candidates = append(candidates, candidate{name: name, provider: name})
+		labels = append(labels, name)
 	}
+	// The labels are not names of providers, so the picker's chosenProvider is replaced, and it needs no default
+	// provider.
 	models := newModelPicker(host, run.Repo, labels, nil, "as before")
 	models.provider.Name = "agent or provider"
 	models.chosenProvider = func() string { return candidates[models.provider.Chosen].provider }
@@ -121,7 +140,7 @@ func (r Retry) Ask(host *ui.Host, run *watch.Run) {
 	dialog.Submit = func(text string) {
 		chosen := candidates[models.provider.Chosen]
 		retry := core.RetryTask{Text: text, Agent: chosen.name, Model: models.model.Value(), Effort: models.effort.Value()}
-		if retry.Model != "" || retry.Effort != "" {
+		if retry.Model != "" || retry.Effort != "" { // These are always sent with the name of an agent or a provider.
 			retry.Agent = cmp.Or(chosen.name, chosen.provider)
 		}
 		r.Submit(retry, dialog.Attached())
@@ -135,7 +154,7 @@ func RetryTask(host *ui.Host, run *watch.Run, task *view.Task) {
 	dialog.Submit = func(retry core.RetryTask, paths []string) {
 		retry.Task = task.ID
 		done := func(core.Status) { host.ShowNotice("Retrying " + string(task.ID) + ".") }
-		Sending{Paths: paths, Done: done}.Do(host, run, retry, nil)
+		Sender{Paths: paths, Done: done}.Do(host, run, retry)
 	}
 	dialog.Ask(host, run)
 }

@@ -25,8 +25,8 @@ func attachedTo(comments []Comment) (paths []string) {
 
 // isOn reports whether a comment belongs to a line of the file in view.
 func (s *Screen) isOn(comment Comment, line patch.Line) bool {
-	return comment.Line == line && comment.Path == s.file.path && comment.Task == s.change.task &&
-		comment.Span == s.change.span
+	sameChange := comment.Task == s.change.task && comment.Span == s.change.span
+	return sameChange && comment.Path == s.file.path && comment.Line == line
 }
 
 func (s *Screen) atCursor(comment Comment) bool {
@@ -48,24 +48,28 @@ func (s *Screen) askComment() {
 	dialog := dialogs.Compose(s.host, s.run, title, "What is wrong here?", "save")
 	dialog.Required = true
 	when := dialog.AddChoice("keep it, to send with others", "send it now")
+	const sendNow = 1 // This is an index in the choices.
 	dialog.Submit = func(text string) {
 		comment.Text, comment.Attached = text, dialog.Attached()
 		s.unsent.add(comment)
 		dialog.Done()
-		if when.Chosen == 1 {
+		if when.Chosen == sendNow {
 			s.sendComments()
 		}
 	}
 	dialog.Show()
 }
 
+// longestQuote is how many characters of a line of the diff are sent with a comment on it.
+const longestQuote = 200
+
 // asFindings formats comments as text for an agent.
 func asFindings(comments []Comment) string {
 	lines := []string{"Findings from reading the diff:"}
 	for _, c := range comments {
 		finding := core.Finding{Problem: c.Text, Path: c.Path, Line: c.Line.Number}
-		lines = append(lines,
-			fmt.Sprintf("- %s\n  on this line of the diff: %c %s", finding, c.Line.Kind, text.Line(c.Line.Text, 200)))
+		quoted := text.Line(c.Line.Text, longestQuote)
+		lines = append(lines, fmt.Sprintf("- %s\n  on this line of the diff: %c %s", finding, c.Line.Kind, quoted))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -78,7 +82,9 @@ func (s *Screen) sendComments() {
 	}
 	byTask := map[core.TaskID][]Comment{}
 	for _, comment := range s.unsent.list {
-		if task := s.run.Task(comment.Task); task != nil && (task.Allowed.Message || task.Halt != "") {
+		task := s.run.Task(comment.Task)
+		takesFeedback := task != nil && (task.Allowed.Message || task.Halt != "")
+		if takesFeedback {
 			byTask[task.ID] = append(byTask[task.ID], comment)
 		} else {
 			s.host.Warn("Comments on merged work are kept. Send them once the run has ended, as a revision.")
@@ -90,7 +96,7 @@ func (s *Screen) sendComments() {
 			s.host.ShowNotice(fmt.Sprintf("Sent %s to %s.", text.Count(len(comments), "comment"), task))
 		}
 		feedback := s.run.Task(task).Feedback(asFindings(comments))
-		dialogs.Sending{Paths: attachedTo(comments), Done: sent}.Do(s.host, s.run, feedback, nil)
+		dialogs.Sender{Paths: attachedTo(comments), Done: sent}.Do(s.host, s.run, feedback)
 	}
 }
 
@@ -120,7 +126,7 @@ func (s *Screen) taskOf(comments []Comment) core.TaskID {
 		if task == nil || !task.Allowed.Revise {
 			return s.run.SoleTask()
 		}
-		id = cmp.Or(task.Revises, id)
+		id = cmp.Or(task.Revises, id) // A revision counts as the task that it revises.
 		if only != "" && id != only {
 			return ""
 		}

@@ -26,7 +26,7 @@ const minListsWidth, maxListsWidth = 26, 48
 
 // change is one diff that the run can show: its own, a task's or an attempt's.
 type change struct {
-	task  core.TaskID
+	task  core.TaskID // task is empty for the run's own change.
 	label string
 	span  core.Span
 }
@@ -50,7 +50,7 @@ type Screen struct {
 	// findings are what reviewers found in the change.
 	findings []core.Finding
 
-	files    []core.Change
+	files    []core.Change // files are the files that the change in view touches.
 	fileList ui.List
 	file     fileView
 	search   search
@@ -70,7 +70,7 @@ func New(host *ui.Host, run *watch.Run, reopened func()) *Screen {
 
 // Enter shows the newest change of a task. If the task is empty, it shows the change of the whole run.
 func (s *Screen) Enter(task core.TaskID) {
-	s.changes, s.version = listChanges(s.run.Run), s.run.Version
+	s.updateChanges()
 	at := slices.IndexFunc(s.changes, func(c change) bool { return c.task == task })
 	if at < 0 && task != "" {
 		s.host.ShowNotice(string(task) + " has handed nothing in yet, so this is the whole run.")
@@ -78,16 +78,22 @@ func (s *Screen) Enter(task core.TaskID) {
 	s.loadChange(s.changes[max(at, 0)])
 }
 
-// listChanges gives the whole run's change, and then each task's from the newest.
+func (s *Screen) updateChanges() {
+	s.changes = listChanges(s.run.Run)
+	s.version = s.run.Version
+}
+
+// listChanges returns the whole run's change, and then the changes of each task, with the newest first. For a
+// conversation, it returns those of its turns. The list is never empty.
 func listChanges(run *view.Run) []change {
-	all := []change{{label: "the whole run", span: run.Diff}}
 	if run.Talking() {
-		all = conversationChanges(run.Chat)
+		all := conversationChanges(run.Chat)
 		if run.Diff.From != run.Diff.To {
 			all = append(all, change{label: "merged earlier", span: run.Diff})
 		}
 		return all
 	}
+	all := []change{{label: "the whole run", span: run.Diff}}
 	for _, task := range run.Tasks {
 		if task.Merged != nil {
 			all = append(all, change{task: task.ID, label: "as merged", span: *task.Merged})
@@ -106,7 +112,7 @@ func listChanges(run *view.Run) []change {
 	return all
 }
 
-// conversationChanges gives all that a conversation has changed so far, and then each turn's part from the newest.
+// conversationChanges returns all that a conversation has changed so far, and then each turn's change, newest first.
 func conversationChanges(chat *view.Chat) []change {
 	all := []change{{task: chat.Task, label: "so far"}}
 	for _, turn := range slices.Backward(chat.Turns) {
@@ -120,7 +126,7 @@ func conversationChanges(chat *view.Chat) []change {
 	return all
 }
 
-// findingsIn returns what reviewers found wrong with the files as a change leaves them.
+// findingsIn returns what reviewers found wrong in the attempt at which a change ends.
 func findingsIn(run *view.Run, c change) []core.Finding {
 	task := run.Task(c.task)
 	if task == nil {
@@ -146,8 +152,9 @@ func untestedIn(run *view.Run, c change) []core.UntestedLine {
 	if task == nil {
 		return nil
 	}
+	// The merged change has a commit of its own. Its lines are those of the last attempt that was handed in.
+	merged := task.Merged != nil && *task.Merged == c.span
 	for _, attempt := range slices.Backward(task.Attempts) {
-		merged := task.Merged != nil && *task.Merged == c.span
 		if attempt.Diff != nil && (attempt.Diff.To == c.span.To || merged) {
 			return attempt.Untested
 		}
@@ -164,14 +171,15 @@ func (s *Screen) position() int {
 // Keys implements [ui.Screen].
 func (s *Screen) Keys() []keys.Binding {
 	stepFile := func(by int) func() {
-		return func() { s.fileList.Cursor = (s.fileList.Cursor + by + len(s.files)) % len(s.files) }
+		return func() { s.fileList.Cursor = ui.Cycle(s.fileList.Cursor, by, len(s.files)) }
 	}
 	stepChange := func(by int) func() {
-		return func() { s.loadChange(s.changes[(s.position()+by+len(s.changes))%len(s.changes)]) }
+		return func() { s.loadChange(s.changes[ui.Cycle(s.position(), by, len(s.changes))]) }
 	}
 	searching := s.search.query != ""
+	canEditResult := s.run.Live() && s.run.Allowed.Try && !s.run.Talking()
 	return append(s.commentKeys(),
-		keys.EditFile.Does(s.edit).If(s.run.Live() && s.run.Allowed.Try && !s.run.Talking() && len(s.file.lines) > 0),
+		keys.EditFile.Does(s.edit).If(canEditResult && len(s.file.lines) > 0),
 		keys.NextFile.Does(stepFile(1)).If(len(s.files) > 1),
 		keys.PreviousFile.Does(stepFile(-1)).If(len(s.files) > 1),
 		keys.NextChange.Does(stepChange(1)).If(len(s.changes) > 1),
@@ -186,7 +194,8 @@ func (s *Screen) Keys() []keys.Binding {
 	)
 }
 
-// edit opens the file in the person's editor, at the cursor's line, as the run's result has it.
+// edit opens the run's version of the file in the person's editor, at the cursor's line. If that line was removed, the
+// editor starts at the nearest line above it.
 func (s *Screen) edit() {
 	line := 1
 	for _, shown := range s.file.lines[:s.file.cursor+1] {
@@ -204,7 +213,7 @@ func (s *Screen) Update(msg ui.Message) {
 		s.refresh()
 		s.layout(msg)
 	case ui.Move:
-		s.file.move(msg.By(s.file.area.H - 4))
+		s.file.move(msg.By(s.file.area.H - draw.EdgeRows - ui.PageOverlap))
 	case ui.Wheel:
 		s.file.move(msg.Rows)
 	case ui.Click:
@@ -221,8 +230,9 @@ func (s *Screen) Update(msg ui.Message) {
 // is. In a replay, it follows the moment in view.
 func (s *Screen) refresh() {
 	if s.version != s.run.Version {
-		s.changes, s.version = listChanges(s.run.Run), s.run.Version
-		current, wasEmpty := s.changes[s.position()], s.change.span.From == s.change.span.To
+		s.updateChanges()
+		current := s.changes[s.position()]
+		wasEmpty := s.change.span.From == s.change.span.To
 		if current != s.change && (wasEmpty || !s.run.Live()) {
 			s.loadChange(current)
 		}
@@ -232,28 +242,41 @@ func (s *Screen) refresh() {
 	}
 }
 
-// startLoad cancels the load that is under way, and returns the context for the next.
+// startLoad cancels the load that is under way, and returns the context for the next. It empties the file in view, and
+// gives it the path. The path is empty while a list of files is loaded.
 func (s *Screen) startLoad(path string) context.Context {
 	s.cancelLoad()
 	ctx, cancel := context.WithCancel(s.run.Context)
-	s.cancelLoad, s.file, s.loading, s.problem = cancel, fileView{path: path}, true, nil
+	s.cancelLoad = cancel
+	s.file = fileView{path: path}
+	s.loading = true
+	s.problem = nil
 	return ctx
 }
 
+// loadChange brings a change into view, and loads the list of its files. The next layout then loads the first file.
 func (s *Screen) loadChange(c change) {
-	ctx, archive := s.startLoad(""), s.run.Archive
-	s.change, s.findings, s.files, s.fileList = c, findingsIn(s.run.Run, c), nil, ui.List{}
-	s.untested, s.search.filesLeft = untestedIn(s.run.Run, c), 0
+	ctx := s.startLoad("")
+	archive := s.run.Archive
+	s.change = c
+	s.findings = findingsIn(s.run.Run, c)
+	s.untested = untestedIn(s.run.Run, c)
+	s.files, s.fileList = nil, ui.List{}
+	s.search.filesLeft = 0 // This stops a search that is under way.
 	if c.span.From == c.span.To {
 		s.loading = false
 		return
 	}
 	load := func() ([]core.Change, error) { return archive.Changes(ctx, c.span) }
-	ui.Fetch(ctx, s.host, load, func(files []core.Change, err error) { s.files, s.problem, s.loading = files, err, false })
+	ui.Fetch(ctx, s.host, load, func(files []core.Change, err error) {
+		s.files, s.problem = files, err
+		s.loading = false
+	})
 }
 
 func (s *Screen) loadFile(path string) {
-	ctx, archive, span := s.startLoad(path), s.run.Archive, s.change.span
+	ctx := s.startLoad(path)
+	archive, span := s.run.Archive, s.change.span
 	load := func() ([]patch.Line, error) {
 		draw.SyntaxOf(path).Paint("") // A lexer is slow at its first use, which should not be on the UI's goroutine.
 		text, cut, err := watch.ReadStart(func(w io.Writer) error { return archive.Diff(ctx, span, []string{path}, w) })
@@ -272,16 +295,18 @@ func (s *Screen) loadFile(path string) {
 }
 
 func (s *Screen) layout(msg ui.Layout) {
-	s.hasKeys, s.showsLists = msg.Focused, msg.Area.W >= sideBySideWidth && !s.listsHidden
-	lists, lines := msg.Area.CutLeft(0)
+	s.hasKeys = msg.Focused
+	s.showsLists = msg.Area.W >= sideBySideWidth && !s.listsHidden
+	listsWidth := 0
 	if s.showsLists {
-		lists, lines = msg.Area.CutLeft(min(max(msg.Area.W/4, minListsWidth), maxListsWidth))
+		listsWidth = min(max(msg.Area.W/4, minListsWidth), maxListsWidth)
 	}
-	top, rest := lists.CutTop(min(len(s.changes), lists.H/3) + draw.EdgeRows)
+	listsArea, linesArea := msg.Area.CutLeft(listsWidth)
+	changesArea, filesArea := listsArea.CutTop(min(len(s.changes), listsArea.H/3) + draw.EdgeRows)
 	s.changeList.Cursor = s.position()
-	s.changeList.Layout(len(s.changes), top)
-	s.fileList.Layout(len(s.files), rest)
-	s.file.layout(lines, s.drawLine)
+	s.changeList.Layout(len(s.changes), changesArea)
+	s.fileList.Layout(len(s.files), filesArea)
+	s.file.layout(linesArea, s.drawLine)
 }
 
 // drawLine draws a line of the file with what has been said about it.
@@ -316,24 +341,32 @@ func (s *Screen) Draw(*ui.Frame) []string {
 	if !s.showsLists {
 		return s.drawFile()
 	}
-	changes := s.changeList.Draw(draw.Box{Title: draw.Bold.Paint("Changes")}, s.host.Tints, func(i, width int) string {
+	lists := append(s.drawChangeList(), s.drawFileList()...)
+	return draw.Beside(lists, s.drawFile())
+}
+
+func (s *Screen) drawChangeList() []string {
+	return s.changeList.Draw(draw.Box{Title: draw.Bold.Paint("Changes")}, s.host.Tints, func(i, width int) string {
 		task := draw.Bold.Paint(draw.Cut(draw.Line(s.changes[i].task), width/2))
 		return markCurrent(i == s.changeList.Cursor, draw.Join(" ", task, s.changes[i].label))
 	})
+}
+
+func (s *Screen) drawFileList() []string {
 	var added, removed int
 	for _, file := range s.files {
 		added, removed = added+file.Added, removed+file.Removed
 	}
 	box := draw.Box{Title: draw.Bold.Paint(text.Count(len(s.files), "file")), Note: draw.DiffStat(added, removed)}
-	files := s.fileList.Draw(box, s.host.Tints, func(i, width int) string {
+	return s.fileList.Draw(box, s.host.Tints, func(i, width int) string {
 		stat := draw.DiffStat(s.files[i].Added, s.files[i].Removed)
 		if slices.ContainsFunc(s.untested, func(line core.UntestedLine) bool { return line.Path == s.files[i].Path }) {
 			stat = draw.Yellow.Paint("▲ ") + stat
 		}
+		// The mark before the path takes two columns, and the space after it takes one.
 		path := draw.CutStart(draw.Line(s.files[i].Path), width-draw.Width(stat)-3)
 		return draw.Spread(markCurrent(i == s.fileList.Cursor, path), stat, width)
 	})
-	return draw.Beside(append(changes, files...), s.drawFile())
 }
 
 func markCurrent(current bool, text string) string {
@@ -352,15 +385,15 @@ func (s *Screen) drawFile() []string {
 		List:    true,
 	}
 	if !s.showsLists && len(s.files) > 1 {
-		box.Under = draw.Faint.Paint(fmt.Sprintf("file %d of %d", s.fileList.Cursor+1, len(s.files)))
+		box.BottomLeft = draw.Faint.Paint(fmt.Sprintf("file %d of %d", s.fileList.Cursor+1, len(s.files)))
 	}
 	if len(s.unsent.list) > 0 {
-		box.Foot = draw.Magenta.Paint(text.Count(len(s.unsent.list), "comment") + " unsent")
+		box.BottomRight = draw.Magenta.Paint(text.Count(len(s.unsent.list), "comment") + " unsent")
 	}
 	if s.search.query != "" {
-		box.Foot = draw.Join("  ", box.Foot, draw.Cyan.Paint("/"+draw.Line(s.search.query)))
+		box.BottomRight = draw.Join("  ", box.BottomRight, draw.Cyan.Paint("/"+draw.Line(s.search.query)))
 	}
-	box.Foot = draw.Join("  ", box.Foot, s.file.position())
+	box.BottomRight = draw.Join("  ", box.BottomRight, s.file.position())
 	width, _ := box.Inside(area.W, area.H)
 	page := draw.Page{Width: width}
 	switch {

@@ -32,13 +32,15 @@ func (f *fileView) setLines(lines []patch.Line) {
 	for _, line := range lines {
 		highest = max(highest, line.Number)
 	}
-	f.lines, f.digits = lines, max(len(fmt.Sprint(highest)), minDigits)
+	f.lines = lines
+	f.digits = max(len(fmt.Sprint(highest)), minDigits)
 	changed := func(line patch.Line) bool { return line.Kind == patch.Added || line.Kind == patch.Removed }
 	f.cursor = max(slices.IndexFunc(lines, changed), 0)
 }
 
 func (f *fileView) move(by int) { f.cursor = max(min(f.cursor+by, len(f.lines)-1), 0) }
 
+// nextHunk moves the cursor down (1) or up (-1) to the header of a hunk, and scrolls that to the top.
 func (f *fileView) nextHunk(direction int) {
 	f.move(direction)
 	for f.cursor > 0 && f.cursor < len(f.lines)-1 && f.lines[f.cursor].Kind != patch.Hunk {
@@ -48,7 +50,7 @@ func (f *fileView) nextHunk(direction int) {
 }
 
 func (f *fileView) click(at ui.Click) {
-	row := at.Y - f.area.Y - 1
+	row := f.area.RowInBox(at.Y)
 	if f.area.Has(at.X, at.Y) && row >= 0 && row < len(f.lineOf) {
 		f.cursor = f.lineOf[row]
 	}
@@ -57,16 +59,20 @@ func (f *fileView) click(at ui.Click) {
 // layout works out the rows in view. The window moves down until all rows of the cursor's line show.
 func (f *fileView) layout(area ui.Rect, drawLine func(line patch.Line, width int) []string) {
 	width, height := draw.Box{List: true}.Inside(area.W, area.H)
-	f.area, f.rows, f.lineOf = area, nil, nil
-	f.top = max(min(f.top, f.cursor, len(f.lines)-height), f.cursor-height+1, 0)
+	f.area = area
+	f.rows, f.lineOf = nil, nil
+	// This assumes one row for each line. The loop below corrects it for lines that take more.
+	f.top = ui.ScrollToShow(f.top, f.cursor, f.cursor+1, len(f.lines), height)
 	for i := f.top; i < len(f.lines) && (len(f.rows) < height || i <= f.cursor); i++ {
 		gutter := " "
 		if i == f.cursor {
 			gutter = draw.Blue.Paint("▌")
 		}
-		for _, row := range drawLine(f.lines[i], width-1) {
-			f.rows, f.lineOf = append(f.rows, gutter+row), append(f.lineOf, i)
+		for _, row := range drawLine(f.lines[i], width-draw.CursorWidth) {
+			f.rows = append(f.rows, gutter+row)
+			f.lineOf = append(f.lineOf, i)
 		}
+		// Lines are dropped from the top until the cursor's line fits.
 		for i == f.cursor && len(f.rows) > height && f.top < i {
 			f.top++
 			first := slices.Index(f.lineOf, f.top)

@@ -3,6 +3,8 @@ package diff
 import (
 	"fmt"
 	"strings"
+
+	"github.com/muster/muster/tui/ui"
 )
 
 // search goes through the lines of every file of the change, and wraps round at the end.
@@ -23,14 +25,15 @@ func (s *Screen) askSearch() {
 
 // find goes to the next match down (1) or up (-1).
 func (s *Screen) find(direction int) {
-	s.search.direction, s.search.filesLeft = direction, len(s.files)+1
+	s.search.direction = direction
+	s.search.filesLeft = len(s.files) + 1
 	s.searchFrom(s.file.cursor + direction)
 }
 
 // continueSearch searches a file that has just come into view, if a search is under way.
 func (s *Screen) continueSearch() {
 	switch {
-	case s.search.filesLeft == 0:
+	case s.search.filesLeft == 0: // No search is under way.
 	case s.search.direction > 0:
 		s.searchFrom(0)
 	default:
@@ -51,9 +54,9 @@ func (s *Screen) searchFrom(line int) {
 	switch {
 	case s.search.filesLeft == 0:
 		s.host.ShowNotice(fmt.Sprintf("No match for %q.", s.search.query))
-	case len(s.files) == 1:
+	case len(s.files) == 1: // The next file is this one, which is already loaded.
 		s.continueSearch()
 	default:
-		s.fileList.Cursor = (s.fileList.Cursor + s.search.direction + len(s.files)) % len(s.files)
+		s.fileList.Cursor = ui.Cycle(s.fileList.Cursor, s.search.direction, len(s.files))
 	}
 }

@@ -57,7 +57,7 @@ func (u *unsentComments) remove(matches func(Comment) bool) {
 
 func (u *unsentComments) save() error {
 	if len(u.list) == 0 {
-		return u.drafts.Save(u.name, "")
+		return u.drafts.Save(u.name, "") // This deletes the draft.
 	}
 	encoded, err := json.Marshal(u.list)
 	if err != nil {

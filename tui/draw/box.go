@@ -10,10 +10,10 @@ const minBoxWidth = 8
 
 // Box is a border around rows. A focused box has a heavier line as well as another colour.
 type Box struct {
-	Title, Note string // These are drawn in the top edge, on the left and on the right.
-	Under, Foot string // These are drawn in the bottom edge, on the left and on the right.
-	Focused     bool
-	Alert       bool // Alert draws the border in yellow, because the box needs the person's attention.
+	Title, Note             string // These are drawn in the top edge, on the left and on the right.
+	BottomLeft, BottomRight string // These are drawn in the bottom edge.
+	Focused                 bool
+	Alert                   bool // Alert draws the border in yellow, because the box needs the person's attention.
 	// Bare leaves out the sides, so that text can be selected with the mouse.
 	Bare bool
 	// List leaves out the left margin, for rows from [Tints.Row].
@@ -21,7 +21,8 @@ type Box struct {
 }
 
 // Inside returns the room for rows in a box of this size.
-func (b Box) Inside(w, h int) (int, int) {
+func (b Box) Inside(w, h int) (width, height int) {
+	// Each side takes a column for its line and a column for its margin, unless those are left out.
 	switch {
 	case b.Bare:
 		w -= 2
@@ -41,46 +42,51 @@ func (b Box) Draw(rows []string, w, h int) []string {
 	if w < minBoxWidth || h < EdgeRows {
 		return Fill(nil, w, h)
 	}
-	pen, parts := Faint, border{"╭", "╮", "╰", "╯", "─", "│"}
+	style, chars := Faint, border{"╭", "╮", "╰", "╯", "─", "│"}
 	if b.Focused {
-		pen, parts = Blue, border{"┏", "┓", "┗", "┛", "━", "┃"}
+		style, chars = Blue, border{"┏", "┓", "┗", "┛", "━", "┃"}
 	}
 	if b.Alert {
-		pen = Yellow
+		style = Yellow
 	}
-	side := pen.Paint(parts.side)
+	side := style.Paint(chars.side)
 	left, right := side+" ", " "+side
 	if b.Bare {
 		left, right = " ", " "
-		parts.topLeft, parts.topRight = parts.rule, parts.rule
-		parts.bottomLeft, parts.bottomRight = parts.rule, parts.rule
+		chars.topLeft, chars.topRight = chars.rule, chars.rule
+		chars.bottomLeft, chars.bottomRight = chars.rule, chars.rule
 	} else if b.List {
 		left = side
 	}
 	inner, _ := b.Inside(w, h)
-	out := append(make([]string, 0, h), edge(pen, parts.topLeft, parts.rule, parts.topRight, b.Title, b.Note, w))
+	out := make([]string, 0, h)
+	out = append(out, edge(style, chars.topLeft, chars.rule, chars.topRight, b.Title, b.Note, w))
 	for _, row := range rows[:min(len(rows), h-EdgeRows)] {
 		fitted, padding := fit(row, inner)
 		out = append(out, left+fitted+padding+right)
 	}
-	for blank := left + Spaces(inner) + right; len(out) < h-1; {
+	blank := left + Spaces(inner) + right
+	for len(out) < h-1 {
 		out = append(out, blank)
 	}
-	return append(out, edge(pen, parts.bottomLeft, parts.rule, parts.bottomRight, b.Under, b.Foot, w))
+	return append(out, edge(style, chars.bottomLeft, chars.rule, chars.bottomRight, b.BottomLeft, b.BottomRight, w))
 }
 
-// edge draws a top or bottom edge between the corners from and to. If the title and the note do not both fit, the note
-// keeps up to half of the room.
-func edge(pen Style, from, rule, to, title, note string, w int) string {
-	room := w - 2
+// edge draws a top or bottom edge, with the title on the left and the note on the right. If those do not both fit, the
+// note keeps up to half of the room.
+func edge(style Style, leftCorner, rule, rightCorner, title, note string, w int) string {
+	const corners, spaces = 2, 2 // The title and the note each have a space on either side.
+	room := w - corners
 	if note != "" {
-		note = " " + Cut(note, max(room/2, room-Width(title)-3)-2) + " "
+		besideTitle := room - Width(title) - spaces - 1 // One column of the rule stays between the two.
+		note = " " + Cut(note, max(room/2, besideTitle)-spaces) + " "
 	}
 	room -= Width(note)
 	if title != "" {
-		title = " " + Cut(title, room-2) + " "
+		title = " " + Cut(title, room-spaces) + " "
 	}
-	return pen.Paint(from) + title + pen.Paint(strings.Repeat(rule, max(room-Width(title), 0))) + note + pen.Paint(to)
+	line := strings.Repeat(rule, max(room-Width(title), 0))
+	return style.Paint(leftCorner) + title + style.Paint(line) + note + style.Paint(rightCorner)
 }
 
 // Fill pads or cuts rows so that there are exactly h of them, each w columns wide.
@@ -96,7 +102,7 @@ func Fill(rows []string, w, h int) []string {
 	return out
 }
 
-// Beside joins blocks of the same height from left to right.
+// Beside joins blocks of the same height from left to right. There must be at least one.
 func Beside(blocks ...[]string) []string {
 	out := make([]string, len(blocks[0]))
 	parts := make([]string, len(blocks))

@@ -23,11 +23,12 @@ const LongestDocument = 16 << 10
 // In fewer columns than this, Markdown is drawn a line at a time too.
 const minGlamourWidth = 16
 
-// Glamour decodes entities, and so would turn "&#27;" into an escape code. It is given this noncharacter for each "&".
-const ampersand = "\uFDD0"
+// Glamour decodes entities, and so would turn "&#27;" into an escape code. Each "&" is therefore replaced by this
+// Unicode noncharacter while Glamour works.
+const ampersandStandIn = "\uFDD0"
 
-// Document draws finished Markdown from an untrusted source. Glamour draws the prose. Code blocks are drawn as in a
-// stream, which keeps every character of a command and uses the terminal's own colours.
+// Document draws finished Markdown from an untrusted source. Glamour draws the prose. [Fence.Render] draws the code
+// blocks, because it keeps every character of a command and uses the terminal's own colours.
 func Document(markdown string, w int) []string {
 	markdown = strings.TrimSpace(Clean(markdown))
 	switch {
@@ -45,33 +46,37 @@ func document(markdown string, w int, drawProse func(lines []string, w int) []st
 	var fence Fence
 	for line := range strings.SplitSeq(markdown, "\n") {
 		next := fence.After(line)
-		if fence == (Fence{}) && next == fence {
+		if !fence.InCode() && !next.InCode() {
 			prose = append(prose, line)
 			continue
 		}
-		rows = append(append(rows, drawProse(prose, w)...), fence.Render(line, w)...)
+		rows = append(rows, drawProse(prose, w)...)
+		rows = append(rows, fence.Render(line, w)...)
 		prose, fence = nil, next
 	}
 	return append(rows, drawProse(prose, w)...)
 }
 
-// streamRows draws lines of prose one at a time.
+// streamRows draws lines of prose one at a time. Only the lines of a table are drawn together.
 func streamRows(lines []string, w int) []string {
 	var rows []string
 	var outside Fence // The zero value stands for no code block.
 	for len(lines) > 0 {
 		block := lines[0]
-		for lines = lines[1:]; len(lines) > 0 && outside.Joins(block, lines[0]); lines = lines[1:] {
+		lines = lines[1:]
+		for len(lines) > 0 && outside.ContinuesTable(block, lines[0]) {
 			block += "\n" + lines[0]
+			lines = lines[1:]
 		}
 		rows = append(rows, outside.Render(block, w)...)
 	}
 	return rows
 }
 
+// glamourRows draws lines of prose with Glamour. It uses streamRows if they have no markup, or if Glamour fails.
 func glamourRows(lines []string, w int) []string {
 	prose := strings.Trim(strings.Join(lines, "\n"), "\n")
-	// Most objectives and summaries are one plain sentence, and a plan can have thousands of them.
+	// Glamour is slow. Most objectives and summaries are one plain sentence, and a plan can have thousands of them.
 	if !markup().MatchString(prose) {
 		return streamRows(lines, w)
 	}
@@ -93,7 +98,7 @@ func glamourRows(lines []string, w int) []string {
 			continue
 		}
 		lead := rowLead().FindString(row)
-		if Width(lead) > w/2 {
+		if Width(lead) > w/2 { // So deep an indentation would leave too little room for the later rows.
 			lead = ""
 		}
 		page.Add(lead, row[len(lead):])
@@ -104,15 +109,18 @@ func glamourRows(lines []string, w int) []string {
 // glamourAt returns Glamour's rows without their padding and links. With a width of 0, it does not wrap them.
 func glamourAt(prose string, width int) ([]string, error) {
 	lazyinit.Markdown()
-	source := []byte(strings.ReplaceAll(prose, "&", ampersand))
-	nodes := glamour.NewRenderer(
+	source := []byte(strings.ReplaceAll(prose, "&", ampersandStandIn))
+	nodeRenderer := glamour.NewRenderer(
 		glamour.Options{WordWrap: width, PreserveNewLines: true, InlineTableLinks: true, Styles: styles()},
 	)
 	var out strings.Builder
-	err := renderer.NewRenderer(renderer.WithNodeRenderers(util.Prioritized(nodes, 1))).
-		Render(&out, source, documentParser().Parse(text.NewReader(source)))
-	output := hyperlink().ReplaceAllString(strings.ReplaceAll(out.String(), ampersand, "&"), "")
-	rows := strings.Split(strings.Trim(padding().ReplaceAllString(output, ""), "\n"), "\n")
+	tree := documentParser().Parse(text.NewReader(source))
+	toTerminal := renderer.NewRenderer(renderer.WithNodeRenderers(util.Prioritized(nodeRenderer, 1)))
+	err := toTerminal.Render(&out, source, tree)
+	output := strings.ReplaceAll(out.String(), ampersandStandIn, "&")
+	output = hyperlink().ReplaceAllString(output, "")
+	output = padding().ReplaceAllString(output, "")
+	rows := strings.Split(strings.Trim(output, "\n"), "\n")
 	for i, row := range rows {
 		if openStyles(row) != "" { // The reset was removed with the padding.
 			rows[i] += reset
@@ -127,8 +135,8 @@ var (
 	markup = lazy.Regexp("[*_`~|\\[\\\\]|(?m)^ *[-+#>\\d]")
 	// rowLead matches the indentation, quotation bars, bullets and numbers at the start of one of Glamour's rows.
 	rowLead = lazy.Regexp(`^(?: |▏|[•✓○] |\d+\. )*`)
-	// hyperlink matches the OSC 8 sequences with which Glamour makes links clickable. They would let an agent hide where a
-	// link leads.
+	// hyperlink matches the OSC 8 sequences with which Glamour makes links clickable. They would let an agent hide where
+	// a link leads.
 	hyperlink = lazy.Regexp("\x1b\\]8;[^\a\x1b]*(\a|\x1b\\\\)")
 	// padding matches the spaces and styles at the end of a row.
 	padding = lazy.Regexp("(?m)( |\x1b\\[[0-9;]*m)+$")
@@ -136,6 +144,7 @@ var (
 
 // documentParser does not parse HTML, because Glamour would drop it, including the <T> of Vec<T>. It does not parse
 // indented code or link definitions either, so that those stay as they were written.
+// Each priority is the one that goldmark itself gives to that parser.
 var documentParser = sync.OnceValue(func() parser.Parser {
 	return parser.NewParser(
 		parser.WithBlockParsers(
@@ -161,7 +170,7 @@ type anyParagraph struct{ parser.BlockParser }
 
 func (anyParagraph) CanAcceptIndentedLine() bool { return true }
 
-// styles use the terminal's own colours, by their numbers.
+// styles returns Glamour's theme. It uses the terminal's own colours, by their numbers.
 func styles() glamour.StyleConfig {
 	const blue, cyan = "4", "6"
 	block := func(style glamour.StylePrimitive) glamour.StyleBlock {

@@ -53,11 +53,11 @@ func TestAStyleGoesOnAfterABreakAndEndsWithTheRow(t *testing.T) {
 }
 
 func TestNothingOverflowsAndACommandLosesNothing(t *testing.T) {
-	defer graphemes.Store(false)
+	defer byGraphemes.Store(false)
 	pieces := []string{"a", " ", "-", "漢", "한", "👩‍👩‍👧", "⚠️", "1️⃣", "🇯🇵", "क्षि", "e\u0301"}
 	rng := rand.New(rand.NewPCG(1, 2))
 	for round := range 2000 {
-		graphemes.Store(round%2 == 0)
+		byGraphemes.Store(round%2 == 0)
 		s, w := "", 8+rng.IntN(20)
 		for range rng.IntN(40) {
 			s += pieces[rng.IntN(len(pieces))]

@@ -5,8 +5,8 @@ import "strings"
 // factLabelWidth is how many columns the label of a [Page.Fact] takes.
 const factLabelWidth = 10
 
-// Page collects the rows of a document. Its methods take untrusted text. The exception is a lead, which is the prefix
-// in front of a text's first row, and must already be safe.
+// Page collects the rows of a document. Its methods take untrusted text, unless they say that it must be safe. A lead
+// is the prefix in front of a text's first row, and must always be safe.
 type Page struct {
 	Width int
 	Rows  []string
@@ -29,7 +29,7 @@ func (p *Page) Section(title string) {
 	p.Add("", Heading.Paint(Line(title)))
 }
 
-// Text adds each text after the lead.
+// Text adds each text on rows of its own, after the lead. It skips empty texts.
 func (p *Page) Text(lead string, style Style, texts ...string) {
 	for _, s := range texts {
 		s = strings.TrimRight(Clean(s), "\n ")
@@ -51,12 +51,12 @@ func (p *Page) List(title string, items []string) {
 func (p *Page) Commands(lead string, commands ...string) {
 	for _, command := range commands {
 		if command != "" {
-			p.Rows = append(p.Rows, Break(lead+Faint.Paint("$ "), Cyan.Paint(Reveal(command)), p.Width)...)
+			p.Code(lead+Faint.Paint("$ "), Cyan.Paint(Reveal(command)))
 		}
 	}
 }
 
-// Prose adds Markdown, with every row after the indent.
+// Prose adds Markdown, and puts the indent in front of every row.
 func (p *Page) Prose(indent, markdown string) {
 	for _, row := range Document(markdown, p.Width-Width(indent)) {
 		p.Rows = append(p.Rows, indent+row)

@@ -20,22 +20,26 @@ type Fence struct {
 	language string
 }
 
-// parseFence reads a line that could open or close a code block.
+// InCode reports whether the line is in a code block.
+func (f Fence) InCode() bool { return f.mark != "" }
+
+// parseFence reads a line that could open or close a code block. For any other line, ok is false.
 func parseFence(line string) (f Fence, ok bool) {
 	line = strings.TrimSpace(line)
 	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
 		return f, false
 	}
-	info := strings.TrimLeft(line, line[:1])
-	return Fence{line[:len(line)-len(info)], strings.TrimSpace(info)}, !strings.Contains(info, "`")
+	info := strings.TrimLeft(line, line[:1]) // This is what follows the backticks or tildes.
+	f = Fence{mark: line[:len(line)-len(info)], language: strings.TrimSpace(info)}
+	return f, !strings.Contains(info, "`") // With a later backtick, the line is inline code.
 }
 
 // After returns the state for the line that follows this one.
 func (f Fence) After(line string) Fence {
 	switch next, ok := parseFence(line); {
-	case ok && f.mark == "":
+	case ok && !f.InCode():
 		return next
-	case ok && next.language == "" && strings.HasPrefix(next.mark, f.mark):
+	case ok && next.language == "" && strings.HasPrefix(next.mark, f.mark): // The closing mark may be longer.
 		return Fence{}
 	}
 	return f
@@ -45,25 +49,27 @@ func (f Fence) After(line string) Fence {
 // numbered item, a quotation or a horizontal rule, if there is one.
 var blockMark = lazy.Regexp(`^( *)(#{1,6} |[-*+] \[[ xX]\] |[-*+] |\d{1,9}[.)] |> ?|(?:-{3,}|\*{3,}|_{3,}) *$)?`)
 
-// Render draws one clean line, or the lines of a table.
+// Render draws one line of Markdown, or the lines of a table. The text has been through [Clean].
 func (f Fence) Render(line string, w int) []string {
 	switch {
 	case f.After(line) != f: // The line that opens or closes a code block is not shown.
 		return nil
-	case f.mark != "":
+	case f.InCode():
 		return Break(Faint.Paint("▏ "), Language(f.language).Paint(line), w)
 	case isTable(line):
 		return table(line, w)
 	}
 	match := blockMark().FindStringSubmatch(line)
-	indent, mark, rest := Spaces(min(len(match[1]), w/2)), strings.TrimSpace(match[2]), line[len(match[0]):]
+	indent := Spaces(min(len(match[1]), w/2))
+	mark := strings.TrimSpace(match[2])
+	content := line[len(match[0]):]
 	switch {
 	case mark == "":
-		return Wrap(indent, inline(rest), w)
+		return Wrap(indent, inline(content), w)
 	case mark[0] == '#':
-		return Wrap(indent, Heading.Paint(inline(rest)), w)
+		return Wrap(indent, Heading.Paint(inline(content)), w)
 	case mark == ">":
-		return Wrap(indent+Faint.Paint("▏ "), Italic.Paint(inline(rest)), w)
+		return Wrap(indent+Faint.Paint("▏ "), Italic.Paint(inline(content)), w)
 	case strings.HasSuffix(mark, " ]"): // An open task.
 		mark = "○"
 	case strings.HasSuffix(mark, "]"): // A task that is done.
@@ -73,7 +79,7 @@ func (f Fence) Render(line string, w int) []string {
 	case mark[0] < '0' || mark[0] > '9': // A horizontal rule. Any other mark is an item's number.
 		return []string{Faint.Paint(strings.Repeat("─", max(w, 0)))}
 	}
-	return Wrap(indent+Blue.Paint(mark)+" ", inline(rest), w)
+	return Wrap(indent+Blue.Paint(mark)+" ", inline(content), w)
 }
 
 // inlineParser does not parse blocks or HTML, so that whatever it does not style stays as it was written.
@@ -108,7 +114,10 @@ func spans(node ast.Node, source []byte) string {
 	case *ast.CodeSpan:
 		return Cyan.Paint(b.String())
 	case *ast.Emphasis:
-		return [...]Style{Italic, Bold}[n.Level-1].Paint(b.String())
+		if n.Level == 1 { // The text is between single asterisks or underscores.
+			return Italic.Paint(b.String())
+		}
+		return Bold.Paint(b.String())
 	case *ast.Link:
 		return underline.Paint(b.String()) + Faint.Paint(" ("+string(n.Destination)+")")
 	case *ast.Image:

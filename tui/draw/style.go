@@ -10,8 +10,8 @@ import (
 	"github.com/charmbracelet/colorprofile"
 )
 
-// Style is the parameters of an SGR sequence. The colours are the terminal's
-// own, so its theme keeps them readable on light and on dark.
+// Style holds the parameters of an SGR sequence, the escape code that sets colours and emphasis. The colours are the
+// terminal's own, so its theme keeps them readable on a light and on a dark background.
 type Style string
 
 // The styles.
@@ -41,13 +41,15 @@ func (s Style) Paint(text string) string {
 		return text
 	}
 	open := "\x1b[" + string(s) + "m"
-	return open + strings.ReplaceAll(strings.TrimSuffix(text, reset), reset, reset+open) + reset
+	text = strings.TrimSuffix(text, reset)
+	// A reset within the text would end this style too, so the style is set again after each one.
+	return open + strings.ReplaceAll(text, reset, reset+open) + reset
 }
 
 // Tints are background colours. They are empty until the terminal has reported its own background.
 type Tints struct{ Selected, Added, Removed Style }
 
-// TintsFor picks tints that lie close to the terminal's background.
+// TintsFor picks tints that lie close to the terminal's background. A terminal with fewer than 256 colours gets none.
 func TintsFor(profile colorprofile.Profile, dark bool) Tints {
 	switch {
 	case profile == colorprofile.TrueColor && dark:
@@ -61,6 +63,9 @@ func TintsFor(profile colorprofile.Profile, dark bool) Tints {
 	}
 	return Tints{}
 }
+
+// CursorWidth is how many columns of a row [Tints.Row] takes for the cursor.
+const CursorWidth = 1
 
 // Row draws a row of a list, w columns wide. Its first column marks the cursor.
 func (t Tints) Row(text string, w int, selected bool) string {

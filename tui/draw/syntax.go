@@ -19,18 +19,17 @@ const longestColoured = 1000 // A line of more bytes is not coloured, because le
 // not follow the terminal's.
 type Syntax struct{ lexer chroma.Lexer }
 
-// known caches the results of look-ups, since each look-up tries the patterns of every lexer.
-var known sync.Map
+// These cache the Syntax of each name, because each look-up tries the patterns of every lexer.
+var syntaxByLanguage, syntaxByFile sync.Map
 
-// lookUp finds a syntax, once for each key. A key is a name after one byte, which keeps the names of languages apart
-// from those of files.
-func lookUp(key string, find func(string) chroma.Lexer) Syntax {
-	if s, ok := known.Load(key); ok {
+// lookUp returns the cached syntax for a name, and calls find if there is none yet.
+func lookUp(cache *sync.Map, name string, find func(name string) chroma.Lexer) Syntax {
+	if s, ok := cache.Load(name); ok {
 		return s.(Syntax)
 	}
 	lazyinit.Lexers()
-	s := Syntax{find(key[1:])}
-	known.Store(key, s)
+	s := Syntax{lexer: find(name)}
+	cache.Store(name, s)
 	return s
 }
 
@@ -39,7 +38,7 @@ func Language(name string) Syntax {
 	if name == "" {
 		return Syntax{}
 	}
-	return lookUp("`"+name, lexers.Get)
+	return lookUp(&syntaxByLanguage, name, lexers.Get)
 }
 
 // SyntaxOf returns the syntax of a file, going by its extension or else its name.
@@ -47,10 +46,10 @@ func SyntaxOf(file string) Syntax {
 	if ext := path.Ext(file); ext != "" {
 		file = "any" + ext // All files with one extension share an entry in the cache.
 	}
-	return lookUp("/"+path.Base(file), lexers.Match)
+	return lookUp(&syntaxByFile, path.Base(file), lexers.Match)
 }
 
-// Paint colours one clean line.
+// Paint colours one line, which has been through [Clean] or [Reveal].
 func (s Syntax) Paint(line string) string {
 	if s.lexer == nil || len(line) > longestColoured {
 		return line
@@ -61,7 +60,8 @@ func (s Syntax) Paint(line string) string {
 	}
 	var b strings.Builder
 	for _, token := range tokens {
-		b.WriteString(styleOf(token.Type).Paint(strings.ReplaceAll(token.Value, "\n", "")))
+		value := strings.ReplaceAll(token.Value, "\n", "") // This removes the line break that was added for the lexer.
+		b.WriteString(styleOf(token.Type).Paint(value))
 	}
 	return b.String()
 }

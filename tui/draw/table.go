@@ -5,15 +5,15 @@ import "strings"
 // longestTable is the size in bytes at which a table takes no more rows.
 const longestTable = 16 << 10
 
-// Joins reports whether a line of Markdown continues the table before it. A table is the only thing that must be drawn
-// as a whole, so that its columns line up.
-func (f Fence) Joins(before, line string) bool {
-	return f.mark == "" && isTable(before) && isTable(line) && len(before) < longestTable
+// ContinuesTable reports whether a line of Markdown continues the table before it. A table is the only thing that must
+// be drawn as a whole, so that its columns line up.
+func (f Fence) ContinuesTable(before, line string) bool {
+	return !f.InCode() && isTable(before) && isTable(line) && len(before) < longestTable
 }
 
 func isTable(s string) bool { return strings.HasPrefix(s, "|") }
 
-// columns pads cells so that they line up, and joins each row's with sep.
+// columns returns a line for each row. It pads the cells so that they line up, and puts sep between them.
 func columns(rows [][]string, sep string) []string {
 	var widths []int
 	for _, row := range rows {
@@ -48,18 +48,20 @@ func table(source string, w int) (rows []string) {
 			}
 			continue
 		}
-		row := strings.Split(strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(line), "|"), "|"), "|")
+		line = strings.TrimPrefix(strings.TrimSpace(line), "|")
+		line = strings.TrimSuffix(line, "|")
+		row := strings.Split(line, "|")
 		for i, cell := range row {
 			row[i] = inline(strings.TrimSpace(cell))
 		}
 		cells = append(cells, row)
 	}
-	sep := Faint.Paint(" │ ")
+	lead, sep := Faint.Paint("│ "), Faint.Paint(" │ ")
 	for i, line := range columns(cells, sep) {
-		if Width(line)+2 > w {
+		if Width(lead)+Width(line) > w {
 			line = strings.Join(cells[i], sep)
 		}
-		rows = append(rows, Wrap(Faint.Paint("│ "), line, w)...)
+		rows = append(rows, Wrap(lead, line, w)...)
 	}
 	return rows
 }

@@ -16,7 +16,11 @@ const longestLine = 400 // A label is cut to this many characters, because no sc
 func Clean(s string) string { return strings.ReplaceAll(text.Clean(s), "\t", "    ") }
 
 // Line makes untrusted text safe to draw, and puts it on one line.
-func Line[S ~string](s S) string { return text.Line(text.Head(string(s), 8*longestLine), longestLine) }
+func Line[S ~string](s S) string {
+	// Only the start of a long text is cleaned. Eight bytes for each character leave room for what cleaning removes.
+	start := text.Head(string(s), 8*longestLine)
+	return text.Line(start, longestLine)
+}
 
 // Reveal makes untrusted text safe to draw. It shows control characters instead of dropping them.
 func Reveal(s string) string { return text.Reveal(s) }
@@ -29,12 +33,14 @@ func Spaces(n int) string {
 	return strings.Repeat(" ", n)
 }
 
+// spaces lets [Spaces] return a part of it, which needs no allocation.
 var spaces = strings.Repeat(" ", longestLine)
 
-// Cut shortens a row to at most w columns.
+// Cut shortens a row to at most w columns. A row that it shortens ends with an ellipsis.
 func Cut(row string, w int) string {
-	// Truncate decides by graphemes whether to cut at all, even when it measures in another way. The added spaces make the
-	// row too wide by either measure, so that it is always cut.
+	// Truncate leaves a row alone if it fits when measured by graphemes, even if the method measures in another way. The
+	// added spaces make the row too wide by either measure, so that it is always cut. If the result is still too wide, it
+	// is cut again with a smaller limit.
 	for limit := w; row != "" && Width(row) > w; limit-- {
 		row = methodFor(row).Truncate(row+Spaces(w+1), limit, "…")
 	}
@@ -62,32 +68,37 @@ func Spread(left, right string, w int) string {
 	if right == "" {
 		return Fit(left, w)
 	}
-	return Fit(Fit(left, w-Width(right)-1)+" "+right, w)
+	left = Fit(left, w-Width(right)-1)
+	return Fit(left+" "+right, w)
 }
 
 // Join joins the parts that are not empty.
 func Join(sep string, parts ...string) string {
-	var kept []string
+	var nonEmpty []string
 	for _, part := range parts {
 		if part != "" {
-			kept = append(kept, part)
+			nonEmpty = append(nonEmpty, part)
 		}
 	}
-	return strings.Join(kept, sep)
+	return strings.Join(nonEmpty, sep)
 }
+
+// preserveSpaces tells Hardwrap to keep the spaces at the start of a row.
+const preserveSpaces = true
 
 // Wrap breaks text between words. The first row starts with lead, and the others line up under it.
 func Wrap(lead, s string, w int) []string {
 	return hangingIndent(lead, s, w, func(line string, room int) string {
 		method := methodFor(line)
-		return method.Hardwrap(method.Wrap(line, room, ""), room, true)
+		wrapped := method.Wrap(line, room, "")
+		return method.Hardwrap(wrapped, room, preserveSpaces) // This breaks any row that is still too wide.
 	})
 }
 
 // Break is [Wrap] for code: it breaks anywhere, and keeps every space.
 func Break(lead, s string, w int) []string {
 	return hangingIndent(lead, s, w, func(line string, room int) string {
-		return methodFor(line).Hardwrap(line, room, true)
+		return methodFor(line).Hardwrap(line, room, preserveSpaces)
 	})
 }
 
@@ -95,7 +106,8 @@ func Break(lead, s string, w int) []string {
 // that spans several rows is reset at the end of each, and set again at the start of the next.
 func hangingIndent(lead, s string, w int, wrap func(string, int) string) (rows []string) {
 	indent := Width(lead)
-	room, open := max(w-indent, 2), ""
+	room := max(w-indent, 2) // A wide character needs two columns.
+	var open string          // open holds the styles that the previous row left in force.
 	for line := range strings.SplitSeq(s, "\n") {
 		if Width(line) > room {
 			line = wrap(line, room)
@@ -106,7 +118,8 @@ func hangingIndent(lead, s string, w int, wrap func(string, int) string) (rows [
 			if open != "" {
 				row += reset
 			}
-			rows, lead = append(rows, lead+row), Spaces(indent)
+			rows = append(rows, lead+row)
+			lead = Spaces(indent)
 		}
 	}
 	return rows
@@ -117,6 +130,7 @@ func openStyles(row string) (open string) {
 	if i := strings.LastIndex(row, reset); i >= 0 {
 		row = row[i+len(reset):]
 	}
+	// Each sequence starts with an escape and ends with an "m".
 	for _, after := range strings.Split(row, "\x1b")[1:] {
 		open += "\x1b" + after[:strings.IndexByte(after, 'm')+1]
 	}
@@ -173,7 +187,7 @@ func DiffStat(added, removed int) string {
 // CutStart is like [Cut], but removes the start. It is for a path, whose end matters most.
 func CutStart(row string, w int) string {
 	if over := Width(row) - w; over > 0 {
-		return methodFor(row).TruncateLeft(row, over+1, "…")
+		return methodFor(row).TruncateLeft(row, over+1, "…") // The ellipsis takes a column too.
 	}
 	return row
 }

@@ -7,12 +7,12 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// graphemes is set by [MeasureGraphemes].
-var graphemes atomic.Bool
+// byGraphemes says that widths are measured by graphemes. [MeasureGraphemes] sets it.
+var byGraphemes atomic.Bool
 
-// MeasureGraphemes says that the terminal gives a joined emoji the columns of one. Widths must be counted as the
-// terminal counts them, or borders drift.
-func MeasureGraphemes() { graphemes.Store(true) }
+// MeasureGraphemes says that the terminal draws a grapheme, such as several emoji that are joined, as one character.
+// Widths must be counted as the terminal counts them, or borders do not line up.
+func MeasureGraphemes() { byGraphemes.Store(true) }
 
 // Width returns how many columns a row takes.
 func Width(row string) int {
@@ -22,10 +22,10 @@ func Width(row string) int {
 	return methodFor(row).StringWidth(row)
 }
 
-// methodFor returns the way to measure a row. The two ways agree on narrow text, so that is measured by graphemes.
-// The other way builds a table of a megabyte when it is first used.
+// methodFor returns the way to measure a row: by graphemes, or by code points as wcwidth does. The two agree on narrow
+// text. That is measured by graphemes, because WcWidth builds a table of a megabyte when it is first used.
 func methodFor(row string) ansi.Method {
-	if _, narrow := narrowWidth(row); narrow || graphemes.Load() {
+	if _, narrow := narrowWidth(row); narrow || byGraphemes.Load() {
 		return ansi.GraphemeWidth
 	}
 	return ansi.WcWidth

@@ -30,27 +30,27 @@ const (
 
 // Feed is the loaded part of a transcript, with a scroll position.
 type Feed struct {
-	check  bool // The feed is a check's, so it shows the terminal's output.
-	parts  []api.Part
-	size   int // size is the number of bytes in the parts.
-	asides []view.Aside
-	placed int // This many asides have been placed among the items.
+	showsTerminal bool       // The feed shows the terminal's output, as that of a check does.
+	parts         []api.Part // parts are the pieces of the transcript that make up the window, in order.
+	size          int        // size is the number of bytes in the parts.
+	asides        []view.Aside
+	placed        int // This many asides have been placed among the items, or skipped because they lie before the window.
 
 	items []*item
 	open  *item            // The next entry of the same kind continues this item.
 	fence draw.Fence       // fence is the code block that the next line is in.
 	tools map[string]*item // tools holds the item of each tool call by its id, so that an update can replace it.
 	plan  *item            // plan is the item of the agent's latest plan.
-	// message is the agent's latest message, if nothing else has followed it. Streaming says that it may still grow.
+	// message is the agent's latest message. It is nil if something else has followed that.
 	message   *message
-	streaming bool
+	streaming bool // The message may still grow.
 
 	renderer renderer
-	height   int // height is the number of rows that View was last given.
-	top      place
-	scrolled bool   // The feed stays at top, and does not follow the end.
-	query    string // query is in lower case.
-	match    int    // match is the index of the item that the search found last.
+	height   int      // height is the number of rows that View was last given.
+	top      position // top is the first row in view.
+	scrolled bool     // The feed stays at top, and does not follow the end.
+	query    string   // query is in lower case.
+	match    int      // match is the index of the item that the search found last.
 }
 
 // item is a line of text, or a block that can be folded.
@@ -58,24 +58,29 @@ type item struct {
 	kind  transcript.Kind
 	text  []byte
 	aside *view.Aside
-	fence draw.Fence
+	fence draw.Fence // fence is the code block that a line is in.
 	tool  *transcript.ToolCall
 	plan  []transcript.PlanStep
 	// message is the message that a line belongs to.
 	message *message
 
-	drawn renderer // The rows were drawn with this renderer. It is zero once the item has changed.
-	rows  []string
+	// rows caches the drawing of the item, which was made with the renderer drawnWith.
+	rows      []string
+	drawnWith renderer
 }
 
-// message is consecutive lines that the agent has said. While it streams, each line is drawn alone.
-// Once it is finished, its first line stands for all of it, and is drawn as one Markdown document.
+// invalidate makes the feed draw the item again.
+func (it *item) invalidate() { it.drawnWith = renderer{} }
+
+// message is a series of lines that the agent has said. While it streams, each line is drawn alone. Once it is
+// finished, the item of its first line draws all of it as one Markdown document, and the other items draw nothing.
 type message struct {
 	first *item
 	text  []byte // text is nil if the message is too long to be drawn as one document, or if its start is not loaded.
 }
 
-// finished returns the whole text of the message that an item belongs to, if that is to be drawn as one.
+// finished returns the whole text of the message that an item belongs to. The result ok is false unless that message
+// is finished and can be drawn as one document.
 func (f *Feed) finished(it *item) (text []byte, ok bool) {
 	m := it.message
 	if m == nil || m.text == nil || (m == f.message && f.streaming) {
@@ -87,8 +92,8 @@ func (f *Feed) finished(it *item) (text []byte, ok bool) {
 // SetStreaming says whether the agent is still speaking.
 func (f *Feed) SetStreaming(streaming bool) { f.streaming = streaming }
 
-// New returns an empty feed of an agent, or of a check.
-func New(check bool) *Feed { return &Feed{check: check, tools: map[string]*item{}} }
+// New returns an empty feed. A check's feed shows the terminal's output, and an agent's leaves it out.
+func New(isCheck bool) *Feed { return &Feed{showsTerminal: isCheck, tools: map[string]*item{}} }
 
 // Start returns the offset in the transcript at which the window starts.
 func (f *Feed) Start() int64 {
@@ -111,29 +116,49 @@ func (f *Feed) Size() int { return f.size }
 
 // Reset replaces the window.
 func (f *Feed) Reset(part api.Part) {
-	f.parts, f.size, f.scrolled = []api.Part{part}, len(part.Data), false
+	f.parts = []api.Part{part}
+	f.size = len(part.Data)
+	f.scrolled = false
 	f.rebuild()
 }
 
 // Append adds output to the end of the window. If the window has grown too large, it drops the oldest parts, and
 // follows the end. A feed that is scrolled back may grow much larger before that happens.
 func (f *Feed) Append(part api.Part) {
-	f.parts, f.size = append(f.parts, part), f.size+len(part.Data)
-	if f.size <= trimAt || (f.scrolled && f.size <= 2*MaxWindow) {
-		if f.precedesPlacedAside(part) {
-			f.rebuild()
-		} else {
-			f.read(part)
-		}
-		return
+	f.parts = append(f.parts, part)
+	f.size += len(part.Data)
+	limit := trimAt
+	if f.scrolled {
+		limit = 2 * MaxWindow
 	}
+	switch {
+	case f.size > limit:
+		f.trimToTail()
+	case f.precedesPlacedAside(part):
+		f.rebuild()
+	default:
+		f.read(part)
+	}
+}
+
+// trimToTail keeps only the newest parts, as many as it takes to have Tail bytes, and follows the end.
+func (f *Feed) trimToTail() {
 	firstKept := len(f.parts)
-	for f.size = 0; firstKept > 0 && f.size < Tail; firstKept-- {
-		f.size += len(f.parts[firstKept-1].Data)
+	f.size = 0
+	for firstKept > 0 && f.size < Tail {
+		firstKept--
+		f.size += len(f.parts[firstKept].Data)
 	}
-	f.parts, f.scrolled = slices.Clone(f.parts[firstKept:]), false
+	f.parts = slices.Clone(f.parts[firstKept:])
+	f.scrolled = false
 	f.rebuild()
 }
+
+// timeOf returns an aside's time, at the precision with which a transcript stores times.
+func timeOf(a view.Aside) time.Time { return a.At.Truncate(time.Millisecond) }
+
+// followsUnloadedOutput reports whether the next item comes straight after output that is not loaded.
+func (f *Feed) followsUnloadedOutput() bool { return len(f.items) == 0 && f.Start() != 0 }
 
 // precedesPlacedAside reports whether a part begins before an aside that is already placed. That happens because events
 // reach the UI sooner than output does.
@@ -142,24 +167,26 @@ func (f *Feed) precedesPlacedAside(part api.Part) bool {
 		return false
 	}
 	for first := range transcript.Entries(part.Data) {
-		return first.Time.Before(f.asides[f.placed-1].At.Truncate(time.Millisecond))
+		return first.Time.Before(timeOf(f.asides[f.placed-1]))
 	}
 	return false
 }
 
 // Prepend adds output to the start of the window, and keeps the scroll position.
 func (f *Feed) Prepend(part api.Part) {
-	before := len(f.items)
-	f.parts, f.size = slices.Insert(f.parts, 0, part), f.size+len(part.Data)
+	itemsBefore := len(f.items)
+	f.parts = slices.Insert(f.parts, 0, part)
+	f.size += len(part.Data)
 	f.rebuild()
-	f.top.item += len(f.items) - before
-	f.match += len(f.items) - before
+	added := len(f.items) - itemsBefore
+	f.top.item += added
+	f.match += added
 }
 
 // SetAsides sets the asides, in order. An aside comes from the run's log and not from the transcript, such as a message
 // from the person.
 func (f *Feed) SetAsides(asides []view.Aside) {
-	if len(asides) != len(f.asides) {
+	if len(asides) != len(f.asides) { // An aside never changes, so the same count means the same asides.
 		f.asides = asides
 		f.rebuild()
 	}
@@ -167,7 +194,10 @@ func (f *Feed) SetAsides(asides []view.Aside) {
 
 // rebuild makes all items again from the parts and the asides.
 func (f *Feed) rebuild() {
-	f.items, f.open, f.plan, f.message, f.fence, f.placed = nil, nil, nil, nil, draw.Fence{}, 0
+	f.items = nil
+	f.open, f.plan, f.message = nil, nil, nil
+	f.fence = draw.Fence{}
+	f.placed = 0
 	clear(f.tools)
 	for _, part := range f.parts {
 		f.read(part)
@@ -180,17 +210,18 @@ func (f *Feed) rebuild() {
 // read adds a part's entries as items, with each aside before the first entry that is not older than it.
 func (f *Feed) read(part api.Part) {
 	for e := range transcript.Entries(part.Data) {
-		for f.placed < len(f.asides) && !f.asides[f.placed].At.Truncate(time.Millisecond).After(e.Time) {
-			if len(f.items) > 0 || f.Start() == 0 {
-				f.place(f.asides[f.placed])
-			} else {
+		for f.placed < len(f.asides) && !timeOf(f.asides[f.placed]).After(e.Time) {
+			if f.followsUnloadedOutput() {
 				f.placed++ // The aside lies before the window.
+			} else {
+				f.place(f.asides[f.placed])
 			}
 		}
 		f.add(e)
 	}
 }
 
+// place appends the next aside as an item.
 func (f *Feed) place(a view.Aside) {
 	f.push(&item{kind: aside, aside: &a, text: []byte(a.Text)})
 	f.placed++
@@ -199,6 +230,7 @@ func (f *Feed) place(a view.Aside) {
 // push appends an item, makes it the open one, and returns it. An item of speech joins the current message or starts
 // one.
 func (f *Feed) push(it *item) *item {
+	// Anything else that the agent does ends a code block that it has left open.
 	if it.kind != transcript.Say && it.kind != aside {
 		f.fence = draw.Fence{}
 	}
@@ -208,15 +240,17 @@ func (f *Feed) push(it *item) *item {
 	case f.message == nil:
 		f.message = &message{first: it}
 		// The text is collected only if the message starts inside the window, and outside a code block.
-		if (len(f.items) > 0 || f.Start() == 0) && it.fence == (draw.Fence{}) {
+		if !f.followsUnloadedOutput() && !it.fence.InCode() {
 			f.message.text = []byte{}
 		}
 	}
 	it.message = f.message
-	f.items, f.open = append(f.items, it), it
+	f.items = append(f.items, it)
+	f.open = it
 	return it
 }
 
+// add turns an entry of the transcript into new items, or into a change of an existing one.
 func (f *Feed) add(e transcript.Entry) {
 	switch e.Kind {
 	case transcript.Tool:
@@ -233,31 +267,42 @@ func (f *Feed) add(e transcript.Entry) {
 		f.addLines(e)
 		f.extendMessage(e.Text)
 	case transcript.Terminal:
-		if f.check {
+		if f.showsTerminal {
 			f.addLines(e)
 		}
 	default:
-		if f.open == nil || !e.Continues(f.open.kind) || (e.Kind == transcript.Thought && len(f.open.text) > longestBlock) {
-			f.push(&item{kind: e.Kind})
-		}
-		f.open.text, f.open.drawn = append(f.open.text, e.Text...), renderer{}
-		if e.Kind == transcript.Prompt {
-			clear(f.tools) // A new process may use the same ids again.
-		}
+		f.addToBlock(e)
 	}
 }
 
+// addToBlock adds the text of a thought, a prompt or a notice. It starts an item unless the open one can take the text.
+func (f *Feed) addToBlock(e transcript.Entry) {
+	continues := f.open != nil && e.Continues(f.open.kind)
+	isFull := continues && e.Kind == transcript.Thought && len(f.open.text) > longestBlock
+	if !continues || isFull {
+		f.push(&item{kind: e.Kind})
+	}
+	f.open.text = append(f.open.text, e.Text...)
+	f.open.invalidate()
+	if e.Kind == transcript.Prompt {
+		clear(f.tools) // A new process may use the same ids again.
+	}
+}
+
+// extendMessage adds to the text of the current message, until that is too long to be drawn as one document.
 func (f *Feed) extendMessage(text string) {
 	m := f.message
 	if m == nil || m.text == nil {
 		return
 	}
-	m.text, m.first.drawn = append(m.text, text...), renderer{}
+	m.text = append(m.text, text...)
+	m.first.invalidate()
 	if len(m.text) > draw.LongestDocument {
 		m.text = nil
 	}
 }
 
+// addLines adds an entry's text with an item for each line. A line that has not ended stays open for the next entry.
 func (f *Feed) addLines(e transcript.Entry) {
 	for rest := e.Text; rest != ""; {
 		if f.open == nil || f.open.kind != e.Kind || len(f.open.text) >= longestLine {
@@ -268,7 +313,9 @@ func (f *Feed) addLines(e transcript.Entry) {
 			line = text.Head(line, longestLine)
 			after, ended = rest[len(line):], false
 		}
-		f.open.text, f.open.drawn, rest = append(f.open.text, line...), renderer{}, after
+		f.open.text = append(f.open.text, line...)
+		f.open.invalidate()
+		rest = after
 		if ended {
 			f.endLine()
 		}
@@ -277,15 +324,18 @@ func (f *Feed) addLines(e transcript.Entry) {
 
 // endLine closes the open line. A row of a table is joined to the item before it, because a table is drawn as a whole.
 func (f *Feed) endLine() {
-	line, n := f.open, len(f.items)
+	line := f.open
 	f.open = nil
 	if line.kind != transcript.Say {
 		return
 	}
-	if before := f.items[max(n-2, 0)]; n > 1 && before.kind == line.kind &&
-		f.fence.Joins(string(before.text), string(line.text)) {
-		before.text, before.drawn = slices.Concat(before.text, []byte("\n"), line.text), renderer{}
-		f.items = f.items[:n-1]
+	if last := len(f.items) - 1; last > 0 {
+		before := f.items[last-1]
+		if before.kind == line.kind && f.fence.ContinuesTable(string(before.text), string(line.text)) {
+			before.text = slices.Concat(before.text, []byte("\n"), line.text)
+			before.invalidate()
+			f.items = f.items[:last]
+		}
 	}
 	f.fence = f.fence.After(string(line.text))
 }
@@ -305,7 +355,8 @@ func (f *Feed) Progress() (done, steps int) {
 
 // Terminal returns what was written to the terminal from an offset on, as far as the window has it.
 func (f *Feed) Terminal(from int64) (output []byte) {
-	first, _ := slices.BinarySearchFunc(f.parts, from, func(p api.Part, from int64) int { return int(p.Start - from) })
+	byStart := func(part api.Part, offset int64) int { return int(part.Start - offset) }
+	first, _ := slices.BinarySearchFunc(f.parts, from, byStart)
 	for _, part := range f.parts[first:] {
 		for e := range transcript.Entries(part.Data) {
 			if e.Kind == transcript.Terminal {

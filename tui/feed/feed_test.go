@@ -22,6 +22,7 @@ func add(f *Feed, entries ...transcript.Entry) {
 
 func say(text string) transcript.Entry { return transcript.Entry{Kind: transcript.Say, Text: text} }
 
+// shows checks what the feed draws in 20 columns and h rows.
 func shows(t *testing.T, f *Feed, h int, want string) {
 	t.Helper()
 	if got := ansi.Strip(strings.Join(f.View(20, h), "\n")); got != want {
@@ -30,7 +31,8 @@ func shows(t *testing.T, f *Feed, h int, want string) {
 }
 
 func TestAStreamDrawsAsTheWholeTextDoes(t *testing.T) {
-	const text = "# 计划\n**bold e\u0301** \x1b[31mred\n```go\nx := \"*\"\n```\n| a | b |\n|-|-|\n| ccc | d |\n\n- the end, which has to wrap"
+	const text = "# 计划\n**bold e\u0301** \x1b[31mred\n```go\nx := \"*\"\n```\n" +
+		"| a | b |\n|-|-|\n| ccc | d |\n\n- the end, which has to wrap"
 	whole := New(false)
 	add(whole, say(text))
 	rng := rand.New(rand.NewPCG(3, 4))

@@ -26,7 +26,8 @@ const (
 	foldedThoughtBytes = 1000
 )
 
-// renderer draws items. It holds everything else that an item's rows depend on.
+// renderer draws items. An item's rows depend only on the item and on these fields, so cached rows are valid while the
+// renderer is equal to the one that drew them.
 type renderer struct {
 	width        int
 	unfolded     bool
@@ -79,15 +80,15 @@ func (r renderer) aside(it *item) []string {
 
 func (it *item) trimmed() string { return strings.TrimSpace(draw.Clean(string(it.text))) }
 
-// block draws a thought or a prompt. While the feed is folded, one row with the text folded stands for it.
-func (r renderer) block(it *item, lead, folded string) []string {
+// block draws a thought or a prompt. While the feed is folded, it draws only one row, with the summary.
+func (r renderer) block(it *item, lead, summary string) []string {
 	if r.unfolded {
 		return draw.Wrap("", draw.Faint.Paint(lead+it.trimmed()), r.width)
 	}
-	return []string{draw.Faint.Paint(draw.Cut(lead+folded, r.width))}
+	return []string{draw.Faint.Paint(draw.Cut(lead+summary, r.width))}
 }
 
-// promptLabel makes a label for a prompt from its last line, which muster wrote.
+// promptLabel sums a prompt up by its reason and its length. muster writes the reason in the prompt's last line.
 func promptLabel(prompt string) string {
 	var reason string
 	if at := strings.LastIndex(prompt, "reason="); at >= 0 {
@@ -96,15 +97,16 @@ func promptLabel(prompt string) string {
 	return draw.Join(", ", reason, text.Count(draw.Lines(strings.TrimSpace(prompt)), "line"))
 }
 
-// fold cuts rows down to about this many, unless the feed is unfolded.
-func (r renderer) fold(rows []string, most int) []string {
-	if r.unfolded || len(rows) <= most+1 {
+// fold keeps the first few rows, and adds a row that counts the others. It keeps all of them if the feed is unfolded,
+// or if only one would be left out.
+func (r renderer) fold(rows []string, keep int) []string {
+	if r.unfolded || len(rows) <= keep+1 {
 		return rows
 	}
-	return append(rows[:most], more(len(rows)-most))
+	return append(rows[:keep], moreRow(len(rows)-keep))
 }
 
-func more(n int) string { return draw.Faint.Paint(fmt.Sprintf("  … %d more", n)) }
+func moreRow(n int) string { return draw.Faint.Paint(fmt.Sprintf("  … %d more", n)) }
 
 func (r renderer) steps(plan []transcript.PlanStep) (rows []string) {
 	for _, step := range plan {
@@ -120,6 +122,8 @@ func (r renderer) steps(plan []transcript.PlanStep) (rows []string) {
 	return rows
 }
 
+// tool draws a tool call: its title and status, its changes to files, and its output. While the feed is folded, only a
+// call that has failed shows output, and only the end of it.
 func (r renderer) tool(t *transcript.ToolCall) []string {
 	changes, stat := r.diffs(t.Diffs)
 	mark := draw.Faint.Paint("…")
@@ -139,7 +143,8 @@ func (r renderer) tool(t *transcript.ToolCall) []string {
 	if t.Output == "" || (!r.unfolded && t.Status != "failed") {
 		return rows
 	}
-	output := draw.Break("  ", draw.Faint.Paint(strings.TrimSpace(draw.Clean(text.Screen([]byte(t.Output))))), r.width)
+	printed := draw.Clean(text.Screen([]byte(t.Output)))
+	output := draw.Break("  ", draw.Faint.Paint(strings.TrimSpace(printed)), r.width)
 	if !r.unfolded {
 		output = output[max(len(output)-foldedOutput, 0):]
 	}
@@ -161,6 +166,7 @@ func (r renderer) title(t *transcript.ToolCall) string {
 	return draw.Join(" ", draw.Blue.Paint(verb), r.relative(what))
 }
 
+// relative makes the paths in a text relative to the root, and returns the text as one safe line.
 func (r renderer) relative(s string) string {
 	if r.root != "" {
 		s = strings.ReplaceAll(s, r.root+"/", "")
@@ -170,11 +176,13 @@ func (r renderer) relative(s string) string {
 
 // diffs draws the changes of a tool call, and also returns the counts of added and removed lines as a label.
 func (r renderer) diffs(diffs []transcript.Diff) (rows []string, stat string) {
-	var added, removed, shown, hidden int
+	const indent = "  "
+	lineWidth := r.width - len(indent)
+	var added, removed, listed, hidden int
 	for _, d := range diffs {
 		lineRenderer := patch.Renderer{Syntax: draw.SyntaxOf(d.Path), Tints: r.tints}
 		if len(diffs) > 1 && r.unfolded {
-			rows = append(rows, "  "+draw.Bold.Paint(r.relative(d.Path)))
+			rows = append(rows, indent+draw.Bold.Paint(r.relative(d.Path)))
 		}
 		for _, line := range patch.Parse(udiff.Unified("a", "b", d.Old, d.New)) {
 			switch {
@@ -182,26 +190,26 @@ func (r renderer) diffs(diffs []transcript.Diff) (rows []string, stat string) {
 				added++
 			case line.Kind == patch.Removed:
 				removed++
-			case !r.unfolded || line.Kind == patch.Remark:
+			case !r.unfolded || line.Kind == patch.Remark: // A folded diff shows only the lines that have changed.
 				continue
 			}
-			shown++
-			if shown > foldedDiff && !r.unfolded {
+			listed++
+			if listed > foldedDiff && !r.unfolded {
 				hidden++
 				continue
 			}
-			drawn := lineRenderer.Draw(line, r.width-2)
+			drawn := lineRenderer.Draw(line, lineWidth)
 			if !r.unfolded && len(drawn) > 1 {
 				// Joining two rows makes the first too wide, so that Cut ends it with an ellipsis.
-				drawn = []string{draw.Cut(drawn[0]+drawn[1], r.width-2)}
+				drawn = []string{draw.Cut(drawn[0]+drawn[1], lineWidth)}
 			}
 			for _, row := range drawn {
-				rows = append(rows, "  "+row)
+				rows = append(rows, indent+row)
 			}
 		}
 	}
 	if hidden > 0 {
-		rows = append(rows, more(hidden))
+		rows = append(rows, moreRow(hidden))
 	}
 	return rows, draw.DiffStat(added, removed)
 }
@@ -216,7 +224,8 @@ func (it *item) source() string {
 		for _, d := range it.tool.Diffs {
 			parts = append(parts, udiff.Unified(d.Path, d.Path, d.Old, d.New))
 		}
-		return text.Clean(draw.Join("\n", append(parts, text.Screen([]byte(it.tool.Output)))...))
+		parts = append(parts, text.Screen([]byte(it.tool.Output)))
+		return text.Clean(draw.Join("\n", parts...))
 	case transcript.Plan:
 		var steps []string
 		for _, step := range it.plan {

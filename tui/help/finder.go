@@ -11,7 +11,11 @@ import (
 	"github.com/muster/muster/tui/ui"
 )
 
+// maxInputRows is how many rows of the query show.
 const maxInputRows = 2
+
+// finderKeyWidth is the width of the column of keys in the finder.
+const finderKeyWidth = 10
 
 // Finder searches all actions as the person types, and runs the one that they pick.
 type Finder struct {
@@ -27,6 +31,7 @@ type Finder struct {
 	list      ui.List
 }
 
+// entry is an action that matches the query.
 type entry struct {
 	action  *keys.Action
 	section string
@@ -58,7 +63,7 @@ func (f *Finder) run() {
 		return
 	}
 	f.leave()
-	picked.binding.Run(0)
+	picked.binding.Run(0) // The action runs as it would for the first of its keys.
 }
 
 // Update implements [ui.Screen].
@@ -70,10 +75,11 @@ func (f *Finder) Update(msg ui.Message) {
 		f.input.Paste(draw.Line(msg.Text))
 	case ui.Layout:
 		f.search()
-		f.input.Resize(msg.Area.W-4, 1)
-		var rest ui.Rect
-		f.inputArea, rest = msg.Area.CutTop(min(len(f.input.Rows()), maxInputRows) + draw.EdgeRows)
-		f.list.Layout(len(f.entries), rest)
+		width, _ := draw.Box{}.Inside(msg.Area.W, msg.Area.H)
+		f.input.Resize(width, 1)
+		var listArea ui.Rect
+		f.inputArea, listArea = msg.Area.CutTop(min(len(f.input.Rows()), maxInputRows) + draw.EdgeRows)
+		f.list.Layout(len(f.entries), listArea)
 	default:
 		f.list.Update(msg)
 	}
@@ -85,6 +91,7 @@ func (f *Finder) search() {
 		f.query, f.list.Cursor = query, 0
 	}
 	beneath := usable(f.beneath())
+	// position returns the index of an action's binding in beneath. An action without one comes after them all.
 	position := func(action *keys.Action) int {
 		at := slices.IndexFunc(beneath, func(binding keys.Binding) bool { return binding.Action == action })
 		if at < 0 {
@@ -111,20 +118,15 @@ func (f *Finder) search() {
 // Draw implements [ui.Screen].
 func (f *Finder) Draw(frame *ui.Frame) []string {
 	frame.Cursor = f.input.Cursor()
+	// The text starts after the box's left side and margin, and below its top edge.
 	frame.Cursor.X = min(frame.Cursor.X+2, f.inputArea.W-1)
 	frame.Cursor.Y = f.inputArea.Y + min(frame.Cursor.Y+1, f.inputArea.H-1)
-	rows := draw.Box{
-		Title:   draw.Bold.Paint("All actions"),
-		Focused: true,
-	}.Draw(
-		f.input.Rows(),
-		f.inputArea.W,
-		f.inputArea.H,
-	)
-	box := draw.Box{Title: draw.Faint.Paint(text.Count(len(f.entries), "action")), Focused: true}
-	return append(rows, f.list.Draw(box, f.host.Tints, func(i, width int) string {
+	inputBox := draw.Box{Title: draw.Bold.Paint("All actions"), Focused: true}
+	rows := inputBox.Draw(f.input.Rows(), f.inputArea.W, f.inputArea.H)
+	listBox := draw.Box{Title: draw.Faint.Paint(text.Count(len(f.entries), "action")), Focused: true}
+	return append(rows, f.list.Draw(listBox, f.host.Tints, func(i, width int) string {
 		found := f.entries[i]
-		key := draw.Fit(draw.Line(f.host.Keys.First(found.action)), 10)
+		key := draw.Fit(draw.Line(f.host.Keys.First(found.action)), finderKeyWidth)
 		if found.binding == nil {
 			return draw.Faint.Paint(draw.Spread(key+found.action.Help, strings.ToLower(found.section), width))
 		}

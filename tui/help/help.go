@@ -13,9 +13,11 @@ import (
 )
 
 const (
+	// A row has three columns: an action's keys, its help text and its name.
 	keysWidth, nameWidth = 18, 18
 	minHelpWidth         = 24
-	widestPage           = 116
+	// widestPage keeps the names near the help texts on a wide terminal.
+	widestPage = 116
 )
 
 // Screen lists the keys: first those that work on the screen beneath, and then all of them.
@@ -43,7 +45,9 @@ func (s *Screen) Keys() []keys.Binding {
 // Update implements [ui.Screen].
 func (s *Screen) Update(msg ui.Message) {
 	if layout, ok := msg.(ui.Layout); ok {
-		s.pager.Layout(ui.Document{Name: "keys", Version: len(usable(s.beneath())), Write: s.write}, layout.Area)
+		// The page is written again when the number of actions that work on the screen beneath changes.
+		version := len(usable(s.beneath()))
+		s.pager.Layout(ui.Document{Name: "keys", Version: version, Write: s.write}, layout.Area)
 	}
 	s.pager.Update(msg)
 }
@@ -71,11 +75,11 @@ func (s *Screen) write(page *draw.Page) {
 
 // usable lists the enabled bindings, one for each action, with those that a newcomer needs first.
 func usable(bindings []keys.Binding) []keys.Binding {
-	var kept []keys.Binding
+	var enabled []keys.Binding
 	for _, binding := range bindings {
 		same := func(other keys.Binding) bool { return other.Action == binding.Action }
-		if binding.Enabled && !slices.ContainsFunc(kept, same) {
-			kept = append(kept, binding)
+		if binding.Enabled && !slices.ContainsFunc(enabled, same) {
+			enabled = append(enabled, binding)
 		}
 	}
 	// The keys for leaving and for help are always in the footer, so here they come late.
@@ -85,8 +89,8 @@ func usable(bindings []keys.Binding) []keys.Binding {
 		}
 		return int(binding.Rank)
 	}
-	slices.SortStableFunc(kept, func(a, b keys.Binding) int { return weight(b) - weight(a) })
-	return kept
+	slices.SortStableFunc(enabled, func(a, b keys.Binding) int { return weight(b) - weight(a) })
+	return enabled
 }
 
 func (s *Screen) writeAction(page *draw.Page, action *keys.Action) {
@@ -94,12 +98,13 @@ func (s *Screen) writeAction(page *draw.Page, action *keys.Action) {
 	if helpWidth < minHelpWidth { // A narrow screen leaves out the action's name.
 		helpWidth = page.Width - keysWidth
 	}
-	pressed := draw.Wrap(" ", draw.Bold.Paint(draw.Line(strings.Join(s.host.Keys.Of(action), " "))), keysWidth-1)
-	help := draw.Wrap("", action.Help, helpWidth-1)
-	height := max(len(pressed), len(help))
+	keyNames := draw.Line(strings.Join(s.host.Keys.Of(action), " "))
+	keyRows := draw.Wrap(" ", draw.Bold.Paint(keyNames), keysWidth-1)
+	helpRows := draw.Wrap("", action.Help, helpWidth-1)
+	height := max(len(keyRows), len(helpRows))
 	page.Rows = append(page.Rows, draw.Beside(
-		draw.Fill(pressed, keysWidth, height),
-		draw.Fill(help, helpWidth, height),
+		draw.Fill(keyRows, keysWidth, height),
+		draw.Fill(helpRows, helpWidth, height),
 		draw.Fill([]string{draw.Faint.Paint(action.Name)}, page.Width-keysWidth-helpWidth, height),
 	)...)
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/muster/muster/tui/ui"
 )
 
+// edgeMargin is how many columns of the box's top edge are kept for its corners, its spaces and some of its line.
+const edgeMargin = 10
+
 // Draw implements [ui.Screen].
 func (s *Screen) Draw(frame *ui.Frame) []string {
 	l := &s.list
@@ -18,9 +21,11 @@ func (s *Screen) Draw(frame *ui.Frame) []string {
 	if len(l.entries) == 0 {
 		return s.drawEmpty(box)
 	}
-	box.List, box.Note = true, tally(l.entries, l.area.W-draw.Width(box.Title)-10)
+	box.List = true
+	box.Note = tally(l.entries, l.area.W-draw.Width(box.Title)-edgeMargin)
 	if below := len(l.lines) - l.top - l.height(); below > 0 {
-		box.Foot = draw.Faint.Paint(fmt.Sprintf("▼ %d more", len(l.entries)-l.lines[l.top+l.height()].entry))
+		firstHidden := l.lines[l.top+l.height()].entry
+		box.BottomRight = draw.Faint.Paint(fmt.Sprintf("▼ %d more", len(l.entries)-firstHidden))
 	}
 	width, _ := box.Inside(l.area.W, l.area.H)
 	var rows []string
@@ -63,7 +68,8 @@ func heading(first entry, filtered bool) string {
 	return style.Paint(sectionTitles[first.section]) + " " + draw.Faint.Paint(count)
 }
 
-// tally sums up all that is new, so that it can be read without scrolling. It uses marks if words do not fit in width.
+// tally counts the runs that need the person, are working or have just ended, so that nobody has to scroll to learn
+// that. It uses marks if words do not fit in width.
 func tally(entries []entry, width int) string {
 	var needs, busy, done, failed int
 	for _, e := range entries {
@@ -78,19 +84,19 @@ func tally(entries []entry, width int) string {
 			failed++
 		}
 	}
-	var long, short []string
+	var inWords, inMarks []string
 	add := func(count int, style draw.Style, mark, words string) {
 		if count > 0 {
-			long = append(long, style.Paint(fmt.Sprint(count, " ", words)))
-			short = append(short, style.Paint(fmt.Sprint(mark, " ", count)))
+			inWords = append(inWords, style.Paint(fmt.Sprint(count, " ", words)))
+			inMarks = append(inMarks, style.Paint(fmt.Sprint(mark, " ", count)))
 		}
 	}
 	add(needs, draw.Attention, "▲", "for you")
 	add(busy, draw.Blue, "●", "working")
 	add(done, draw.Green, "✓", "done")
 	add(failed, draw.Red, "✗", "failed")
-	if inWords := draw.Join(draw.Dot, long...); draw.Width(inWords) <= width {
-		return inWords
+	if joined := draw.Join(draw.Dot, inWords...); draw.Width(joined) <= width {
+		return joined
 	}
-	return draw.Join("  ", short...)
+	return draw.Join("  ", inMarks...)
 }

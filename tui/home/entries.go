@@ -38,9 +38,9 @@ var sectionTitles = [...]string{
 // entry is a row that can be selected. It is a run, or in the last section a repository.
 type entry struct {
 	section    section
-	repository string
-	name       string // name is the repository's short name.
-	run        catalog.Run
+	repository string      // repository is the top folder of the checkout.
+	name       string      // name is the repository's short name.
+	run        catalog.Run // run is zero for a repository.
 	// total is how many entries belong in the section, including any that are not listed.
 	total int
 }
@@ -50,8 +50,9 @@ func (e entry) sameAs(other entry) bool {
 }
 
 func sectionOf(run catalog.Run, lastVisit time.Time) section {
+	hasUnreadReply := run.State == core.Waiting && run.Unread
 	switch {
-	case len(run.Inbox) > 0 || run.State == core.Paused || (run.State == core.Waiting && run.Unread):
+	case len(run.Inbox) > 0 || run.State == core.Paused || hasUnreadReply:
 		return needsYou
 	case run.State == core.Waiting:
 		return conversations
@@ -68,21 +69,22 @@ func buildEntries(machine catalog.Machine, filter string, lastVisit time.Time) [
 	var sections [len(sectionTitles)][]entry
 	names := machine.Names()
 	for _, repository := range machine.Repositories {
-		base := entry{section: repositories, repository: repository.Path, name: names[repository.Path]}
-		if ui.Matches(filter, base.name) {
-			sections[repositories] = append(sections[repositories], base)
+		repositoryEntry := entry{section: repositories, repository: repository.Path, name: names[repository.Path]}
+		if ui.Matches(filter, repositoryEntry.name) {
+			sections[repositories] = append(sections[repositories], repositoryEntry)
 		}
 		for _, run := range repository.Runs {
-			next := base
-			next.run, next.section = run, sectionOf(run, lastVisit)
-			if filter == "" || ui.Matches(filter, searchText(next)) {
-				sections[next.section] = append(sections[next.section], next)
+			runEntry := repositoryEntry
+			runEntry.run, runEntry.section = run, sectionOf(run, lastVisit)
+			if filter == "" || ui.Matches(filter, searchText(runEntry)) {
+				sections[runEntry.section] = append(sections[runEntry.section], runEntry)
 			}
 		}
 	}
 	slices.SortStableFunc(sections[needsYou], mostUrgentFirst)
+	newestFirst := func(a, b entry) int { return shownTime(b.run).Compare(shownTime(a.run)) }
 	for _, s := range []section{working, justEnded, conversations, earlier} {
-		slices.SortStableFunc(sections[s], func(a, b entry) int { return shownTime(b.run).Compare(shownTime(a.run)) })
+		slices.SortStableFunc(sections[s], newestFirst)
 	}
 	var all []entry
 	for s, entries := range sections {
@@ -102,7 +104,8 @@ func searchText(e entry) string {
 	return fmt.Sprintln(e.name, e.run.Title, e.run.State, e.run.Trace, e.run.Flags, e.run.PullRequest)
 }
 
-// mostUrgentFirst orders runs as the inbox orders their first items. Runs without an item come last.
+// mostUrgentFirst orders runs as the inbox orders their first items. Runs without an item come last, with the
+// newest first.
 func mostUrgentFirst(a, b entry) int {
 	if len(a.run.Inbox) == 0 || len(b.run.Inbox) == 0 {
 		return cmp.Or(len(b.run.Inbox)-len(a.run.Inbox), b.run.Started.Compare(a.run.Started))

@@ -51,12 +51,15 @@ func New(host *ui.Host, stateHome string, routes Routes) *Screen {
 
 // SetMachine gives the screen what [catalog.Watch] yields.
 func (s *Screen) SetMachine(machine catalog.Machine) {
-	s.machine, s.loaded, s.stale, s.unsaved = machine, true, true, true
+	s.machine = machine
+	s.loaded = true
+	s.stale = true
+	s.unsaved = true
 }
 
 // Keys implements [ui.Screen].
 func (s *Screen) Keys() []keys.Binding {
-	selected, has := s.list.selected()
+	selected, hasSelection := s.list.selected()
 	open := func() {
 		var item core.ItemID
 		if len(selected.run.Inbox) > 0 {
@@ -68,8 +71,8 @@ func (s *Screen) Keys() []keys.Binding {
 		s.host.AskFilter("Filter", "Words from a repository, a goal, a state or an id", s.filter, s.setFilter)
 	}
 	return []keys.Binding{
-		keys.OpenRun.Does(open).If(has),
-		keys.NewGoal.Does(func() { s.routes.NewGoal(selected.repository) }).If(has),
+		keys.OpenRun.Does(open).If(hasSelection),
+		keys.NewGoal.Does(func() { s.routes.NewGoal(selected.repository) }).If(hasSelection),
 		keys.Filter.Does(askFilter).If(len(s.machine.Repositories) > 0),
 		keys.Back.Does(func() { s.setFilter("") }).If(s.filter != ""),
 	}
@@ -77,14 +80,14 @@ func (s *Screen) Keys() []keys.Binding {
 
 func (s *Screen) setFilter(words string) {
 	s.filter, s.stale = words, true
-	s.list.moved = false
+	s.list.moved = false // The cursor goes back to the first entry.
 }
 
 // Update implements [ui.Screen].
 func (s *Screen) Update(msg ui.Message) {
 	switch msg := msg.(type) {
 	case ui.Layout:
-		s.startVisit()
+		s.noteVisit()
 		s.hasKeys = msg.Focused
 		if s.stale || msg.Area.W != s.list.area.W {
 			s.list.setEntries(buildEntries(s.machine, s.filter, s.lastVisit), msg.Area)
@@ -98,11 +101,13 @@ func (s *Screen) Update(msg ui.Message) {
 	}
 }
 
-// startVisit starts a new visit if the screen has been out of view for long, and saves that the person has seen it.
-func (s *Screen) startVisit() {
+// noteVisit records that the person is looking at the screen. If it has been out of view for longer than sameVisit, a
+// new visit starts, and the runs that ended before the saved visit no longer count as new.
+func (s *Screen) noteVisit() {
 	now := s.host.Now()
 	if !s.visible && now.Sub(s.hiddenAt) > sameVisit {
-		s.lastVisit, s.stale = catalog.LastVisit(s.stateHome), true
+		s.lastVisit = catalog.LastVisit(s.stateHome)
+		s.stale = true
 		s.list.moved = false
 	}
 	s.visible = true

@@ -60,14 +60,17 @@ func overnight() catalog.Machine {
 	}}
 }
 
+// fixture is the home screen with a clock that the test sets.
 type fixture struct {
 	*Screen
 	now    time.Time
-	routed []string
+	routed []string // routed records the calls of the screen's routes.
 }
 
 func newFixture(t testing.TB, machine catalog.Machine) *fixture {
-	f, host, stateHome := &fixture{now: morning}, ui.NewHost(t.Context()), t.TempDir()
+	f := &fixture{now: morning}
+	host := ui.NewHost(t.Context())
+	stateHome := t.TempDir()
 	host.Now = func() time.Time { return f.now }
 	if err := catalog.SetLastVisit(stateHome, ago(600)); err != nil {
 		t.Fatal(err)
@@ -82,6 +85,7 @@ func newFixture(t testing.TB, machine catalog.Machine) *fixture {
 	return f
 }
 
+// show lays the screen out at a size, and returns its text without styles.
 func (f *fixture) show(width, height int) string {
 	f.Update(ui.Layout{Area: ui.Rect{W: width, H: height}, Focused: true})
 	return ansi.Strip(strings.Join(f.Draw(&ui.Frame{Now: f.now}), "\n"))

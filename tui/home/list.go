@@ -7,7 +7,8 @@ import (
 	"github.com/muster/muster/tui/ui"
 )
 
-// list is a cursor over entries that take one or more lines each, under the headings of their sections.
+// list is a cursor over entries, under the headings of their sections. It is like [ui.List], but can scroll entries
+// that take several lines each.
 type list struct {
 	entries []entry
 	lines   []line
@@ -21,7 +22,7 @@ type list struct {
 
 // line is one line of an entry, or the heading above that entry.
 type line struct {
-	entry int
+	entry int // entry is an index in the list's entries.
 	// part counts the entry's lines from 0. It is headingPart for the heading.
 	part int
 }
@@ -30,7 +31,7 @@ const headingPart = -1
 
 // setEntries replaces the entries. The cursor stays on its entry, if that is still listed.
 func (l *list) setEntries(entries []entry, area ui.Rect) {
-	if old, has := l.selected(); has && l.moved {
+	if old, ok := l.selected(); ok && l.moved {
 		if at := slices.IndexFunc(entries, old.sameAs); at >= 0 {
 			l.cursor = at
 		}
@@ -38,7 +39,9 @@ func (l *list) setEntries(entries []entry, area ui.Rect) {
 		l.cursor, l.top = 0, 0
 	}
 	width, _ := draw.Box{List: true}.Inside(area.W, area.H)
-	l.entries, l.lines, l.columns = entries, l.lines[:0], measureColumns(entries, width-1)
+	l.entries = entries
+	l.columns = measureColumns(entries, width-draw.CursorWidth)
+	l.lines = l.lines[:0]
 	for i, e := range entries {
 		if i == 0 || e.section != entries[i-1].section {
 			l.lines = append(l.lines, line{entry: i, part: headingPart})
@@ -50,7 +53,7 @@ func (l *list) setEntries(entries []entry, area ui.Rect) {
 	l.cursor = max(min(l.cursor, len(entries)-1), 0)
 }
 
-func (l *list) selected() (e entry, has bool) {
+func (l *list) selected() (e entry, ok bool) {
 	if l.cursor >= len(l.entries) {
 		return e, false
 	}
@@ -63,36 +66,37 @@ func (l *list) height() int { return max(l.area.H-draw.EdgeRows, 0) }
 func (l *list) layout(area ui.Rect) {
 	l.area = area
 	first, end := l.firstLineOf(l.cursor), l.firstLineOf(l.cursor+1)
-	l.top = max(min(l.top, first, len(l.lines)-l.height()), end-l.height(), 0)
+	l.top = ui.ScrollToShow(l.top, first, end, len(l.lines), l.height())
 }
 
 // firstLineOf returns the index in lines at which an entry starts, counting the heading above it.
 func (l *list) firstLineOf(entry int) int {
-	at, _ := slices.BinarySearchFunc(
-		l.lines,
-		entry,
-		func(candidate line, entry int) int { return candidate.entry - entry },
-	)
+	byEntry := func(candidate line, entry int) int { return candidate.entry - entry }
+	at, _ := slices.BinarySearchFunc(l.lines, entry, byEntry)
 	return at
 }
 
 func (l *list) inView() []line {
-	return l.lines[min(l.top, len(l.lines)):min(l.top+l.height(), len(l.lines))]
+	from := min(l.top, len(l.lines))
+	to := min(l.top+l.height(), len(l.lines))
+	return l.lines[from:to]
 }
 
 func (l *list) update(msg ui.Message) {
-	view := l.inView()
-	if len(view) == 0 {
+	visible := l.inView()
+	if len(visible) == 0 {
 		return
 	}
 	switch msg := msg.(type) {
 	case ui.Move:
-		l.selectEntry(l.cursor + msg.By(view[len(view)-1].entry-view[0].entry))
+		entriesPerPage := visible[len(visible)-1].entry - visible[0].entry
+		l.selectEntry(l.cursor + msg.By(entriesPerPage))
 	case ui.Wheel:
 		l.selectEntry(l.cursor + msg.Rows)
 	case ui.Click:
-		if row := msg.Y - l.area.Y - 1; l.area.Has(msg.X, msg.Y) && row >= 0 && row < len(view) {
-			l.selectEntry(view[row].entry)
+		row := l.area.RowInBox(msg.Y)
+		if l.area.Has(msg.X, msg.Y) && row >= 0 && row < len(visible) {
+			l.selectEntry(visible[row].entry)
 		}
 	}
 }

@@ -17,6 +17,7 @@ const (
 	maxNameWidth  = 16
 	minTitleWidth = 22 // A row whose title would get less room takes a second line.
 	ageWidth      = 7
+	gap           = 2 // This many spaces lie between two columns.
 	indent        = "  "
 )
 
@@ -36,6 +37,7 @@ func measureColumns(entries []entry, width int) columns {
 		}
 	}
 	c.name = min(c.name, maxNameWidth, width/4)
+	// Only the entries of one line have their outcome in a column. Which those are depends on the widths above.
 	for _, e := range entries {
 		if e.section != repositories && c.height(e) == 1 {
 			c.outcome = max(c.outcome, draw.Width(outcome(e.run)))
@@ -52,12 +54,14 @@ func (c columns) height(e entry) int {
 	if e.section == needsYou || e.section == working {
 		return 2
 	}
-	const gap = 2 // This many spaces lie between two columns.
 	outcomeWidth := draw.Width(outcome(e.run))
-	if len(indent)+c.name+gap+minTitleWidth+gap+outcomeWidth+draw.Width(c.figures(e.run))+ageWidth <= c.width {
+	titleWidth := len(indent) + c.name + gap + minTitleWidth
+	oneLineWidth := titleWidth + gap + outcomeWidth + draw.Width(c.figures(e.run)) + ageWidth
+	if oneLineWidth <= c.width {
 		return 1
 	}
-	if len(indent)+outcomeWidth+gap+draw.Width(c.compactFigures(e.run)) <= c.width {
+	secondLineWidth := len(indent) + outcomeWidth + gap + draw.Width(c.compactFigures(e.run))
+	if secondLineWidth <= c.width {
 		return 2
 	}
 	return 3
@@ -80,16 +84,21 @@ func (c columns) draw(frame *ui.Frame, e entry) []string {
 	case 1:
 		return []string{draw.Spread(title, draw.Fit(status, c.outcome)+c.figures(run)+age, c.width)}
 	case 2:
-		return []string{draw.Spread(title, age, c.width), draw.Spread(indent+status, c.compactFigures(run), c.width)}
+		return []string{
+			draw.Spread(title, age, c.width),
+			draw.Spread(indent+status, c.compactFigures(run), c.width),
+		}
 	}
 	return []string{
-		draw.Spread(title, age, c.width), draw.Cut(indent+status, c.width), draw.Spread("", c.compactFigures(run), c.width),
+		draw.Spread(title, age, c.width),
+		draw.Cut(indent+status, c.width),
+		draw.Spread("", c.compactFigures(run), c.width),
 	}
 }
 
 // figures returns a run's size and cost, in their columns.
 func (c columns) figures(run catalog.Run) string {
-	return alignRight(size(run), c.size+2) + alignRight(label.Cost(run.Spent), c.cost+2)
+	return alignRight(size(run), c.size+gap) + alignRight(label.Cost(run.Spent), c.cost+gap)
 }
 
 // compactFigures is like figures, without padding. An inbox item needs all the room, so its run shows none.
@@ -102,6 +111,7 @@ func (c columns) compactFigures(run catalog.Run) string {
 
 func alignRight(text string, width int) string { return draw.Spaces(width-draw.Width(text)) + text }
 
+// size shows how many lines a run has added and removed.
 func size(run catalog.Run) string {
 	if run.Size.Files == 0 {
 		return ""
@@ -136,11 +146,11 @@ func describe(frame *ui.Frame, run catalog.Run) string {
 }
 
 func describeWait(wait core.ProviderWait, frame *ui.Frame) string {
-	said := draw.Line(wait.Describe(frame.Now))
+	description := draw.Line(wait.Describe(frame.Now))
 	if wait.Cause == core.WaitUsageLimit {
-		return said + " (usage limit)"
+		return description + " (usage limit)"
 	}
-	return said
+	return description
 }
 
 func describeInbox(items []core.InboxEntry) string {

@@ -37,7 +37,8 @@ func (s *Screen) answerKeys() []keys.Binding {
 	if item == nil || !s.run.Live() || item.ID == s.answered {
 		return nil
 	}
-	// A key sends its option at once, opens something that leads to the answer, or asks for a text to send with it.
+	// There are three kinds of key. One sends its option at once. One calls a function that leads to the answer, usually
+	// through a dialog. One asks for a text to send with the option.
 	sends := func(action *keys.Action, option core.Option) keys.Binding {
 		return action.Does(func() { s.sendOption(item, option, "") }).If(item.Allows(option)).Answers()
 	}
@@ -55,7 +56,7 @@ func (s *Screen) answerKeys() []keys.Binding {
 		sends(keys.Approve, core.Approve),
 		opens(keys.EditPlan, core.Approve, s.editPlan).If(item.Kind == core.PlanItem && s.run.Proposal != nil),
 		asks(keys.RevisePlan, core.Rework),
-		opens(keys.Allow, core.Allow, s.allow).Answers(),
+		opens(keys.Allow, core.Allow, s.allow).Answers(), // It opens no dialog, so it needs the longer delay.
 		opens(keys.Always, core.Always, s.askPatterns),
 		asks(keys.Deny, core.Deny),
 		choose,
@@ -75,25 +76,33 @@ func (s *Screen) answerKeys() []keys.Binding {
 }
 
 func (s *Screen) sendOption(item *view.Item, option core.Option, text string) {
-	s.send(core.Answer{Item: item.ID, Option: option, Text: text}, nil)
+	s.send(core.Answer{Item: item.ID, Option: option, Text: text})
 }
 
-// send answers an item. The plan may be nil, and paths are the files to attach.
-func (s *Screen) send(answer core.Answer, plan *api.File, paths ...string) {
+// send answers an item. The files at paths are attached.
+func (s *Screen) send(answer core.Answer, paths ...string) {
+	s.sendWith(dialogs.Sender{Paths: paths}, answer)
+}
+
+// sendWith answers an item through a sender that holds the files to go with the answer.
+func (s *Screen) sendWith(sender dialogs.Sender, answer core.Answer) {
 	s.answered = answer.Item
-	done := func(status core.Status) {
+	sender.Done = func(status core.Status) {
 		s.host.ShowNotice(fmt.Sprintf("Answered: %s.", answer.Option))
-		if status.Waiting == 0 {
+		if status.Waiting == 0 { // The run has no more open items.
 			s.emptied()
 		}
 	}
-	dialogs.Sending{Paths: paths, Done: done, Refused: func() { s.answered = "" }}.Do(s.host, s.run, answer, plan)
+	sender.Refused = func() { s.answered = "" }
+	sender.Do(s.host, s.run, answer)
 }
 
+// askText asks for the text that goes with an option, and then answers the item.
 func (s *Screen) askText(item *view.Item, option core.Option) {
-	asked := textOptions[option]
-	dialog := dialogs.Compose(s.host, s.run, asked.title, asked.placeholder, string(option))
-	dialog.Draft, dialog.Required = string(item.ID)+" "+string(option), asked.required
+	wording := textOptions[option]
+	dialog := dialogs.Compose(s.host, s.run, wording.title, wording.placeholder, string(option))
+	dialog.Draft = string(item.ID) + " " + string(option)
+	dialog.Required = wording.required
 	if item.Pull != nil {
 		dialog.Title = "Fix the pull request"
 	}
@@ -106,7 +115,7 @@ func (s *Screen) askText(item *view.Item, option core.Option) {
 			s.sendQuestion(item, text, dialog.Attached())
 			return
 		}
-		s.send(core.Answer{Item: item.ID, Option: option, Text: text}, nil, dialog.Attached()...)
+		s.send(core.Answer{Item: item.ID, Option: option, Text: text}, dialog.Attached()...)
 	}
 	dialog.Show()
 }
@@ -121,34 +130,39 @@ func (s *Screen) ask(item *view.Item) {
 }
 
 func (s *Screen) sendQuestion(item *view.Item, text string, paths []string) {
-	done := func(core.Status) { s.detail.Scroll(-ui.Far) }
-	dialogs.Sending{Paths: paths, Done: done}.Do(s.host, s.run, core.AskAgent{Item: item.ID, Text: text}, nil)
+	done := func(core.Status) { s.detail.Scroll(-ui.Far) } // The question and its answer show at the top.
+	dialogs.Sender{Paths: paths, Done: done}.Do(s.host, s.run, core.AskAgent{Item: item.ID, Text: text})
 }
 
+// choose sends one of the answers that a question's agent has suggested.
 func (s *Screen) choose(item *view.Item, nth int) {
 	if nth < len(item.Suggested) {
 		s.sendOption(item, item.Suggested[nth], "")
 	}
 }
 
-// requireRead reports whether all of a request has been on the screen. If not, it scrolls to show more of it.
-func (s *Screen) requireRead(item *view.Item) bool {
-	if s.detail.HasShown(string(item.ID), s.mustRead) {
-		return true
-	}
+// hasBeenRead reports whether all of a request has been on the screen.
+func (s *Screen) hasBeenRead(item *view.Item) bool {
+	return s.detail.HasShown(string(item.ID), s.mustRead)
+}
+
+// showUnread scrolls to the part of the request that has not been on the screen, and says why the key did nothing else.
+func (s *Screen) showUnread() {
 	s.detail.ShowUnseen()
 	s.host.ShowNotice(ui.ReadOnNotice)
-	return false
 }
 
 func (s *Screen) allow(item *view.Item) {
-	if s.requireRead(item) {
-		s.sendOption(item, core.Allow, "")
+	if !s.hasBeenRead(item) {
+		s.showUnread()
+		return
 	}
+	s.sendOption(item, core.Allow, "")
 }
 
 func (s *Screen) askPatterns(item *view.Item) {
-	if !s.requireRead(item) {
+	if !s.hasBeenRead(item) {
+		s.showUnread()
 		return
 	}
 	dialog := &ui.Dialog{
@@ -159,14 +173,15 @@ func (s *Screen) askPatterns(item *view.Item) {
 	}
 	dialog.Input.SetText(strings.Join(item.Patterns, "\n"))
 	scope := dialog.AddChoice("for this run", "in this repository from now on")
+	const inRepository = 1 // This is an index in the choices.
 	dialog.Submit = func(text string) {
-		s.send(core.Answer{Item: item.ID, Option: core.Always, Text: text, Save: scope.Chosen == 1}, nil)
+		s.send(core.Answer{Item: item.ID, Option: core.Always, Text: text, Save: scope.Chosen == inRepository})
 	}
 	s.host.Open(dialog)
 }
 
 func (s *Screen) retry(item *view.Item) {
-	if item.Pull != nil {
+	if item.Pull != nil { // An item about a pull request has no agent to choose or to advise.
 		s.sendOption(item, core.Retry, "")
 		return
 	}
@@ -182,21 +197,18 @@ func (s *Screen) retry(item *view.Item) {
 	retry.Submit = func(chosen core.RetryTask, paths []string) {
 		answer := core.Answer{Item: item.ID, Option: core.Retry, Text: chosen.Text}
 		answer.Agent, answer.Model, answer.Effort = chosen.Agent, chosen.Model, chosen.Effort
-		s.send(answer, nil, paths...)
+		s.send(answer, paths...)
 	}
 	retry.Ask(s.host, s.run)
 }
 
 func (s *Screen) skip(item *view.Item) {
+	send := func() { s.sendOption(item, core.Skip, "") }
 	if item.Pull != nil {
-		s.host.Confirm(
-			"Skip this?",
-			"muster will "+item.Pull.Explain(core.Skip)+".",
-			func() { s.sendOption(item, core.Skip, "") },
-		)
+		s.host.Confirm("Skip this?", "muster will "+item.Pull.Explain(core.Skip)+".", send)
 		return
 	}
-	dialogs.ConfirmSkip(s.host, item.Task, func() { s.sendOption(item, core.Skip, "") })
+	dialogs.ConfirmSkip(s.host, item.Task, send)
 }
 
 func (s *Screen) abort(item *view.Item) {
@@ -231,7 +243,8 @@ func (s *Screen) editPlan(item *view.Item) {
 		return // Someone else answered while the key was waiting to count.
 	}
 	s.edit(item, "Approve the plan as you edited it?", s.run.Proposal.Plan, func(edited string) {
-		s.send(core.Answer{Item: item.ID, Option: core.Approve}, &api.File{Name: "the edited plan", Data: []byte(edited)})
+		plan := &api.File{Name: "the edited plan", Data: []byte(edited)}
+		s.sendWith(dialogs.Sender{Plan: plan}, core.Answer{Item: item.ID, Option: core.Approve})
 	})
 }
 

@@ -30,9 +30,9 @@ type Screen struct {
 	// version is the run's version when the rows were last updated.
 	version  int
 	list     ui.List
-	detail   ui.Pager
+	detail   ui.Pager    // detail shows the selected item in full, below the list.
 	hasKeys  bool        // The screen gets the keys, because no dialog is open.
-	mustRead int         // This many rows of the detail show what is to be allowed.
+	mustRead int         // The person must have seen this many rows of the detail before they may allow the item.
 	answered core.ItemID // The answer to this item is being sent.
 	// edits holds what the person last saved in their editor, for each item.
 	edits map[core.ItemID]string
@@ -78,10 +78,12 @@ func (s *Screen) refresh() {
 
 // Keys implements [ui.Screen].
 func (s *Screen) Keys() []keys.Binding {
-	item, long := s.Item(), s.detail.Len() > s.detail.Height()
+	item := s.Item()
+	overflows := s.detail.Len() > s.detail.Height()
+	halfPage := max(s.detail.Height()/2, 1)
 	return append(s.answerKeys(),
-		keys.ReadOn.Does(func() { s.detail.Scroll(max(s.detail.Height()/2, 1)) }).If(long),
-		keys.ReadBack.Does(func() { s.detail.Scroll(-max(s.detail.Height()/2, 1)) }).If(long),
+		keys.ReadOn.Does(func() { s.detail.Scroll(halfPage) }).If(overflows),
+		keys.ReadBack.Does(func() { s.detail.Scroll(-halfPage) }).If(overflows),
 		keys.NextItem.Does(func() { s.list.Cursor = (s.list.Cursor + 1) % len(s.rows) }).If(len(s.rows) > 1),
 		keys.CopyItem.Does(func() { s.host.Copy(item.Detail) }).If(item != nil),
 	)
@@ -115,16 +117,18 @@ func (s *Screen) layout(msg ui.Layout) {
 		s.list.Layout(0, msg.Area)
 		return
 	}
-	top, rest := msg.Area.CutTop(min(len(s.rows), max(msg.Area.H/4, 1)) + draw.EdgeRows)
-	s.list.Layout(len(s.rows), top)
+	listRows := min(len(s.rows), max(msg.Area.H/4, 1))
+	listArea, detailArea := msg.Area.CutTop(listRows + draw.EdgeRows)
+	s.list.Layout(len(s.rows), listArea)
 	id := s.rows[s.list.Cursor].ID
 	document := ui.Document{Name: string(id), Version: s.run.Version, Write: s.writeItem}
 	if item := s.Item(); item == nil {
 		document.Name += " closed"
-	} else { // Writing a large plan is slow, and an open item changes only when its agent is asked or answers.
+	} else {
+		// Writing a large plan is slow, so an open item is written again only when its own content has changed.
 		document.Version = item.ContentVersion
 	}
-	s.detail.Layout(document, rest)
+	s.detail.Layout(document, detailArea)
 }
 
 func (s *Screen) writeItem(page *draw.Page) {
@@ -139,13 +143,13 @@ func (s *Screen) writeItem(page *draw.Page) {
 	if item.Kind == core.PlanItem || item.Kind == core.PermissionItem || item.Kind == core.QuestionItem {
 		return
 	}
-	// One word in the footer does not explain these options.
+	// For the other kinds of item, one word in the footer does not explain an option.
 	options := slices.DeleteFunc(s.answerKeys(), func(binding keys.Binding) bool { return !binding.Enabled })
 	if len(options) > 0 {
 		page.Section("What you can do")
 	}
 	for _, option := range options {
-		lead := draw.Attention.Paint(key(option.Action)) + " " + draw.Fit(option.Hint, 8)
+		lead := draw.Attention.Paint(key(option.Action)) + " " + draw.Fit(option.Hint, hintWidth)
 		page.Add(lead, draw.Faint.Paint(explain(item, option)))
 	}
 }
@@ -168,59 +172,64 @@ func (s *Screen) Draw(frame *ui.Frame) []string {
 	if len(s.rows) == 0 {
 		return box.Draw([]string{draw.Faint.Paint("Nothing needs you.")}, s.list.Area().W, s.list.Area().H)
 	}
-	whoWidth := widestWho(s.rows)
+	subjectWidth := widestSubject(s.rows)
 	rows := s.list.Draw(box, s.host.Tints, func(i, width int) string {
 		item := &s.rows[i]
 		if s.run.Item(item.ID) != nil {
-			return drawRow(frame, item, whoWidth, width)
+			return drawRow(frame, item, subjectWidth, width)
 		}
-		left := "· " + draw.Fit(draw.Line(item.Kind), kindWidth) + draw.Fit(who(item), whoWidth+2) + draw.Line(item.Title)
+		// The item has been closed.
+		kind := draw.Fit(draw.Line(item.Kind), kindWidth)
+		subject := draw.Fit(subjectOf(item), subjectWidth+2)
+		left := "· " + kind + subject + draw.Line(item.Title)
 		return draw.Faint.Paint(draw.Spread(left, draw.Line(s.run.History.Outcome(item.ID)), width))
 	})
 	selected := s.rows[s.list.Cursor]
 	return append(rows, s.detail.Draw(draw.Box{
-		Title: draw.Bold.Paint(draw.Line(selected.Kind)),
-		Note:  draw.Faint.Paint(draw.Line(selected.ID)),
-		Foot:  draw.Heading.Paint(s.host.Keys.First(keys.ReadOn)) + draw.Faint.Paint(" read on"),
-		Alert: s.Item() != nil,
+		Title:       draw.Bold.Paint(draw.Line(selected.Kind)),
+		Note:        draw.Faint.Paint(draw.Line(selected.ID)),
+		BottomRight: draw.Heading.Paint(s.host.Keys.First(keys.ReadOn)) + draw.Faint.Paint(" read on"),
+		Alert:       s.Item() != nil,
 	})...)
 }
 
-// DrawStrip draws the first few items in a small box, which other screens include.
+// DrawStrip draws the first few items in a small box, which other screens include. The hint is shown in the box's top
+// edge, and may be empty.
 func DrawStrip(frame *ui.Frame, items []view.Item, area ui.Rect, hint string) []string {
 	box := draw.Box{Title: draw.Bold.Paint("Inbox"), Note: draw.Yellow.Paint(hint), Alert: true}
 	width, height := box.Inside(area.W, area.H)
 	if more := len(items) - height; more > 0 {
-		box.Foot, items = draw.Yellow.Paint(fmt.Sprintf("%d more", more)), items[:height]
+		box.BottomRight, items = draw.Yellow.Paint(fmt.Sprintf("%d more", more)), items[:height]
 	}
 	var rows []string
 	for i := range items {
-		rows = append(rows, drawRow(frame, &items[i], widestWho(items), width))
+		rows = append(rows, drawRow(frame, &items[i], widestSubject(items), width))
 	}
 	return box.Draw(rows, area.W, area.H)
 }
 
-const kindWidth = 12
+// These are the widths of the column of the items' kinds, and of the column of the options' hints.
+const kindWidth, hintWidth = 12, 8
 
-// who names the task that an item is about, or else its agent.
-func who(item *view.Item) string {
+// subjectOf names the task that an item is about, or else its agent.
+func subjectOf(item *view.Item) string {
 	return draw.Cut(draw.Line(cmp.Or(string(item.Task), string(item.Agent))), label.LongestID)
 }
 
-func widestWho(items []view.Item) int {
+func widestSubject(items []view.Item) int {
 	widest := 0
 	for i := range items {
-		widest = max(widest, draw.Width(who(&items[i])))
+		widest = max(widest, draw.Width(subjectOf(&items[i])))
 	}
 	return widest
 }
 
-func drawRow(frame *ui.Frame, item *view.Item, whoWidth, width int) string {
+func drawRow(frame *ui.Frame, item *view.Item, subjectWidth, width int) string {
 	kind := draw.Yellow.Paint(draw.Fit(draw.Line(item.Kind), kindWidth))
-	asker := draw.Bold.Paint(draw.Fit(who(item), whoWidth))
-	left := draw.Attention.Paint("▲ ") + kind + draw.Join("  ", asker, draw.Line(item.Title))
+	subject := draw.Bold.Paint(draw.Fit(subjectOf(item), subjectWidth))
+	left := draw.Attention.Paint("▲ ") + kind + draw.Join("  ", subject, draw.Line(item.Title))
 	note := fmt.Sprintf("%4s", frame.Age(item.Opened))
-	// The title matters more than the number of tasks that wait.
+	// The number of tasks that wait is shown only if the title need not be cut for it.
 	blocks := "blocks " + text.Count(item.Blocks, "task") + " " + note
 	if item.Blocks > 0 && draw.Width(left+blocks) < width {
 		note = blocks

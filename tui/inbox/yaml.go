@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// toYAML writes a value with the names and the order of its JSON.
+// toYAML encodes a value as YAML. The keys have the same names and the same order as in the value's JSON.
 func toYAML(value any) (string, error) {
 	data, err := json.Marshal(value)
 	if err != nil {
@@ -19,10 +19,12 @@ func toYAML(value any) (string, error) {
 	var out strings.Builder
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	err = errors.Join(encoder.Encode(nodeOf(gjson.ParseBytes(data))), encoder.Close())
+	node := nodeOf(gjson.ParseBytes(data))
+	err = errors.Join(encoder.Encode(node), encoder.Close())
 	return out.String(), err
 }
 
+// nodeOf converts a JSON value to a YAML node.
 func nodeOf(value gjson.Result) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.SequenceNode}
 	switch {

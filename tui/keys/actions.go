@@ -33,6 +33,9 @@ var (
 	shell    = &Section{Title: "A shell in a workspace"}
 )
 
+// Each call of add below gives an action's name in the configuration, its default keys, its hint for the footer, its
+// rank in the footer, and its help text.
+
 // Actions that work on every screen.
 var (
 	Inbox     = anywhere.add("inbox", "i", "inbox", Urgent, "Go to the most urgent item, in any run or repository")

@@ -60,9 +60,9 @@ type Binding struct {
 	Rank Rank
 	// Label replaces the key's name in the footer.
 	Label string
-	// Quiet is how long the key waits before it runs. If another letter is typed in that time, the key is taken to be part
-	// of a word, and does nothing. If Quiet is zero, the key runs at once.
-	Quiet time.Duration
+	// Delay is how long the key waits before it runs. If another letter is typed in that time, the key is taken to be
+	// part of a word, and does nothing. If Delay is zero, the key runs at once.
+	Delay time.Duration
 	// Run is given the position of the pressed key among the action's keys.
 	Run func(nth int)
 }
@@ -115,15 +115,16 @@ func (b Binding) RankIf(condition bool, rank Rank) Binding {
 	return b
 }
 
-// Answers marks a key that decides something at once, so that it does nothing as part of a typed word.
+// Answers marks a key that decides something without asking again. It gives the binding a Delay, so that the key does
+// nothing as part of a typed word.
 func (b Binding) Answers() Binding {
-	b.Quiet = 350 * time.Millisecond
+	b.Delay = 350 * time.Millisecond
 	return b
 }
 
 // OpensAnswer is [Binding.Answers] for a key that only opens a dialog. Its wait is shorter.
 func (b Binding) OpensAnswer() Binding {
-	b.Quiet = 200 * time.Millisecond
+	b.Delay = 200 * time.Millisecond
 	return b
 }
 
@@ -136,13 +137,13 @@ func NewMap(configured map[string][]string) (Map, error) {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(configured)) {
 		action, keyNames := actionNamed(name), configured[name]
-		bad := slices.IndexFunc(keyNames, func(key string) bool { return !Valid(key) })
+		firstInvalid := slices.IndexFunc(keyNames, func(key string) bool { return !Valid(key) })
 		switch {
 		case action == nil:
 			errs = append(errs, fmt.Errorf("keys: there is no action %q; the help screen lists them", name))
-		case bad >= 0:
-			errs = append(errs,
-				fmt.Errorf("keys: %s: %q is not a key; write one as in x, X, ctrl+x, enter or f2", name, keyNames[bad]))
+		case firstInvalid >= 0:
+			key := keyNames[firstInvalid]
+			errs = append(errs, fmt.Errorf("keys: %s: %q is not a key; write one as in x, X, ctrl+x, enter or f2", name, key))
 		default:
 			m.changed[action] = keyNames
 		}
@@ -188,5 +189,6 @@ func Valid(name string) bool {
 	for _, modifier := range []string{"ctrl+", "alt+", "shift+"} {
 		name = strings.TrimPrefix(name, modifier)
 	}
-	return slices.Contains(strings.Fields(namedKeys), name) || utf8.RuneCountInString(draw.Line(name)) == 1
+	isCharacter := utf8.RuneCountInString(draw.Line(name)) == 1
+	return isCharacter || slices.Contains(strings.Fields(namedKeys), name)
 }

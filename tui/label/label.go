@@ -83,7 +83,8 @@ func RunState(state core.RunState) string {
 // RunBadge returns a run's state in bold capitals.
 func RunBadge(state core.RunState) string {
 	_, style := runStyle(state)
-	return draw.Bold.Paint(style.Paint(strings.ToUpper(draw.Line(state))))
+	capitals := strings.ToUpper(draw.Line(state))
+	return draw.Bold.Paint(style.Paint(capitals))
 }
 
 // Flags lists a run's or a task's flags.
@@ -123,7 +124,8 @@ func backendName(backend core.Backend) string {
 	}
 	// Some providers name their usual model and effort "default", which tells a reader nothing.
 	choices := slices.DeleteFunc([]string{backend.Model, backend.Effort}, func(s string) bool { return s == "default" })
-	return draw.Line(draw.Join(" ", append([]string{backend.Provider}, choices...)...))
+	words := append([]string{backend.Provider}, choices...)
+	return draw.Line(draw.Join(" ", words...))
 }
 
 // RunsOn says what an agent runs on. Its worker comes first, so that it is the last to be cut off.
@@ -157,9 +159,9 @@ func Pull(pull *core.PullStatus) string {
 	return draw.Cyan.Paint(draw.Line(pull.Label()))
 }
 
-// Branch returns the tree lines for the i-th of n children: those that lead to the child, and those that continue below
-// it.
-func Branch(i, n int) (own, below string) {
+// TreeLines returns the lines that draw a tree, for the i-th of n children. The result own goes in front of the child's
+// row, and below goes in front of the rows under that child.
+func TreeLines(i, n int) (own, below string) {
 	if i == n-1 {
 		return "└ ", "  "
 	}

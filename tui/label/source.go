@@ -22,10 +22,11 @@ func SourceName(source watch.Source) string {
 		return "proof"
 	}
 	what := "check"
-	if source.Check.Purpose != core.OnAttempt {
+	if source.Check.Purpose != core.OnAttempt { // The check of an attempt is the usual kind, and needs no other word.
 		what = draw.Line(source.Check.Purpose) + " check"
 	}
-	return draw.Join(draw.Dot, what, draw.Faint.Paint(draw.Line(strings.Join(source.Check.Commands, "; "))))
+	commands := draw.Line(strings.Join(source.Check.Commands, "; "))
+	return draw.Join(draw.Dot, what, draw.Faint.Paint(commands))
 }
 
 // SourceState returns a mark for a source's state. Unless the source is at work, it also returns a few words.
@@ -35,7 +36,7 @@ func SourceState(source watch.Source) (mark, words string) {
 		return ArtifactMark, draw.Faint.Paint(draw.Size(source.Artifact.Size))
 	case source.Agent != nil:
 		return agentState(source.Agent.State)
-	case source.Running:
+	case source.Running: // This case and those below are for a check.
 		return TaskMark(core.TaskChecking), ""
 	case source.Outcome == view.CheckPassed && source.Check.Proof: // Only the task's page says what the proof found.
 		return draw.Faint.Paint("✓"), draw.Faint.Paint("finished")

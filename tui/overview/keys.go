@@ -24,8 +24,8 @@ func (s *Screen) treeKeys() []keys.Binding {
 	}
 	return []keys.Binding{
 		keys.OpenRow.Does(func() { s.focusPane(s.stream()) }),
-		keys.Expand.Does(func() { s.tree.expand(true) }),
-		keys.Collapse.Does(func() { s.tree.expand(false) }),
+		keys.Expand.Does(func() { s.tree.setExpanded(true) }),
+		keys.Collapse.Does(func() { s.tree.setExpanded(false) }),
 	}
 }
 
@@ -59,11 +59,11 @@ func (s *Screen) taskKeys() []keys.Binding {
 	if task == nil {
 		task = &view.Task{} // An empty task allows nothing.
 	}
-	to, onWorker := s.recipient(), task.Worker != ""
+	to := s.recipient()
+	onWorker := task.Worker != ""
 	return []keys.Binding{
-		keys.Message.Does(func() { s.message(to, false) }).
-			RankIf(to == "" && (s.run.Chat == nil || !s.run.Chat.Allowed.Talk), keys.Hidden),
-		keys.Interrupt.Does(func() { s.message(to, true) }),
+		keys.Message.Does(func() { s.message(to, dialogs.Queued) }).RankIf(to == "" && !s.canTalk(), keys.Hidden),
+		keys.Interrupt.Does(func() { s.message(to, dialogs.Interrupting) }),
 		keys.TakeOver.Does(func() { s.routes.TakeOver(task.ID) }).If(task.Allowed.TakeOver),
 		keys.TakeOver.Does(func() { s.refuseTakeOver(task) }).If(onWorker).WithRank(keys.Hidden),
 		keys.RetryTask.Does(func() { dialogs.RetryTask(s.host, s.run, task) }).
@@ -73,7 +73,8 @@ func (s *Screen) taskKeys() []keys.Binding {
 	}
 }
 
-// recipient returns the address that a message would be sent to from the current focus, if there is one.
+// recipient returns the address that a message would be sent to from the current focus. It is empty if nobody
+// there can take a message.
 func (s *Screen) recipient() string {
 	agent, task := s.run.Source(s.stream()).Agent, s.Task()
 	switch {
@@ -87,12 +88,17 @@ func (s *Screen) recipient() string {
 	return ""
 }
 
-func (s *Screen) message(to string, now bool) {
+// canTalk reports whether the run is a conversation that takes a message, or that a message would reopen.
+func (s *Screen) canTalk() bool { return s.run.Chat != nil && s.run.Chat.Allowed.Talk }
+
+// message opens the dialog for a message. If to is empty, the message goes to the run's conversation. If that is not
+// possible either, a dialog says what the person can do instead.
+func (s *Screen) message(to string, delivery dialogs.Delivery) {
 	if to != "" {
-		dialogs.Message(s.host, s.run, to, now)
+		dialogs.Message(s.host, s.run, to, delivery)
 		return
 	}
-	if s.run.Chat != nil && s.run.Chat.Allowed.Talk {
+	if s.canTalk() {
 		dialogs.Say(s.host, s.run, nil).Show()
 		return
 	}
@@ -101,7 +107,8 @@ func (s *Screen) message(to string, now bool) {
 		s.host.ShowRefusal(title, "Move to an agent or a task that has not finished.")
 		return
 	}
-	dialog := s.host.ShowRefusal(title, "The run has ended. To ask for changes, press "+s.host.Keys.First(keys.Revise)+".")
+	about := "The run has ended. To ask for changes, press " + s.host.Keys.First(keys.Revise) + "."
+	dialog := s.host.ShowRefusal(title, about)
 	dialog.Shortcuts = func() []keys.Binding {
 		return []keys.Binding{keys.Revise.Does(func() { dialogs.Revise(s.host, s.run, s.ShowTiles) })}
 	}
@@ -111,6 +118,6 @@ func (s *Screen) refuseTakeOver(task *view.Task) {
 	dialog := s.host.ShowRefusal("Cannot take "+string(task.ID)+" over",
 		"Its workspace is on the worker "+task.Worker+". To write to its agent, press "+s.host.Keys.First(keys.Message)+".")
 	dialog.Shortcuts = func() []keys.Binding {
-		return []keys.Binding{keys.Message.Does(func() { s.message(string(task.ID), false) })}
+		return []keys.Binding{keys.Message.Does(func() { s.message(string(task.ID), dialogs.Queued) })}
 	}
 }

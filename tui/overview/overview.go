@@ -25,12 +25,13 @@ const minTreeWidth, maxTreeWidth = 34, 56
 // A screen with fewer rows than this shows no inbox items.
 const minHeightForInbox = 12
 
+// focus is the part of the screen that gets the keys. It also decides what the main area, beside the tree, shows.
 type focus int
 
 const (
-	onTiles focus = iota
-	onTree
-	onDetail // The detail is the page or pane beside the tree.
+	onTiles  focus = iota // The main area shows the panes of the agents and checks that are at work.
+	onTree                // The main area shows the page or the pane of the tree's selected row.
+	onDetail              // The main area shows the same as for onTree, but gets the keys itself.
 )
 
 // Routes are the functions that the screen calls to open other screens.
@@ -66,7 +67,7 @@ func New(host *ui.Host, run *watch.Run, routes Routes) *Screen {
 	}
 }
 
-// stream identifies the pane that the focus is on, if it is on one.
+// stream identifies the pane of the selected tile or row. It is empty if that has no pane. See [watch.Source].
 func (s *Screen) stream() string {
 	if s.focus == onTiles {
 		return s.tiles.selected
@@ -74,6 +75,7 @@ func (s *Screen) stream() string {
 	return s.tree.selected().stream
 }
 
+// pane returns the pane of the selected tile or row, or nil.
 func (s *Screen) pane() *pane.Pane { return s.tiles.panes[s.stream()] }
 
 // Task returns the task that has the focus, or nil.
@@ -102,7 +104,7 @@ func (s *Screen) Update(msg ui.Message) {
 	case ui.Layout:
 		s.layout(msg)
 	case ui.Hide:
-		s.tiles.show(nil, ui.Rect{}, "", false)
+		s.tiles.hideAll()
 	case ui.Move:
 		s.move(msg)
 	case ui.Wheel:
@@ -142,7 +144,7 @@ func (s *Screen) click(msg ui.Click) {
 		s.focus = onTree
 	case s.inboxArea.Has(msg.X, msg.Y):
 		lastLine := s.inboxArea.H - draw.EdgeRows - 1
-		line := max(min(msg.Y-s.inboxArea.Y-1, lastLine), 0)
+		line := max(min(s.inboxArea.RowInBox(msg.Y), lastLine), 0) // A click on an edge counts for the nearest item.
 		s.routes.OpenItem(s.run.Inbox[line].ID)
 	case stream != "":
 		s.focusPane(stream)
@@ -151,7 +153,7 @@ func (s *Screen) click(msg ui.Click) {
 	}
 }
 
-// focusPane moves the focus to a stream's tile, or if it has none to where it shows beside the tree.
+// focusPane moves the focus to a stream's tile. If the stream has no tile, the focus goes to the detail.
 func (s *Screen) focusPane(stream string) {
 	s.focus = onDetail
 	if slices.Contains(s.tiles.streams, stream) {
@@ -170,11 +172,12 @@ func (s *Screen) focusTree() {
 // cycle moves the focus through the tree and the tiles, and wraps around.
 func (s *Screen) cycle(by int) {
 	// Stop 0 is the tree, and the others are the tiles. With no tiles, the run's page is a stop in their place.
-	stops, at := max(len(s.tiles.streams), 1)+1, 0
+	stops := 1 + max(len(s.tiles.streams), 1)
+	at := 0
 	if s.focus == onTiles {
 		at = s.tiles.position() + 1
 	}
-	at = (at + by + stops) % stops
+	at = ui.Cycle(at, by, stops)
 	if at == 0 {
 		s.focusTree()
 		return
@@ -186,18 +189,21 @@ func (s *Screen) cycle(by int) {
 func (s *Screen) layout(msg ui.Layout) {
 	s.hasKeys = msg.Focused
 	s.tree.refresh()
-	// A tile whose agent has finished stays for as long as the person is busy with it.
+	// The selected tile stays after its agent has finished, while the person has zoomed in, has a dialog open or has
+	// scrolled back.
 	focused := s.pane()
-	s.tiles.refresh(s.focus == onTiles && focused != nil && (s.zoomed || !s.hasKeys || !focused.Following()))
+	inUse := focused != nil && (s.zoomed || !s.hasKeys || !focused.Following())
+	s.tiles.refresh(s.focus == onTiles && inUse)
 	s.divide(msg.Area)
 	s.tree.layout(s.treeArea)
 
 	var streams []string
 	var focusedStream string
 	switch stream := s.stream(); {
-	case s.mainArea.W == 0 || stream == "":
+	case s.mainArea.W == 0 || stream == "": // No pane shows.
 	case s.focus != onTiles || s.zoomed:
-		s.tiles.perPage, streams = 1, []string{stream}
+		s.tiles.perPage = 1
+		streams = []string{stream}
 	default:
 		s.tiles.perPage = ui.TilesIn(s.mainArea)
 		streams = s.tiles.page()
@@ -215,11 +221,13 @@ func (s *Screen) layout(msg ui.Layout) {
 func (s *Screen) divide(area ui.Rect) {
 	s.inboxArea = ui.Rect{}
 	if items := len(s.run.Inbox); items > 0 && area.H >= minHeightForInbox && !s.zoomed {
-		area, s.inboxArea = area.CutBottom(min(items, area.H/6) + draw.EdgeRows)
+		itemRows := min(items, area.H/6)
+		area, s.inboxArea = area.CutBottom(itemRows + draw.EdgeRows)
 	}
 	switch {
 	case area.W >= sideBySideWidth && !s.zoomed:
-		s.treeArea, s.mainArea = area.CutLeft(min(max(area.W*3/10, minTreeWidth), maxTreeWidth))
+		treeWidth := min(max(area.W*3/10, minTreeWidth), maxTreeWidth)
+		s.treeArea, s.mainArea = area.CutLeft(treeWidth)
 	case s.focus == onTree:
 		s.treeArea, s.mainArea = area.CutLeft(area.W)
 	default:

@@ -19,16 +19,17 @@ type tiles struct {
 	selected string   // selected is one of the streams, or empty if there are none.
 	perPage  int
 
-	panes map[string]*pane.Pane // panes holds the panes in view and those that keep their place, by stream.
+	panes map[string]*pane.Pane // panes holds the panes by stream. See hideAllBut for which hidden ones are kept.
 	shown []string              // shown lists the streams whose panes are in view.
 	grid  ui.Grid
 }
 
+// position returns the index of the selected tile in streams.
 func (t *tiles) position() int { return max(slices.Index(t.streams, t.selected), 0) }
 
 // refresh gives a tile to each agent and check that is at work. With keepSelected, the selected tile stays too.
 func (t *tiles) refresh(keepSelected bool) {
-	was := t.position()
+	oldPosition := t.position()
 	// Tiles are in the order of their tasks. Agents without a task come first, and checks without one last.
 	order := map[string]int{}
 	t.streams = t.streams[:0]
@@ -36,7 +37,8 @@ func (t *tiles) refresh(keepSelected bool) {
 		if _, added := order[stream]; added {
 			return
 		}
-		t.streams, order[stream] = append(t.streams, stream), orderWithoutTask
+		t.streams = append(t.streams, stream)
+		order[stream] = orderWithoutTask
 		if task := t.run.Task(task); task != nil {
 			order[stream] = task.Number
 		}
@@ -52,7 +54,7 @@ func (t *tiles) refresh(keepSelected bool) {
 	}
 	slices.SortStableFunc(t.streams, func(a, b string) int { return cmp.Compare(order[a], order[b]) })
 	if _, stays := order[t.selected]; !stays {
-		t.selectAt(was)
+		t.selectAt(oldPosition)
 	}
 }
 
@@ -69,19 +71,30 @@ func (t *tiles) page() []string {
 	return t.streams[first:min(first+t.perPage, len(t.streams))]
 }
 
-// show lays out the panes of these streams and hides all others. The focused stream may be empty.
-func (t *tiles) show(streams []string, area ui.Rect, focused string, bare bool) {
+// hideAll takes every pane out of view.
+func (t *tiles) hideAll() { t.hideAllBut(nil) }
+
+// hideAllBut takes the panes of all other streams out of view. It drops a hidden pane, unless that is the selected one
+// or is a transcript that the person has scrolled back.
+func (t *tiles) hideAllBut(streams []string) {
 	for stream, hidden := range t.panes {
 		if slices.Contains(streams, stream) {
 			continue
 		}
 		hidden.Update(ui.Hide{})
-		keepsPlace := !hidden.Following() && t.run.Source(stream).Artifact == nil
-		if !keepsPlace && stream != t.selected {
+		scrolledBack := !hidden.Following() && t.run.Source(stream).Artifact == nil
+		if !scrolledBack && stream != t.selected {
 			delete(t.panes, stream)
 		}
 	}
-	t.shown, t.grid = append(t.shown[:0], streams...), nil
+	t.shown = append(t.shown[:0], streams...)
+	t.grid = nil
+}
+
+// show lays out the panes of these streams and hides all others. The focused stream may be empty. With bare, the panes
+// are drawn without their sides.
+func (t *tiles) show(streams []string, area ui.Rect, focused string, bare bool) {
+	t.hideAllBut(streams)
 	if len(streams) == 0 {
 		return
 	}
@@ -100,7 +113,7 @@ func (t *tiles) show(streams []string, area ui.Rect, focused string, bare bool) 
 	}
 }
 
-// at returns the stream of the pane at a position, if there is one.
+// at returns the stream of the pane at a position. It is empty if there is no pane.
 func (t *tiles) at(x, y int) string {
 	for _, stream := range t.shown {
 		if t.panes[stream].Area().Has(x, y) {

@@ -27,7 +27,7 @@ type tree struct {
 	// version is the run's version when the rows were last listed.
 	version int
 	rows    []row
-	// expanded says which tasks show their streams. The empty id stands for the run itself.
+	// expanded says which tasks show their agents, checks and artifacts. The empty id stands for the run itself.
 	expanded map[core.TaskID]bool
 	// taskCount counts the rows that are tasks.
 	taskCount int
@@ -48,8 +48,8 @@ type rowKey struct {
 
 type row struct {
 	rowKey
-	// branch is the tree drawing in front of the row, and below is the drawing in front of the lines under it.
-	branch, below string
+	// treeLines are drawn in front of the row, and treeLinesBelow in front of the lines under it.
+	treeLines, treeLinesBelow string
 	// proposed is set for a task that so far exists only in a proposed plan.
 	proposed *view.Task
 }
@@ -79,14 +79,17 @@ func (t *tree) refresh() {
 
 // rebuild lists the rows, and keeps the cursor on the row that it was on.
 func (t *tree) rebuild() {
-	was := t.selected().rowKey
+	selectedKey := t.selected().rowKey
+	// The agents without a task are always listed. Those of a task are listed while it is expanded.
 	agents := map[core.TaskID][]string{}
 	for _, agent := range t.run.Agents {
 		if agent.Task == "" || t.expanded[agent.Task] {
 			agents[agent.Task] = append(agents[agent.Task], string(agent.ID))
 		}
 	}
-	t.version, t.rows, t.idWidth = t.run.Version, append(t.rows[:0], row{}), 0
+	t.version = t.run.Version
+	t.rows = append(t.rows[:0], row{}) // The first row is the run's own.
+	t.idWidth = 0
 	t.hasCriticalPath = slices.ContainsFunc(t.run.Tasks, func(task *view.Task) bool { return task.Critical })
 	t.addStreams("", agents[""], "")
 	tasks := t.taskRows()
@@ -96,20 +99,22 @@ func (t *tree) rebuild() {
 		if name != "" {
 			t.rows = append(t.rows, row{rowKey: rowKey{group: name}})
 		}
-		for i, task := range group {
+		for i, r := range group {
 			if name != "" {
-				task.branch, task.below = label.Branch(i, len(group))
+				r.treeLines, r.treeLinesBelow = label.TreeLines(i, len(group))
 			}
-			task.group = "" // Only the row of a group's heading has the group in its key.
-			t.rows = append(t.rows, task)
-			t.idWidth = max(t.idWidth, min(draw.Width(task.branch+draw.Line(task.task)), label.LongestID))
-			t.addStreams(task.task, agents[task.task], task.below)
+			r.group = "" // Only the row of a group's heading has the group in its key.
+			t.rows = append(t.rows, r)
+			idWidth := draw.Width(r.treeLines + draw.Line(r.task))
+			t.idWidth = max(t.idWidth, min(idWidth, label.LongestID))
+			t.addStreams(r.task, agents[r.task], r.treeLinesBelow)
 		}
 	}
 	t.SetCount(len(t.rows))
-	t.selectRow(was)
+	t.selectRow(selectedKey)
 }
 
+// taskRows returns a row for each task of the run, and then one for each task that is only proposed.
 func (t *tree) taskRows() []row {
 	rows := make([]row, 0, len(t.run.Tasks))
 	for _, task := range t.run.Tasks {
@@ -127,7 +132,8 @@ func (t *tree) taskRows() []row {
 	return rows
 }
 
-// grouped gathers the tasks of each group at the place of its first task.
+// grouped splits tasks into their groups, in the order of each group's first task. A task without a group is a group
+// of its own.
 func grouped(tasks []row) [][]row {
 	var groups [][]row
 	position := map[string]int{}
@@ -143,7 +149,9 @@ func grouped(tasks []row) [][]row {
 	return groups
 }
 
-func (t *tree) addStreams(task core.TaskID, streams []string, indent string) {
+// addStreams adds a row for each of the agents. If the task is expanded, it also adds its checks and its artifacts.
+func (t *tree) addStreams(task core.TaskID, agents []string, indent string) {
+	streams := agents
 	if t.expanded[task] {
 		for _, check := range t.run.History.Checks(task, t.run.Seq) {
 			streams = append(streams, string(check.ID))
@@ -153,13 +161,13 @@ func (t *tree) addStreams(task core.TaskID, streams []string, indent string) {
 		}
 	}
 	for i, stream := range streams {
-		own, _ := label.Branch(i, len(streams))
-		t.rows = append(t.rows, row{rowKey: rowKey{task: task, stream: stream}, branch: indent + own})
+		own, _ := label.TreeLines(i, len(streams))
+		t.rows = append(t.rows, row{rowKey: rowKey{task: task, stream: stream}, treeLines: indent + own})
 	}
 }
 
-// expand shows or hides the streams of the task under the cursor.
-func (t *tree) expand(expanded bool) {
+// setExpanded shows or hides the streams of the task under the cursor.
+func (t *tree) setExpanded(expanded bool) {
 	selected := t.selected()
 	if selected.group != "" {
 		return
@@ -188,7 +196,7 @@ func (t *tree) draw(frame *ui.Frame, tints draw.Tints, focused bool) []string {
 		box.Note = draw.Yellow.Paint("proposed")
 	}
 	if t.hasCriticalPath {
-		box.Foot = draw.Faint.Paint("◆ longest chain")
+		box.BottomRight = draw.Faint.Paint("◆ longest chain")
 	}
 	return t.Draw(box, tints, func(i, width int) string { return t.drawRow(frame, t.rows[i], width) })
 }
@@ -196,7 +204,7 @@ func (t *tree) draw(frame *ui.Frame, tints draw.Tints, focused bool) []string {
 func (t *tree) drawRow(frame *ui.Frame, r row, width int) string {
 	switch {
 	case r.stream != "":
-		return drawSource(draw.Faint.Paint(r.branch), t.run.Source(r.stream), width)
+		return drawSource(draw.Faint.Paint(r.treeLines), t.run.Source(r.stream), width)
 	case r.group != "":
 		return draw.Faint.Paint("┌ " + draw.Line(r.group))
 	case r.task == "":
@@ -205,16 +213,16 @@ func (t *tree) drawRow(frame *ui.Frame, r row, width int) string {
 	return t.drawTask(frame, r, width)
 }
 
-func drawSource(branch string, source watch.Source, width int) string {
+func drawSource(treeLines string, source watch.Source, width int) string {
 	mark, state := label.SourceState(source)
 	name := label.SourceName(source)
 	if source.Agent != nil {
 		name += " " + draw.Faint.Paint(label.RunsOn(source.Agent))
 	}
-	if !source.Running && source.Artifact == nil {
+	if !source.Running && source.Artifact == nil { // For an agent or a check that has ended, the mark says enough.
 		state = ""
 	}
-	return draw.Spread(branch+mark+" "+name, state, width)
+	return draw.Spread(treeLines+mark+" "+name, state, width)
 }
 
 func (t *tree) drawTask(frame *ui.Frame, r row, width int) string {
@@ -227,15 +235,23 @@ func (t *tree) drawTask(frame *ui.Frame, r row, width int) string {
 	if task.Critical {
 		critical = draw.Faint.Paint("◆")
 	} else if t.hasCriticalPath {
-		critical = " "
+		critical = " " // This lines the title up with those of the marked tasks.
 	}
-	lead, id, title := draw.Faint.Paint(r.branch)+mark+" ", draw.Bold.Paint(draw.Line(task.ID)), draw.Line(task.Title)
-	left, secondLine := lead+id+" "+critical, "\n"+draw.Faint.Paint(r.below)+"  "+title
-	if !t.twoLineTasks {
-		idWidth := max(min(t.idWidth, width/3+2)-draw.Width(r.branch), 1)
-		left, secondLine = lead+draw.Fit(id, idWidth)+" "+critical+" "+title, ""
+	lead := draw.Faint.Paint(r.treeLines) + mark + " "
+	id := draw.Bold.Paint(draw.Line(task.ID))
+	title := draw.Line(task.Title)
+	var left, secondLine string
+	if t.twoLineTasks {
+		left = lead + id + " " + critical
+		secondLine = "\n" + draw.Faint.Paint(r.treeLinesBelow) + "  " + title
+	} else {
+		columnWidth := min(t.idWidth, width/3+2)
+		idWidth := max(columnWidth-draw.Width(r.treeLines), 1)
+		left = lead + draw.Fit(id, idWidth) + " " + critical + " " + title
 	}
-	note := draw.Cut(t.taskNote(frame, task), max(width/3, width-draw.Width(left)-1))
+	// The note gets the room that is left, but may take a third of the row in any case.
+	noteWidth := max(width-draw.Width(left)-1, width/3)
+	note := draw.Cut(t.taskNote(frame, task), noteWidth)
 	return draw.Spread(left, note, width) + secondLine
 }
 
@@ -261,6 +277,7 @@ func (t *tree) taskNote(frame *ui.Frame, task *view.Task) string {
 	return draw.Faint.Paint(draw.Line(task.Status))
 }
 
+// waitsFor says why a pending task has not started. It is empty if no dependency or delegation is missing.
 func (t *tree) waitsFor(task *view.Task) string {
 	unmerged := slices.DeleteFunc(slices.Clone(task.DependsOn), func(id core.TaskID) bool {
 		dependency := t.run.Task(id)

@@ -28,7 +28,7 @@ func (w Writer) Item(item *view.Item) (mustRead int) {
 		mustRead = w.scopeRequest(item)
 	case item.Kind == core.QuestionItem:
 		w.question(item)
-	case !item.Refused.IsZero():
+	case !item.Refused.IsZero(): // The sandbox has refused something that a command needed.
 		mustRead = w.sandboxOffer(item)
 	case item.FailedAttempts > 0 && task != nil:
 		w.Text("", draw.Bold, item.Title)
@@ -87,7 +87,8 @@ func (w Writer) question(item *view.Item) {
 func (w Writer) titleAndDetail(item *view.Item) {
 	w.Text("", draw.Bold, item.Title)
 	w.Gap()
-	if !strings.HasSuffix(item.Title, strings.TrimSpace(item.Detail)) {
+	titleHasDetail := strings.HasSuffix(item.Title, strings.TrimSpace(item.Detail))
+	if !titleHasDetail {
 		w.Text("", draw.Plain, item.Detail)
 	}
 	var names, workers []string
@@ -127,7 +128,8 @@ func (w Writer) plan(proposal *view.Proposal) {
 	}
 	for _, task := range plan.Tasks {
 		w.Gap()
-		w.Add(draw.Heading.Paint(draw.Cut(draw.Line(task.ID), w.Width/3))+"  ", draw.Bold.Paint(draw.Clean(task.Title)))
+		id := draw.Cut(draw.Line(task.ID), w.Width/3)
+		w.Add(draw.Heading.Paint(id)+"  ", draw.Bold.Paint(draw.Clean(task.Title)))
 		w.Prose("  ", draw.Join("\n", task.Objective, task.Constraints))
 		w.Fact("  kind", kindOf(task))
 		w.Fact("  after", draw.List(task.DependsOn))
@@ -138,6 +140,7 @@ func (w Writer) plan(proposal *view.Proposal) {
 	}
 }
 
+// asker names who has made a request, as the start of a sentence.
 func (w Writer) asker(item *view.Item) string {
 	if item.Agent == "" {
 		return "A check"
@@ -169,8 +172,9 @@ func (w Writer) permission(item *view.Item) (mustRead int) {
 	// The detail may start with the request, which is already written.
 	detail := strings.TrimSpace(strings.TrimPrefix(item.Detail, strings.TrimSpace(request)))
 	for line := range strings.Lines(detail) {
-		line = draw.Reveal(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
-		w.Code("", draw.Language("diff").Paint(line))
+		line = strings.TrimSuffix(line, "\n")
+		line = strings.ReplaceAll(line, "\t", "    ")
+		w.Code("", draw.Language("diff").Paint(draw.Reveal(line)))
 	}
 	w.Gap()
 	if dir := item.Request.Dir; dir != "" && dir != item.Request.Root {

@@ -25,7 +25,7 @@ const (
 // Result writes the run as a whole: its result first, then what a reader should know, and what it cost.
 func (w Writer) Result() {
 	run := w.Run
-	wholeGoal := GoalStart(w.Page, run.Goal)
+	wholeGoalShown := GoalStart(w.Page, run.Goal)
 	w.Gap()
 	outcome := draw.Join(draw.Dot, label.RunBadge(run.State), label.Merged(run.Run), label.Flags(run.Flags))
 	w.Add(label.RunMark(run.State)+" ", outcome)
@@ -42,7 +42,7 @@ func (w Writer) Result() {
 	w.finalReview()
 	w.Gap()
 	w.origin()
-	if !wholeGoal {
+	if !wholeGoalShown {
 		w.Section("The whole goal")
 		w.Prose("", text.Shorten(run.Goal, longestText))
 	}
@@ -60,7 +60,9 @@ func GoalStart(page *draw.Page, goal string) (whole bool) {
 	whole = len(rows) <= goalRows && draw.Lines(goal) == 1
 	if len(rows) > goalRows {
 		// The last row is made too wide, so that Cut ends it with an ellipsis.
-		rows[goalRows-1] = draw.Cut(rows[goalRows-1]+" "+rows[goalRows]+draw.Spaces(page.Width), page.Width)
+		last := goalRows - 1
+		tooWide := rows[last] + " " + rows[last+1] + draw.Spaces(page.Width)
+		rows[last] = draw.Cut(tooWide, page.Width)
 		rows = rows[:goalRows]
 	}
 	page.Rows = append(page.Rows, rows...)
@@ -86,6 +88,7 @@ func (w Writer) advice() string {
 	return fmt.Sprintf("Press %s to try again with more instructions.", key(keys.Revise))
 }
 
+// providers writes which providers the run is waiting for, and what is left of their quotas.
 func (w Writer) providers() {
 	now := w.Run.Now().Local()
 	for _, wait := range w.Run.Waits {
@@ -163,7 +166,7 @@ func (w Writer) finalReview() {
 	}
 	w.checks(final.Checks)
 	for _, command := range final.PassedEarlier {
-		w.check(true, command, "passed when the last task was checked")
+		w.check(label.PassMark(true), command, "passed when the last task was checked")
 	}
 	if len(reviews) > 0 {
 		w.Section("Review of the whole result")
@@ -179,12 +182,13 @@ func (w Writer) agents() {
 		children[agent.Parent] = append(children[agent.Parent], agent)
 	}
 	rows := [][]string{{"agent", "task", "cost", "time", "turns", "on"}}
+	// add appends the rows of an agent's descendants. The agents that no other agent started have the empty parent.
 	var add func(parent core.AgentID, indent string)
 	add = func(parent core.AgentID, indent string) {
 		siblings := children[parent]
-		delete(children, parent)
+		delete(children, parent) // No agent is visited twice, even if the log names a cycle of parents.
 		for i, agent := range siblings {
-			own, below := label.Branch(i, len(siblings))
+			own, below := label.TreeLines(i, len(siblings))
 			if parent == "" {
 				own, below = "", ""
 			}

@@ -23,11 +23,11 @@ const (
 	outputHead, outputTail = 3, 8
 )
 
-// Writer writes about a run on a page. It names the keys as the person has set them.
+// Writer writes about a run on a page. Most of its methods are named for the part of a document that they write.
 type Writer struct {
 	*draw.Page
 	Run  *watch.Run
-	Keys keys.Map
+	Keys keys.Map // Keys lets the text name the keys as the person has set them.
 }
 
 // Task writes all that is known of a task.
@@ -80,13 +80,14 @@ func proofOf(t *view.Task) string {
 	if t.Proof.State != core.ProofProven {
 		return draw.Line(draw.Join(": ", string(t.Proof.State), t.Proof.Reason))
 	}
-	said := "proven: the tests fail without the change"
+	description := "proven: the tests fail without the change"
 	if n := len(t.Proof.Untested); n > 0 {
-		said += ", but do not notice a fault in " + text.Count(n, "line")
+		description += ", but do not notice a fault in " + text.Count(n, "line")
 	}
-	return said
+	return description
 }
 
+// agentLabel returns an agent's name for people, or its id if the run has no such agent.
 func (w Writer) agentLabel(id core.AgentID) string {
 	if agent := w.Run.Agent(id); agent != nil {
 		return draw.Line(agent.Label)
@@ -106,6 +107,7 @@ func (w Writer) criteria(t *view.Task) {
 		w.Section("Done when")
 	}
 	for i, criterion := range t.Criteria {
+		// A criterion is pending until a review judges it, and is met only if every review that judges it says so.
 		mark, met := label.TaskMark(core.TaskPending), true
 		var evidence []string
 		for _, review := range reviews {
@@ -122,7 +124,8 @@ func (w Writer) criteria(t *view.Task) {
 
 // attempts writes a task's latest attempts, newest first.
 func (w Writer) attempts(t *view.Task, count int) {
-	for i := len(t.Attempts) - 1; i >= max(len(t.Attempts)-count, 0); i-- {
+	oldest := max(len(t.Attempts)-count, 0)
+	for i := len(t.Attempts) - 1; i >= oldest; i-- {
 		w.Section(fmt.Sprintf("Attempt %d, by %s", i+1, w.agentLabel(t.Attempts[i].Agent)))
 		w.attempt(t.Attempts[i])
 	}
@@ -145,8 +148,12 @@ func (w Writer) attempt(a view.Attempt) {
 	}
 	w.reviews(a.Reviews)
 	rejection := a.Rejection
-	if rejection == nil || rejection.By == core.ByReview || (rejection.By == core.ByCheck && len(a.Checks) > 0) {
-		return // The checks or the reviews above have said why.
+	if rejection == nil {
+		return
+	}
+	explainedAbove := rejection.By == core.ByReview || (rejection.By == core.ByCheck && len(a.Checks) > 0)
+	if explainedAbove {
+		return
 	}
 	w.Text(label.PassMark(false)+" ", draw.Plain, rejection.Summary)
 	writeFindings(w.Page, rejection.Findings)
@@ -191,7 +198,7 @@ func (w Writer) checks(results []core.CheckResult) {
 		case !result.Passed:
 			note += fmt.Sprint(", exit ", result.Exit)
 		}
-		w.check(result.Passed, result.Command, note)
+		w.check(label.PassMark(result.Passed), result.Command, note)
 		if !result.Passed {
 			w.checkOutput(result.Output)
 		}
@@ -199,8 +206,8 @@ func (w Writer) checks(results []core.CheckResult) {
 	}
 }
 
-func (w Writer) check(passed bool, command, note string) {
-	w.Add(label.PassMark(passed)+" ", draw.Cyan.Paint(draw.Reveal(command))+" "+draw.Faint.Paint(note))
+func (w Writer) check(mark, command, note string) {
+	w.Add(mark+" ", draw.Cyan.Paint(draw.Reveal(command))+" "+draw.Faint.Paint(note))
 }
 
 func (w Writer) checkOutput(output string) {

@@ -35,6 +35,7 @@ func TestChangesLeaveTheScreenAsAWholeFrameWould(t *testing.T) {
 		rows = slices.Clone(rows)
 		top := random.IntN(height)
 		part := rows[top : top+1+random.IntN(height-top)]
+		// A part of the screen scrolls up, scrolls down or stays, and then a few rows change.
 		switch by := random.IntN(len(part)); random.IntN(3) {
 		case 0:
 			copy(part, part[by:])
@@ -52,7 +53,8 @@ func TestChangesLeaveTheScreenAsAWholeFrameWould(t *testing.T) {
 		got, want := screen.Rows(), whole.Rows()
 		whole.Close()
 		if !slices.Equal(got, want) {
-			t.Fatalf("at step %d the screen is\n%s\nand should be\n%s", step, strings.Join(got, "\n"), strings.Join(want, "\n"))
+			t.Fatalf("at step %d the screen is\n%s\nand should be\n%s",
+				step, strings.Join(got, "\n"), strings.Join(want, "\n"))
 		}
 	}
 }

@@ -1,7 +1,7 @@
 // Package paint writes frames to a terminal.
 //
 // Bubble Tea reads the keys and sets the terminal's modes, but its renderer parses and compares every cell of a pane
-// that has scrolled, which was half of the UI's work while agents print. This package compares rows as strings, and
+// that has scrolled. That would double the UI's work while agents print. This package compares rows as strings, and
 // has the terminal scroll the rows that have only moved.
 package paint
 
@@ -21,8 +21,8 @@ type Frame struct {
 	Cursor *tea.Cursor // If Cursor is nil, the cursor is hidden.
 }
 
-// Terminal is the output that Bubble Tea is given, with a view that is always empty. It paints the latest frame
-// whenever Bubble Tea has the alternate screen, and paints it again after Bubble Tea has erased that.
+// Terminal is the output that Bubble Tea writes to. Bubble Tea's own view is always empty. Terminal paints the latest
+// frame while the alternate screen is showing, and paints it again after Bubble Tea has erased the screen.
 // It is safe for concurrent use.
 type Terminal struct {
 	file *os.File
@@ -33,7 +33,7 @@ type Terminal struct {
 	wanted  Frame       // wanted is the latest frame.
 	shown   []string    // shown is nil if the screen's content is not known.
 	cursor  *tea.Cursor // cursor is the one that the terminal shows. It is nil while the cursor is hidden.
-	buffer  []byte
+	buffer  []byte      // buffer is reused for the output of each frame.
 }
 
 // New returns a terminal that writes to a file.
@@ -53,16 +53,17 @@ func (t *Terminal) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	lastIndex := func(sequence string) int { return bytes.LastIndex(p, []byte(sequence)) }
-	entered, left := lastIndex(ansi.SetModeAltScreenSaveCursor), lastIndex(ansi.ResetModeAltScreenSaveCursor)
-	if left >= 0 && t.active {
+	enteredAt, leftAt := lastIndex(ansi.SetModeAltScreenSaveCursor), lastIndex(ansi.ResetModeAltScreenSaveCursor)
+	if leftAt >= 0 && t.active { // Painting has changed these two modes, so they are restored for the person's shell.
 		_, _ = t.file.WriteString(ansi.SetCursorStyle(0) + ansi.SetModeAutoWrap) // The write below reports a failure.
 	}
 	// The two are equal only if p has neither sequence. Otherwise the later one counts.
-	if entered != left {
-		t.active = entered > left
+	if enteredAt != leftAt {
+		t.active = enteredAt > leftAt
 	}
 	n, err := t.file.Write(p)
-	if entered >= 0 || lastIndex(ansi.EraseEntireScreen) >= 0 || lastIndex(ansi.EraseScreenBelow) >= 0 {
+	erased := lastIndex(ansi.EraseEntireScreen) >= 0 || lastIndex(ansi.EraseScreenBelow) >= 0
+	if enteredAt >= 0 || erased {
 		t.shown = nil
 		t.flush()
 	}
@@ -96,35 +97,48 @@ func (t *Terminal) flush() {
 	if !t.active {
 		return
 	}
-	cursor, whole := t.wanted.Cursor, t.shown == nil
+	cursor := t.wanted.Cursor
+	repaintsAll := t.shown == nil
 	out := t.buffer[:0]
-	out = append(out, ansi.ResetModeTextCursorEnable...)
-	// The sequence above hides the cursor. It lies before start, so it is written only if start is set to 0 below.
-	start := len(out)
-	out = appendChanges(out, t.shown, t.wanted.Rows)
-	sameCursor := (cursor == nil && t.cursor == nil) || (cursor != nil && t.cursor != nil && *cursor == *t.cursor)
-	if len(out) == start && sameCursor {
-		return
+	if t.cursor != nil || repaintsAll {
+		out = append(out, ansi.ResetModeTextCursorEnable...) // The cursor is hidden while it moves.
 	}
-	if t.cursor != nil || whole {
-		start = 0 // The cursor is hidden while it moves.
+	lengthBefore := len(out)
+	out = appendChanges(out, t.shown, t.wanted.Rows)
+	if len(out) == lengthBefore && sameCursor(cursor, t.cursor) {
+		return
 	}
 	if cursor != nil {
 		out = appendMove(out, cursor.X, cursor.Y)
-		if whole || t.cursor == nil || t.cursor.Shape != cursor.Shape {
+		if repaintsAll || t.cursor == nil || t.cursor.Shape != cursor.Shape {
 			// The styles 2, 4 and 6 are a block, an underline and a bar that do not blink.
 			out = append(out, ansi.SetCursorStyle(2*int(cursor.Shape)+2)...)
 		}
 		out = append(out, ansi.SetModeTextCursorEnable...)
 	}
-	t.shown, t.cursor, t.buffer = t.wanted.Rows, cursor, out
+	t.shown, t.cursor = t.wanted.Rows, cursor
+	t.buffer = out
 	// A failure to write is ignored. If the terminal has gone, its input ends, and that ends the program.
-	// Colours beyond the basic 16 start with "38;", "48;" or "58;", and may have to be converted.
-	if t.profile >= colorprofile.ANSI && !bytes.Contains(out, []byte("8;")) {
-		_, _ = t.file.Write(out[start:]) // It has only the colours that every terminal has.
-		return
+	_, _ = t.file.Write(t.convertColours(out))
+}
+
+// sameCursor reports whether two cursors are equal, or are both hidden.
+func sameCursor(a, b *tea.Cursor) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return *a == *b
+}
+
+// convertColours returns output that uses only the colours that the terminal has.
+func (t *Terminal) convertColours(out []byte) []byte {
+	// Colours beyond the basic 16 start with "38;", "48;" or "58;".
+	onlyBasicColours := !bytes.Contains(out, []byte("8;"))
+	if onlyBasicColours && t.profile >= colorprofile.ANSI {
+		return out
 	}
 	var converted bytes.Buffer
-	_, _ = (&colorprofile.Writer{Forward: &converted, Profile: max(t.profile, colorprofile.ASCII)}).Write(out[start:])
-	_, _ = t.file.Write(converted.Bytes())
+	writer := colorprofile.Writer{Forward: &converted, Profile: max(t.profile, colorprofile.ASCII)}
+	_, _ = writer.Write(out) // A write to a buffer never fails.
+	return converted.Bytes()
 }

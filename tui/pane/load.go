@@ -22,7 +22,8 @@ func (p *Pane) stop() {
 	if p.ctx != nil {
 		p.cancel()
 	}
-	p.ctx, p.loading = nil, false
+	p.ctx = nil
+	p.readBlocked = false
 }
 
 // load starts whatever reading the pane needs next.
@@ -30,6 +31,7 @@ func (p *Pane) load() {
 	if !p.run.Reachable() {
 		return
 	}
+	// After a new connection to the daemon, everything is read again.
 	if repo := p.run.Repo; repo != nil && repo.Connections != p.connection {
 		p.stop()
 		p.connection, p.loaded = repo.Connections, false
@@ -38,15 +40,17 @@ func (p *Pane) load() {
 		p.start()
 	}
 	player := p.run.Player
-	wantsOlder := p.retry != nil || (p.feed.NearStart() && !p.Following())
+	replayMoved := player != nil && !p.loadedAt.Equal(player.Now)
+	wantsOlder := p.pendingAttempt != nil || (p.feed.NearStart() && !p.Following())
 	switch {
-	case p.loading || p.source.Artifact != nil:
-	case !p.loaded || (player != nil && !p.loadedAt.Equal(player.Now)):
+	case p.readBlocked:
+	case p.source.Artifact != nil: // An artifact is read only once, by start.
+	case !p.loaded || replayMoved:
 		p.loadTail()
 	case wantsOlder && p.feed.Start() > 0 && p.feed.Size() < feed.MaxWindow:
 		p.loadOlder()
-	case p.retry != nil:
-		p.retry = nil
+	case p.pendingAttempt != nil:
+		p.pendingAttempt = nil
 		p.host.ShowNotice("That is as far back as this pane goes; `muster transcript` has everything.")
 	}
 }
@@ -57,9 +61,9 @@ func (p *Pane) start() {
 	switch {
 	case p.source.Artifact != nil && !p.loaded:
 		p.loadArtifact()
-	case p.source.Artifact != nil:
+	case p.source.Artifact != nil: // An artifact never changes.
 	case p.Following():
-		p.loaded = false
+		p.loaded = false // This has load read the end again, and skip what was printed meanwhile.
 	case p.loaded && p.run.Live():
 		p.follow()
 	}
@@ -69,17 +73,18 @@ func (p *Pane) start() {
 func (p *Pane) read(req api.OutputRequest, done func(api.Part)) {
 	ctx, archive := p.ctx, p.run.Archive
 	req.Run, req.Stream = string(p.run.Trace), p.source.Stream
-	p.loading = true
+	p.readBlocked = true
 	ui.Fetch(ctx, p.host, func() (api.Part, error) { return archive.Output(ctx, req) }, func(part api.Part, err error) {
 		// After a failure, the pane stays as it is until it next comes into view.
 		p.host.Fail(err)
 		if err == nil {
-			p.loading = false
+			p.readBlocked = false
 			done(part)
 		}
 	})
 }
 
+// loadTail loads the end of the transcript, and follows it in a live run. In a replay, it ends at the moment in view.
 func (p *Pane) loadTail() {
 	req := api.OutputRequest{Max: feed.Tail}
 	if player := p.run.Player; player != nil {
@@ -122,34 +127,40 @@ func (p *Pane) loadOlder() {
 	before := p.feed.Start()
 	p.read(api.OutputRequest{Before: &before, Max: max(p.feed.Size(), feed.Tail)}, func(part api.Part) {
 		if part.Start >= before {
-			p.loading = true // There is no more to be had, so the pane must not ask again.
+			p.readBlocked = true // There is no more to be had, so the pane must not ask again.
 			return
 		}
 		if p.feed.Start() == before {
 			p.feed.Prepend(part)
 		}
-		if p.retry != nil && p.retry() {
-			p.retry = nil
+		if p.pendingAttempt != nil {
+			p.withOlderPages(p.pendingAttempt)
 		}
 	})
 }
 
 func (p *Pane) loadArtifact() {
-	ctx, archive, artifact := p.ctx, p.run.Archive, *p.source.Artifact
+	ctx, archive := p.ctx, p.run.Archive
+	artifact := *p.source.Artifact
 	isLog := p.run.IsCheckLog(artifact.ID)
-	p.loading = true
-	ui.Fetch(ctx, p.host, func() (*feed.Feed, error) {
+	read := func() (*feed.Feed, error) {
 		var part api.Part
 		for _, entry := range readArtifact(ctx, archive, artifact, isLog) {
 			part.Data = transcript.Append(part.Data, entry)
 		}
 		loaded := feed.New(isLog)
 		loaded.Reset(part)
-		if !isLog {
+		if !isLog { // A log opens at its end, and any other artifact at its start.
 			loaded.Rewind()
 		}
 		return loaded, nil
-	}, func(loaded *feed.Feed, _ error) { p.feed, p.loading, p.loaded = loaded, false, true })
+	}
+	p.readBlocked = true
+	ui.Fetch(ctx, p.host, read, func(loaded *feed.Feed, _ error) {
+		p.feed = loaded
+		p.readBlocked = false
+		p.loaded = true
+	})
 }
 
 // readArtifact returns an artifact in the form of a transcript. A check's log is shown as it was printed, and any other

@@ -22,10 +22,10 @@ var ScrolledBack = draw.Yellow.Paint("▼ scrolled back")
 
 // Pane is a screen for one source. It reads the source only while it is in view.
 type Pane struct {
-	// Bare leaves out the sides of the box. Title replaces the source's name, and Foot is a note in the bottom edge.
-	// The owner sets them before a layout.
-	Bare        bool
-	Title, Foot string
+	// The owner sets these three before a layout.
+	Bare  bool   // Bare leaves out the sides of the box.
+	Title string // Title replaces the source's name, unless it is empty.
+	Foot  string // Foot is a note in the bottom edge.
 
 	host     *ui.Host
 	run      *watch.Run
@@ -35,15 +35,15 @@ type Pane struct {
 	layout   ui.Layout
 	rows     []string
 
-	ctx        context.Context // ctx is nil while the pane is out of view.
-	cancel     context.CancelFunc
-	connection int       // connection is the number of the daemon's connection that the feed was loaded from.
-	loaded     bool      // The feed holds the artifact, or the end of the transcript.
-	loading    bool      // No read may start, because one is under way, has failed or has found nothing more.
-	loadedAt   time.Time // In a replay, loadedAt is the moment that is loaded.
-	// retry is called after each load of older output, until it returns true. It is nil unless a search or a jump to the
-	// start is waiting for older output.
-	retry func() bool
+	ctx         context.Context // ctx is nil while the pane is out of view.
+	cancel      context.CancelFunc
+	connection  int       // connection is the number of the daemon's connection that the feed was loaded from.
+	loaded      bool      // The feed holds the artifact, or the end of the transcript.
+	readBlocked bool      // No read may start, because one is under way, has failed or has found nothing more.
+	loadedAt    time.Time // In a replay, loadedAt is the moment that is loaded.
+	// pendingAttempt is a search or a jump to the start that needs older output. It is called after each load of older
+	// output, until it returns true. It is nil if nothing is waiting.
+	pendingAttempt func() bool
 }
 
 // New returns a pane for a stream of a run.
@@ -69,8 +69,8 @@ func (p *Pane) Keys() []keys.Binding {
 		keys.Unfold.Does(func() { p.feed.Unfold(!p.feed.Unfolded()) }).If(isAgent),
 		keys.Search.Does(p.askSearch),
 		keys.Terminal.Does(func() { p.terminal.shown = !p.terminal.shown }).If(isAgent),
-		keys.Copy.Does(func() { p.host.Copy(p.feed.Text(false)) }),
-		keys.CopyAll.Does(func() { p.host.Copy(p.feed.Text(true)) }),
+		keys.Copy.Does(func() { p.host.Copy(p.feed.VisibleText()) }),
+		keys.CopyAll.Does(func() { p.host.Copy(p.feed.Text()) }),
 	}
 }
 
@@ -78,13 +78,14 @@ func (p *Pane) Keys() []keys.Binding {
 func (p *Pane) Update(msg ui.Message) {
 	switch msg := msg.(type) {
 	case ui.Layout:
-		p.layout, p.source = msg, p.run.Source(p.source.Stream)
+		p.layout = msg
+		p.source = p.run.Source(p.source.Stream)
 		p.rows = p.visibleRows()
 		p.load()
 	case ui.Hide:
 		p.stop()
 	case ui.Move:
-		p.scroll(msg.By(p.layout.Area.H - 3))
+		p.scroll(msg.By(p.layout.Area.H - draw.EdgeRows - 1)) // One row stays in view after a move by a page.
 	case ui.Wheel:
 		p.scroll(msg.Rows)
 	}
@@ -110,9 +111,9 @@ func (p *Pane) visibleRows() []string {
 }
 
 func (p *Pane) scroll(by int) {
-	p.retry = nil
+	p.pendingAttempt = nil
 	switch {
-	case p.terminal.shown:
+	case p.terminal.shown: // The terminal does not scroll.
 	case by == ui.Far:
 		p.feed.Follow()
 	case by == -ui.Far:
@@ -127,9 +128,10 @@ func (p *Pane) scroll(by int) {
 
 // withOlderPages tries something, and tries it again after loading each older page until it succeeds.
 func (p *Pane) withOlderPages(attempt func() bool) {
-	p.retry = nil
-	if !attempt() {
-		p.retry = attempt
+	p.pendingAttempt = nil
+	succeeded := attempt()
+	if !succeeded {
+		p.pendingAttempt = attempt
 	}
 }
 
@@ -141,9 +143,11 @@ func (p *Pane) askSearch() {
 	})
 }
 
+// find goes to the next older (-1) or newer (1) match. It loads older output if the window has no older match.
 func (p *Pane) find(direction int) {
 	p.withOlderPages(func() bool {
-		if p.feed.Find(direction) {
+		found := p.feed.Find(direction)
+		if found {
 			return true
 		}
 		exhausted := direction > 0 || p.feed.Start() == 0
@@ -167,20 +171,20 @@ func (p *Pane) Draw(*ui.Frame) []string {
 		runsOn, usage = draw.Faint.Paint(label.RunsOn(agent)), usageOf(agent)
 	}
 	box := draw.Box{
-		Title:   draw.Join(draw.Dot, name, runsOn),
-		Note:    draw.Join(draw.Dot, state, usage),
-		Foot:    draw.Join(draw.Dot, p.position(), draw.Faint.Paint(p.Foot)),
-		Focused: p.layout.Focused,
-		Alert:   mark == label.TaskMark(core.TaskBlocked),
-		Bare:    p.Bare,
+		Title:       draw.Join(draw.Dot, name, runsOn),
+		Note:        draw.Join(draw.Dot, state, usage),
+		BottomRight: draw.Join(draw.Dot, p.statusNotes(), draw.Faint.Paint(p.Foot)),
+		Focused:     p.layout.Focused,
+		Alert:       mark == label.TaskMark(core.TaskBlocked), // The agent needs the person, or has been taken over.
+		Bare:        p.Bare,
 	}
 	// The corners, the spaces around the two texts and one column of line between them take seven columns.
 	tooWide := func() bool { return draw.Width(box.Title+box.Note)+7 > p.layout.Area.W }
 	if tooWide() {
-		box.Title, box.Under = name, runsOn
+		box.Title, box.BottomLeft = name, runsOn
 	}
 	if tooWide() && state != "" {
-		box.Note, box.Under = state, draw.Join(draw.Dot, runsOn, usage)
+		box.Note, box.BottomLeft = state, draw.Join(draw.Dot, runsOn, usage)
 	}
 	return box.Draw(p.rows, p.layout.Area.W, p.layout.Area.H)
 }
@@ -193,12 +197,13 @@ func usageOf(agent *view.Agent) string {
 	return draw.Faint.Paint(draw.Join(" · ", context, label.Cost(agent.Spent)))
 }
 
-// position says which part of the source shows.
-func (p *Pane) position() string {
+// statusNotes returns the notes for the bottom edge: the search, the scroll position, the queued messages and the
+// progress of the agent's plan.
+func (p *Pane) statusNotes() string {
 	if p.terminal.shown {
 		return draw.Cyan.Paint("terminal")
 	}
-	var query, place, steps, queued string
+	var query, scrollNote, steps, queued string
 	if agent := p.source.Agent; agent != nil && len(agent.Queued) > 0 {
 		queued = draw.Yellow.Paint(text.Count(len(agent.Queued), "message") + " queued")
 	}
@@ -207,12 +212,12 @@ func (p *Pane) position() string {
 	}
 	switch {
 	case p.source.Artifact != nil && p.feed.More():
-		place = draw.Attention.Paint("▼ more")
+		scrollNote = draw.Attention.Paint("▼ more")
 	case p.source.Artifact == nil && !p.Following():
-		place = ScrolledBack
+		scrollNote = ScrolledBack
 	}
 	if done, all := p.feed.Progress(); all > 0 {
 		steps = draw.Faint.Paint(fmt.Sprintf("%d of %d steps", done, all))
 	}
-	return draw.Join(draw.Dot, query, place, queued, steps)
+	return draw.Join(draw.Dot, query, scrollNote, queued, steps)
 }

@@ -28,10 +28,12 @@ func (t *terminal) close() {
 func (t *terminal) rows(source *feed.Feed, width, height int) []string {
 	if t.screen == nil || t.width != width || t.height != height {
 		t.close()
-		t.screen, t.width, t.height = term.NewScreen(width, height), width, height
+		t.screen = term.NewScreen(width, height)
+		t.width, t.height = width, height
 	}
 	output := source.Terminal(t.offset)
-	_, _ = t.screen.Write(output[max(len(output)-feed.Tail, 0):]) // It fails only once the screen is closed.
+	output = output[max(len(output)-feed.Tail, 0):] // Older output would scroll off the screen anyway.
+	_, _ = t.screen.Write(output)                   // It fails only once the screen is closed.
 	t.offset = source.End()
 	rows := t.screen.Rows()
 	if strings.TrimSpace(strings.Join(rows, "")) == "" {

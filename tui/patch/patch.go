@@ -40,13 +40,17 @@ func Parse(diff string) (lines []Line) {
 		line = strings.TrimRight(line, "\r\n")
 		switch {
 		case strings.HasPrefix(line, "@@ "):
-			oldLine, newLine, inHunk = numberAfter(line, " -"), numberAfter(line, " +"), true
+			oldLine = numberAfter(line, " -")
+			newLine = numberAfter(line, " +")
+			inHunk = true
 			lines = append(lines, Line{Kind: Hunk, Number: newLine, Text: line})
 		case strings.HasPrefix(line, "diff "):
 			inHunk = false
 		case !inHunk:
 			word, _, _ := strings.Cut(line, " ")
-			if word != "index" && word != "---" && word != "+++" && line != "new file mode 100644" {
+			namesFile := word == "index" || word == "---" || word == "+++"
+			isUsualMode := line == "new file mode 100644"
+			if !namesFile && !isUsualMode {
 				lines = append(lines, Line{Kind: Remark, Text: line})
 			}
 		case strings.HasPrefix(line, "+"):
@@ -55,7 +59,7 @@ func Parse(diff string) (lines []Line) {
 		case strings.HasPrefix(line, "-"):
 			lines = append(lines, Line{Kind: Removed, Number: oldLine, Text: line[1:]})
 			oldLine++
-		case strings.HasPrefix(line, `\`):
+		case strings.HasPrefix(line, `\`): // The line says that the file has no line break at its end.
 			lines = append(lines, Line{Kind: Remark, Text: line})
 		default:
 			lines = append(lines, Line{Kind: Context, Number: newLine, Text: strings.TrimPrefix(line, " ")})
@@ -68,7 +72,8 @@ func Parse(diff string) (lines []Line) {
 // numberAfter returns the line number that follows a sign in a hunk's header, such as "@@ -3,7 +3,8 @@".
 func numberAfter(header, sign string) int {
 	_, rest, _ := strings.Cut(header, sign)
-	n, _ := strconv.Atoi(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))])
+	digits := len(rest) - len(strings.TrimLeft(rest, "0123456789"))
+	n, _ := strconv.Atoi(rest[:digits]) // A header without a number gives 0.
 	return n
 }
 
@@ -82,18 +87,22 @@ type Renderer struct {
 
 // Draw returns the rows of a line, each w columns wide.
 func (r Renderer) Draw(l Line, w int) []string {
-	code, number := draw.Clean(text.Shorten(l.Text, longestLine)), ""
+	code := draw.Clean(text.Shorten(l.Text, longestLine))
+	var number string
 	if r.Digits > 0 {
 		number = fmt.Sprintf("%*d ", r.Digits, l.Number)
 	}
 	lead, tint := draw.Faint.Paint(number)+"  ", draw.Plain
 	switch l.Kind {
 	case Hunk, Remark:
-		return []string{draw.Fit(draw.Faint.Paint(draw.Spaces(len(number))+draw.Line(code)), w)}
+		row := draw.Spaces(len(number)) + draw.Line(code)
+		return []string{draw.Fit(draw.Faint.Paint(row), w)}
 	case Added:
-		lead, tint, code = draw.Green.Paint(number+"+ "), r.Tints.Added, r.Syntax.Paint(code)
+		lead, tint = draw.Green.Paint(number+"+ "), r.Tints.Added
+		code = r.Syntax.Paint(code)
 	case Removed:
-		lead, tint, code = draw.Red.Paint(number+"- "), r.Tints.Removed, r.paintRemoved(code)
+		lead, tint = draw.Red.Paint(number+"- "), r.Tints.Removed
+		code = r.paintRemoved(code)
 	default:
 		code = r.Syntax.Paint(code)
 	}

@@ -7,7 +7,8 @@ import (
 
 func TestParse(t *testing.T) {
 	got := Parse(
-		"diff --git a/x b/x\nold mode 100644\nindex 1..2\n--- a/x\n+++ b/x\n@@ -7,2 +9 @@ f(a +1)\n same\r\n--- a comment\n+++ b\n\\ No newline at end of file\n",
+		"diff --git a/x b/x\nold mode 100644\nindex 1..2\n--- a/x\n+++ b/x\n" +
+			"@@ -7,2 +9 @@ f(a +1)\n same\r\n--- a comment\n+++ b\n\\ No newline at end of file\n",
 	)
 	want := []Line{{Remark, 0, "old mode 100644"}, {Hunk, 9, "@@ -7,2 +9 @@ f(a +1)"}, {Context, 9, "same"},
 		{Removed, 8, "-- a comment"}, {Added, 10, "++ b"}, {Remark, 0, `\ No newline at end of file`}}

@@ -30,17 +30,14 @@ type Screen struct {
 
 // Preview asks the daemon what a pull request for the run would be, and then shows that.
 func Preview(host *ui.Host, run *watch.Run, routes Routes) {
-	// The dialog is sent at once, without asking. It stays open only if the request fails, so that the person can retry.
-	dialog := host.Confirm("Pull request", "Nothing is pushed until you have read it.", func() {
+	host.RequestInDialog("Pull request", "Nothing is pushed until you have read it.", func() {
 		req := api.PullRequest{Run: string(run.Trace)}
 		ui.Call(host, run.Repo.Client, api.PreviewPull, req, func(preview api.PullPreview) {
-			if run.Context.Err() == nil {
+			if run.Context.Err() == nil { // The run is still open.
 				routes.Show(&Screen{host: host, run: run, preview: preview, leave: routes.Leave})
 			}
 		})
 	})
-	dialog.Verb = "try again"
-	dialog.Send()
 }
 
 // Keys implements [ui.Screen].
@@ -56,10 +53,13 @@ func (s *Screen) push() {
 	ctx, client := s.host.Context, s.run.Repo.Client
 	req := api.PullRequest{Run: string(s.run.Trace), Commit: s.preview.Commit}
 	s.sent = true
-	ui.Request(s.host, func() (core.Status, error) { return api.OpenPull.Do(ctx, client, req) }, func(core.Status) {
+	open := func() (core.Status, error) { return api.OpenPull.Do(ctx, client, req) }
+	opened := func(core.Status) {
 		s.leave()
 		s.host.ShowNotice("The branch is being pushed. The status bar shows the pull request.")
-	}, func() { s.sent = false })
+	}
+	refused := func() { s.sent = false }
+	ui.Request(s.host, open, opened, refused)
 }
 
 // Update implements [ui.Screen].

@@ -16,7 +16,12 @@ import (
 )
 
 const (
+	// runsPerLoad is how many runs are loaded at first.
 	runsPerLoad = 100
+	// allRuns is the limit that asks for every run.
+	allRuns = 0
+	// mustReload is a count of changes that a repository never has, so it forces a new request.
+	mustReload = 0
 	// maxTasks is how many tasks the page about a run lists.
 	maxTasks = 200
 	// From this width on, a run's row shows its progress and its cost.
@@ -34,9 +39,9 @@ type Screen struct {
 	filter   string
 	selected core.TraceID // selected is the run under the cursor, or the one that the cursor goes to after a load.
 
-	// limit is how many runs the latest request asked for. Zero asks for all.
+	// limit is how many runs the latest request asked for.
 	limit   int
-	changes int // changes is the value of repo.Changes at the latest request. Setting it to zero forces a new request.
+	changes int // changes is the value of repo.Changes at the latest request, or mustReload.
 	loading bool
 	loaded  bool
 
@@ -52,7 +57,8 @@ func New(host *ui.Host, repo *watch.Repository, open func(core.TraceID)) *Screen
 
 // Enter loads the list again, with the cursor on a run.
 func (s *Screen) Enter(trace core.TraceID) {
-	s.selected, s.changes = trace, 0
+	s.selected = trace
+	s.changes = mustReload
 	s.applyFilter()
 }
 
@@ -74,8 +80,9 @@ func (s *Screen) Keys() []keys.Binding {
 func (s *Screen) setFilter(words string) {
 	s.filter = words
 	// A filter searches all runs, so they must all be loaded.
-	if words != "" && s.limit != 0 {
-		s.limit, s.changes = 0, 0
+	if words != "" && s.limit != allRuns {
+		s.limit = allRuns
+		s.changes = mustReload
 	}
 	s.applyFilter()
 }
@@ -91,11 +98,12 @@ func (s *Screen) applyFilter() {
 	s.list.Cursor = max(at, 0)
 	s.list.SetCount(len(s.listed))
 	// While a forced request is still to be made, the selected run may be missing from the list, and must be kept.
-	if s.changes != 0 {
+	if s.changes != mustReload {
 		s.noteSelection()
 	}
 }
 
+// noteSelection remembers which run is under the cursor.
 func (s *Screen) noteSelection() {
 	s.selected = ""
 	if len(s.listed) > 0 {
@@ -117,15 +125,19 @@ func (s *Screen) Update(msg ui.Message) {
 
 // load reads the runs when one has changed, and reads more of them when the cursor reaches the last.
 func (s *Screen) load() {
-	atEnd := len(s.all) == s.limit && s.list.Cursor == s.limit-1
-	if s.loading || s.repo.Link != watch.Connected || (s.changes == s.repo.Changes && !atEnd) {
+	mayHaveMore := len(s.all) == s.limit
+	wantsMore := mayHaveMore && s.list.Cursor == s.limit-1
+	upToDate := s.changes == s.repo.Changes && !wantsMore
+	if upToDate || s.loading || s.repo.Link != watch.Connected {
 		return
 	}
-	if atEnd {
+	if wantsMore {
 		s.limit *= 2
 	}
-	s.loading, s.changes = true, s.repo.Changes
-	ctx, client, req := s.host.Context, s.repo.Client, api.RunsRequest{Limit: s.limit}
+	s.loading = true
+	s.changes = s.repo.Changes
+	ctx, client := s.host.Context, s.repo.Client
+	req := api.RunsRequest{Limit: s.limit}
 	read := func() ([]core.Status, error) { return api.Runs.Do(ctx, client, req) }
 	ui.Fetch(ctx, s.host, read, func(all []core.Status, err error) {
 		s.host.Fail(err)
@@ -143,11 +155,11 @@ func (s *Screen) layout(msg ui.Layout) {
 		s.list.Layout(0, msg.Area)
 		return
 	}
-	top, rest := msg.Area.CutTop(min(len(s.listed), msg.Area.H/2) + draw.EdgeRows)
-	s.list.Layout(len(s.listed), top)
+	listArea, pageArea := msg.Area.CutTop(min(len(s.listed), msg.Area.H/2) + draw.EdgeRows)
+	s.list.Layout(len(s.listed), listArea)
 	run := s.listed[s.list.Cursor]
 	write := func(page *draw.Page) { writeRun(page, run) }
-	s.page.Layout(ui.Document{Name: string(run.Trace), Version: int(run.Seq), Write: write}, rest)
+	s.page.Layout(ui.Document{Name: string(run.Trace), Version: int(run.Seq), Write: write}, pageArea)
 }
 
 // Draw implements [ui.Screen].
@@ -191,8 +203,11 @@ func drawRow(frame *ui.Frame, run *core.Status, width int) string {
 	}
 	figures := frame.Age(run.Started) + " ago"
 	if width >= figuresWidth {
-		dollars := draw.Cut(label.Cost(core.Spent{USD: run.Spent.USD, USDPartial: run.Spent.USDPartial}), 9)
-		figures = fmt.Sprintf("%5s %7s %10s", fmt.Sprintf("%d/%d", run.Merged(), len(run.Tasks)), dollars, figures)
+		// The column shows only dollars. It stays empty if only the tokens are known.
+		inDollars := core.Spent{USD: run.Spent.USD, USDPartial: run.Spent.USDPartial}
+		cost := draw.Cut(label.Cost(inDollars), 9)
+		progress := fmt.Sprintf("%d/%d", run.Merged(), len(run.Tasks))
+		figures = fmt.Sprintf("%5s %7s %10s", progress, cost, figures)
 	}
 	state := label.RunMark(run.State) + " " + draw.Fit(label.RunState(run.State), 10)
 	left := state + draw.Faint.Paint(run.Trace.Short()) + "  " + draw.Line(run.Goal)
@@ -207,11 +222,13 @@ func writeRun(page *draw.Page, run *core.Status) {
 		page.Prose("", run.Summary)
 	}
 	page.Gap()
+	// The mark, the status and the spaces between the columns take up to 16 columns.
+	titleWidth := page.Width - label.LongestID - 16
 	rows := [][]string{{"  task", "title", "status"}}
 	for _, task := range run.Tasks[:min(len(run.Tasks), maxTasks)] {
 		rows = append(rows, []string{
 			label.TaskMark(task.Status) + " " + draw.Bold.Paint(draw.Cut(draw.Line(task.ID), label.LongestID)),
-			draw.Cut(draw.Line(task.Title), page.Width-label.LongestID-16),
+			draw.Cut(draw.Line(task.Title), titleWidth),
 			draw.Faint.Paint(string(task.Status)),
 		})
 	}

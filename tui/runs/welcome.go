@@ -14,6 +14,7 @@ import (
 // providerNameWidth is the width to which the providers' names are padded.
 const providerNameWidth = 9
 
+// writeWelcome writes the page for a repository without runs. It says how to start one, and what is still missing.
 func writeWelcome(page *draw.Page, ready api.Readiness, keymap keys.Map) {
 	key := func(action *keys.Action) string { return draw.Heading.Paint(keymap.First(action)) }
 	page.Add("", draw.Bold.Paint("No runs here yet."))
@@ -39,7 +40,7 @@ func writeProviders(page *draw.Page, ready api.Readiness, installKey string) {
 	if len(ready.Providers) > 0 {
 		page.Section("Coding agents")
 	}
-	var available []string
+	var installable []string
 	for _, provider := range ready.Providers {
 		name := draw.Line(provider.Name)
 		name += draw.Spaces(providerNameWidth-draw.Width(name)) + " "
@@ -53,20 +54,20 @@ func writeProviders(page *draw.Page, ready api.Readiness, installKey string) {
 			page.Add(draw.Yellow.Paint("▲ ")+name, "is installed, but muster also needs its adapter. Press "+installKey+
 				" to install that.")
 		case len(provider.Packages) > 0:
-			available = append(available, provider.Name)
+			installable = append(installable, provider.Name)
 		case provider.Install != "":
 			page.Commands(label.TaskMark(core.TaskPending)+" "+name, provider.Install)
 		default:
 			page.Add(label.PassMark(false)+" "+name, draw.Faint.Paint("its program was not found"))
 		}
 	}
-	if len(available) > 0 {
-		page.Add(label.TaskMark(core.TaskPending)+" ", "Press "+installKey+" to install one of: "+draw.List(available))
+	if len(installable) > 0 {
+		page.Add(label.TaskMark(core.TaskPending)+" ", "Press "+installKey+" to install one of: "+draw.List(installable))
 	}
 }
 
-// problemOf returns the reason why no run can start. It leaves out the commands that install providers, because the
-// list of providers has them.
+// problemOf returns the reason why no run can start. If the reason includes commands that install providers, only its
+// first line is returned, because the list of providers says how to install them.
 func problemOf(ready api.Readiness) string {
 	repeated := func(p api.Provider) bool { return p.Install != "" && strings.Contains(ready.Problem, p.Install) }
 	if slices.ContainsFunc(ready.Providers, repeated) {

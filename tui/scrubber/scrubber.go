@@ -54,19 +54,24 @@ func (b *Bar) Update(msg ui.Message) {
 	case ui.Click:
 		left, _, length := b.parts()
 		start, duration := b.span()
-		if x := msg.X - draw.Width(left); msg.Y == b.area.Y && x >= 0 && x <= length {
-			b.run.Player.SeekTime(start.Add(time.Duration(float64(duration) * float64(x) / float64(length))))
+		x := msg.X - draw.Width(left)
+		onTrack := msg.Y == b.area.Y && x >= 0 && x <= length
+		if onTrack {
+			elapsed := time.Duration(float64(duration) * float64(x) / float64(length))
+			b.run.Player.SeekTime(start.Add(elapsed))
 		}
 	}
 }
 
 // span returns when the history starts, and how long it lasts. The duration is never zero, because it is a divisor.
-func (b *Bar) span() (time.Time, time.Duration) {
+func (b *Bar) span() (start time.Time, duration time.Duration) {
 	events := b.run.History.Events
-	return events[0].Time, max(events[len(events)-1].Time.Sub(events[0].Time), 1)
+	start, end := events[0].Time, events[len(events)-1].Time
+	return start, max(end.Sub(start), 1)
 }
 
-// parts returns the texts on either side of the track, and the track's length.
+// parts returns the texts on either side of the track, and the track's length. The track is the line that stands for
+// the whole history. Its length does not count the dot that marks the moment in view.
 func (b *Bar) parts() (left, right string, length int) {
 	player, last := b.run.Player, b.run.History.Last()
 	state := "‖ paused "
@@ -74,7 +79,9 @@ func (b *Bar) parts() (left, right string, length int) {
 		state = "▶ playing"
 	}
 	left = fmt.Sprintf(" %s %4g× ", draw.Bold.Paint(state), player.Speed)
-	right = fmt.Sprintf(" %s  %*d/%d ", player.Now.Local().Format(time.TimeOnly), len(fmt.Sprint(last)), b.run.Seq, last)
+	clock := player.Now.Local().Format(time.TimeOnly)
+	digits := len(fmt.Sprint(last))
+	right = fmt.Sprintf(" %s  %*d/%d ", clock, digits, b.run.Seq, last)
 	return left, right, max(b.area.W-draw.Width(left+right)-1, 1)
 }
 
@@ -82,11 +89,14 @@ func (b *Bar) parts() (left, right string, length int) {
 func (b *Bar) Draw(*ui.Frame) []string {
 	left, right, length := b.parts()
 	start, duration := b.span()
-	at := min(max(int(float64(length)*float64(b.run.Player.Now.Sub(start))/float64(duration)), 0), length)
+	elapsed := b.run.Player.Now.Sub(start)
+	at := int(float64(length) * float64(elapsed) / float64(duration))
+	at = min(max(at, 0), length)
 	track := draw.Magenta.Paint(strings.Repeat("━", at)+"●") + draw.Faint.Paint(strings.Repeat("─", length-at))
 	return draw.Fill([]string{left + track + right, " " + b.latestEvent()}, b.area.W, b.area.H)
 }
 
+// latestEvent describes the last of the main events up to the moment in view.
 func (b *Bar) latestEvent() string {
 	for _, event := range slices.Backward(b.run.History.Until(b.run.Seq)) {
 		if event.Notable() {

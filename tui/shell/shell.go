@@ -53,18 +53,17 @@ func TakeOver(host *ui.Host, run *watch.Run, task core.TaskID, area ui.Rect, rou
 		}
 	}
 	// The dialog takes the keys that are typed while the agent stops. They are meant for the shell, not for the UI.
-	dialog := host.Confirm("Take over "+string(task), "Its agent stops, and you get a shell in its workspace.", func() {
+	host.RequestInDialog("Take over "+string(task), "Its agent stops, and you get a shell in its workspace.", func() {
 		ui.Call(host, run.Repo.Client, api.TakeOver, api.TaskRequest{Run: string(run.Trace), Task: task}, opened)
 	})
-	dialog.Verb = "try again"
-	dialog.Send()
 }
 
 func (s *Screen) start(env []string, area ui.Rect) error {
 	cmd := exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"))
 	cmd.Dir = s.dir
 	cmd.Env = append(cmd.Environ(), env...)
-	shell, err := term.Start(cmd, area.W-2, area.H-2)
+	width, height := draw.Box{Bare: true}.Inside(area.W, area.H)
+	shell, err := term.Start(cmd, width, height)
 	if err != nil {
 		return err
 	}
@@ -79,7 +78,8 @@ func (s *Screen) start(env []string, area ui.Rect) error {
 
 // relay runs in the background, and has the screen drawn whenever the shell has printed.
 func (s *Screen) relay(ctx context.Context) {
-	for ended := s.shell.Ended; ; {
+	ended := s.shell.Ended
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -100,7 +100,7 @@ func (s *Screen) TakesText() {}
 
 // Keys implements [ui.Screen].
 func (s *Screen) Keys() []keys.Binding {
-	page := max(s.layout.Area.H-4, 1)
+	page := max(s.layout.Area.H-draw.EdgeRows-ui.PageOverlap, 1)
 	return []keys.Binding{
 		keys.HandBack.Does(s.askToLeave),
 		keys.ShellBack.Does(func() { s.shell.Scroll(-page) }),
@@ -125,7 +125,7 @@ func (s *Screen) askToLeave() {
 			s.run.Do(core.HandBack{Task: s.task, Submit: next.Chosen == sendToChecks, Text: text}, s.leave)
 		}
 	}
-	if s.exited {
+	if s.exited { // There is no shell to go back to.
 		dialog.Dismissed = later
 	}
 	dialog.Show()
@@ -149,7 +149,7 @@ func (s *Screen) Update(msg ui.Message) {
 	}
 }
 
-// origin returns where the shell's top left cell is on the terminal.
+// origin returns where the shell's top left cell is on the terminal. It lies inside the box's margin and top edge.
 func (s *Screen) origin() uv.Position { return uv.Pos(s.layout.Area.X+1, s.layout.Area.Y+1) }
 
 // Mouse gives a mouse event to the program in the shell.
@@ -162,7 +162,7 @@ func (s *Screen) Mouse(msg tea.MouseMsg) {
 	case tea.MouseMotionMsg:
 		event = uv.MouseMotionEvent(at)
 	}
-	s.shell.Point(event, s.origin())
+	s.shell.SendMouse(event, s.origin())
 }
 
 // MouseMode leaves the mouse to the terminal, for selecting text, unless the program in the shell asks for it.
@@ -186,7 +186,7 @@ func (s *Screen) Draw(frame *ui.Frame) []string {
 		Bare:    true,
 	}
 	if s.shell.ScrolledBack() {
-		box.Foot = pane.ScrolledBack
+		box.BottomRight = pane.ScrolledBack
 	}
 	if x, y, visible := s.shell.Cursor(); visible && s.layout.Focused {
 		frame.Cursor = tea.NewCursor(s.origin().X+x, s.origin().Y+y)

@@ -31,41 +31,44 @@ func (s *Shell) Tracking() Tracking {
 	return s.tracking()
 }
 
-func (s *Shell) tracking() (most Tracking) {
+// tracking returns the highest level that the program has turned on. The caller holds s.mu.
+func (s *Shell) tracking() (highest Tracking) {
 	for mode, level := range trackingModes {
 		if s.modes[mode] {
-			most = max(most, level)
+			highest = max(highest, level)
 		}
 	}
-	return most
+	return highest
 }
 
-// Point sends a mouse event to the program, if it has asked for events of that kind. The emulator itself would send
-// every event. The screen's top left corner is at origin. A drag that leaves the screen is reported at its edge.
-func (s *Shell) Point(event uv.MouseEvent, origin uv.Position) {
+// SendMouse sends a mouse event to the program, if the program has asked for events of that kind. The emulator itself
+// would send every event. The event's position is on the real terminal, where the screen's top left corner is at
+// origin. A drag that leaves the screen is reported at the screen's edge.
+func (s *Shell) SendMouse(event uv.MouseEvent, origin uv.Position) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := event.Mouse()
 	at.X, at.Y = at.X-origin.X, at.Y-origin.Y
 	inside := uv.Pos(at.X, at.Y).In(s.vt.Bounds())
-	at.X, at.Y = max(min(at.X, s.vt.Width()-1), 0), max(min(at.Y, s.vt.Height()-1), 0)
-	needs := Presses
+	at.X = max(min(at.X, s.vt.Width()-1), 0)
+	at.Y = max(min(at.Y, s.vt.Height()-1), 0)
+	neededLevel := Presses // The program gets the event only if it has asked for at least this level.
 	switch event.(type) {
 	case uv.MouseReleaseEvent:
 		if !s.modes[ansi.ModeMouseExtSgr] {
 			at.Button = uv.MouseNone // The old encoding has no other way to report a release.
 		}
-		event, needs = uv.MouseReleaseEvent(at), Releases
+		event, neededLevel = uv.MouseReleaseEvent(at), Releases
 	case uv.MouseMotionEvent:
-		event, needs = uv.MouseMotionEvent(at), Drags
+		event, neededLevel = uv.MouseMotionEvent(at), Drags
 		if at.Button == uv.MouseNone {
-			needs = Moves
+			neededLevel = Moves
 		}
 	default:
 		event = uv.MouseClickEvent(at)
 	}
 	// A press outside the screen is dropped, but a release or a motion there is not.
-	if s.tracking() >= needs && (inside || needs != Presses) {
+	if s.tracking() >= neededLevel && (inside || neededLevel != Presses) {
 		s.vt.SendMouse(event)
 	}
 }

@@ -19,13 +19,15 @@ import (
 type Screen struct {
 	mu sync.Mutex
 	vt *vt.Emulator
-	// back is how many rows the screen is scrolled back.
-	back int
+	// scrolledRows is how many rows the screen is scrolled back.
+	scrolledRows int
 }
 
 // NewScreen returns a screen that takes no input. The caller must close it.
 func NewScreen(w, h int) *Screen { return newScreen(w, h, 1, io.Discard) }
 
+// newScreen returns a screen that keeps a number of rows as scrollback. What the terminal sends to its program, such as
+// keys and the answers to queries, is written to replies.
 func newScreen(w, h, scrollback int, replies io.Writer) *Screen {
 	s := &Screen{vt: vt.NewEmulator(max(w, 2), max(h, 1))}
 	s.vt.SetScrollbackSize(scrollback)
@@ -38,7 +40,7 @@ func newScreen(w, h, scrollback int, replies io.Writer) *Screen {
 func (s *Screen) Write(output []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.back == 0 {
+	if s.scrolledRows == 0 {
 		return s.vt.Write(output)
 	}
 	before := s.vt.ScrollbackLen()
@@ -47,17 +49,18 @@ func (s *Screen) Write(output []byte) (int, error) {
 	return n, err
 }
 
-// Scroll moves through the scrollback. A full-screen program has none.
+// Scroll moves through the scrollback. A negative number moves to older rows. A full-screen program has no scrollback.
 func (s *Screen) Scroll(by int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.scroll(by)
 }
 
+// scroll is [Screen.Scroll] for a caller that holds s.mu.
 func (s *Screen) scroll(by int) {
-	s.back = max(min(s.back-by, s.vt.ScrollbackLen()), 0)
+	s.scrolledRows = max(min(s.scrolledRows-by, s.vt.ScrollbackLen()), 0)
 	if s.vt.IsAltScreen() {
-		s.back = 0
+		s.scrolledRows = 0
 	}
 }
 
@@ -65,7 +68,7 @@ func (s *Screen) scroll(by int) {
 func (s *Screen) ScrolledBack() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.back > 0
+	return s.scrolledRows > 0
 }
 
 // SetBackground sets the background colour that is reported to a program that asks, as an editor does to pick its
@@ -83,7 +86,7 @@ func (s *Screen) Rows() []string {
 	rows, line := make([]string, s.vt.Height()), make(uv.Line, s.vt.Width())
 	for y := range rows {
 		for x := range line {
-			line[x] = safe(s.cellAt(x, y-s.back))
+			line[x] = safe(s.cellAt(x, y-s.scrolledRows))
 		}
 		rows[y] = line.Render()
 	}
@@ -114,7 +117,7 @@ func safe(cell uv.Cell) uv.Cell {
 // Close frees the screen.
 func (s *Screen) Close() { _ = s.vt.Close() }
 
-// queue passes writes on without ever blocking the writer, which holds the screen's lock.
+// queue holds the input that waits for a program. A write never blocks, because the writer holds the screen's lock.
 type queue chan []byte
 
 func (q queue) Write(p []byte) (int, error) {

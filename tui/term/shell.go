@@ -20,7 +20,8 @@ type Shell struct {
 
 	cmd *exec.Cmd
 	pty *os.File
-	// modes are those that the program has set, which the emulator cannot be asked for. The screen's lock guards them.
+	// modes holds the terminal modes that the program has set, because the emulator does not report them. The screen's
+	// lock guards the map.
 	modes map[ansi.Mode]bool
 }
 
@@ -61,7 +62,8 @@ func size(w, h int) *pty.Winsize {
 }
 
 func (s *Shell) copyOutput() {
-	for buf := make([]byte, 32<<10); ; {
+	buf := make([]byte, 32<<10)
+	for {
 		n, readErr := s.pty.Read(buf)
 		_, writeErr := s.Write(buf[:n])
 		if readErr != nil || writeErr != nil {
@@ -69,7 +71,7 @@ func (s *Shell) copyOutput() {
 		}
 		select {
 		case s.Drawn <- struct{}{}:
-		default:
+		default: // A signal is already waiting.
 		}
 	}
 }
@@ -90,7 +92,8 @@ func (s *Shell) Press(key uv.KeyPressEvent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key.Mod &^= uv.ModCapsLock | uv.ModNumLock
-	key.IsRepeat, s.back = false, 0
+	key.IsRepeat = false
+	s.scrolledRows = 0 // Typing returns to the newest rows.
 	s.vt.SendKey(key)
 }
 
@@ -98,7 +101,7 @@ func (s *Shell) Press(key uv.KeyPressEvent) {
 func (s *Shell) Paste(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.back = 0
+	s.scrolledRows = 0
 	s.vt.Paste(text)
 }
 
@@ -117,10 +120,10 @@ func (s *Shell) Cursor() (x, y int, visible bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := s.vt.CursorPosition()
-	return at.X, at.Y, !s.vt.CursorHidden() && s.back == 0
+	return at.X, at.Y, !s.vt.CursorHidden() && s.scrolledRows == 0
 }
 
-// Close hangs the terminal up.
+// Close sends the program SIGHUP, as a terminal does when its window is closed, and frees the screen.
 func (s *Shell) Close() {
 	_ = s.cmd.Process.Signal(syscall.SIGHUP) // This fails only once the program has ended.
 	_ = s.pty.Close()

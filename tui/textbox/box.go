@@ -18,8 +18,8 @@ const (
 	longestPaste = 1000
 	// A text that is set, such as a draft, is shown as a label only above this many bytes.
 	longestSetText = 8 * longestPaste
-	maxRows        = 8
-	promptWidth    = 2
+	maxRows        = 8   // The box grows to this many rows, and then scrolls.
+	promptWidth    = 2   // The mark in front of the text takes this many columns.
 	cachedLines    = 256 // See [Box.update].
 )
 
@@ -51,8 +51,13 @@ func New(placeholder string) *Box {
 	styles.Focused.Selection = styles.Focused.Selection.Reverse(true)
 	area.SetStyles(styles)
 	area.SetVirtualCursor(false)
-	area.Prompt, area.Placeholder, area.ShowLineNumbers = "", placeholder, false
-	area.DynamicHeight, area.MaxHeight, area.MaxWidth, area.MaxContentHeight = true, maxRows, 0, math.MaxInt32
+	area.Prompt = ""
+	area.Placeholder = placeholder
+	area.ShowLineNumbers = false
+	area.DynamicHeight = true
+	area.MaxHeight = maxRows
+	area.MaxWidth = 0 // The width has no limit.
+	area.MaxContentHeight = math.MaxInt32
 	// Over SSH, this key would read the clipboard of the wrong machine.
 	area.KeyMap.Paste.SetEnabled(false)
 	area.Focus()
@@ -78,7 +83,8 @@ func (b *Box) SetText(text string) {
 func (b *Box) Press(key tea.KeyPressMsg) { b.update(key) }
 
 // update passes a message to the text area. During an update, the area shrinks its cache of wrapped lines to MaxHeight
-// entries. A text of more than maxRows lines would then be wrapped again many times for each key.
+// entries. A text of more than maxRows lines would then be wrapped again many times for each key. MaxHeight is
+// therefore raised for the time of the update.
 func (b *Box) update(msg tea.Msg) {
 	b.area.DynamicHeight, b.area.MaxHeight = false, cachedLines
 	b.area, _ = b.area.Update(msg)
@@ -102,7 +108,8 @@ func (b *Box) Paste(text string) {
 // tabs, which the text area would turn into spaces.
 func (b *Box) insert(content string, longest int) {
 	if len(content) > longest || strings.Contains(content, "\t") {
-		label := fmt.Sprintf("[paste %d: %s]", len(b.pastes)/2+1, text.Count(draw.Lines(content), "line"))
+		number := len(b.pastes)/2 + 1
+		label := fmt.Sprintf("[paste %d: %s]", number, text.Count(draw.Lines(content), "line"))
 		b.pastes = append(b.pastes, label, content)
 		content = label
 	}
@@ -112,7 +119,8 @@ func (b *Box) insert(content string, longest int) {
 // SetHistory gives the texts that were sent before, oldest first.
 func (b *Box) SetHistory(history []string) { b.history, b.historyIndex = history, len(history) }
 
-// Up picks the previous completion, moves up a row, or from the first row recalls an earlier text.
+// Up picks the previous completion, if any are offered. Otherwise it moves the cursor up a row. In the first row, it
+// recalls an earlier text.
 func (b *Box) Up() {
 	switch {
 	case b.browsingCompletions():
@@ -140,9 +148,14 @@ func (b *Box) Down() {
 // browsingCompletions reports whether the arrows move through completions. It is false while a recalled text shows
 // unchanged, so that the arrows go on through the history.
 func (b *Box) browsingCompletions() bool {
-	return len(b.completion.offered) > 0 && (b.historyIndex == len(b.history) || b.Text() != b.history[b.historyIndex])
+	if len(b.completion.offered) == 0 {
+		return false
+	}
+	isRecalled := b.historyIndex != len(b.history)
+	return !isRecalled || b.Text() != b.history[b.historyIndex]
 }
 
+// recall shows the text at a position in the history. The position after the last stands for the unsent text.
 func (b *Box) recall(position int) {
 	if b.historyIndex == len(b.history) {
 		b.unsent = b.Text()

@@ -11,6 +11,7 @@ import (
 	"github.com/muster/muster/tui/draw"
 )
 
+// maxSuggestions is how many suggestions show at a time.
 const maxSuggestions = 6
 
 // Suggestion is a completion of a word. Both of its texts are untrusted.
@@ -23,9 +24,10 @@ type completion struct {
 	chosen  int
 }
 
-// wordBeforeCursor returns that word, and whether nothing comes before it.
+// wordBeforeCursor returns the word that ends at the cursor, and whether it is the text's first word.
 func (b *Box) wordBeforeCursor() (word string, first bool) {
-	line := []rune(strings.Split(b.area.Value(), "\n")[b.area.Line()])
+	lines := strings.Split(b.area.Value(), "\n")
+	line := []rune(lines[b.area.Line()])
 	end := min(b.area.Column(), len(line))
 	start := end
 	for start > 0 && !unicode.IsSpace(line[start-1]) {
@@ -78,7 +80,7 @@ func (b *Box) Complete() {
 		b.Press(tea.KeyPressMsg{Code: tea.KeyBackspace})
 	}
 	word := c.offered[c.chosen].Word
-	if !strings.HasSuffix(word, "/") {
+	if !strings.HasSuffix(word, "/") { // After a folder, the person goes on with the same path.
 		word += " "
 	}
 	b.insert(word, longestPaste)
@@ -89,12 +91,14 @@ func (c *completion) step(by int) { c.chosen = (c.chosen + by + len(c.offered)) 
 func (c *completion) draw(width, height int) []string {
 	height = min(height, maxSuggestions)
 	var rows []string
-	for i := max(c.chosen-height+1, 0); i < len(c.offered) && len(rows) < height; i++ {
+	first := max(c.chosen-height+1, 0) // The chosen suggestion must be in view.
+	for i := first; i < len(c.offered) && len(rows) < height; i++ {
 		word := "    " + draw.Line(c.offered[i].Word)
 		if i == c.chosen {
 			word = draw.Heading.Paint("  ▸ " + draw.Line(c.offered[i].Word))
 		}
-		rows = append(rows, draw.Cut(draw.Join("  ", word, draw.Faint.Paint(draw.Line(c.offered[i].About))), width))
+		about := draw.Faint.Paint(draw.Line(c.offered[i].About))
+		rows = append(rows, draw.Cut(draw.Join("  ", word, about), width))
 	}
 	return rows
 }

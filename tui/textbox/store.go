@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	maxHistory     = 200
+	maxHistory     = 200      // The history keeps this many texts.
 	longestHistory = 16 << 10 // A longer text is not kept in the history.
 )
 
@@ -38,12 +38,12 @@ func (s *Store) Load(name string) (draft string, history []string) {
 // Save keeps a draft. An empty text deletes it.
 func (s *Store) Save(name, text string) error {
 	s.read()
-	switch text {
-	case s.saved.Drafts[name]:
+	if text == s.saved.Drafts[name] {
 		return nil
-	case "":
+	}
+	if text == "" {
 		delete(s.saved.Drafts, name)
-	default:
+	} else {
 		s.saved.Drafts[name] = text
 	}
 	return s.write()
@@ -73,6 +73,7 @@ func (s *Store) read() {
 	}
 }
 
+// write replaces the file in one step, so that another UI never reads half of it.
 func (s *Store) write() error {
 	if s.path == "" {
 		return nil

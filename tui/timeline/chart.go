@@ -11,7 +11,7 @@ import (
 	"github.com/muster/muster/tui/ui"
 )
 
-// An activity shows by the height of its block as well as by its colour.
+// activities says how the chart draws each activity. The blocks differ in shape as well as in colour.
 var activities = [...]struct {
 	name, block string
 	style       draw.Style
@@ -30,9 +30,12 @@ type scale struct {
 	columns  int
 }
 
+// column returns the column of a time. A time outside the scale gets the first or the last column.
 func (s scale) column(t time.Time) int {
-	share := float64(t.Sub(s.from)) / float64(max(s.to.Sub(s.from), 1))
-	return max(min(int(share*float64(s.columns)), s.columns-1), 0)
+	length := max(s.to.Sub(s.from), 1) // It is a divisor, so it must not be zero.
+	share := float64(t.Sub(s.from)) / float64(length)
+	column := int(share * float64(s.columns))
+	return max(min(column, s.columns-1), 0)
 }
 
 func legend() string {
@@ -44,10 +47,11 @@ func legend() string {
 	return strings.Join(entries, "  ")
 }
 
+// drawChart draws a bar for the run and for each task, above an axis that marks the time of the selected event.
 func (s *Screen) drawChart(frame *ui.Frame) []string {
 	area := s.chart.Area()
 	area.H++ // The axis has a row below the bars.
-	box := draw.Box{Title: draw.Bold.Paint("Timeline"), Foot: legend()}
+	box := draw.Box{Title: draw.Bold.Paint("Timeline"), BottomRight: legend()}
 	width, _ := box.Inside(area.W, area.H)
 	// A name has a mark and a space before the id, and a space after it.
 	nameWidth := s.idWidth + 3
@@ -66,7 +70,8 @@ func (s *Screen) drawChart(frame *ui.Frame) []string {
 			task := s.run.Tasks[i-1]
 			id, name = task.ID, label.TaskMark(task.Status)+" "+draw.Line(task.ID)
 		}
-		rows = append(rows, draw.Fit(name, nameWidth-1)+" "+drawBar(s.run.History.Periods(id, s.run.Seq), times))
+		bar := drawBar(s.run.History.Periods(id, s.run.Seq), times)
+		rows = append(rows, draw.Fit(name, nameWidth-1)+" "+bar)
 	}
 	axis := strings.Repeat("─", times.columns)
 	if event := s.selected(); event != nil {
@@ -92,6 +97,7 @@ func drawBar(periods []view.Period, times scale) string {
 			cells[column] = max(cells[column], period.Activity)
 		}
 	}
+	// Neighbouring cells with the same activity are painted together.
 	var row strings.Builder
 	for start, end := 0, 0; start < len(cells); start = end {
 		for end < len(cells) && cells[end] == cells[start] {

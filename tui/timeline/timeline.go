@@ -18,6 +18,9 @@ import (
 // From this width on, an event's row shows its type and its actor.
 const detailsWidth = 100
 
+// These are the widths of the columns for an event's type and its actor.
+const typeWidth, actorWidth = 21, 14
+
 // query says which events to list.
 type query struct {
 	words string
@@ -35,7 +38,7 @@ type Screen struct {
 	query   query
 	matches []core.Seq // matches are the events that match the query, including any after the moment in view.
 	scanned int        // This many events have been compared with the query.
-	listed  int        // This many of the matches are listed.
+	listed  int        // This many of the matches are not after the moment in view, and so are listed.
 	events  ui.List
 	moved   bool    // The cursor has been moved off the newest event.
 	chart   ui.List // The chart's first row is the run's own, and row n is that of task number n.
@@ -47,11 +50,15 @@ type Screen struct {
 
 // New returns the timeline of a run.
 func New(host *ui.Host, run *watch.Run, replayAt func(time.Time)) *Screen {
+	// No run has the version -1, so the first layout measures the ids.
 	return &Screen{host: host, run: run, replayAt: replayAt, version: -1}
 }
 
 func (s *Screen) setQuery(q query) {
-	s.query, s.matches, s.scanned, s.listed, s.moved = q, nil, 0, 0, false
+	s.query = q
+	s.matches = nil
+	s.scanned, s.listed = 0, 0
+	s.moved = false
 }
 
 // selected returns the event under the cursor, or nil.
@@ -59,7 +66,8 @@ func (s *Screen) selected() *core.Event {
 	if s.events.Cursor >= s.listed {
 		return nil
 	}
-	return &s.run.History.Events[s.matches[s.events.Cursor]-1]
+	seq := s.matches[s.events.Cursor]
+	return &s.run.History.Events[seq-1]
 }
 
 // Keys implements [ui.Screen].
@@ -67,7 +75,8 @@ func (s *Screen) Keys() []keys.Binding {
 	event := s.selected()
 	filter := func(words string) { s.setQuery(query{words: words, all: s.query.all}) }
 	askFilter := func() {
-		s.host.AskFilter("Filter the events", "Words that an event must have: a task, a type, a name", s.query.words, filter)
+		const placeholder = "Words that an event must have: a task, a type, a name"
+		s.host.AskFilter("Filter the events", placeholder, s.query.words, filter)
 	}
 	return []keys.Binding{
 		keys.GoToEvent.Does(func() { s.replayAt(event.Time) }).If(event != nil),
@@ -92,16 +101,16 @@ func (s *Screen) Update(msg ui.Message) {
 		s.events.Cursor = s.listed - 1
 	}
 	// Besides the tasks, the chart has a row for the run, a row for the axis and two edges.
-	top, rest := layout.Area.CutTop(min(len(s.run.Tasks)+4, layout.Area.H/2))
-	s.events.Layout(s.listed, rest)
-	if event := s.selected(); event != nil {
+	chartArea, eventsArea := layout.Area.CutTop(min(len(s.run.Tasks)+4, layout.Area.H/2))
+	s.events.Layout(s.listed, eventsArea)
+	if event := s.selected(); event != nil { // The chart scrolls to the task of the selected event.
 		s.chart.Cursor = 0
 		if task := s.run.Task(event.Task); task != nil {
 			s.chart.Cursor = task.Number
 		}
 	}
-	top.H-- // The axis takes a row of the chart's box.
-	s.chart.Layout(len(s.run.Tasks)+1, top)
+	chartArea.H-- // The axis takes a row of the chart's box.
+	s.chart.Layout(len(s.run.Tasks)+1, chartArea)
 }
 
 // refresh matches the new events against the query. It looks at each event only once, until the query changes.
@@ -116,11 +125,13 @@ func (s *Screen) refresh() {
 	if s.version != s.run.Version {
 		s.version, s.idWidth = s.run.Version, len("run")
 		for _, task := range s.run.Tasks {
-			s.idWidth = max(s.idWidth, min(draw.Width(draw.Line(task.ID)), label.LongestID))
+			width := min(draw.Width(draw.Line(task.ID)), label.LongestID)
+			s.idWidth = max(s.idWidth, width)
 		}
 	}
 }
 
+// accepts reports whether an event matches the query. Words are looked for in all events, and not only the main ones.
 func (s *Screen) accepts(e core.Event) bool {
 	if s.query.words == "" {
 		return s.query.all || e.Notable()
@@ -147,7 +158,7 @@ func (s *Screen) drawEvent(i, width int) string {
 	row.WriteString(draw.Fit(draw.Bold.Paint(draw.Line(event.Task)), s.idWidth+2))
 	if width >= detailsWidth {
 		actor := draw.Line(history.ActorName(event.Actor))
-		row.WriteString(draw.Faint.Paint(draw.Fit(draw.Line(event.Type), 21) + draw.Fit(actor, 14) + " "))
+		row.WriteString(draw.Faint.Paint(draw.Fit(draw.Line(event.Type), typeWidth) + draw.Fit(actor, actorWidth) + " "))
 	}
 	return row.String() + eventStyle(event).Paint(draw.Line(history.Describe(event)))
 }

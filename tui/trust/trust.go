@@ -22,7 +22,8 @@ type Screen struct {
 	pager ui.Pager
 }
 
-// New shows the settings that the repository reports as untrusted. It calls leave when it has nothing more to show.
+// New returns the screen for a repository's untrusted settings. There must be some. The screen calls leave when the
+// person has accepted them or has gone back, or when the daemon has refused.
 func New(host *ui.Host, repo *watch.Repository, leave func(accepted bool)) *Screen {
 	return &Screen{host: host, repo: repo, shown: *repo.Ready.Untrusted, leave: leave}
 }
@@ -45,7 +46,8 @@ func (s *Screen) write(page *draw.Page) {
 		"These settings may have come with a clone. Once you accept them, muster runs the commands in them as you.")
 	page.Gap()
 	for line := range strings.Lines(text.Decode([]byte(s.shown.Text))) {
-		page.Code("", draw.Language("yaml").Paint(draw.Reveal(strings.TrimSuffix(line, "\n"))))
+		safeLine := draw.Reveal(strings.TrimSuffix(line, "\n"))
+		page.Code("", draw.Language("yaml").Paint(safeLine))
 	}
 }
 
@@ -59,13 +61,15 @@ func (s *Screen) Draw(*ui.Frame) []string {
 	})
 }
 
+// accept has the daemon trust the settings. If the person has not seen all of them yet, it only scrolls on.
 func (s *Screen) accept() {
 	if !s.pager.HasShown(s.shown.Digest, s.pager.Len()) {
 		s.pager.ShowUnseen()
 		s.host.ShowNotice(ui.ReadOnNotice)
 		return
 	}
-	ctx, client, req := s.host.Context, s.repo.Client, api.Untrusted{Path: s.shown.Path, Digest: s.shown.Digest}
+	ctx, client := s.host.Context, s.repo.Client
+	req := api.Untrusted{Path: s.shown.Path, Digest: s.shown.Digest}
 	accepted := func(api.None) {
 		s.repo.Ready.Untrusted = nil
 		s.host.ShowNotice("Accepted.")

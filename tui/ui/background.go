@@ -30,7 +30,8 @@ func (h *Host) Post(ctx context.Context, f func()) {
 	}
 }
 
-// Go runs work in the background. If it panics, the terminal is still restored.
+// Go runs work in the background, once the present event has been handled. Bubble Tea runs it, and so restores the
+// terminal if it panics.
 func (h *Host) Go(work func()) {
 	h.Command(func() tea.Msg {
 		work()
@@ -56,7 +57,7 @@ func Call[Req, Reply any](h *Host, client *api.Client, endpoint api.Call[Req, Re
 	Request(h, func() (Reply, error) { return endpoint.Do(h.Context, client, req) }, done, func() {})
 }
 
-// Request is [Call] for any work, with a function to call after a refusal.
+// Request runs work in the background. If that succeeds, it calls done. Otherwise it calls refused and shows the error.
 // A dialog that is being submitted stays open until the work is done, so that a refusal loses none of its text.
 func Request[Reply any](h *Host, work func() (Reply, error), done func(Reply), refused func()) {
 	// The dialog is nil unless the request was made by a dialog's Submit.
@@ -69,7 +70,7 @@ func Request[Reply any](h *Host, work func() (Reply, error), done func(Reply), r
 			refused()
 		}
 		switch {
-		case dialog != nil && dialog == h.dialog:
+		case dialog != nil && dialog == h.dialog: // The dialog is still open.
 			dialog.finish(err)
 		case err != nil:
 			h.Fail(err)

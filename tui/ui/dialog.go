@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A dialog without a text box is cancelled if more than this many letters were typed into it.
+	// A dialog without a text box cannot be confirmed once more than this many letters have been typed into it.
 	maxStrayKeys = 3
 	// A draft is saved this long after the last key, in case the UI is killed.
 	draftDelay = 2 * time.Second
@@ -39,7 +39,8 @@ type Dialog struct {
 	Input *textbox.Box
 	// Required says that an empty text cannot be submitted.
 	Required bool
-	// Draft names the draft that keeps the text when the dialog is closed. A dialog with a draft also has a history.
+	// Draft is the name under which the text is saved when the dialog is closed. If it is empty, nothing is saved. A
+	// dialog with a draft can also recall the texts that were sent before.
 	Draft string
 	// Settings are choices shown below the text.
 	// With one setting, tab picks its next choice. With several, tab moves between them and changes nothing.
@@ -65,7 +66,7 @@ type Dialog struct {
 	drafts    *textbox.Store
 	saveTimer *time.Timer
 	state     dialogState
-	// focus is 0 while the text has the keys, or else the position of a setting, counted from 1.
+	// focus is 0 while the text box has the focus. Otherwise it is the position of the focused setting, counted from 1.
 	focus int
 	// strayKeys counts the keys and pastes that came to a dialog without a text box.
 	strayKeys int
@@ -80,7 +81,10 @@ func (h *Host) Dialog() *Dialog { return h.dialog }
 // Open shows a dialog in place of any other, and returns it.
 func (h *Host) Open(d *Dialog) *Dialog {
 	h.CloseDialog()
-	h.dialog, d.host, d.drafts, d.state = d, h, h.Drafts, editing
+	h.dialog = d
+	d.host = h
+	d.drafts = h.Drafts
+	d.state = editing
 	if d.Draft != "" {
 		draft, history := d.drafts.Load(d.Draft)
 		d.Input.SetHistory(history)
@@ -109,13 +113,22 @@ func (h *Host) Confirm(question, about string, yes func()) *Dialog {
 	return h.Open(&Dialog{Title: question, About: about, Verb: "yes", Submit: func(string) { yes() }})
 }
 
+// RequestInDialog calls send at once, which must make a [Request]. Until the reply comes, a dialog shows the title and
+// takes whatever the person types. If the request fails, the dialog stays open, so that they can try again.
+func (h *Host) RequestInDialog(title, about string, send func()) {
+	dialog := h.Confirm(title, about, send)
+	dialog.Verb = "try again"
+	dialog.Send()
+}
+
 // ShowRefusal says in a dialog why something cannot be done. The dialog absorbs whatever the person was about to type,
 // which would otherwise run as commands.
 func (h *Host) ShowRefusal(title, about string) *Dialog {
 	return h.Open(&Dialog{Title: title, About: about, Verb: "ok", Submit: func(string) {}})
 }
 
-// markAwaiting makes the dialog whose Submit is running wait for a reply, and returns it. Without one, it returns nil.
+// markAwaiting makes the dialog whose Submit is running wait for a reply, and returns that dialog. It returns nil if no
+// Submit is running.
 func (h *Host) markAwaiting() *Dialog {
 	if h.dialog == nil || h.dialog.state != submitting {
 		return nil
@@ -130,6 +143,7 @@ func (d *Dialog) TakesText() {}
 // Keys implements [Screen].
 func (d *Dialog) Keys() []keys.Binding {
 	var shortcuts []keys.Binding
+	// Once the person has typed a stray letter, the next letter is probably not meant as a shortcut.
 	if d.Shortcuts != nil && d.strayKeys == 0 {
 		shortcuts = d.Shortcuts()
 	}
@@ -137,8 +151,8 @@ func (d *Dialog) Keys() []keys.Binding {
 	if d.inText() && d.state == editing && d.Input.HalfTyped() {
 		submit = keys.Submit.Does(d.Input.Complete).WithHint("pick")
 	}
-	return slices.Concat([]keys.Binding{submit}, shortcuts, d.textKeys(), d.settingKeys(),
-		[]keys.Binding{keys.Dismiss.Does(d.dismiss).HintIf(d.DismissHint != "", d.DismissHint)})
+	dismiss := keys.Dismiss.Does(d.dismiss).HintIf(d.DismissHint != "", d.DismissHint)
+	return slices.Concat([]keys.Binding{submit}, shortcuts, d.textKeys(), d.settingKeys(), []keys.Binding{dismiss})
 }
 
 // inText reports whether the text box has the focus.
@@ -222,12 +236,13 @@ func (d *Dialog) Send() {
 	}
 	d.state, d.Problem = submitting, ""
 	d.Submit(d.text())
+	// The submission is over unless Submit has sent a request or has closed the dialog.
 	if d.state == submitting && d == d.host.dialog {
 		d.finish(nil)
 	}
 }
 
-// finish ends a submission, with the error if it was refused.
+// finish ends a submission. With an error, the dialog stays open and shows it.
 func (d *Dialog) finish(err error) {
 	d.state = editing
 	if err != nil {
@@ -264,6 +279,7 @@ func (d *Dialog) dismiss() {
 // Height returns how many rows the dialog took at the latest [Layout].
 func (d *Dialog) Height() int { return d.area.H }
 
+// layout fits the dialog into the bottom of room. If room is short, the About text is cut first.
 func (d *Dialog) layout(room Rect) {
 	width, height := draw.Box{}.Inside(room.W, room.H)
 	above, below := draw.Page{Width: width}, draw.Page{Width: width}
@@ -273,13 +289,15 @@ func (d *Dialog) layout(room Rect) {
 	}
 	below.Rows = append(below.Rows, d.drawSettings(width)...)
 	below.Text(draw.Red.Paint("✗ "), draw.Red, d.Problem)
-	used := len(below.Rows)
+	usedRows := len(below.Rows)
 	if d.Input != nil {
-		d.Input.Resize(width, height-used)
-		used += len(d.Input.Rows())
+		d.Input.Resize(width, height-usedRows)
+		usedRows += len(d.Input.Rows())
 	}
-	d.above, d.below = above.Rows[:max(min(len(above.Rows), height-used), 0)], below.Rows
-	_, d.area = room.CutBottom(len(d.above) + used + draw.EdgeRows)
+	roomAbove := max(height-usedRows, 0)
+	d.above = above.Rows[:min(len(above.Rows), roomAbove)]
+	d.below = below.Rows
+	_, d.area = room.CutBottom(len(d.above) + usedRows + draw.EdgeRows)
 }
 
 // Draw implements [Screen].
@@ -303,5 +321,5 @@ func (d *Dialog) Draw(frame *Frame) []string {
 	return box.Draw(slices.Concat(d.above, input, d.below), d.area.W, d.area.H)
 }
 
-// Done closes the dialog from within Submit, with its text counted as sent, so that Submit can open another.
+// Done ends the submission at once, and counts the text as sent. Submit calls it before it opens another dialog.
 func (d *Dialog) Done() { d.finish(nil) }

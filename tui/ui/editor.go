@@ -8,11 +8,12 @@ import (
 	"os/exec"
 )
 
-// EditorCommand runs the person's editor on a file, at a line if that is not zero.
+// EditorCommand returns the command that opens a file in the person's editor. If line is not zero, the editor starts
+// there.
 func EditorCommand(file string, line int) *exec.Cmd {
 	// As in git, the shell splits the editor's name from its flags.
 	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
-	args := []string{"-c", editor + ` "$@"`, "sh"}
+	args := []string{"-c", editor + ` "$@"`, "sh"} // The last word becomes $0, and the words after it become "$@".
 	if line > 0 {
 		args = append(args, fmt.Sprint("+", line))
 	}

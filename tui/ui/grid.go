@@ -5,8 +5,8 @@ import "github.com/muster/muster/tui/draw"
 // A tile that is smaller than this is not worth reading.
 const minTileWidth, minTileHeight = 50, 8
 
-// stackedHeight is the height that tiles keep before the grid gets another column.
-const stackedHeight = 2*minTileHeight - 4
+// If tiles would get fewer rows than preferredTileHeight, the grid gets another column, provided that one fits.
+const preferredTileHeight = 12
 
 // Grid holds the areas of the tiles, row by row from the top.
 type Grid [][]Rect
@@ -17,15 +17,18 @@ func TilesIn(area Rect) int { return max(area.W/minTileWidth, 1) * max(area.H/mi
 // NewGrid divides an area into one or more tiles. Text wraps less in a wide tile, so tiles are stacked for as long as
 // they stay tall enough.
 func NewGrid(area Rect, tiles int) Grid {
-	perColumn := max(area.H/stackedHeight, 1)
-	columns := min(max(area.W/minTileWidth, 1), divideUp(tiles, perColumn))
+	perColumn := max(area.H/preferredTileHeight, 1)
+	maxColumns := max(area.W/minTileWidth, 1)
+	columns := min(divideUp(tiles, perColumn), maxColumns)
 	var grid Grid
-	for lines := divideUp(tiles, columns); lines > 0; lines-- {
-		var line Rect
-		line, area = area.CutTop(area.H / lines)
-		cells := make([]Rect, divideUp(tiles, lines))
+	// Each row of the grid takes its share of the height and of the tiles that are left.
+	for rowsLeft := divideUp(tiles, columns); rowsLeft > 0; rowsLeft-- {
+		var row Rect
+		row, area = area.CutTop(area.H / rowsLeft)
+		cells := make([]Rect, divideUp(tiles, rowsLeft))
 		for i := range cells {
-			cells[i], line = line.CutLeft(line.W / (len(cells) - i))
+			cellsLeft := len(cells) - i
+			cells[i], row = row.CutLeft(row.W / cellsLeft)
 		}
 		grid = append(grid, cells)
 		tiles -= len(cells)
@@ -40,9 +43,9 @@ func divideUp(n, by int) int { return (n-1)/by + 1 }
 func (g Grid) Draw(tile func(i int) []string) []string {
 	var rows []string
 	next := 0
-	for _, line := range g {
-		blocks := make([][]string, len(line))
-		for i := range line {
+	for _, cells := range g {
+		blocks := make([][]string, len(cells))
+		for i := range cells {
 			blocks[i] = tile(next)
 			next++
 		}

@@ -20,7 +20,14 @@ import (
 	"github.com/muster/muster/tui/textbox"
 )
 
-const noticeTime = 5 * time.Second
+const (
+	// noticeTime is how long a notice from [Host.ShowNotice] stays.
+	noticeTime = 5 * time.Second
+	// maxQueuedResults is how many results may wait for the UI before [Host.Post] blocks.
+	maxQueuedResults = 1024
+	// longestNotification is how many characters of its text a desktop notification shows.
+	longestNotification = 120
+)
 
 // Host is what every screen can use: the person's settings, the notice, the dialog, the terminal and background work.
 // Only Post is safe to call from another goroutine.
@@ -43,14 +50,19 @@ type Host struct {
 
 // NewHost returns a host with the default keys, whose drafts are kept in memory.
 func NewHost(ctx context.Context) *Host {
-	return &Host{Context: ctx, Now: time.Now, Drafts: textbox.NewStore(""), results: make(chan Result, 1024)}
+	return &Host{
+		Context: ctx,
+		Now:     time.Now,
+		Drafts:  textbox.NewStore(""),
+		results: make(chan Result, maxQueuedResults),
+	}
 }
 
 // Notice is a remark above the footer. The next key removes it.
 type Notice struct {
 	Text    string
 	Until   time.Time // Until is when the notice disappears. If it is zero, the notice stays until a key is pressed.
-	Failure bool
+	Failure bool      // The notice is drawn as an error.
 }
 
 // ShowNotice shows a notice for a few seconds.
@@ -87,7 +99,8 @@ func (h *Host) Copy(content string) {
 
 // RingBell sounds the terminal's bell and sends a desktop notification.
 func (h *Host) RingBell(news string) {
-	h.Command(tea.Raw("\a" + ansi.Notify("muster: "+text.Line(news, 120))))
+	notification := ansi.Notify("muster: " + text.Line(news, longestNotification))
+	h.Command(tea.Raw("\a" + notification))
 }
 
 // Exec gives the whole terminal to a program, and calls done when it has ended.

@@ -5,8 +5,8 @@ import (
 	"github.com/muster/muster/tui/draw"
 )
 
-// pageOverlap is how many rows stay in view when the pager moves by a page.
-const pageOverlap = 2
+// PageOverlap is how many rows stay in view after a move by a page.
+const PageOverlap = 2
 
 // Document is what a [Pager] shows.
 type Document struct {
@@ -33,7 +33,8 @@ type Pager struct {
 // Layout places the pager's box and gives it the document.
 func (p *Pager) Layout(document Document, area Rect) {
 	width, height := draw.Box{Bare: document.Bare}.Inside(area.W, area.H)
-	replaced := document.Name != p.document.Name || p.document.Write == nil
+	isFirstLayout := p.document.Write == nil
+	replaced := isFirstLayout || document.Name != p.document.Name
 	if replaced {
 		p.top = 0
 	}
@@ -45,7 +46,8 @@ func (p *Pager) Layout(document Document, area Rect) {
 		document.Write(&page)
 		p.rows = page.Rows
 	}
-	p.document, p.area, p.width, p.height = document, area, width, height
+	p.document, p.area = document, area
+	p.width, p.height = width, height
 	p.Scroll(0) // This keeps the position within the document.
 	// Rows count as seen only if no row before them was skipped.
 	if p.top <= p.seen {
@@ -69,13 +71,13 @@ func (p *Pager) Scroll(by int) { p.top = max(min(p.top+by, len(p.rows)-p.height)
 func (p *Pager) Update(msg Message) {
 	switch msg := msg.(type) {
 	case Move:
-		p.Scroll(msg.By(p.height - pageOverlap))
+		p.Scroll(msg.By(p.height - PageOverlap))
 	case Wheel:
 		p.Scroll(msg.Rows)
 	}
 }
 
-// HasShown reports whether the first rows of the named document have all been on the screen.
+// HasShown reports whether the pager holds the named document, and has shown this many rows from its start.
 func (p *Pager) HasShown(name string, rows int) bool {
 	return p.document.Name == name && p.seen >= rows
 }
@@ -83,16 +85,17 @@ func (p *Pager) HasShown(name string, rows int) bool {
 // ShowUnseen scrolls to the first row that has not been on the screen.
 func (p *Pager) ShowUnseen() { p.top = p.seen }
 
-// Draw draws the rows in view. The box's Foot shows only while there is more below.
+// Draw draws the rows in view. The box's BottomRight shows only while there is more below.
 func (p *Pager) Draw(box draw.Box) []string {
 	box.Bare = p.document.Bare
 	switch below := len(p.rows) - p.end(); {
 	case below > 0:
-		box.Foot = draw.Join(draw.Dot, draw.Attention.Paint("▼ "+text.Count(below, "more line")), box.Foot)
+		more := draw.Attention.Paint("▼ " + text.Count(below, "more line"))
+		box.BottomRight = draw.Join(draw.Dot, more, box.BottomRight)
 	case p.top > 0:
-		box.Foot = draw.Faint.Paint("end")
+		box.BottomRight = draw.Faint.Paint("end")
 	default:
-		box.Foot = ""
+		box.BottomRight = ""
 	}
 	return box.Draw(p.rows[p.top:p.end()], p.area.W, p.area.H)
 }

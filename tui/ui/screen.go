@@ -38,7 +38,7 @@ type (
 	// Layout comes before every Draw. The screen catches up with its data, and loads what it will show.
 	Layout struct {
 		Area Rect
-		// Focused is false while a dialog has the keys.
+		// Focused is false while the keys go elsewhere, such as to a dialog.
 		Focused bool
 	}
 	// Hide says that the screen has gone out of view, so it can stop following what it showed.
@@ -77,7 +77,7 @@ type Frame struct {
 	Expires time.Time
 }
 
-// ExpireAt asks for another drawing at a time.
+// ExpireAt asks for another drawing at the time t, or earlier.
 func (f *Frame) ExpireAt(t time.Time) {
 	if f.Expires.IsZero() || t.Before(f.Expires) {
 		f.Expires = t
@@ -87,7 +87,8 @@ func (f *Frame) ExpireAt(t time.Time) {
 // Age says how long ago something was, and asks for another drawing when that changes.
 func (f *Frame) Age(since time.Time) string {
 	age := f.Now.Sub(since)
-	f.ExpireAt(since.Add(max(age, 0).Truncate(time.Minute) + time.Minute))
+	wholeMinutes := max(age, 0).Truncate(time.Minute)
+	f.ExpireAt(since.Add(wholeMinutes + time.Minute))
 	return draw.Age(age)
 }
 
@@ -96,6 +97,9 @@ type Rect struct{ X, Y, W, H int }
 
 // Has reports whether a position lies in the area.
 func (r Rect) Has(x, y int) bool { return x >= r.X && x < r.X+r.W && y >= r.Y && y < r.Y+r.H }
+
+// RowInBox converts a row of the terminal to a row inside the box that fills the area. The box's top edge is row -1.
+func (r Rect) RowInBox(y int) int { return y - r.Y - 1 }
 
 // CutTop splits off at most the first h rows.
 func (r Rect) CutTop(h int) (top, rest Rect) {

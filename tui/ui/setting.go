@@ -7,7 +7,7 @@ import (
 	"github.com/muster/muster/tui/keys"
 )
 
-// A setting with more choices than this shows only the one that is picked.
+// A dialog with a single setting lists all its choices, unless there are more than this many.
 const maxListedChoices = 12
 
 // choiceMargin is the room that a setting leaves for the colon after its name, its arrows and its position.
@@ -39,8 +39,9 @@ func (s *Setting) Value() string {
 	return s.Choices[s.Chosen]
 }
 
+// step picks the next (1) or the previous (-1) choice.
 func (s *Setting) step(by int) {
-	s.Chosen = (s.Chosen + by + len(s.Choices)) % len(s.Choices)
+	s.Chosen = Cycle(s.Chosen, by, len(s.Choices))
 	if s.Changed != nil {
 		s.Changed()
 	}
@@ -53,12 +54,7 @@ func (d *Dialog) settingKeys() []keys.Binding {
 	several := len(d.Settings) > 1
 	next := func(by int) func() {
 		if several {
-			return func() {
-				d.moveFocus(by)
-				if setting := d.focused(); !d.inText() && setting.Entered != nil {
-					setting.Entered()
-				}
-			}
+			return func() { d.moveFocus(by) }
 		}
 		return func() { d.Settings[0].step(by) }
 	}
@@ -72,31 +68,49 @@ func (d *Dialog) settingKeys() []keys.Binding {
 }
 
 // focused returns the setting that the arrow keys change.
-func (d *Dialog) focused() *Setting { return d.Settings[min(max(d.focus, 1), len(d.Settings))-1] }
+func (d *Dialog) focused() *Setting { return d.Settings[d.focusedIndex()] }
+
+// focusedIndex returns the index of the focused setting. Before the focus has moved to any, that is the first.
+func (d *Dialog) focusedIndex() int {
+	index := max(d.focus-1, 0)
+	return min(index, len(d.Settings)-1)
+}
 
 // moveFocus moves the focus through the text, if there is one, and the settings, and wraps around.
 func (d *Dialog) moveFocus(by int) {
 	if d.Input == nil {
-		d.focus = (max(d.focus, 1)-1+by+len(d.Settings))%len(d.Settings) + 1
-		return
+		d.focus = Cycle(d.focusedIndex(), by, len(d.Settings)) + 1
+	} else {
+		d.focus = Cycle(d.focus, by, len(d.Settings)+1)
 	}
-	stops := len(d.Settings) + 1
-	d.focus = (d.focus + by + stops) % stops
+	if setting := d.focused(); !d.inText() && setting.Entered != nil {
+		setting.Entered()
+	}
 }
 
 func (d *Dialog) drawSettings(width int) []string {
-	var cells []string
-	if len(d.Settings) == 1 && len(d.Settings[0].Choices) > maxListedChoices {
-		return []string{d.Settings[0].draw(true, width)}
-	}
 	if len(d.Settings) == 1 {
-		for i, choice := range d.Settings[0].Choices {
-			cells = append(cells, drawChoice(choice, i == d.Settings[0].Chosen))
-		}
-		return draw.Flow(cells, width)
+		return d.Settings[0].drawAlone(width)
 	}
+	var cells []string
 	for _, setting := range d.Settings {
-		cells = append(cells, setting.draw(!d.inText() && setting == d.focused(), width))
+		if !d.inText() && setting == d.focused() {
+			cells = append(cells, setting.drawFocused(width))
+		} else {
+			cells = append(cells, setting.drawName()+setting.drawChosen(width))
+		}
+	}
+	return draw.Flow(cells, width)
+}
+
+// drawAlone draws the only setting of a dialog.
+func (s *Setting) drawAlone(width int) []string {
+	if len(s.Choices) > maxListedChoices {
+		return []string{s.drawFocused(width)}
+	}
+	var cells []string
+	for i, choice := range s.Choices {
+		cells = append(cells, drawChoice(choice, i == s.Chosen))
 	}
 	return draw.Flow(cells, width)
 }
@@ -108,14 +122,20 @@ func drawChoice(choice string, chosen bool) string {
 	return draw.Faint.Paint("○ " + draw.Line(choice))
 }
 
-func (s *Setting) draw(focused bool, width int) string {
-	name, choice := "", draw.Cut(draw.Line(s.Choices[s.Chosen]), width-draw.Width(s.Name)-choiceMargin)
-	if s.Name != "" {
-		name = draw.Faint.Paint(s.Name + ": ")
+func (s *Setting) drawName() string {
+	if s.Name == "" {
+		return ""
 	}
-	if !focused {
-		return name + choice
-	}
+	return draw.Faint.Paint(s.Name + ": ")
+}
+
+// drawChosen draws the choice that is picked, cut so that the whole setting fits in width.
+func (s *Setting) drawChosen(width int) string {
+	room := width - draw.Width(s.Name) - choiceMargin
+	return draw.Cut(draw.Line(s.Choices[s.Chosen]), room)
+}
+
+func (s *Setting) drawFocused(width int) string {
 	position := fmt.Sprintf(" %d/%d", s.Chosen+1, len(s.Choices))
-	return name + draw.Reverse.Paint("‹ "+choice+" ›") + draw.Faint.Paint(position)
+	return s.drawName() + draw.Reverse.Paint("‹ "+s.drawChosen(width)+" ›") + draw.Faint.Paint(position)
 }

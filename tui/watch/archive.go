@@ -11,7 +11,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Archive is where a run's log, transcripts, diffs and artifacts are read: a daemon or a bundle.
+// Archive is where a run's log, transcripts, diffs and artifacts are read: a daemon or a bundle. A bundle is
+// a file to which a run has been exported.
 type Archive interface {
 	Events(ctx context.Context) iter.Seq2[core.Event, error]
 	Output(ctx context.Context, req api.OutputRequest) (api.Part, error)
@@ -53,26 +54,27 @@ func (d daemonArchive) Artifact(ctx context.Context, id core.ArtifactID, w io.Wr
 // MaxRead is how many bytes of one file's diff or of one artifact the UI shows.
 const MaxRead = 16 << 20
 
-// ReadStart collects what copyTo writes, up to MaxRead bytes. Cut says that there was more.
+// ReadStart collects what copyTo writes, up to MaxRead bytes. The result cut is true if there was more.
 func ReadStart(copyTo func(io.Writer) error) (text string, cut bool, err error) {
 	var buffer cappedBuffer
 	err = copyTo(&buffer)
-	if buffer.full {
+	if buffer.overflowed {
 		err = nil // The buffer's own error only served to stop the copy.
 	}
-	return buffer.data.String(), buffer.full, err
+	return buffer.data.String(), buffer.overflowed, err
 }
 
 // cappedBuffer keeps the first MaxRead bytes, and fails a write that goes beyond them.
 type cappedBuffer struct {
-	data bytes.Buffer
-	full bool
+	data       bytes.Buffer
+	overflowed bool
 }
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
-	n, _ := b.data.Write(p[:min(len(p), MaxRead-b.data.Len())])
-	b.full = n < len(p)
-	if b.full {
+	room := MaxRead - b.data.Len()
+	n, _ := b.data.Write(p[:min(len(p), room)]) // A write to a buffer never fails.
+	b.overflowed = n < len(p)
+	if b.overflowed {
 		return n, errors.New("it is too long")
 	}
 	return n, nil

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	playTick         = 100 * time.Millisecond
-	slowest, fastest = 0.25, 256.0
+	playTick           = 100 * time.Millisecond // A player that is playing advances this often.
+	minSpeed, maxSpeed = 0.25, 256.0
 )
 
 // Player moves a replayed run through its history.
@@ -73,20 +73,23 @@ func (p *Player) Seek(seq core.Seq) {
 // SeekTime goes to a moment that may lie between events.
 func (p *Player) SeekTime(t time.Time) {
 	events := p.run.History.Events
-	p.Seek(core.Seq(sort.Search(len(events), func(i int) bool { return events[i].Time.After(t) })))
+	eventsUntilThen := sort.Search(len(events), func(i int) bool { return events[i].Time.After(t) })
+	p.Seek(core.Seq(eventsUntilThen))
 	if !p.AtEnd() && t.After(p.Now) {
 		p.Now = t
 	}
 }
 
-// Step goes forward (1) or back (-1) to the nearest event that matches. It includes the events of the same instant.
+// Step pauses, and goes forward (1) or back (-1) to the nearest event that matches. If later events have the same time
+// as that one, it goes to the last of them.
 func (p *Player) Step(direction int, matches func(core.Event) bool) {
 	events, from := p.run.History.Events, p.run.Updated
 	p.Playing = false
-	stops := func(e core.Event) bool { return matches(e) && (direction > 0 || !e.Time.Equal(from)) }
+	// A step back must leave the present instant, or the second loop below would return to where the step began.
+	stopsAt := func(e core.Event) bool { return matches(e) && (direction > 0 || !e.Time.Equal(from)) }
 	// The event with the sequence number n is at the index n-1.
 	i := int(p.run.Seq) - 1 + direction
-	for i > 0 && i < len(events) && !stops(events[i]) {
+	for i > 0 && i < len(events) && !stopsAt(events[i]) {
 		i += direction
 	}
 	for i > 0 && i+1 < len(events) && events[i+1].Time.Equal(events[i].Time) {
@@ -96,7 +99,7 @@ func (p *Player) Step(direction int, matches func(core.Event) bool) {
 }
 
 // SpeedBy multiplies the speed, within limits.
-func (p *Player) SpeedBy(factor float64) { p.Speed = min(max(p.Speed*factor, slowest), fastest) }
+func (p *Player) SpeedBy(factor float64) { p.Speed = min(max(p.Speed*factor, minSpeed), maxSpeed) }
 
 // Toggle plays or pauses. At the end, playing starts from the beginning.
 func (p *Player) Toggle() {
@@ -123,13 +126,20 @@ func (p *Player) tick() {
 	})
 }
 
+// historyIn returns how much of the history is played in a real duration, at the present speed.
+func (p *Player) historyIn(playing time.Duration) time.Duration {
+	return time.Duration(p.Speed * float64(playing))
+}
+
 // nextMoment returns the moment one tick later. A period in which nothing is at work is shortened to one second of
 // playing.
 func (p *Player) nextMoment() time.Time {
 	run := p.run
-	next := p.Now.Add(time.Duration(p.Speed * float64(playTick)))
-	beforeNextEvent := run.History.Events[run.Seq].Time.Add(-time.Duration(p.Speed * float64(time.Second)))
-	if (run.State.NeedsPerson() || run.State.Ended()) && beforeNextEvent.After(next) {
+	next := p.Now.Add(p.historyIn(playTick))
+	nextEvent := run.History.Events[run.Seq] // The event with the sequence number n+1 is at the index n.
+	beforeNextEvent := nextEvent.Time.Add(-p.historyIn(time.Second))
+	idle := run.State.NeedsPerson() || run.State.Ended()
+	if idle && beforeNextEvent.After(next) {
 		return beforeNextEvent
 	}
 	return next

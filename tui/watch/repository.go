@@ -1,5 +1,5 @@
 // Package watch keeps the UI's copies of repositories and runs up to date. Screens read them at each layout.
-// There can be any number of each. Their fields change only on the UI's goroutine.
+// The fields of a [Repository] or a [Run] change only on the UI's goroutine.
 package watch
 
 import (
@@ -28,7 +28,8 @@ type Link int
 const (
 	Connected Link = iota
 	Reconnecting
-	// Stopped waits for a key before it starts a daemon, because somebody may have stopped the last one on purpose.
+	// Stopped means that the daemon has gone, and that the UI starts no other until a key is pressed. Somebody may have
+	// stopped the daemon on purpose.
 	Stopped
 )
 
@@ -41,33 +42,34 @@ type Repository struct {
 	// Inbox holds the items of all its runs, most urgent first.
 	Inbox []core.InboxEntry
 	Link  Link
-	// Connections counts the times that the link was made, and Changes the changes to any run's state or inbox.
-	// A screen that sees another number loads its data again.
+	// Connections counts the times that the link was made. Changes counts the changes to any run's state or inbox.
+	// A screen remembers these counts when it loads its data, and loads the data again when they have changed.
 	Connections, Changes int
 
-	host      *ui.Host
-	prepared  func(*Repository) // prepared is called whenever Ready has been read.
-	lifetime  context.Context   // lifetime ends when the repository is closed.
-	close     context.CancelFunc
-	linkCtx   context.Context // linkCtx ends whenever Link changes.
-	endLink   context.CancelFunc
-	linkSince time.Time
-	retryIn   time.Duration // retryIn is the latest delay before an attempt to connect.
-	followed  []*Run
-	items     map[core.ItemID]bool // items is nil until the inbox has first been read.
-	// states holds the latest change of each run.
-	states map[core.TraceID]api.RunChange
+	host        *ui.Host
+	onReadiness func(*Repository) // onReadiness is called whenever Ready has been read.
+	lifetime    context.Context   // lifetime ends when the repository is closed.
+	close       context.CancelFunc
+	linkCtx     context.Context // linkCtx ends whenever Link changes.
+	endLink     context.CancelFunc
+	linkSince   time.Time
+	retryIn     time.Duration // retryIn is the latest delay before an attempt to connect.
+	followed    []*Run        // These runs are open, and are kept up to date.
+	// knownItems holds the ids of the items in Inbox. It is nil until the inbox has first been read.
+	knownItems map[core.ItemID]bool
+	// latestChanges holds the latest change of each run.
+	latestChanges map[core.TraceID]api.RunChange
 }
 
-// NewRepository starts to watch a daemon that is running. It calls prepared whenever Ready has been read.
-func NewRepository(host *ui.Host, client *api.Client, prepared func(*Repository)) *Repository {
+// NewRepository starts to watch a daemon that is running. It calls onReadiness whenever Ready has been read.
+func NewRepository(host *ui.Host, client *api.Client, onReadiness func(*Repository)) *Repository {
 	r := &Repository{
-		Client:   client,
-		Drafts:   textbox.NewStore(filepath.Join(client.Paths.State, "drafts.json")),
-		host:     host,
-		prepared: prepared,
-		endLink:  func() {},
-		states:   map[core.TraceID]api.RunChange{},
+		Client:        client,
+		Drafts:        textbox.NewStore(filepath.Join(client.Paths.State, "drafts.json")),
+		host:          host,
+		onReadiness:   onReadiness,
+		endLink:       func() {},
+		latestChanges: map[core.TraceID]api.RunChange{},
 	}
 	r.lifetime, r.close = context.WithCancel(host.Context)
 	r.attach()
@@ -81,7 +83,7 @@ func (r *Repository) Close() { r.close() }
 func (r *Repository) Prepare(done func()) {
 	ui.Call(r.host, r.Client, api.Prepare, api.None{}, func(ready api.Readiness) {
 		r.Ready = ready
-		r.prepared(r)
+		r.onReadiness(r)
 		done()
 	})
 }
@@ -90,7 +92,7 @@ func (r *Repository) Prepare(done func()) {
 func (r *Repository) StartIfStopped() {
 	if r.Link == Stopped {
 		r.retryIn = 0
-		r.reconnect(Reconnecting)
+		r.restartDaemon()
 	}
 }
 
@@ -114,8 +116,8 @@ func (r *Repository) attach() {
 	r.host.Go(func() {
 		r.listen(ctx)
 		r.host.Post(ctx, func() {
-			// A run that is being followed reports the lost connection itself. It first reads its last events, which say whether
-			// the daemon was stopped on purpose.
+			// A run that is being followed reports the lost connection itself. It first reads its last events, which say
+			// whether the daemon was stopped on purpose.
 			if len(r.followed) == 0 {
 				r.connectionLost()
 			}
@@ -131,20 +133,21 @@ func (r *Repository) connectionLost() {
 		r.retryIn = 0
 	}
 	if slices.ContainsFunc(r.followed, func(run *Run) bool { return !run.History.Stopped() }) {
-		r.reconnect(Reconnecting)
+		r.restartDaemon()
 	} else {
-		r.reconnect(Stopped)
+		r.waitForDaemon()
 	}
 }
 
-// reconnect tries to get a connection back. With Stopped, it only waits for someone else to start a daemon. With
-// Reconnecting, it starts one, and reattaches the followed runs that had not stopped.
-func (r *Repository) reconnect(link Link) {
-	ctx := r.setLink(link)
-	if link == Stopped {
-		r.retry(ctx, func() error { return r.findDaemon(ctx) })
-		return
-	}
+// waitForDaemon connects again once someone else has started a daemon.
+func (r *Repository) waitForDaemon() {
+	ctx := r.setLink(Stopped)
+	r.retry(ctx, func() error { return r.findDaemon(ctx) })
+}
+
+// restartDaemon starts a daemon and connects to it. It resumes the followed runs that a crash has paused.
+func (r *Repository) restartDaemon() {
+	ctx := r.setLink(Reconnecting)
 	var traces []core.TraceID
 	for _, run := range r.followed {
 		if !run.History.Stopped() {
@@ -173,11 +176,13 @@ func (r *Repository) findDaemon(ctx context.Context) error {
 	return err
 }
 
-// retry calls connect in the background, after ever longer delays, until it succeeds or ctx ends.
+// retry calls connect in the background, after ever longer delays, until it succeeds or ctx ends. After a success, it
+// attaches to the daemon.
 func (r *Repository) retry(ctx context.Context, connect func() error) {
 	r.retryIn = min(max(2*r.retryIn, minRetryDelay), maxRetryDelay)
+	attempt := func() (api.None, error) { return api.None{}, connect() }
 	r.host.After(ctx, r.retryIn, func() {
-		ui.Fetch(ctx, r.host, func() (api.None, error) { return api.None{}, connect() }, func(_ api.None, err error) {
+		ui.Fetch(ctx, r.host, attempt, func(_ api.None, err error) {
 			if err != nil {
 				r.host.Fail(err)
 				r.retry(ctx, connect)
@@ -208,10 +213,12 @@ func (r *Repository) listen(ctx context.Context) {
 
 // setInbox replaces the inbox, and rings the bell if an item is new.
 func (r *Repository) setInbox(inbox []core.InboxEntry) {
-	known, news := r.items, ""
-	r.items, r.Inbox = map[core.ItemID]bool{}, inbox
+	known := r.knownItems
+	r.knownItems = map[core.ItemID]bool{}
+	r.Inbox = inbox
+	var news string
 	for _, item := range inbox {
-		r.items[item.ID] = true
+		r.knownItems[item.ID] = true
 		if known != nil && !known[item.ID] {
 			news = string(item.Kind) + ": " + item.Title
 		}
@@ -223,17 +230,17 @@ func (r *Repository) setInbox(inbox []core.InboxEntry) {
 
 // noteChange rings the bell when a run has ended or cannot be stored, and when a conversation has a new reply.
 func (r *Repository) noteChange(change api.RunChange) {
-	before, known := r.states[change.Trace]
+	before, known := r.latestChanges[change.Trace]
 	if known && change.State.Ended() && !before.State.Ended() {
 		r.host.RingBell(fmt.Sprintf("run %s is %s", change.Trace.Short(), change.State))
 	}
 	if known && change.Unread && !before.Unread {
 		r.host.RingBell("a reply in conversation " + change.Trace.Short())
 	}
-	if change.Fault != "" {
+	if change.Fault != "" { // The daemon cannot write the run to its store.
 		r.host.RingBell(change.Fault)
 		r.host.Fail(errors.New(change.Fault))
 	}
-	r.states[change.Trace] = change
+	r.latestChanges[change.Trace] = change
 	r.Changes++
 }

@@ -38,7 +38,8 @@ func Load(ctx context.Context, client *api.Client, prefix string) (*view.Run, er
 		return nil, err
 	}
 	loaded := new(view.Run)
-	return loaded, loaded.Apply(update)
+	err = loaded.Apply(update)
+	return loaded, err
 }
 
 // Open loads a run in the background, follows it, and calls done. The caller closes the run.
@@ -47,7 +48,8 @@ func (r *Repository) Open(trace core.TraceID, done func(*Run)) {
 	ui.Request(r.host, load, func(loaded *view.Run) { done(r.Follow(loaded)) }, func() {})
 }
 
-// Follow keeps a loaded view up to date. The caller closes the run.
+// Follow keeps a loaded view up to date. If that run is followed already, it returns a share of the existing one. The
+// caller closes the run.
 func (r *Repository) Follow(loaded *view.Run) *Run {
 	for _, run := range r.followed {
 		if run.Trace == loaded.Trace {
@@ -90,7 +92,7 @@ func (r *Run) Close() {
 // follow reads the view's updates and the log until the link or the run is closed.
 func (r *Run) follow() {
 	ctx, stop := context.WithCancel(r.Context)
-	release := context.AfterFunc(r.Repo.linkCtx, stop)
+	unregister := context.AfterFunc(r.Repo.linkCtx, stop)
 	client, host := r.Repo.Client, r.host
 	updates := api.ViewRequest{Run: string(r.Trace), Follow: true, Have: r.Seq}
 	events := api.LogRequest{Run: string(r.Trace), Follow: true, After: r.History.Last()}
@@ -100,13 +102,14 @@ func (r *Run) follow() {
 		}
 	})
 	host.Go(func() {
-		defer release()
+		defer unregister()
 		for event, err := range client.Events(ctx, events) {
 			if err != nil {
 				break
 			}
 			host.Post(ctx, func() { r.record(event) })
 		}
+		// The log has ended. If ctx has not, the reason is that the daemon has gone.
 		host.Post(ctx, func() {
 			stop()
 			if r.Repo.Link == Connected {
@@ -116,6 +119,7 @@ func (r *Run) follow() {
 	})
 }
 
+// apply brings the view up to date, or shows the error that came in place of the update.
 func (r *Run) apply(update view.Update, err error) {
 	if err == nil {
 		err = r.Apply(update)

@@ -29,7 +29,7 @@ func ArtifactStream(id core.ArtifactID, task core.TaskID) string {
 	return string(id) + "/" + string(task)
 }
 
-// Source looks up a stream.
+// Source looks up the agent, the check or the artifact that a stream identifies.
 func (r *Run) Source(stream string) Source {
 	if agent := r.Agent(core.AgentID(stream)); agent != nil {
 		return Source{Stream: stream, Task: agent.Task, Agent: agent, Running: !agent.Ended()}
@@ -39,6 +39,7 @@ func (r *Run) Source(stream string) Source {
 			return Source{Stream: stream, Task: check.Task, Check: &r.Checks[i], Running: true}
 		}
 	}
+	// In a replay, the history also has the checks that start after the moment in view.
 	if past := r.History.Check(core.JobID(stream)); past != nil && past.Started <= r.Seq {
 		return Source{Stream: stream, Task: past.Task, Check: &past.Check, Outcome: past.Outcome}
 	}
@@ -50,14 +51,15 @@ func (r *Run) Source(stream string) Source {
 // of the run's artifacts.
 func (r *Run) ArtifactsOf(id core.TaskID) []core.ArtifactID {
 	var ids []core.ArtifactID
-	task := r.Task(id)
-	if task == nil {
+	if id == "" {
 		for _, artifact := range r.Artifacts {
-			if id == "" {
-				ids = append(ids, artifact.ID)
-			}
+			ids = append(ids, artifact.ID)
 		}
 		return ids
+	}
+	task := r.Task(id)
+	if task == nil {
+		return nil
 	}
 	add := func(more ...core.ArtifactID) {
 		for _, id := range more {
