@@ -9,7 +9,8 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-func (d *fakeDaemon) keep(name, content string) (a core.Artifact) {
+// storeArtifact gives the daemon the content of an artifact. The run learns of it only through a command.
+func (d *fakeDaemon) storeArtifact(name, content string) (a core.Artifact) {
 	d.change(func() {
 		a = core.Artifact{ID: core.ArtifactID(fmt.Sprint("a", len(d.artifacts))), Name: name, Size: int64(len(content))}
 		d.artifacts[a.ID] = content
@@ -17,6 +18,7 @@ func (d *fakeDaemon) keep(name, content string) (a core.Artifact) {
 	return a
 }
 
+// numbered returns a text whose lines are "line 1.", "line 2." and so on.
 func numbered(lines int) string {
 	var b strings.Builder
 	for i := range lines {
@@ -29,7 +31,9 @@ func numbered(lines int) string {
 func withArtifacts(t *testing.T) *fakeDaemon {
 	d, report := busy(t, 2), core.Report{Summary: "Mapped.", Success: true}
 	for _, a := range []core.Artifact{
-		d.keep("logo.png", "\x89PNG\x00"), d.keep("glob.py", "# not a heading\na **b** c\n"), d.keep("routes.md", "# Routes\n**All** open\x1b]2;owned\a\n"+numbered(500)),
+		d.storeArtifact("logo.png", "\x89PNG\x00"),
+		d.storeArtifact("glob.py", "# not a heading\na **b** c\n"),
+		d.storeArtifact("routes.md", "# Routes\n**All** open\x1b]2;owned\a\n"+numbered(500)),
 	} {
 		d.do("code-1", core.ArtifactStored(a))
 		report.Artifacts = append(report.Artifacts, a.ID)
@@ -63,12 +67,14 @@ func TestReadingABundlesArtifacts(t *testing.T) {
 
 func TestALongLogDoesNotBuryAHalt(t *testing.T) {
 	d := newFakeDaemon(t)
-	d.do("", start("Goal", &core.Plan{Tasks: []core.TaskSpec{{ID: "t1", Title: "Write", Verification: []string{"make"}}}}))
+	task := core.TaskSpec{ID: "t1", Title: "Write", Verification: []string{"make"}}
+	d.do("", start("Goal", &core.Plan{Tasks: []core.TaskSpec{task}}))
 	for range 2 {
 		d.report("code-1")
 		for range 2 { // A check that fails is run a second time.
 			end := d.checked(false)
-			end.Checks[0].Output, end.Checks[0].Log = numbered(400), new(d.keep("log of make", numbered(2000)))
+			end.Checks[0].Output = numbered(400)
+			end.Checks[0].Log = new(d.storeArtifact("log of make", numbered(2000)))
 			d.do("", end)
 		}
 	}

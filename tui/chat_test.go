@@ -25,6 +25,7 @@ func inConversation(tb testing.TB) *fakeDaemon {
 	return d
 }
 
+// reply has the conversation's agent say a text and end its turn.
 func (d *fakeDaemon) reply(text string) {
 	d.say(developer, text)
 	d.do(developer, d.ending(developer, core.Finished))
@@ -45,12 +46,12 @@ func TestAConversation(t *testing.T) {
 	ui.sees("Not now: the agent is still working")
 	ui.press(enter, "And test it", enter)
 	ui.sees("queued: And test it", "Write a message.")
-	ui.press("\x1b[1;3A")
+	ui.press(altUp)
 	ui.sees("taken back", "┃ › And test it")
 	d.reply("Dropped.\n")
 	ui.until("a ring", func() bool { return ui.sent("muster: a reply in conversation 5eed0001") })
 
-	ui.press("\x15", "/co")
+	ui.press(clearLine, "/co")
 	ui.sees("/compact  Shorten it")
 	ui.press(esc, "d")
 	ui.sees("so far", "turn 2", "refill(")
@@ -72,7 +73,8 @@ func TestAGoalWithItsSettingsAndAttachments(t *testing.T) {
 	d := newFakeDaemon(t)
 	d.ready.Providers = []api.Provider{{Name: "two", Installed: true}}
 	repo, outside := d.client.Paths.Repo, t.TempDir()
-	for _, path := range []string{repo + "/README.md", repo + "/notes.txt", outside + "/a shot.png", outside + "/secret"} {
+	paths := []string{repo + "/README.md", repo + "/notes.txt", outside + "/a shot.png", outside + "/secret"}
+	for _, path := range paths {
 		if err := os.WriteFile(path, []byte(filepath.Base(path)), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -83,7 +85,7 @@ func TestAGoalWithItsSettingsAndAttachments(t *testing.T) {
 		"Like @README.md and @notes.txt, not ",
 		outside,
 		"/secret: ",
-		"\x1b[200~'"+outside+"/a shot.png'\x1b[201~",
+		paste("'"+outside+"/a shot.png'"),
 	)
 	ui.sees("attached: notes.txt, a shot.png", "team (default)")
 	ui.press(tab, tab, right, tab, right, tab)
@@ -124,7 +126,7 @@ func TestAGoalThatIsOneOfTheProvidersCommandsStartsAConversation(t *testing.T) {
 		ui := open(t, d)
 		ui.press("n")
 		ui.sees("one (default)")
-		ui.press("\x1b[200~"+goal+"\x1b[201~", enter)
+		ui.press(paste(goal), enter)
 		equal(t, gets[api.StartRequest](ui, d).Chat, isCommand)
 	}
 }

@@ -28,9 +28,9 @@ type fakeDaemon struct {
 	now     time.Time
 	run     *core.Run
 	log     []core.Event
-	streams map[string][]api.Part
-	times   map[string][]time.Time
-	commits int
+	streams map[string][]api.Part  // streams holds the transcripts, with a part for each entry.
+	times   map[string][]time.Time // times holds when each of those parts was written.
+	commits int                    // commits counts the snapshots, so that each gets a new id.
 
 	ready          api.Readiness
 	diff           string
@@ -87,12 +87,14 @@ func (d *fakeDaemon) change(f func()) {
 	d.changed = make(chan struct{})
 }
 
+// locked returns the result of f, which runs under the daemon's lock.
 func locked[T any](d *fakeDaemon, f func() T) T {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return f()
 }
 
+// serve handles an endpoint with f, which runs under the daemon's lock.
 func serve[Req, Reply any](
 	d *fakeDaemon,
 	mux *http.ServeMux,
@@ -106,19 +108,25 @@ func serve[Req, Reply any](
 }
 
 func (d *fakeDaemon) serveReads(mux *http.ServeMux) {
-	serve(d, mux, api.Hello, func(g api.HelloRequest) (api.Daemon, error) {
+	serve(d, mux, api.Hello, func(hello api.HelloRequest) (api.Daemon, error) {
 		if d.crashed {
 			d.crashed = false
 			return api.Daemon{Strict: true, Running: true}, d.decide(core.Input{Command: core.Recover{}})
 		}
-		d.stopped = d.stopped && g.Build == ""
+		if hello.Build != "" { // Only a client that would start a daemon names its build.
+			d.stopped = false
+		}
 		return api.Daemon{Strict: true, Running: true, Leaving: d.stopped}, nil
 	})
 	serve(d, mux, api.Prepare, func(api.None) (api.Readiness, error) { return d.ready, nil })
 	serve(d, mux, api.Status, func(api.RunRequest) (core.Status, error) { return d.run.Status(), nil })
 	serve(d, mux, api.Inbox, func(api.None) ([]core.InboxEntry, error) { return d.run.InboxEntries(), nil })
 	serve(d, mux, api.Runs, func(api.RunsRequest) ([]core.Status, error) {
-		return append([]core.Status{d.run.Status()}[:min(d.run.Seq, 1)], d.older...), nil
+		runs := []core.Status{}
+		if d.run.Seq > 0 { // The run has started.
+			runs = append(runs, d.run.Status())
+		}
+		return append(runs, d.older...), nil
 	})
 	serve(d, mux, api.Changes, func(api.DiffRequest) ([]core.Change, error) {
 		return []core.Change{{Path: "limit/bucket.go", Added: 2, Removed: 1}, {Path: "limit/bucket_test.go", Added: 9}}, nil
@@ -152,14 +160,21 @@ func (d *fakeDaemon) serveReads(mux *http.ServeMux) {
 	})
 }
 
+// output returns the last parts of a transcript that lie within the request's limits. It returns at least one of them,
+// even if that is larger than req.Max.
 func (d *fakeDaemon) output(req api.OutputRequest) (tail api.Part, _ error) {
-	parts := d.streams[req.Stream]
+	parts, times := d.streams[req.Stream], d.times[req.Stream]
+	isTooLate := func(i int) bool {
+		afterOffset := req.Before != nil && parts[i].End > *req.Before
+		afterTime := !req.At.IsZero() && times[i].After(req.At)
+		return afterOffset || afterTime
+	}
 	n := len(parts)
-	for n > 0 && ((req.Before != nil && parts[n-1].End > *req.Before) || (!req.At.IsZero() && d.times[req.Stream][n-1].After(req.At))) {
+	for n > 0 && isTooLate(n-1) {
 		n--
 	}
-	first := n
-	for first > 0 && (first == n || parts[n-1].End-parts[first-1].Start <= int64(req.Max)) {
+	first := max(n-1, 0)
+	for first > 0 && parts[n-1].End-parts[first-1].Start <= int64(req.Max) {
 		first--
 	}
 	for _, part := range parts[first:n] {
@@ -176,9 +191,12 @@ func stream[Item any](
 	next func() []Item,
 	send func(Item) error,
 ) error {
-	for life := locked(d, func() int { return d.disconnections }); ; {
+	disconnectionsAtStart := locked(d, func() int { return d.disconnections })
+	for {
 		d.mu.Lock()
-		items, changed, cut := next(), d.changed, d.disconnections != life
+		items := next()
+		changed := d.changed
+		cut := d.disconnections != disconnectionsAtStart
 		d.mu.Unlock()
 		for _, item := range items {
 			if err := send(item); err != nil {
@@ -186,8 +204,9 @@ func stream[Item any](
 			}
 		}
 		if cut {
-			panic(http.ErrAbortHandler)
-		} else if !follow {
+			panic(http.ErrAbortHandler) // The server drops the connection.
+		}
+		if !follow {
 			return nil
 		}
 		select {
@@ -199,9 +218,8 @@ func stream[Item any](
 }
 
 func (d *fakeDaemon) serveStreams(mux *http.ServeMux) {
-	api.Stream[api.LogRequest, core.Event](
-		api.Log,
-	).Serve(mux, func(ctx context.Context, _ api.Caller, req api.LogRequest, send func(core.Event) error) error {
+	events := api.Stream[api.LogRequest, core.Event](api.Log)
+	events.Serve(mux, func(ctx context.Context, _ api.Caller, req api.LogRequest, send func(core.Event) error) error {
 		return stream(ctx, d, req.Follow, func() (news []core.Event) {
 			news, req.After = d.log[req.After:], d.run.Seq
 			return news
@@ -219,15 +237,16 @@ func (d *fakeDaemon) serveStreams(mux *http.ServeMux) {
 		}, send)
 	})
 	api.RunChanges.Serve(mux, func(ctx context.Context, _ api.Caller, _ api.None, send func(api.RunChange) error) error {
-		var told core.Seq
+		var sentSeq core.Seq
 		return stream(ctx, d, true, func() (news []api.RunChange) {
-			if told != d.run.Seq {
-				told, news = d.run.Seq, []api.RunChange{{Trace: trace, State: d.run.State, Unread: d.run.Status().Unread}}
+			if sentSeq != d.run.Seq {
+				sentSeq = d.run.Seq
+				news = []api.RunChange{{Trace: trace, State: d.run.State, Unread: d.run.Status().Unread}}
 			}
 			return news
 		}, send)
 	})
-	api.Follow.Serve(mux, func(ctx context.Context, _ api.Caller, req api.FollowRequest, send func(api.Part) error) error {
+	follow := func(ctx context.Context, _ api.Caller, req api.FollowRequest, send func(api.Part) error) error {
 		d.change(func() { d.following[req.Stream]++ })
 		defer d.change(func() { d.following[req.Stream]-- })
 		return stream(ctx, d, true, func() (news []api.Part) {
@@ -237,11 +256,13 @@ func (d *fakeDaemon) serveStreams(mux *http.ServeMux) {
 			}
 			return news
 		}, send)
-	})
+	}
+	api.Follow.Serve(mux, follow)
 }
 
 func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
-	person := func(req any, c core.Command) (core.Status, error) {
+	// asPerson records a request, and gives the run a command from the person. The command may be nil.
+	asPerson := func(req any, c core.Command) (core.Status, error) {
 		d.asked = append(d.asked, req)
 		if c == nil {
 			return d.run.Status(), nil
@@ -258,15 +279,15 @@ func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
 		if req.Plan != nil {
 			d.asked = append(d.asked, *req.Plan)
 		}
-		return person(req.Input.Command, command)
+		return asPerson(req.Input.Command, command)
 	})
 	serve(d, mux, api.Start, func(req api.StartRequest) (core.Status, error) {
 		begin := start(req.Goal, nil)
 		begin.Chat = req.Chat
-		return person(req, begin)
+		return asPerson(req, begin)
 	})
 	serve(d, mux, api.Say, func(req api.SayRequest) (core.Status, error) {
-		return person(req, core.Steer{To: req.To, Text: req.Text, Now: req.Now})
+		return asPerson(req, core.Steer{To: req.To, Text: req.Text, Now: req.Now})
 	})
 	serve(d, mux, api.PreviewPull, func(api.PullRequest) (api.PullPreview, error) {
 		return api.PullPreview{Commit: "seen", Title: "Limit requests", Action: "This pushes to origin."}, nil
@@ -276,40 +297,41 @@ func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
 	})
 	serve(d, mux, api.ResultEdits, func(api.RunRequest) ([]core.Change, error) { return d.snapshot().Changes, nil })
 	serve(d, mux, api.HandIn, func(req api.HandInRequest) (api.HandedIn, error) {
-		_, err := person(req, nil)
+		_, err := asPerson(req, nil)
 		return api.HandedIn{Commit: "abcdef", Branch: d.run.Branch}, err
 	})
-	serve(d, mux, api.OpenPull, func(req api.PullRequest) (core.Status, error) { return person(req, nil) })
+	serve(d, mux, api.OpenPull, func(req api.PullRequest) (core.Status, error) { return asPerson(req, nil) })
 	serve(d, mux, api.InstallProvider, func(req api.InstallRequest) (api.Provider, error) {
 		d.ready.Providers = []api.Provider{{Name: req.Name, Installed: true}}
 		return d.ready.Providers[0], nil
 	})
-	serve(d, mux, api.Fork, func(req api.ForkRequest) (core.Status, error) { return person(req, nil) })
+	serve(d, mux, api.Fork, func(req api.ForkRequest) (core.Status, error) { return asPerson(req, nil) })
 	serve(d, mux, api.Revise, func(req api.ReviseRequest) (core.Status, error) {
-		return person(req, core.Revise{Text: req.Text, Head: d.run.Tip})
+		return asPerson(req, core.Revise{Text: req.Text, Head: d.run.Tip})
 	})
 	serve(d, mux, api.TakeOver, func(req api.TaskRequest) (api.OpenedWorkspace, error) {
-		_, err := person(req, core.TakeOver{Task: req.Task})
+		_, err := asPerson(req, core.TakeOver{Task: req.Task})
 		return api.OpenedWorkspace{Dir: d.workspace, Env: []string{"MUSTER_SLOT=7"}}, err
 	})
 	serve(d, mux, api.Apply, func(req api.ApplyRequest) (api.Applied, error) {
 		if d.applyConflict != "" {
 			return api.Applied{}, d.applyConflict
 		}
-		s, err := person(req, core.RunApplied{Tip: d.run.Tip.Commit, Head: "abcdef"})
+		s, err := asPerson(req, core.RunApplied{Tip: d.run.Tip.Commit, Head: "abcdef"})
 		return api.Applied{Head: "abcdef", Merged: s.Merged(), Tasks: len(s.Tasks)}, err
 	})
 	serve(d, mux, api.Trust, func(req api.Untrusted) (api.None, error) {
 		if req.Digest != d.ready.Untrusted.Digest {
 			return api.None{}, core.Invalidf("it has changed")
 		}
-		d.ready.Untrusted, d.asked = nil, append(d.asked, req)
+		d.ready.Untrusted = nil
+		d.asked = append(d.asked, req)
 		return api.None{}, nil
 	})
 }
 
-// decide carries out a command. It then does what a worker would do at once: it ends every job except a check, and
-// every cancelled turn.
+// decide carries out a command. It then does what a worker would do at once: it ends every cancelled turn, and
+// every job except a check or a timer. The caller holds d.mu.
 func (d *fakeDaemon) decide(in core.Input) error {
 	d.now = d.now.Add(10 * time.Second)
 	in.Time = d.now
@@ -317,10 +339,8 @@ func (d *fakeDaemon) decide(in core.Input) error {
 	d.log = append(d.log, events...)
 	for _, a := range d.run.LiveAgents() {
 		if a.Turn != nil && a.Turn.Cancelled {
-			return errors.Join(
-				err,
-				d.decide(core.Input{Agent: a.ID, Command: core.TurnEnded{Turn: a.Turn.N, Outcome: core.Interrupted}}),
-			)
+			ended := core.TurnEnded{Turn: a.Turn.N, Outcome: core.Interrupted}
+			return errors.Join(err, d.decide(core.Input{Agent: a.ID, Command: ended}))
 		}
 	}
 	for _, job := range d.run.Jobs {
@@ -331,6 +351,7 @@ func (d *fakeDaemon) decide(in core.Input) error {
 	return err
 }
 
+// result returns the command with which a job succeeds.
 func (d *fakeDaemon) result(job *core.Job) core.JobEnded {
 	end := core.JobEnded{Job: job.ID}
 	switch {
@@ -345,6 +366,7 @@ func (d *fakeDaemon) result(job *core.Job) core.JobEnded {
 	return end
 }
 
+// snapshot makes up a new commit that changes one file.
 func (d *fakeDaemon) snapshot() *core.Snapshot {
 	d.commits++
 	id := fmt.Sprintf("c%039d", d.commits)
@@ -365,7 +387,8 @@ func (d *fakeDaemon) write(stream string, entries ...transcript.Entry) {
 			e.Time = d.now
 			part.Data = transcript.Append(nil, e)
 			part.End = part.Start + int64(len(part.Data))
-			d.streams[stream], d.times[stream] = append(d.streams[stream], part), append(d.times[stream], d.now)
+			d.streams[stream] = append(d.streams[stream], part)
+			d.times[stream] = append(d.times[stream], d.now)
 		}
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/runtime/transcript"
 )
 
+// start returns the command that starts the tests' run. If the plan is nil, the run starts with its planner.
 func start(goal string, plan *core.Plan) core.Start {
 	settings := coretest.Settings("team")
 	settings.Limits.Parallel, settings.Limits.BudgetUSD = 200, 20
@@ -26,10 +27,8 @@ func start(goal string, plan *core.Plan) core.Start {
 func busy(tb testing.TB, n int) *fakeDaemon {
 	var plan core.Plan
 	for i := range n {
-		plan.Tasks = append(
-			plan.Tasks,
-			core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i+1)), Title: fmt.Sprint("Write part ", i+1)},
-		)
+		task := core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i+1)), Title: fmt.Sprint("Write part ", i+1)}
+		plan.Tasks = append(plan.Tasks, task)
 	}
 	d := newFakeDaemon(tb)
 	d.do("", start("Write the parts", &plan))
@@ -39,11 +38,13 @@ func busy(tb testing.TB, n int) *fakeDaemon {
 	return d
 }
 
+// try gives the run a command from an agent, and returns the refusal, if any. The agent may be empty.
 func (d *fakeDaemon) try(agent core.AgentID, c core.Command) (err error) {
 	d.change(func() { err = d.decide(core.Input{Agent: agent, Command: c}) })
 	return err
 }
 
+// do is like try, but fails the test if the command is refused.
 func (d *fakeDaemon) do(agent core.AgentID, c core.Command) {
 	d.tb.Helper()
 	if err := d.try(agent, c); err != nil {
@@ -51,6 +52,7 @@ func (d *fakeDaemon) do(agent core.AgentID, c core.Command) {
 	}
 }
 
+// say adds speech to an agent's transcript.
 func (d *fakeDaemon) say(agent, text string) {
 	d.write(agent, transcript.Entry{Kind: transcript.Say, Text: text})
 }
@@ -58,7 +60,8 @@ func (d *fakeDaemon) say(agent, text string) {
 // ending returns the command that ends an agent's current turn, if it is in one.
 func (d *fakeDaemon) ending(id core.AgentID, outcome core.Outcome) core.TurnEnded {
 	return locked(d, func() core.TurnEnded {
-		end, a := core.TurnEnded{Outcome: outcome, Worked: 40 * time.Second, Message: "Please log in."}, d.run.Agent(id)
+		end := core.TurnEnded{Outcome: outcome, Worked: 40 * time.Second, Message: "Please log in."}
+		a := d.run.Agent(id)
 		if a.Turn != nil {
 			end.Turn = a.Turn.N
 		}
@@ -76,6 +79,7 @@ func (d *fakeDaemon) finish(agent core.AgentID, closing core.Command) {
 	d.do(agent, d.ending(agent, core.Finished))
 }
 
+// report has an executor hand in its work.
 func (d *fakeDaemon) report(agent core.AgentID) {
 	d.tb.Helper()
 	d.finish(agent, core.Report{Summary: "Added a `Bucket` with a monotonic clock.", Success: true})
@@ -84,11 +88,14 @@ func (d *fakeDaemon) report(agent core.AgentID) {
 // checked returns a result for the oldest check that is running, if there is one.
 func (d *fakeDaemon) checked(passed bool) core.JobEnded {
 	return locked(d, func() (end core.JobEnded) {
-		if i := slices.IndexFunc(d.run.Jobs, func(j *core.Job) bool { return j.Check != nil }); i >= 0 {
-			end.Job, end.Round = d.run.Jobs[i].ID, d.run.Jobs[i].Round.N
-			for _, command := range d.run.Jobs[i].Check.Commands {
-				end.Checks = append(end.Checks, core.CheckResult{Command: command, Passed: passed, Took: 1400 * time.Millisecond})
-			}
+		i := slices.IndexFunc(d.run.Jobs, func(j *core.Job) bool { return j.Check != nil })
+		if i < 0 {
+			return end
+		}
+		job := d.run.Jobs[i]
+		end.Job, end.Round = job.ID, job.Round.N
+		for _, command := range job.Check.Commands {
+			end.Checks = append(end.Checks, core.CheckResult{Command: command, Passed: passed, Took: 1400 * time.Millisecond})
 		}
 		return end
 	})
@@ -99,6 +106,7 @@ func (d *fakeDaemon) askToRun(agent core.AgentID, command string) {
 	d.do(agent, running(command))
 }
 
+// running returns an agent's request for permission to run a shell command.
 func running(command string) core.AskPermission {
 	return core.AskPermission{Request: policy.Request{Action: policy.Execute, Command: command, Root: "/ws"}}
 }
@@ -151,6 +159,7 @@ index 1..2 100644
  }
 `
 
+// shopPlan returns a plan that adds rate limiting to the tests' project, a web shop.
 func shopPlan() core.Plan {
 	task := func(id core.TaskID, title, group string, after ...core.TaskID) core.TaskSpec {
 		return core.TaskSpec{
@@ -166,11 +175,7 @@ func shopPlan() core.Plan {
 		Risks:    []string{"Clients that retry at once will see more 429s."},
 		Commands: []string{"go mod *"},
 		Tasks: []core.TaskSpec{
-			task(
-				"survey",
-				"Map the routes",
-				"",
-			),
+			task("survey", "Map the routes", ""),
 			task("limiter", "Token bucket", "api", "survey"),
 			task("metrics", "Count refusals", "api", "survey"),
 			task("docs", "Explain 429s 限流 🚦", "api", "survey"),

@@ -15,6 +15,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden frames and docs/keys.md")
 
+// matchFile waits until got returns the content of a golden file. With -update, it writes the file first.
 func matchFile(t *testing.T, path string, got func() string) {
 	t.Helper()
 	if *update {
@@ -31,9 +32,24 @@ func matchFile(t *testing.T, path string, got func() string) {
 	}
 }
 
+// waitUntilStill returns once the screen has stopped changing.
+func (ui *terminal) waitUntilStill() {
+	const samplesNeeded = 20
+	equalSamples, last := 0, ""
+	eventually(func() bool {
+		equalSamples++
+		if text := ui.text(); text != last {
+			equalSamples, last = 0, text
+		}
+		return equalSamples >= samplesNeeded
+	})
+}
+
+// welcome returns a daemon with no run and no installed provider.
 func welcome(tb testing.TB) *fakeDaemon {
 	d := newFakeDaemon(tb)
-	d.ready.Problem, d.ready.Confinement = "no provider is installed:\n  one  npm install -g one\n  two  npm install -g two", "none"
+	d.ready.Problem = "no provider is installed:\n  one  npm install -g one\n  two  npm install -g two"
+	d.ready.Confinement = "none"
 	d.ready.Providers = []api.Provider{
 		{Name: "one", Install: "npm install -g one"},
 		{Name: "two", Install: "npm install -g two"},
@@ -54,7 +70,9 @@ func TestFrames(t *testing.T) {
 		{"permission", shop, []string{"from metrics", "i", "asks for this"}},
 		{"halt", shop, []string{"from metrics", "ij", "Attempt 2"}},
 		{"plan", proposed, []string{"router", "i", "Risks"}},
-		{"diff", shop, []string{"from metrics", shiftTab + down + down + "d", "b.refill", "cUse the fake clock" + enter, "unsent"}},
+		{"diff", shop, []string{
+			"from metrics", shiftTab + down + down + "d", "b.refill", "cUse the fake clock" + enter, "unsent",
+		}},
 		{"timeline", shop, []string{"from metrics", "T", "Events", "", "permission 5eed"}},
 		{"runs", shop, []string{"from metrics", "R", "title"}},
 		{"result", done, []string{"Changed files"}},
@@ -78,12 +96,8 @@ func TestFrames(t *testing.T) {
 						ui.sees(step)
 					}
 				}
-				// Wait until the frame has stopped changing.
-				for same, last := 0, ""; *update && same < 40; last = ui.text() {
-					eventually(func() bool { same++; return same%2 == 0 })
-					if last != ui.text() {
-						same = 0
-					}
+				if *update {
+					ui.waitUntilStill()
 				}
 				matchFile(t, "testdata/"+name+".txt", ui.text)
 			})

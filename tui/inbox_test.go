@@ -123,23 +123,31 @@ func TestAnswers(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		setUp func(testing.TB) *fakeDaemon
-		keys  string
+		keys  string // If there are several keys, the first opens a dialog, and the others are typed into it.
 		want  core.Answer
 	}{
-		"revise":   {proposed, "rSmaller\ntasks" + enter, core.Answer{Option: core.Rework, Text: "Smaller\ntasks"}},
-		"abort":    {proposed, "X" + enter, core.Answer{Option: core.Abort}},
-		"always":   {asking, "a\x15go get *" + tab + enter, core.Answer{Option: core.Always, Text: "go get *", Save: true}},
-		"deny":     {asking, "n" + enter, core.Answer{Option: core.Deny}},
-		"offered":  {question, "2", core.Answer{Option: "Redis"}},
-		"reply":    {question, "r" + enter + "内存" + enter, core.Answer{Option: core.Respond, Text: "内存"}},
-		"reassign": {halted, "rLook again" + tab + right + right + enter, core.Answer{Option: core.Retry, Text: "Look again", Agent: "doc"}},
-		"move":     {halted, "r" + tab + left + enter, core.Answer{Option: core.Retry, Agent: "two"}},
-		"accept":   {halted, "oFine" + enter, core.Answer{Option: core.Accept, Text: "Fine"}},
-		"replan":   {halted, "p" + enter, core.Answer{Option: core.Replan}},
-		"skip":     {halted, "s" + enter, core.Answer{Option: core.Skip}},
-		"raise":    {spent, "r30" + enter, core.Answer{Option: core.Raise, Text: "30"}},
-		"waive":    {broken, "w", core.Answer{Option: core.Waive}},
-		"fix":      {broken, "f" + enter, core.Answer{Option: core.Fix}},
+		"revise": {proposed, "rSmaller\ntasks" + enter, core.Answer{Option: core.Rework, Text: "Smaller\ntasks"}},
+		"abort":  {proposed, "X" + enter, core.Answer{Option: core.Abort}},
+		"always": {
+			asking,
+			"a" + clearLine + "go get *" + tab + enter,
+			core.Answer{Option: core.Always, Text: "go get *", Save: true},
+		},
+		"deny":    {asking, "n" + enter, core.Answer{Option: core.Deny}},
+		"offered": {question, "2", core.Answer{Option: "Redis"}},
+		"reply":   {question, "r" + enter + "内存" + enter, core.Answer{Option: core.Respond, Text: "内存"}},
+		"reassign": {
+			halted,
+			"rLook again" + tab + right + right + enter,
+			core.Answer{Option: core.Retry, Text: "Look again", Agent: "doc"},
+		},
+		"move":   {halted, "r" + tab + left + enter, core.Answer{Option: core.Retry, Agent: "two"}},
+		"accept": {halted, "oFine" + enter, core.Answer{Option: core.Accept, Text: "Fine"}},
+		"replan": {halted, "p" + enter, core.Answer{Option: core.Replan}},
+		"skip":   {halted, "s" + enter, core.Answer{Option: core.Skip}},
+		"raise":  {spent, "r30" + enter, core.Answer{Option: core.Raise, Text: "30"}},
+		"waive":  {broken, "w", core.Answer{Option: core.Waive}},
+		"fix":    {broken, "f" + enter, core.Answer{Option: core.Fix}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -17,6 +17,7 @@ import (
 func TestOnlyPanesInViewAreFollowed(t *testing.T) {
 	d := busy(t, 6)
 	ui := openAt(t, d, 80, 24)
+	// follows waits until exactly these executors are followed. Each digit of want is an executor's number.
 	follows := func(want string) {
 		t.Helper()
 		ui.until("the daemon to be followed for "+want, func() bool {
@@ -61,9 +62,8 @@ func TestScrollingSearchingAndCopying(t *testing.T) {
 	ui.sees("line 0 of")
 	ui.press("c")
 	ui.until("the clipboard", func() bool {
-		return ui.sent(
-			"\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte("line 0 of the story\nline 1 of the stor"))[:48],
-		)
+		encoded := base64.StdEncoding.EncodeToString([]byte("line 0 of the story\nline 1 of the stor"))
+		return ui.sent("\x1b]52;c;" + encoded[:48]) // The sequence sets the clipboard. Only its start is compared.
 	})
 	ui.press("f")
 	ui.sees("the latest")
@@ -163,7 +163,7 @@ func TestSteering(t *testing.T) {
 	d := busy(t, 2)
 	ui := open(t, d)
 	pasted := strings.Repeat("a\tlong line\n", 20000)
-	ui.press(tab, "!", "Read: ", "\x1b[200~"+strings.ReplaceAll(pasted, "\n", "\r")+"\x1b[201~", "quickly")
+	ui.press(tab, "!", "Read: ", paste(strings.ReplaceAll(pasted, "\n", "\r")), "quickly")
 	ui.sees("Read: [paste 1: 20000 lines]quickly")
 	ui.press(enter)
 	said := gets[api.SayRequest](ui, d)
@@ -192,7 +192,7 @@ func TestTakingOver(t *testing.T) {
 	ui.sees("32 118")
 	mine, _ := os.ReadFile(filepath.Join(d.workspace, "mine"))
 	equal(t, string(mine), "quit 7\n")
-	ui.press("\x1d")
+	ui.press(leaveShell)
 	ui.sees("Leave the workspace of t1")
 	ui.press(esc, "exit", enter)
 	ui.sees(" exit\n", "come back to it later")
@@ -201,6 +201,12 @@ func TestTakingOver(t *testing.T) {
 	equal(t, gets[core.HandBack](ui, d), core.HandBack{Task: "t1", Submit: true, Text: "By hand"})
 	ui.sees("t1 · reviewer")
 }
+
+// These are the codes with which a terminal reports the mouse.
+const leftButton, leftDrag, wheelUp, wheelDown = 0, 32, 64, 65
+
+// mouse returns what a terminal sends for a mouse event at a column and a row, which are counted from 1.
+func mouse(code, x, y int) string { return fmt.Sprintf("\x1b[<%d;%d;%dM", code, x, y) }
 
 func TestTheMouseInAShell(t *testing.T) {
 	t.Setenv("SHELL", "/bin/sh")
@@ -212,12 +218,12 @@ func TestTheMouseInAShell(t *testing.T) {
 	ui.sees("at ease")
 	ui.until("the mouse to be taken again", func() bool { return ui.count("\x1b[?1002h") == 2 })
 	ui.press(
-		"\x1b[<0;9;1M",
-		"\x1b[<0;11;7M",
-		"\x1b[<32;12;7M",
-		"\x1b[<0;12;36m",
-		"\x1b[<65;11;7M",
-	) // These are a click on the title, a press, a drag, a release and a turn of the wheel.
+		mouse(leftButton, 9, 1), // This is on the status bar, outside the shell.
+		mouse(leftButton, 11, 7),
+		mouse(leftDrag, 12, 7),
+		"\x1b[<0;12;36m", // The button is released below the shell.
+		mouse(wheelDown, 11, 7),
+	)
 	ui.sees("\n ^[[<0;10;5M^[[<0;11;32m^[[<65;10;5M")
 }
 
@@ -229,7 +235,7 @@ func TestScrollingBackInAShell(t *testing.T) {
 	ui.press("i=0; while [ $i -lt 50 ]; do echo row$((i+=1)).; done", enter)
 	ui.sees("row50.")
 	ui.stopsSeeing("row1.")
-	ui.press("\x1b[5;3~")
+	ui.press(altPageUp)
 	ui.sees("row1.", "scrolled back")
 	ui.press("x")
 	ui.sees("row50.")
@@ -241,7 +247,7 @@ func TestTheWheelScrollsWhatItIsOver(t *testing.T) {
 	d.say("code-2", strings.Repeat("more\n", 99))
 	ui := open(t, d)
 	ui.sees("│ more")
-	ui.press("\x1b[<64;60;12M", strings.Repeat("\x1b[<65;8;4M", 10))
+	ui.press(mouse(wheelUp, 60, 12), strings.Repeat(mouse(wheelDown, 8, 4), 10))
 	ui.sees("scrolled back", "● t60", "┏ ● t1 ")
 }
 
@@ -250,8 +256,8 @@ func TestClickingAndTheWheel(t *testing.T) {
 	d.say("code-2", strings.Repeat("more\n", 99))
 	ui := open(t, d)
 	ui.sees("more")
-	ui.press("\x1b[<0;60;30M", "\x1b[<64;60;30M")
+	ui.press(mouse(leftButton, 60, 30), mouse(wheelUp, 60, 30))
 	ui.sees("┏ ● t2", "scrolled back")
-	ui.press("\x1b[<0;8;4M")
+	ui.press(mouse(leftButton, 8, 4))
 	ui.sees("┏ Tasks", "Attempt 1, by code")
 }

@@ -49,10 +49,12 @@ func receive(a *app, within time.Duration) bool {
 	}
 }
 
+// randomInput makes up what agents and the person do.
 type randomInput struct{ *rand.Rand }
 
 func pick[T any](r randomInput, from ...T) T { return from[r.IntN(len(from))] }
 
+// text returns a text that is hard to draw. It may have control characters, wide characters, Markdown and long words.
 func (r randomInput) text() (s string) {
 	for range 1 + r.IntN(8) {
 		s += pick(
@@ -102,15 +104,10 @@ func (r randomInput) plan() core.Plan {
 	plan := core.Plan{Risks: []string{r.text()}}
 	for i := range 1 + r.IntN(6) {
 		task := core.TaskSpec{
-			ID:        core.TaskID(fmt.Sprint(pick(r, "t", "任务", strings.Repeat("long", 30)), r.IntN(1e6))),
-			Title:     "t" + r.text(),
-			Objective: r.text(),
-			Group: pick(
-				r,
-				"",
-				"g",
-				r.text(),
-			),
+			ID:           core.TaskID(fmt.Sprint(pick(r, "t", "任务", strings.Repeat("long", 30)), r.IntN(1e6))),
+			Title:        "t" + r.text(),
+			Objective:    r.text(),
+			Group:        pick(r, "", "g", r.text()),
 			Criteria:     []string{r.text()},
 			Verification: pick(r, nil, []string{"x" + r.text()}),
 		}
@@ -142,11 +139,9 @@ func (r randomInput) act(d *fakeDaemon) {
 				Kind:    pick(r, "edit", r.text()),
 				Status:  pick(r, "failed", r.text()),
 				Command: pick(r, "", r.text()),
-				Paths: []string{
-					r.text(),
-				},
-				Output: r.text(),
-				Diffs:  []transcript.Diff{{Path: r.text() + ".go", Old: r.text(), New: r.text()}},
+				Paths:   []string{r.text()},
+				Output:  r.text(),
+				Diffs:   []transcript.Diff{{Path: r.text() + ".go", Old: r.text(), New: r.text()}},
 			},
 		},
 	)
@@ -158,19 +153,19 @@ func (r randomInput) act(d *fakeDaemon) {
 			running(r.text()),
 			core.AskHuman{Question: r.text(), Options: []string{r.text()}},
 			core.WriteNote{Name: r.text(), Text: r.text()},
-			core.ArtifactStored(
-				d.keep(r.text()+pick(r, "", ".go"), r.text()),
-			),
+			core.ArtifactStored(d.storeArtifact(r.text()+pick(r, "", ".go"), r.text())),
 			core.AgentStarted{Session: "s", Dir: r.text(), Host: pick(r, "", r.text())},
 			core.SendMessage{To: string(pick(r, agents...).ID), Type: r.text(), Payload: payload},
 		),
 	)
 	if r.IntN(2) == 0 {
-		_ = d.try(
-			id,
-			map[core.Role]core.Command{core.Planner: core.SubmitPlan{Plan: r.plan()}, core.Executor: core.Report{Summary: r.text(), Success: r.IntN(5) > 0},
-				core.Reviewer: pick(r, approval, rejection(r.text())), core.Guardian: pick(r, approval, rejection(r.text()))}[d.role(id)],
-		)
+		closingCalls := map[core.Role]core.Command{
+			core.Planner:  core.SubmitPlan{Plan: r.plan()},
+			core.Executor: core.Report{Summary: r.text(), Success: r.IntN(5) > 0},
+			core.Reviewer: pick(r, approval, rejection(r.text())),
+			core.Guardian: pick(r, approval, rejection(r.text())),
+		}
+		_ = d.try(id, closingCalls[d.role(id)])
 		_ = d.try(id, d.ending(id, pick(r, core.Finished, core.Finished, core.Finished, core.Crashed, core.Unavailable)))
 	}
 }
@@ -209,8 +204,11 @@ func (r randomInput) input(a *app) tea.Msg {
 	return tea.KeyPressMsg{Text: pick(r, action.Defaults...)}
 }
 
+// sgr matches the escape sequences that set a style, which are the only ones that a frame may hold.
 var sgr = regexp.MustCompile("\x1b\\[[0-9;:]*m")
 
+// checkFrame fails the test unless the frame fills the screen exactly, has no control characters, and has its cursor
+// on the screen.
 func checkFrame(t *testing.T, a *app) {
 	t.Helper()
 	rows := a.frame.Rows
@@ -223,8 +221,8 @@ func checkFrame(t *testing.T, a *app) {
 		}
 	}
 	for _, row := range append(slices.Clone(rows), a.modes.title) {
-		obeyed := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
-		if !utf8.ValidString(row) || strings.ContainsFunc(sgr.ReplaceAllString(row, ""), obeyed) {
+		isControl := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+		if !utf8.ValidString(row) || strings.ContainsFunc(sgr.ReplaceAllString(row, ""), isControl) {
 			t.Fatalf("a terminal would obey %q", row)
 		}
 	}
@@ -238,7 +236,8 @@ func TestNoInputBreaksAFrame(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			r, d := randomInput{rand.New(rand.NewPCG(uint64(seed), 0))}, newFakeDaemon(t)
+			r := randomInput{rand.New(rand.NewPCG(uint64(seed), 0))}
+			d := newFakeDaemon(t)
 			d.diff = bucketDiff + r.text() + r.text()
 			d.do("", start("Goal "+r.text(), pick(r, nil, new(r.plan()), new(r.plan()))))
 			a := d.app(Options{Demo: seed%2 == 0})
@@ -252,7 +251,13 @@ func TestNoInputBreaksAFrame(t *testing.T) {
 				if a.keyboard.pending != nil {
 					send(a, ui.Result(a.keyboard.runPending))
 				}
-				for checkFrame(t, a); (len(a.host.Results()) > 0 || step%5 == 0) && receive(a, 200*time.Microsecond); {
+				checkFrame(t, a)
+				// Results that are queued are always delivered. Every fifth step also waits a moment for more.
+				for len(a.host.Results()) > 0 || step%5 == 0 {
+					delivered := receive(a, 200*time.Microsecond)
+					if !delivered {
+						break
+					}
 					checkFrame(t, a)
 				}
 			}

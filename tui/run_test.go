@@ -74,7 +74,7 @@ func TestRemappedKeys(t *testing.T) {
 	ui.press("q")
 	ui.settle()
 	ui.press("Q")
-	<-ui.left
+	<-ui.exited
 	ui.until("the terminal to be restored", func() bool { return ui.sent("\x1b[?1049l") })
 }
 
@@ -317,7 +317,7 @@ func TestADraftOutlastsItsDialogAndTheUI(t *testing.T) {
 	ui.press("m", "Half a thought", esc)
 	ui.stopsSeeing("Half a thought")
 	ui.press("q")
-	<-ui.left
+	<-ui.exited
 
 	ui = open(t, d)
 	ui.press("m")
@@ -369,7 +369,7 @@ func TestFindingAnAction(t *testing.T) {
 	ui := open(t, busy(t, 1))
 	ui.press(":", "approve plan", enter)
 	ui.sees("It belongs to: Inbox.")
-	ui.press("\x15", "cancel the run", enter)
+	ui.press(clearLine, "cancel the run", enter)
 	ui.sees("Cancel the run?")
 }
 

@@ -25,7 +25,14 @@ const (
 	homeKey, end    = "\x1b[H", "\x1b[F"
 	left            = "\x1b[D"
 	shiftTab        = "\x1b[Z"
+
+	altUp, altPageUp = "\x1b[1;3A", "\x1b[5;3~"
+	clearLine        = "\x15" // This is ctrl+u.
+	leaveShell       = "\x1d" // This is ctrl+].
 )
+
+// paste returns what a terminal sends when a text is pasted.
+func paste(text string) string { return "\x1b[200~" + text + "\x1b[201~" }
 
 func TestMain(m *testing.M) {
 	time.Local = time.UTC
@@ -35,12 +42,12 @@ func TestMain(m *testing.M) {
 // terminal runs the real UI on a PTY, and emulates the screen that a person would see.
 type terminal struct {
 	t      *testing.T
-	keys   *os.File
+	keys   *os.File // keys is the PTY's master, to which the test writes what the person types.
 	screen *term.Screen
-	left   chan struct{}
+	exited chan struct{} // exited is closed when the UI has ended.
 
 	mu  sync.Mutex
-	raw bytes.Buffer
+	raw bytes.Buffer // raw holds all that the UI has written, with its escape sequences.
 }
 
 // app returns the UI for the daemon's newest run, with the daemon's clock and no terminal.
@@ -53,6 +60,7 @@ func (d *fakeDaemon) app(opts Options) *app {
 	return a
 }
 
+// open shows the UI for the daemon's newest run.
 func open(t *testing.T, d *fakeDaemon) *terminal { return openAt(t, d, 120, 36) }
 
 func openAt(t *testing.T, d *fakeDaemon, w, h int) *terminal {
@@ -67,6 +75,7 @@ func openReplay(t *testing.T, archive watch.Archive) *terminal {
 	return display(t, a, 120, 36)
 }
 
+// display runs an app on a terminal of this size until the test ends. It returns once the first frame shows.
 func display(t *testing.T, a *app, w, h int) *terminal {
 	keys, tty, err := pty.Open()
 	if err == nil {
@@ -75,22 +84,19 @@ func display(t *testing.T, a *app, w, h int) *terminal {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ui := &terminal{t: t, keys: keys, screen: term.NewScreen(w, h), left: make(chan struct{})}
+	ui := &terminal{t: t, keys: keys, screen: term.NewScreen(w, h), exited: make(chan struct{})}
 	go func() { _, _ = io.Copy(ui, keys) }()
 	go func() {
-		defer close(ui.left)
+		defer close(ui.exited)
 		defer a.close()
-		if err := a.runProgram(
-			tty,
-			tea.WithInput(tty),
-			tea.WithEnvironment([]string{"TERM=xterm-256color", "SSH_TTY=1"}),
-		); err != nil {
+		env := tea.WithEnvironment([]string{"TERM=xterm-256color", "SSH_TTY=1"})
+		if err := a.runProgram(tty, tea.WithInput(tty), env); err != nil {
 			t.Error(err)
 		}
 	}()
 	t.Cleanup(func() {
 		a.cancel()
-		<-ui.left
+		<-ui.exited
 		tty.Close()
 		keys.Close()
 		ui.screen.Close()
@@ -99,6 +105,7 @@ func display(t *testing.T, a *app, w, h int) *terminal {
 	return ui
 }
 
+// Write takes the UI's output.
 func (ui *terminal) Write(output []byte) (int, error) {
 	ui.mu.Lock()
 	defer ui.mu.Unlock()
@@ -110,6 +117,7 @@ func (ui *terminal) Write(output []byte) (int, error) {
 	return ui.screen.Write(output)
 }
 
+// sent reports whether the UI has ever written a sequence to the terminal.
 func (ui *terminal) sent(sequence string) bool { return ui.count(sequence) > 0 }
 
 func (ui *terminal) count(sequence string) int {
@@ -118,6 +126,7 @@ func (ui *terminal) count(sequence string) int {
 	return strings.Count(ui.raw.String(), sequence)
 }
 
+// text returns what the screen shows, without styles.
 func (ui *terminal) text() string {
 	rows := ui.screen.Rows()
 	for i, row := range rows {
@@ -133,6 +142,7 @@ func (ui *terminal) press(keys ...string) {
 	}
 }
 
+// eventually waits until a condition holds, and reports whether it did so in time.
 func eventually(holds func() bool) bool {
 	tick, timeout := time.Tick(5*time.Millisecond), time.After(20*time.Second)
 	for !holds() {
@@ -145,6 +155,7 @@ func eventually(holds func() bool) bool {
 	return true
 }
 
+// until waits until a condition holds, and fails the test if it never does.
 func (ui *terminal) until(what string, holds func() bool) {
 	ui.t.Helper()
 	if !eventually(holds) {
@@ -152,6 +163,7 @@ func (ui *terminal) until(what string, holds func() bool) {
 	}
 }
 
+// sees waits until the screen shows each of the texts, one after the other.
 func (ui *terminal) sees(texts ...string) {
 	ui.t.Helper()
 	for _, text := range texts {
@@ -164,7 +176,7 @@ func (ui *terminal) stopsSeeing(text string) {
 	ui.until("no more "+text, func() bool { return !strings.Contains(ui.text(), text) })
 }
 
-// settle returns once every key pressed so far has been dealt with.
+// settle returns once every key pressed so far has been handled. It opens and closes the help to find that out.
 func (ui *terminal) settle() {
 	ui.t.Helper()
 	ui.press("?")
