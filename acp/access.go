@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -37,13 +38,16 @@ var (
 		`model_instructions_file|model_catalog_json)$`)
 )
 
-// Needs returns the preset's own needs, and what the user's environment and settings add to them. variables has the
-// names of the variables that are configured for the provider. repository has the repository's settings, which the user
-// must have trusted. Settings that cannot be parsed are left for the agent to report.
-func (p Preset) Needs(env, variables []string, repository []SettingsFile) Needs {
+// Needs returns the preset's own needs, and what the user's environment and settings add to them. It searches the
+// settings for the variables, hosts, programs and files that they name. Settings that cannot be parsed are left for the
+// agent to report.
+//
+// providerVariables are the names of the variables that muster's configuration lists for the provider. repository has
+// the repository's settings, which the user must have trusted.
+func (p Preset) Needs(env, providerVariables []string, repository []SettingsFile) Needs {
 	s := needsSearch{env: env}
 	s.needs = Needs{
-		Variables:  slices.Concat(p.Access.Variables, variables),
+		Variables:  slices.Concat(p.Access.Variables, providerVariables),
 		Hosts:      slices.Clone(p.Access.Hosts),
 		QuietHosts: p.Access.QuietHosts,
 	}
@@ -85,14 +89,19 @@ func (p Preset) HasCredentials(env []string) bool {
 		info, err := os.Stat(p.Home.UserPath(env, name))
 		return err == nil && info.Size() > int64(len("{}\n")) // An empty JSON object is no log-in.
 	})
-	variables := p.Needs(env, nil, nil).Variables
-	return hasFile || slices.ContainsFunc(env, func(variable string) bool {
+	agentVariables := p.Needs(env, nil, nil).Variables
+	hasVariable := slices.ContainsFunc(env, func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
-		return value != "" && matchesAny(variables, name) && matchesAny([]string{"*_KEY", "*_TOKEN", "*_USE_*"}, name)
+		return value != "" && matchesAny(agentVariables, name) && matchesAny(credentialVariables, name)
 	})
+	return hasFile || hasVariable
 }
 
-// needsSearch collects what an agent's settings name.
+// credentialVariables match the variables that hold a key or a token. The last pattern matches a variable that selects
+// a cloud platform, such as CLAUDE_CODE_USE_BEDROCK. Such a platform has its own credentials.
+var credentialVariables = []string{"*_KEY", "*_TOKEN", "*_USE_*"}
+
+// needsSearch collects the variables, hosts, programs and files that an agent's settings name.
 type needsSearch struct {
 	env   []string
 	needs Needs
@@ -112,12 +121,13 @@ func (s *needsSearch) searchFile(name, text string) {
 	if name == claudeStateFile { // The rest of this file is history and caches.
 		settings = gjson.Get(settings, "{mcpServers}").Raw
 	}
-	s.search("", gjson.Parse(settings))
+	s.search("", gjson.Parse(settings)) // The top of the file has no key.
 }
 
 func (s *needsSearch) searchDotEnv(text string) {
 	for line := range strings.Lines(text) {
-		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		assignment := strings.TrimPrefix(strings.TrimSpace(line), "export ")
+		name, value, _ := strings.Cut(assignment, "=")
 		if variableName().MatchString(name) {
 			s.searchString(name, strings.Trim(value, `"'`))
 			s.words = append(s.words, name)
@@ -125,13 +135,13 @@ func (s *needsSearch) searchDotEnv(text string) {
 	}
 }
 
-// searchEnvironment searches the values of the variables that the agent keeps. Some hold whole settings.
+// searchEnvironment searches the values of the variables that the agent is known to need so far.
 func (s *needsSearch) searchEnvironment() {
 	for _, variable := range s.env {
 		name, value, _ := strings.Cut(variable, "=")
 		switch {
-		case !matchesAny(s.needs.Variables, name):
-		case strings.HasPrefix(value, "{"):
+		case !matchesAny(s.needs.Variables, name): // The agent does not get this variable.
+		case strings.HasPrefix(value, "{"): // The variable holds settings, as a JSON object.
 			s.searchFile(name, value)
 		case keyOfFile().MatchString(name):
 			s.addFile(value)
@@ -152,12 +162,16 @@ func (s *needsSearch) search(key string, value gjson.Result) {
 		s.searchString(key, value.Str)
 		return
 	}
+	if value.Type != gjson.JSON { // The value is neither an object nor an array.
+		return
+	}
 	// Permission rules mention commands, URLs and variables that the agent itself has no need of.
-	if value.Type != gjson.JSON || key == "permissions" || key == "permission" {
+	if key == "permissions" || key == "permission" {
 		return
 	}
 	for childKey, child := range value.ForEach {
-		// The values of Codex's env_http_headers are names of variables, whichever header each is under.
+		// An array's items are searched under the array's key. So are the values of Codex's env_http_headers, because they
+		// are names of variables, whichever header each is under.
 		if value.IsArray() || key == "env_http_headers" {
 			s.search(key, child)
 			continue
@@ -167,31 +181,36 @@ func (s *needsSearch) search(key string, value gjson.Result) {
 	}
 }
 
+// searchString searches the string value of the setting key.
 func (s *needsSearch) searchString(key, value string) {
 	service, _, _ := strings.Cut(value, "/") // A model is often written SERVICE/MODEL.
 	s.words = append(s.words, service)
-	if keyOfVariable().MatchString(key) && variableName().MatchString(value) && getenv(s.env, value) != "" {
+	namesVariable := keyOfVariable().MatchString(key) && variableName().MatchString(value)
+	if namesVariable && getenv(s.env, value) != "" {
 		s.needs.Variables = append(s.needs.Variables, value)
 	}
 	for _, match := range fileReference().FindAllStringSubmatch(value, -1) {
 		s.addFile(match[1])
 	}
-	value = variableReference().ReplaceAllStringFunc(value, func(reference string) string {
-		match := variableReference().FindStringSubmatch(reference)
-		name := match[1] + match[2] + match[4] // Each form has its own group for the name, and only one has matched.
-		defaultValue := match[3]
-		s.needs.Variables = append(s.needs.Variables, name)
-		if set := getenv(s.env, name); set != "" {
-			return set
-		}
-		return defaultValue
-	})
+	value = s.addAndExpandVariables(value)
 	if keyOfFile().MatchString(key) {
 		s.addFile(value)
 	}
 	s.addEndpointOrProgram(key, value)
 }
 
+// addAndExpandVariables adds the variables that text refers to. It returns text with their values in their place.
+func (s *needsSearch) addAndExpandVariables(text string) string {
+	return variableReference().ReplaceAllStringFunc(text, func(reference string) string {
+		match := variableReference().FindStringSubmatch(reference)
+		name := match[1] + match[2] + match[4] // Each form has its own group for the name, and only one has matched.
+		defaultValue := match[3]
+		s.needs.Variables = append(s.needs.Variables, name)
+		return cmp.Or(getenv(s.env, name), defaultValue)
+	})
+}
+
+// addEndpointOrProgram adds the host or the programs in a value, if its key is one that holds a URL or a command.
 func (s *needsSearch) addEndpointOrProgram(key, value string) {
 	if endpoint, err := url.Parse(value); err == nil && keyOfURL().MatchString(key) && endpoint.Host != "" {
 		s.needs.Hosts = append(s.needs.Hosts, endpoint.Scheme+"://"+endpoint.Host)
@@ -199,7 +218,7 @@ func (s *needsSearch) addEndpointOrProgram(key, value string) {
 	if !keyOfProgram().MatchString(key) {
 		return
 	}
-	// A hook is a whole shell command, such as "node ~/tools/check.js".
+	// The value may be one path, or a whole shell command such as "node ~/tools/check.js". Both readings are tried.
 	words := []string{value}
 	for word := range strings.FieldsSeq(value) {
 		words = append(words, s.expandHome(strings.Trim(word, `"'`)))
@@ -209,16 +228,20 @@ func (s *needsSearch) addEndpointOrProgram(key, value string) {
 
 // ProgramsIn returns those words of a command that are the absolute paths of programs or scripts.
 func ProgramsIn(words []string) []string {
-	return slices.DeleteFunc(slices.Clone(words), func(path string) bool {
-		info, err := os.Stat(path)
-		if err != nil || !filepath.IsAbs(path) || !info.Mode().IsRegular() {
-			return true
-		}
-		isScript := slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".py", ".sh"}, filepath.Ext(path))
-		return !isScript && info.Mode()&0o111 == 0
-	})
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !isPathOfProgram(word) })
 }
 
+func isPathOfProgram(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !filepath.IsAbs(path) || !info.Mode().IsRegular() {
+		return false
+	}
+	isScript := slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".py", ".sh"}, filepath.Ext(path))
+	isExecutable := info.Mode()&0o111 != 0
+	return isScript || isExecutable
+}
+
+// addFile adds a path that is absolute or starts with "~/". It ignores any other.
 func (s *needsSearch) addFile(path string) {
 	if path := s.expandHome(path); filepath.IsAbs(path) {
 		s.needs.Files = append(s.needs.Files, filepath.Clean(path))
@@ -232,6 +255,7 @@ func (s *needsSearch) expandHome(path string) string {
 	return path
 }
 
+// isSetUp reports whether the user has set the service up, in the environment or in the settings searched so far.
 func (s *needsSearch) isSetUp(service Service) bool {
 	if service.Name != "" && slices.Contains(s.words, service.Name) {
 		return true

@@ -14,7 +14,7 @@ const maxLogLine = 16 << 10
 
 // modelErrorLine matches what OpenCode logs when a call to its main model fails. OpenCode does not report the failure
 // over ACP, and obeys a Retry-After header of up to 24 days, so without the log a usage limit would look like a stalled
-// agent. The pattern's group is the error's message, in quotes.
+// agent. The pattern's group is the error's message, in quotes. "small=false" excludes OpenCode's second, small model.
 var modelErrorLine = lazy.Regexp(`^timestamp=\S+ level=ERROR .*message="stream error" .*small=false .*error=(".*")`)
 
 // ReadLog takes what the agent writes to its terminal, and looks there for failed model calls.
@@ -23,18 +23,28 @@ func (c *Conn) ReadLog(output []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	lines := strings.Split(r.failures.logLine+string(output), "\n")
-	last := lines[len(lines)-1]
-	r.failures.logLine = last[:min(len(last), maxLogLine)]
-	for _, line := range lines[:len(lines)-1] {
-		if !strings.HasPrefix(line, "timestamp=") {
-			continue
-		}
-		if match := modelErrorLine().FindStringSubmatch(line); match != nil {
-			message, err := strconv.Unquote(match[1])
-			if err != nil {
-				message = match[1]
-			}
-			r.failures.sawRetry(failure.FromReply(0, strings.TrimPrefix(message, "AI_APICallError: "), nil, time.Now()))
+	finished, unfinished := lines[:len(lines)-1], lines[len(lines)-1]
+	r.failures.logLine = unfinished[:min(len(unfinished), maxLogLine)]
+	for _, line := range finished {
+		if message, found := modelErrorIn(line); found {
+			r.failures.sawRetry(failure.FromText(message, time.Now()))
 		}
 	}
+}
+
+// modelErrorIn returns the error's message, if the line says that a model call failed.
+func modelErrorIn(line string) (message string, found bool) {
+	if !strings.HasPrefix(line, "timestamp=") { // This spares other agents the cost of compiling the pattern.
+		return "", false
+	}
+	match := modelErrorLine().FindStringSubmatch(line)
+	if match == nil {
+		return "", false
+	}
+	quoted := match[1]
+	message, err := strconv.Unquote(quoted)
+	if err != nil {
+		message = quoted
+	}
+	return strings.TrimPrefix(message, "AI_APICallError: "), true
 }

@@ -2,7 +2,6 @@ package acp
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -33,16 +32,21 @@ func (c *Conn) contentBlocks(text string, attachments []Attachment) []sdk.Conten
 	return append(blocks, sdk.TextBlock(text))
 }
 
-// attachmentBlock returns the richest form of an attachment that the agent accepts. If there is none, both the
-// agent and the person are told.
+// attachmentBlock returns the best form of an attachment that the agent accepts. In order of preference, the forms are
+// an image, an embedded text file, a link to the file, and plain text. If none of them will do, the attachment is left
+// out, and both the agent and the person are told so.
 func (c *Conn) attachmentBlock(a Attachment) sdk.ContentBlock {
-	uri := (&url.URL{Scheme: "file", Path: cmp.Or(c.reader.paths.toAgent(a.Path), "/"+a.Name)}).String()
+	path := c.reader.paths.toAgent(a.Path)
+	if path == "" {
+		path = "/" + a.Name // An embedded file needs a URI, even if it is not on the disk.
+	}
+	uri := (&url.URL{Scheme: "file", Path: path}).String()
 	mediaType := http.DetectContentType(a.Data)
 	isText := utf8.Valid(a.Data) && !bytes.ContainsRune(a.Data, 0)
 	switch {
-	case c.agent.Images && modelsReadImage(mediaType):
+	case c.agent.AcceptsImages && isSupportedImage(mediaType):
 		return sdk.ImageBlock(base64.StdEncoding.EncodeToString(a.Data), mediaType)
-	case isText && c.agent.Files:
+	case isText && c.agent.AcceptsFiles:
 		contents := &sdk.TextResourceContents{Uri: uri, Text: string(a.Data)}
 		return sdk.ResourceBlock(sdk.EmbeddedResourceResource{TextResourceContents: contents})
 	case a.Path != "":
@@ -58,8 +62,8 @@ func (c *Conn) attachmentBlock(a Attachment) sdk.ContentBlock {
 	return sdk.TextBlock(notice + "\n")
 }
 
-// modelsReadImage reports whether the media type is one of the image formats that model APIs accept.
-func modelsReadImage(mediaType string) bool {
+// isSupportedImage reports whether the media type is one of the image formats that model APIs accept.
+func isSupportedImage(mediaType string) bool {
 	switch mediaType {
 	case "image/png", "image/jpeg", "image/gif", "image/webp":
 		return true

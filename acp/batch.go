@@ -2,7 +2,7 @@ package acp
 
 import "strings"
 
-// textKind is a kind of text whose adjacent pieces are joined.
+// textKind says which update a piece of text becomes: a [Message], a [Thought] or [Noise].
 type textKind int
 
 const (
@@ -12,6 +12,7 @@ const (
 	noiseText
 )
 
+// textKindOf returns the kind of text that an ACP update holds, given the update's sessionUpdate field.
 func textKindOf(sessionUpdate string) textKind {
 	switch sessionUpdate {
 	case "agent_message_chunk":
@@ -22,26 +23,31 @@ func textKindOf(sessionUpdate string) textKind {
 	return notText
 }
 
-// batch gathers updates for one delivery.
+// batch gathers an agent's updates until deliver passes them to the receiver. Adjacent pieces of text of the same kind
+// are joined into one update.
 type batch struct {
 	receiver func([]Update)
 	updates  []Update
-	kind     textKind // kind is the kind of the text that is being joined.
-	text     strings.Builder
+	kind     textKind        // kind is the kind of the text that is being joined.
+	text     strings.Builder // text has been joined so far, and is not in updates yet.
 
-	// These are the kind and the message id of the last chunk. They are kept from one delivery to the next. lastKind is
-	// reset when a tool call, a plan or a notice follows the chunk.
-	lastKind textKind
-	lastID   string
+	// These are the kind and the message id of the last chunk, which is a piece of a message or of a thought. They are
+	// kept from one delivery to the next. lastChunkKind is reset when a tool call, a plan or a notice follows the chunk.
+	lastChunkKind textKind
+	lastMessageID string
 }
 
-// addChunk adds a piece of a message or a thought. A new message that directly follows another starts a paragraph.
+// addChunk adds a piece of a message or of a thought. A new message that directly follows another starts a paragraph.
+// messageID is empty if the agent gave none.
 func (b *batch) addChunk(kind textKind, messageID, text string) {
+	followsKnownMessage := kind == b.lastChunkKind && b.lastMessageID != ""
 	switch {
-	case kind != b.lastKind || b.lastID == "":
-		b.lastKind, b.lastID = kind, messageID
-	case messageID != "" && messageID != b.lastID:
-		b.lastID, text = messageID, "\n\n"+text
+	case !followsKnownMessage:
+		b.lastChunkKind = kind
+		b.lastMessageID = messageID
+	case messageID != "" && messageID != b.lastMessageID:
+		b.lastMessageID = messageID
+		text = "\n\n" + text
 	}
 	b.addText(kind, text)
 }
@@ -57,7 +63,7 @@ func (b *batch) addText(kind textKind, text string) {
 func (b *batch) add(u Update) {
 	switch u.(type) {
 	case ToolCall, Plan, Notice:
-		b.lastKind = notText
+		b.lastChunkKind = notText
 	}
 	b.endText()
 	b.updates = append(b.updates, u)
@@ -78,6 +84,7 @@ func (b *batch) endText() {
 	b.text.Reset()
 }
 
+// deliver passes the updates to the receiver, if there are any, and empties the batch.
 func (b *batch) deliver() {
 	b.endText()
 	if updates := b.updates; updates != nil {

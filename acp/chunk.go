@@ -13,13 +13,15 @@ const maxEnvelope = 1 << 10
 // chunkEnvelope is the part of a notification around the text of a chunk, which is a piece of a message or of a
 // thought. All the chunks of one message usually have the same envelope, so it is parsed only once.
 type chunkEnvelope struct {
+	// before and after are the bytes of the line on each side of the text's JSON string. They are nil if the envelope is
+	// larger than maxEnvelope, and then no line has this envelope.
 	before, after []byte
 	kind          textKind
 	messageID     string
 }
 
-// parseChunk returns the envelope and the text of a line, which must not be empty. The text is empty if the line is not
-// a chunk.
+// parseChunk splits a line into its envelope and its text. The line must not be empty. If the line is not a chunk, the
+// text is empty.
 func parseChunk(line string) (chunkEnvelope, string) {
 	if line[0] != '{' || line[len(line)-1] != '}' {
 		return chunkEnvelope{}, ""
@@ -43,15 +45,15 @@ func parseChunk(line string) (chunkEnvelope, string) {
 
 // textOf returns the text of a line that has this envelope. It returns an empty string for any other line.
 func (e *chunkEnvelope) textOf(line []byte) string {
-	rest, startMatches := bytes.CutPrefix(line, e.before)
-	value, endMatches := bytes.CutSuffix(rest, e.after)
+	fromText, startMatches := bytes.CutPrefix(line, e.before)
+	quoted, endMatches := bytes.CutSuffix(fromText, e.after)
 	if e.before == nil || !startMatches || !endMatches {
 		return ""
 	}
-	// The byte after the text is parsed too. A string that is not closed before that byte then comes out too long, and is
-	// refused.
-	text := gjson.ParseBytes(rest[:len(value)+1])
-	if len(text.Raw) != len(value) {
+	// quoted must be exactly one JSON string. If more follows the string, what gjson parses is shorter than quoted. gjson
+	// also accepts a string that has no closing quote, so it is given one more byte. Such a string is then too long.
+	text := gjson.ParseBytes(fromText[:len(quoted)+1])
+	if len(text.Raw) != len(quoted) {
 		return ""
 	}
 	return text.Str

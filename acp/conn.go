@@ -27,27 +27,30 @@ type Conn struct {
 	reader reader
 	rpc    rpc
 
-	connectedAt  time.Time
-	lastTraffic  atomic.Int64                // lastTraffic is the time from connectedAt to the last read or write.
-	watched      atomic.Pointer[func() bool] // watched is the function that was given to SetWatched, or nil.
-	readNow      chan struct{}               // readNow tells the read loop not to wait for the next tick.
+	connectedAt time.Time
+	// lastTraffic is the time.Duration from connectedAt to the last read or write.
+	lastTraffic atomic.Int64
+	// watched is the function that was given to SetWatched, or nil.
+	watched atomic.Pointer[func() bool]
+	// readNow tells the read loop to read at once, if it is waiting for its next periodic read. See [Conn.readOnTicks].
+	readNow      chan struct{}
 	readLoopDone chan struct{}
 
-	busy        sync.Mutex // busy is held during Open and Prompt.
-	session     sdk.SessionId
-	preface     string        // preface is put in front of the next prompt.
+	busy        sync.Mutex    // busy is held during Open and Prompt.
+	session     sdk.SessionId // session is empty until Open has succeeded.
+	preface     string        // preface is put in front of the next prompt. See [Conn.UseToolCommand].
 	cancelGrace time.Duration // cancelGrace is how long the agent has to end a turn that was cancelled.
 	turn        *openTurn     // turn is nil between turns. It is guarded by reader.mu.
 }
 
 // Agent is an agent's name and capabilities, as it gives them when the connection starts.
 type Agent struct {
-	Name, Version string
-	Loads         bool // It can load an earlier session.
-	HTTP          bool // It can reach an MCP server over HTTP.
-	Images        bool // A prompt may contain images.
-	Files         bool // A prompt may contain the contents of files.
-	Steers        bool // It accepts a message in the middle of a turn. See [Conn.Steer].
+	Name, Version       string
+	LoadsSessions       bool // The agent can load an earlier session.
+	SupportsHTTPServers bool // The agent can reach an MCP server over HTTP.
+	AcceptsImages       bool // A prompt may contain images.
+	AcceptsFiles        bool // A prompt may contain the contents of files.
+	Steers              bool // The agent accepts a message in the middle of a turn. See [Conn.Steer].
 }
 
 // Connect initializes the connection to an agent that was started as launch says. It takes over the pipes to the
@@ -73,7 +76,7 @@ func Connect(ctx context.Context, launch Launch, stdin, stdout *os.File, handler
 	lifetime, cancel := context.WithCancelCause(context.Background())
 	c.rpc = rpc{
 		ctx:      lifetime,
-		end:      func(cause error) { cancel(endedBy(cause)) },
+		end:      func(cause error) { cancel(connectionEndedError(cause)) },
 		write:    c.write,
 		replies:  map[int64]chan gjson.Result{},
 		requests: map[string]context.CancelFunc{},
@@ -86,14 +89,15 @@ func Connect(ctx context.Context, launch Launch, stdin, stdout *os.File, handler
 	return c, nil
 }
 
-// endedBy returns the error of a connection that has ended. A closed pipe is the usual cause, and is not mentioned.
-func endedBy(cause error) error {
+// connectionEndedError wraps the cause in [ErrEnded]. A closed pipe is the usual cause, and is left out of the message.
+func connectionEndedError(cause error) error {
 	if errors.Is(cause, io.EOF) || errors.Is(cause, os.ErrClosed) {
 		return ErrEnded
 	}
 	return fmt.Errorf("%w: %w", ErrEnded, cause)
 }
 
+// initialize makes ACP's first call, in which both sides give their version and their capabilities.
 func (c *Conn) initialize(ctx context.Context) error {
 	reply, err := c.rpc.call(ctx, sdk.AgentMethodInitialize, sdk.InitializeRequest{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
@@ -111,13 +115,13 @@ func (c *Conn) initialize(ctx context.Context) error {
 	}
 	capabilities := reply.Get("agentCapabilities")
 	c.agent = Agent{
-		Name:    reply.Get("agentInfo.name").Str,
-		Version: reply.Get("agentInfo.version").Str,
-		Loads:   capabilities.Get("loadSession").Bool(),
-		HTTP:    capabilities.Get("mcpCapabilities.http").Bool(),
-		Images:  capabilities.Get("promptCapabilities.image").Bool(),
-		Files:   capabilities.Get("promptCapabilities.embeddedContext").Bool(),
-		Steers:  reply.Get("_meta.steering.supported").Bool() || c.launch.quirks.pollsForSteering,
+		Name:                reply.Get("agentInfo.name").Str,
+		Version:             reply.Get("agentInfo.version").Str,
+		LoadsSessions:       capabilities.Get("loadSession").Bool(),
+		SupportsHTTPServers: capabilities.Get("mcpCapabilities.http").Bool(),
+		AcceptsImages:       capabilities.Get("promptCapabilities.image").Bool(),
+		AcceptsFiles:        capabilities.Get("promptCapabilities.embeddedContext").Bool(),
+		Steers:              reply.Get("_meta.steering.supported").Bool() || c.launch.quirks.pollsForSteering,
 	}
 	return nil
 }
@@ -133,7 +137,7 @@ func musterVersion() string {
 // write sends a line to the agent. If the agent has exited, its last output is delivered before the connection ends.
 func (c *Conn) write(line []byte) {
 	c.noteTraffic()
-	c.stopWaitingForTick() // An answer is likely to follow.
+	c.stopWaitingForTick() // The agent is likely to answer, and its answer should be read at once.
 	if _, err := c.stdin.Write(line); err != nil {
 		c.drain()
 		c.rpc.end(io.EOF)

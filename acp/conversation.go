@@ -10,20 +10,34 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// copyProjectMemory copies the notes that the user's own agent keeps about the checkout. Claude and Qwen keep them
-// beside the project's conversations. What the agent changes is not copied back.
+// This file prepares the folder of an agent's stored conversations for a launch in a workspace.
+
+// copyProjectMemory gives the agent a copy of the notes that the user's own Claude or Qwen keeps about the checkout.
+// Both keep the notes beside the project's conversations. What the agent changes in them is not copied back.
 func (b *launchBuilder) copyProjectMemory() {
 	if b.Checkout == "" || b.Conversations == "" {
 		return
 	}
 	projects := b.preset.Home.UserPath(b.UserEnv, b.preset.Home.Conversations)
-	memory := filepath.Join(projects, folderName(b.Checkout), "memory")
+	memory := filepath.Join(projects, projectFolderName(b.Checkout), "memory")
 	notes, _ := doublestar.Glob(os.DirFS(memory), "**/*.md", doublestar.WithFilesOnly())
 	for _, note := range notes {
 		if text, err := readRegularFile(filepath.Join(memory, note)); err == nil {
-			b.writeFile(b.Conversations, filepath.Join(folderName(b.Dir), "memory", note), text)
+			copyName := filepath.Join(projectFolderName(b.Dir), "memory", note)
+			b.writeFile(b.Conversations, copyName, text)
 		}
 	}
+}
+
+// projectFolderName returns the name that Claude and Qwen give the folder in which they keep a project's files. It is
+// the project's path, with a hyphen in place of each character that is not an ASCII letter or a digit.
+func projectFolderName(projectPath string) string {
+	return strings.Map(func(r rune) rune {
+		if ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || ('0' <= r && r <= '9') {
+			return r
+		}
+		return '-'
+	}, projectPath)
 }
 
 // rewriteConversationFiles passes each stored file that matches the glob to rewrite, which returns the file's new
@@ -34,7 +48,7 @@ func (b *launchBuilder) rewriteConversationFiles(glob string, rewrite func(name,
 	}
 	root, err := os.OpenRoot(b.Conversations) // The agent wrote these files, so links must not lead out.
 	if err != nil {
-		b.check(err)
+		b.recordError(err)
 		return
 	}
 	defer root.Close()
@@ -44,19 +58,19 @@ func (b *launchBuilder) rewriteConversationFiles(glob string, rewrite func(name,
 			continue
 		}
 		text, err := fs.ReadFile(root.FS(), name)
-		b.check(err)
+		b.recordError(err)
 		newName, newText := rewrite(name, string(text))
 		if newName == name && newText == string(text) {
 			continue
 		}
-		// The new text is complete before it takes the place of the old.
+		// The new text is written to another file first, so that a failed write does not lose the conversation.
 		b.writeFile(b.Conversations, newName+".new", newText)
 		if b.err != nil {
 			return
 		}
-		b.check(root.Rename(newName+".new", newName))
+		b.recordError(root.Rename(newName+".new", newName))
 		if b.err == nil && newName != name {
-			b.check(root.Remove(name))
+			b.recordError(root.Remove(name))
 		}
 	}
 }
@@ -64,7 +78,7 @@ func (b *launchBuilder) rewriteConversationFiles(glob string, rewrite func(name,
 // withWorkspace replaces the working folder with dir throughout a conversation that is stored as lines of JSON. The
 // first line says which folder the conversation was made in.
 func withWorkspace(records, dir string) string {
-	madeIn := gjson.Get(records, "cwd")
+	madeIn := gjson.Get(records, "cwd") // gjson reads only the first line's object.
 	if madeIn.Str == "" || madeIn.Str == dir {
 		return records
 	}

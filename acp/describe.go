@@ -9,62 +9,66 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// describe says what a call does in the same terms for every agent.
-func (r *reader) describe(c *toolCallState) ToolCall {
-	t := ToolCall{ID: c.id, Title: c.title, Kind: Other, Status: c.status}
-	t.Output = cmp.Or(
-		c.text,
-		c.streamed.String(),
-		firstString(c.output, "@this", "formatted_output", "output", "result.content.0.text"),
+// describe converts a tool call from the agent's own form to a [ToolCall], which has the same form for every agent.
+func (r *reader) describe(state *toolCallState) ToolCall {
+	call := ToolCall{ID: state.id, Title: state.title, Kind: Other, Status: state.status}
+	// Each agent has its own place for a call's output.
+	call.Output = cmp.Or(
+		state.text,
+		state.streamed.String(),
+		firstString(state.output, "@this", "formatted_output", "output", "result.content.0.text"),
 	)
-	t.Server, t.Tool = r.mcpTool(c)
-	if t.Server != "" {
-		t.Title = t.Server + ": " + t.Tool
-		return t // Only the server knows what the arguments mean, so no path or command is taken from them.
+	call.Server, call.Tool = r.mcpTool(state)
+	if call.Server != "" {
+		call.Title = call.Server + ": " + call.Tool
+		return call // Only the server knows what the arguments mean, so no path or command is taken from them.
 	}
-	switch c.kind {
+	switch state.kind {
 	case "read", "search":
-		t.Kind = Read
+		call.Kind = Read
 	case "edit", "delete", "move":
-		t.Kind = Edit
+		call.Kind = Edit
 	case "execute":
-		t.Kind, t.Command = Execute, r.command(c)
+		call.Kind = Execute
+		call.Command = r.command(state)
 	case "fetch":
-		t.Kind, t.URL = Fetch, c.input.Get("url").Str
+		call.Kind = Fetch
+		call.URL = state.input.Get("url").Str
 	case "other":
-		t.Title = cmp.Or(r.titleInID(c.id), t.Title)
+		call.Title = cmp.Or(r.titleInID(state.id), call.Title)
 	}
-	for _, d := range c.diffs {
-		t.Diffs = append(t.Diffs, Diff{Path: r.paths.fromAgent(d.Path), Old: d.Old, New: d.New})
+	for _, d := range state.diffs {
+		call.Diffs = append(call.Diffs, Diff{Path: r.paths.fromAgent(d.Path), Old: d.Old, New: d.New})
 	}
-	t.Paths = r.touchedPaths(c)
-	return t
+	call.Paths = r.touchedPaths(state)
+	return call
 }
 
 // permissionRequest describes a call that is waiting for permission.
-func (r *reader) permissionRequest(c *toolCallState) Request {
+func (r *reader) permissionRequest(state *toolCallState) Request {
 	if r.quirks.asksByExtension {
-		c = piToolCall(c)
+		state = piToolCall(state)
 	}
-	t := r.describe(c)
+	call := r.describe(state)
 	// Running only the script for muster's tools counts as calling one of them. See [Conn.UseToolCommand].
-	if t.Kind == Execute && isOnlyCallOf(r.toolCommand, t.Command) {
-		t = ToolCall{Kind: Other, Title: t.Title, Server: Muster, Tool: "command"}
+	if call.Kind == Execute && isOnlyCallOf(r.toolCommand, call.Command) {
+		call = ToolCall{Kind: Other, Title: call.Title, Server: Muster, Tool: "command"}
 	}
 	request := Request{
-		Kind:    t.Kind,
-		Title:   t.Title,
-		Command: t.Command,
+		Kind:    call.Kind,
+		Title:   call.Title,
+		Command: call.Command,
 		Dir:     r.paths.dir,
-		Paths:   t.Paths,
-		URL:     t.URL,
-		Server:  t.Server,
-		Tool:    t.Tool,
+		Paths:   call.Paths,
+		URL:     call.URL,
+		Server:  call.Server,
+		Tool:    call.Tool,
 	}
-	if t.Kind == Execute {
-		request.Dir = r.paths.fromAgent(firstString(c.input, "cwd", "workdir", "directory", "dir_path"))
+	if call.Kind == Execute {
+		dir := firstString(state.input, "cwd", "workdir", "directory", "dir_path") // Each agent has its own name for it.
+		request.Dir = r.paths.fromAgent(dir)
 	}
-	for _, d := range t.Diffs {
+	for _, d := range call.Diffs {
 		request.Diff += d.unified()
 	}
 	return request
@@ -77,15 +81,17 @@ func (r *reader) mcpTool(c *toolCallState) (server, tool string) {
 	if meta.Get("is_mcp_tool_call").Bool() { // Codex gives its MCP calls the kind "execute".
 		return c.input.Get("server").Str, c.input.Get("tool").Str
 	}
-	if c.kind == "execute" || c.kind == "edit" {
+	if c.kind == "execute" || c.kind == "edit" { // Any other command or edit is never taken for an MCP call.
 		return "", ""
 	}
 	if mcp := meta.Get("gemini-cli.mcp"); mcp.Exists() {
 		return mcp.Get("server_name").Str, mcp.Get("tool_name").Str
 	}
-	if name, ok := strings.CutPrefix(cmp.Or(firstString(meta, "claude", "toolName"), c.name), "mcp__"); ok {
+	// Claude and Qwen name an MCP tool mcp__SERVER__TOOL.
+	fullName := cmp.Or(firstString(meta, "claude", "toolName"), c.name)
+	if name, isMCP := strings.CutPrefix(fullName, "mcp__"); isMCP {
 		server, tool = r.splitTool(name, "__")
-		if server == "" {
+		if server == "" { // The server is not one that muster gave the session.
 			server, tool, _ = strings.Cut(name, "__")
 		}
 		return server, tool
@@ -97,10 +103,11 @@ func (r *reader) mcpTool(c *toolCallState) (server, tool string) {
 }
 
 // titleInID makes a title from the id of a Gemini call. When Gemini does not ask permission for an MCP call, only
-// the id names the server. The id is good enough for display, but is never used for a decision.
+// the id names the server. Such an id starts with mcp_SERVER_TOOL__. For any other id, the title is empty. The id is
+// good enough for display, but is never used for a decision.
 func (r *reader) titleInID(id string) string {
-	name, _, _ := strings.Cut(id, "__")
-	if name, ok := strings.CutPrefix(name, "mcp_"); ok {
+	fullName, _, _ := strings.Cut(id, "__")
+	if name, isMCP := strings.CutPrefix(fullName, "mcp_"); isMCP {
 		if server, tool := r.splitTool(name, "_"); server != "" {
 			return server + ": " + tool
 		}
@@ -108,16 +115,19 @@ func (r *reader) titleInID(id string) string {
 	return ""
 }
 
-// splitTool splits a tool's full name into server and tool. If several servers fit, the longest name wins.
+// splitTool splits a tool's full name into one of the session's servers and a tool. If the name starts with several of
+// the servers' names, the longest wins. If it starts with none, both results are empty.
 func (r *reader) splitTool(name, separator string) (server, tool string) {
-	for _, s := range r.servers {
-		if rest, ok := strings.CutPrefix(name, s+separator); ok && len(s) > len(server) {
-			server, tool = s, rest
+	for _, candidate := range r.servers {
+		afterServer, matches := strings.CutPrefix(name, candidate+separator)
+		if matches && len(candidate) > len(server) {
+			server, tool = candidate, afterServer
 		}
 	}
 	return server, tool
 }
 
+// command returns the shell command that a call runs. It is empty if the agent does not give the command.
 func (r *reader) command(c *toolCallState) string {
 	command := c.input.Get("command")
 	switch {
@@ -142,7 +152,7 @@ func shellLine(argv []string) string {
 	return strings.Join(words, " ")
 }
 
-// touchedPaths returns every path that the agent says the call touches.
+// touchedPaths returns every path that the agent says the call touches. The paths are real, absolute and sorted.
 func (r *reader) touchedPaths(c *toolCallState) []string {
 	var paths []string
 	add := func(path string) {
@@ -150,7 +160,7 @@ func (r *reader) touchedPaths(c *toolCallState) []string {
 			paths = append(paths, r.paths.fromAgent(path))
 		}
 	}
-	for _, path := range c.locations.Get("#.path").Array() {
+	for _, path := range c.locations.Get("#.path").Array() { // This gjson path lists the path of each location.
 		add(path.Str)
 	}
 	for _, d := range c.diffs {

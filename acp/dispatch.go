@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"cmp"
 	"context"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -11,24 +10,28 @@ import (
 // dispatch handles a message other than an update: a reply, a request, or the cancellation of a request. The
 // reader calls it with its lock held, after delivering the updates that came before the message.
 func (c *Conn) dispatch(message gjson.Result) {
-	id, method, params := message.Get("id"), message.Get("method").Str, message.Get("params")
+	id := message.Get("id")
+	method := message.Get("method").Str
+	params := message.Get("params")
 	ctx := c.rpc.ctx
 	if c.turn != nil {
 		ctx = c.turn.ctx // A request is withdrawn when its turn ends.
 	}
 	switch method {
-	case "":
+	case "": // Only a reply has no method.
 		c.rpc.receiveReply(message)
 	case sdk.ProtocolMethodCancelRequest:
 		c.rpc.cancelRequest(params.Get("requestId"))
 	case sdk.ClientMethodSessionRequestPermission:
-		request := c.reader.permissionRequest(c.reader.mergeToolCall(params.Get("toolCall")))
+		call := c.reader.mergeToolCall(params.Get("toolCall"))
+		request := c.reader.permissionRequest(call)
 		c.rpc.serve(ctx, id, func(ctx context.Context) (any, *sdk.RequestError) {
-			return sdk.RequestPermissionResponse{Outcome: c.permit(ctx, request, params.Get("options"))}, nil
+			outcome := c.permit(ctx, request, params.Get("options"))
+			return sdk.RequestPermissionResponse{Outcome: outcome}, nil
 		})
-	case sdk.ClientMethodElicitationCreate:
+	case sdk.ClientMethodElicitationCreate: // The agent has a question for a person.
 		c.rpc.serve(ctx, id, func(ctx context.Context) (any, *sdk.RequestError) {
-			if cmp.Or(params.Get("mode").Str, "form") != "form" {
+			if mode := params.Get("mode").Str; mode != "" && mode != "form" {
 				return nil, sdk.NewInvalidParams("muster offers only the form mode")
 			}
 			return c.elicit(ctx, params), nil

@@ -38,6 +38,7 @@ func withoutVariables(env []string, patterns ...string) []string {
 	})
 }
 
+// matchesAny reports whether name matches one of the patterns, which are in the syntax of [path.Match].
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		matched, _ := path.Match(pattern, name)
@@ -45,7 +46,7 @@ func matchesAny(patterns []string, name string) bool {
 	})
 }
 
-// getenv returns the last value of a variable in env.
+// getenv returns the last value of a variable in env, or "" if env does not have the variable.
 func getenv(env []string, name string) string {
 	for _, variable := range slices.Backward(env) {
 		if value, ok := strings.CutPrefix(variable, name+"="); ok {

@@ -16,10 +16,12 @@ var ErrEnded = errors.New("the connection to the agent ended")
 // codeNoSuchMethod is JSON-RPC's error code for "Method not found".
 const codeNoSuchMethod = -32601
 
-// errorOfReply classifies the error object of a reply.
-func errorOfReply(e gjson.Result) error {
-	message := firstString(e, "message", "@this")
-	return failure.FromReply(int(e.Get("code").Int()), message, []byte(e.Get("data").Raw), time.Now())
+// errorOfReply turns the "error" field of a JSON-RPC reply into a [failure.Error].
+func errorOfReply(field gjson.Result) error {
+	code := int(field.Get("code").Int())
+	message := firstString(field, "message", "@this") // The field may be a string instead of an object.
+	data := []byte(field.Get("data").Raw)
+	return failure.FromReply(code, message, data, time.Now())
 }
 
 // isMethodNotFound reports whether the agent does not know the method that was called.

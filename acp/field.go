@@ -20,38 +20,28 @@ type field struct {
 	labels, values []string // Each option has a label, which the person sees, and a value, which the agent gets.
 	limits         string   // limits is a JSON Schema that holds only the field's bounds.
 	required       bool
-	// other names the optional text field that follows a choice. Agents use it for an answer that is not listed.
-	other string
+	// freeTextField is the name of an optional text field that directly follows this one, if this one has options. Agents
+	// use such a field for an answer that is not among the options. The person is asked one question for both fields.
+	freeTextField string
 }
 
 // fieldsOf returns the fields of a form. It leaves out a field of an unknown type, and fails if that field is required.
 func fieldsOf(schema gjson.Result) (fields []field, ok bool) {
+	requiredNames := schema.Get("required").Array()
 	for name, property := range schema.Get("properties").ForEach {
-		f := field{
-			name: name.Str,
-			kind: property.Get("type").Str,
-			text: cmp.Or(firstString(property, "description", "title"), name.Str),
-		}
-		f.limits = property.Get("{minimum,maximum,minLength,maxLength,pattern,minItems,maxItems}").Raw
-		f.required = slices.ContainsFunc(schema.Get("required").Array(), func(r gjson.Result) bool { return r.Str == f.name })
-		for _, path := range []string{"enum", "oneOf", "items.enum", "items.anyOf"} {
-			for _, option := range property.Get(path).Array() {
-				f.labels = append(f.labels, firstString(option, "title", "const", "@this"))
-				f.values = append(f.values, firstString(option, "const", "@this"))
-			}
-		}
-		if f.kind == "boolean" {
-			f.labels, f.values = []string{"yes", "no"}, []string{"true", "false"}
-		}
-		last := len(fields) - 1
+		f := parseField(name.Str, property)
+		f.required = slices.ContainsFunc(requiredNames, func(r gjson.Result) bool { return r.Str == f.name })
+		hasKnownType := slices.Contains([]string{"string", "integer", "number", "boolean", "array"}, f.kind)
 		isOptionalText := f.kind == "string" && f.labels == nil && !f.required
+		last := len(fields) - 1
+		followsOptions := last >= 0 && fields[last].labels != nil && fields[last].freeTextField == ""
 		switch {
-		case !slices.Contains([]string{"string", "integer", "number", "boolean", "array"}, f.kind):
+		case !hasKnownType:
 			if f.required {
 				return nil, false
 			}
-		case isOptionalText && last >= 0 && fields[last].labels != nil && fields[last].other == "":
-			fields[last].other = f.name
+		case isOptionalText && followsOptions:
+			fields[last].freeTextField = f.name
 		default:
 			fields = append(fields, f)
 		}
@@ -59,38 +49,63 @@ func fieldsOf(schema gjson.Result) (fields []field, ok bool) {
 	return fields, true
 }
 
-// fill returns the values that an answer gives, or nil if it does not fit.
-func (f field) fill(answer string) content {
-	if value, fits := f.value(answer); fits {
-		return content{f.name: value}
+// parseField reads one property of a form's JSON Schema.
+func parseField(name string, property gjson.Result) field {
+	f := field{
+		name: name,
+		kind: property.Get("type").Str,
+		text: cmp.Or(firstString(property, "description", "title"), name),
+		// This gjson path makes an object of those keys that the property has.
+		limits: property.Get("{minimum,maximum,minLength,maxLength,pattern,minItems,maxItems}").Raw,
 	}
-	if f.other == "" {
+	// An option is either a string, or an object with a value in "const" and a label in "title".
+	for _, path := range []string{"enum", "oneOf", "items.enum", "items.anyOf"} {
+		for _, option := range property.Get(path).Array() {
+			f.labels = append(f.labels, firstString(option, "title", "const", "@this"))
+			f.values = append(f.values, firstString(option, "const", "@this"))
+		}
+	}
+	if f.kind == "boolean" {
+		f.labels = []string{"yes", "no"}
+		f.values = []string{"true", "false"}
+	}
+	return f
+}
+
+// valuesFor returns what an answer puts in the field and in its freeTextField. It returns nil if the answer is invalid.
+func (f field) valuesFor(answer string) formValues {
+	if value, fits := f.value(answer); fits {
+		return formValues{f.name: value}
+	}
+	if f.freeTextField == "" {
 		return nil
 	}
 	if !f.required {
-		return content{f.other: sdk.NewElicitationContentValueString(answer)}
+		return formValues{f.freeTextField: sdk.NewElicitationContentValueString(answer)}
 	}
-	// A required choice must be on the first line. The other lines go into the text field.
-	_, more, _ := strings.Cut(answer, "\n")
+	// The field is required, so the first line must be one of its options. The other lines are the free text.
+	_, otherLines, _ := strings.Cut(answer, "\n")
 	if value, fits := f.value(firstLine(answer)); fits {
-		return content{f.name: value, f.other: sdk.NewElicitationContentValueString(strings.TrimSpace(more))}
+		freeText := sdk.NewElicitationContentValueString(strings.TrimSpace(otherLines))
+		return formValues{f.name: value, f.freeTextField: freeText}
 	}
 	return nil
 }
 
-// takes describes the answers that fit the field.
-func (f field) takes() string {
+// describeValidAnswers tells a person which answers the field accepts.
+func (f field) describeValidAnswers() string {
 	what := cmp.Or(strings.Join(f.labels, ", "), "a value of type "+f.kind)
 	if f.limits != "{}" {
 		what += ", within " + f.limits
 	}
-	if f.other != "" {
+	if f.freeTextField != "" {
 		what += "; anything to add goes on the lines after it"
 	}
 	return what
 }
 
-// value turns an answer into a value of the field, if it is one.
+// value converts an answer to a value of the field. It reports false if the answer is not of the field's type, is not
+// one of its options, or is outside its limits.
 func (f field) value(answer string) (sdk.ElicitationContentValue, bool) {
 	value, ok := f.parse(answer)
 	encoded, err := json.Marshal(value) // This fails for NaN and infinity, which JSON does not have.
@@ -98,10 +113,10 @@ func (f field) value(answer string) (sdk.ElicitationContentValue, bool) {
 }
 
 func (f field) parse(answer string) (sdk.ElicitationContentValue, bool) {
-	chosen, ok := f.option(answer)
+	chosen, isOption := f.option(answer)
 	switch f.kind {
 	case "boolean":
-		return sdk.NewElicitationContentValueBoolean(chosen == "true"), ok
+		return sdk.NewElicitationContentValueBoolean(chosen == "true"), isOption
 	case "integer":
 		n, err := strconv.ParseInt(chosen, 10, 64)
 		return sdk.NewElicitationContentValueInteger(n), err == nil
@@ -109,16 +124,16 @@ func (f field) parse(answer string) (sdk.ElicitationContentValue, bool) {
 		n, err := strconv.ParseFloat(chosen, 64)
 		return sdk.NewElicitationContentValueNumber(n), err == nil
 	case "array":
-		if !ok {
-			// The whole answer is tried as one label first, because a label may hold a comma.
-			return f.parseList(answer)
+		if isOption { // The whole answer is tried as one label first, because a label may hold a comma.
+			return sdk.NewElicitationContentValueStringArray(chosen), true
 		}
-		return sdk.NewElicitationContentValueStringArray(chosen), true
+		return f.parseList(answer)
 	}
-	return sdk.NewElicitationContentValueString(chosen), ok
+	return sdk.NewElicitationContentValueString(chosen), isOption
 }
 
-// option returns the value that an answer names. If the field has no options, it returns the answer itself.
+// option returns the value of the option whose label is the answer, and reports whether there is one. If the field has
+// no options, any answer counts as one, and is its own value.
 func (f field) option(answer string) (string, bool) {
 	if f.labels == nil {
 		return answer, true
@@ -148,9 +163,12 @@ func (f field) parseList(answer string) (sdk.ElicitationContentValue, bool) {
 // look-ahead, are left for the agent to check.
 func (f field) withinLimits(value gjson.Result) bool {
 	var schema jsonschema.Schema
-	if json.Unmarshal([]byte(f.limits), &schema) != nil {
+	if err := json.Unmarshal([]byte(f.limits), &schema); err != nil {
 		return true
 	}
 	limits, err := schema.Resolve(nil)
-	return err != nil || limits.Validate(value.Value()) == nil
+	if err != nil {
+		return true
+	}
+	return limits.Validate(value.Value()) == nil
 }

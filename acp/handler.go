@@ -14,19 +14,19 @@ type Handler interface {
 	// Permit decides a request, and may wait for a person to do so. Several calls may run at once. It must return
 	// when ctx ends, and its answer is then ignored.
 	Permit(ctx context.Context, r Request) (allow bool)
-	// Elicit answers a question, or declines to. Like Permit, it must return when ctx ends.
+	// Elicit puts an agent's question to a person. ok is false if the person declines to answer. Like Permit, it must
+	// return when ctx ends.
 	Elicit(ctx context.Context, q Question) (answer string, ok bool)
 }
 
-// Update is a [Message], [Thought], [ToolCall], [Plan], [Context], [Cost],
-// [Tokens], [Quota], [SlashCommands], [Notice] or [Noise]. All its text is valid UTF-8, and may hold
-// control characters.
+// Update is a [Message], [Thought], [ToolCall], [Plan], [Context], [Cost], [Tokens], [Quota], [SlashCommands], [Notice]
+// or [Noise]. All its text is valid UTF-8, and may hold control characters.
 type Update interface{ update() }
 
-// Message is a piece of what the agent says. It may end anywhere.
+// Message is a piece of what the agent says. It may end in the middle of a line or a word.
 type Message string
 
-// Thought is a piece of the agent's reasoning. It may end anywhere.
+// Thought is a piece of the agent's reasoning. It may end in the middle of a line or a word.
 type Thought string
 
 // Notice is a remark about the agent's condition, such as a retried model call.
@@ -67,16 +67,15 @@ type Cost struct {
 	Total float64
 }
 
-// Tokens counts tokens spent since the last Tokens. An agent that reports none
-// never yields one.
+// Tokens counts the tokens that were spent since the last such update. An agent that does not report its tokens never
+// yields this update.
 type Tokens struct {
 	Input  int64 // Input counts the tokens that were read afresh or written to the provider's cache.
 	Cached int64 // Cached counts the tokens that were read from the provider's cache.
 	Output int64 // Output includes reasoning.
 }
 
-// ToolCall is all that is known of a call so far. It replaces any earlier one
-// with the same ID.
+// ToolCall is all that is known of a call so far. It replaces any earlier one with the same ID.
 type ToolCall struct {
 	ID string
 	// Title is only for display, because the model may have chosen it.
@@ -101,8 +100,8 @@ func (d Diff) unified() string { return udiff.Unified(d.Path, d.Path, d.Old, d.N
 // Kind is what a tool call does.
 type Kind string
 
-// The kinds. Searching is reading, deleting and moving are editing, and a call
-// to an MCP server is always Other.
+// These are the kinds. A search counts as Read. Deleting or moving a file counts as Edit. A call to an MCP server is
+// always Other.
 const (
 	Read    Kind = "read"
 	Edit    Kind = "edit"
@@ -114,7 +113,7 @@ const (
 // Status is how far a tool call or a plan's entry has got.
 type Status string
 
-// The statuses.
+// These are the statuses.
 const (
 	Pending    Status = "pending"
 	InProgress Status = "in_progress"
@@ -133,9 +132,11 @@ type Request struct {
 	Dir     string // Dir is the absolute path of the folder in which the command runs.
 	Paths   []string
 	URL     string
-	Server  string // Server is never taken from text that a model can choose. See [Muster].
-	Tool    string
-	Diff    string // Diff is a unified diff.
+	// Server is the MCP server that is called, if there is one. It is never taken from text that a model can choose,
+	// because a call to the server [Muster] is always allowed.
+	Server string
+	Tool   string // Tool is the tool of that server.
+	Diff   string // Diff is a unified diff.
 }
 
 // Question is something that an agent wants a person to answer.

@@ -8,10 +8,11 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// replacementCharacter stands in for bytes that are not valid UTF-8.
 const replacementCharacter = "\uFFFD"
 
-// firstString returns the first string that is not empty at one of the paths. They are in gjson's syntax, in which
-// "@this" is v itself.
+// firstString looks up each path in v, and returns the first value that is a string and is not empty. It returns "" if
+// there is none. The paths are in gjson's syntax, in which "@this" is v itself.
 func firstString(v gjson.Result, paths ...string) string {
 	for _, path := range paths {
 		if s := v.Get(path).Str; s != "" {
@@ -34,34 +35,46 @@ func jsonAt[T string | float64 | []string | json.RawMessage](value T, keys ...st
 	return out
 }
 
-// mergeJSON merges the JSON value over into base. Objects are merged by key, and arrays are concatenated. Keys
-// keep their order, because OpenCode ranks its permission rules by it.
-func mergeJSON(base, over string) string {
-	b, o := gjson.Parse(base), gjson.Parse(over)
-	var parts []string
+// mergeJSON merges two JSON values. Two objects are merged by key, and two arrays are concatenated. In any other case,
+// the overlay replaces the base.
+func mergeJSON(baseJSON, overlayJSON string) string {
+	base, overlay := gjson.Parse(baseJSON), gjson.Parse(overlayJSON)
 	switch {
-	case b.IsArray() && o.IsArray():
-		for _, item := range append(b.Array(), o.Array()...) {
-			parts = append(parts, item.Raw)
-		}
-		return "[" + strings.Join(parts, ",") + "]"
-	case b.IsObject() && o.IsObject():
-		added := o.Map()
-		for key, value := range b.ForEach {
-			if v, ok := added[key.Str]; ok {
-				value.Raw = mergeJSON(value.Raw, v.Raw)
-				delete(added, key.Str)
-			}
-			parts = append(parts, key.Raw+":"+value.Raw)
-		}
-		for key, value := range o.ForEach {
-			if _, ok := added[key.Str]; ok {
-				parts = append(parts, key.Raw+":"+value.Raw)
-			}
-		}
-		return "{" + strings.Join(parts, ",") + "}"
+	case base.IsArray() && overlay.IsArray():
+		return concatArrays(base, overlay)
+	case base.IsObject() && overlay.IsObject():
+		return mergeObjects(base, overlay)
 	}
-	return over
+	return overlayJSON
+}
+
+func concatArrays(first, second gjson.Result) string {
+	var items []string
+	for _, item := range slices.Concat(first.Array(), second.Array()) {
+		items = append(items, item.Raw)
+	}
+	return "[" + strings.Join(items, ",") + "]"
+}
+
+// mergeObjects keeps the order of the keys, because OpenCode ranks its permission rules by that order. The base's keys
+// come first, and then those that only the overlay has.
+func mergeObjects(base, overlay gjson.Result) string {
+	var members []string
+	unmerged := overlay.Map()
+	for key, value := range base.ForEach {
+		merged := value.Raw
+		if overlayValue, ok := unmerged[key.Str]; ok {
+			merged = mergeJSON(value.Raw, overlayValue.Raw)
+			delete(unmerged, key.Str)
+		}
+		members = append(members, key.Raw+":"+merged)
+	}
+	for key, value := range overlay.ForEach {
+		if _, ok := unmerged[key.Str]; ok {
+			members = append(members, key.Raw+":"+value.Raw)
+		}
+	}
+	return "{" + strings.Join(members, ",") + "}"
 }
 
 // stringsOf returns the items of a JSON array as strings.

@@ -55,7 +55,7 @@ type LaunchOptions struct {
 // Launch says how to start an agent. It is passed to [Connect] afterwards.
 type Launch struct {
 	Env     []string // Env is the agent's whole environment.
-	Notices []string // Notices say which options this agent cannot be given.
+	Notices []string // Notices tell a person which options this agent cannot be given.
 
 	// args are appended to the agent's command.
 	args []string
@@ -64,7 +64,7 @@ type Launch struct {
 	mode    string // mode is the session mode in which the agent asks for permission.
 	model   string // model is chosen once the session is open.
 	effort  string // effort is chosen once the session is open.
-	// meta is sent with session/new and session/load.
+	// meta is sent as the _meta field of session/new and session/load.
 	meta   sdk.Meta
 	quirks quirks
 }
@@ -75,6 +75,8 @@ func (l Launch) Command(command []string) []string {
 	if l.prepare == nil {
 		return argv
 	}
+	// Standard input and output carry ACP, so the preparation must not use them. The shell then replaces itself with the
+	// agent, whose command is in "$@". The second "sh" is the script's $0.
 	script := "{ " + l.prepare(command) + "; } </dev/null >/dev/null; exec \"$@\""
 	return append([]string{"/bin/sh", "-c", script, "sh"}, argv...)
 }
@@ -92,13 +94,14 @@ func (p Preset) Launch(options LaunchOptions) (Launch, error) {
 		b.setenv(name, value)
 	}
 	b.checkTemperature()
-	if b.Untrusted != "" {
+	hasUntrustedSettings := b.Untrusted != ""
+	if hasUntrustedSettings {
 		b.RepositorySettings = nil
 	}
 	if p.configure != nil {
 		p.configure(b)
 	}
-	if b.Untrusted != "" {
+	if hasUntrustedSettings {
 		b.ignoreUntrustedSettings()
 	}
 	if b.err != nil {
@@ -111,26 +114,26 @@ func (p Preset) Launch(options LaunchOptions) (Launch, error) {
 type launchBuilder struct {
 	LaunchOptions
 	preset Preset
-	out    Launch
+	out    Launch // out is the launch that is being built.
 	err    error
 }
 
-// check records err, unless an error has been recorded already.
-func (b *launchBuilder) check(err error) { b.err = cmp.Or(b.err, err) }
+// recordError keeps err, which may be nil, unless an error has been recorded already.
+func (b *launchBuilder) recordError(err error) { b.err = cmp.Or(b.err, err) }
 
-func (b *launchBuilder) notice(format string, args ...any) {
+func (b *launchBuilder) addNotice(format string, args ...any) {
 	b.out.Notices = append(b.out.Notices, fmt.Sprintf(format, args...))
 }
 
-// args appends arguments to the agent's command.
-func (b *launchBuilder) args(args ...string) { b.out.args = append(b.out.args, args...) }
+// addArgs appends arguments to the agent's command.
+func (b *launchBuilder) addArgs(args ...string) { b.out.args = append(b.out.args, args...) }
 
-// checkTemperature drops a temperature that the agent does not take.
+// checkTemperature drops a temperature that the agent does not take. A temperature that is not a number is an error.
 func (b *launchBuilder) checkTemperature() {
 	switch {
 	case b.Temperature == nil:
 	case math.IsNaN(*b.Temperature) || math.IsInf(*b.Temperature, 0):
-		b.check(fmt.Errorf("temperature %g is not a number", *b.Temperature))
+		b.recordError(fmt.Errorf("temperature %g is not a number", *b.Temperature))
 		b.Temperature = nil
 	case !b.preset.TakesTemperature:
 		b.dropTemperature(cmp.Or(b.preset.Name, "this provider"))
@@ -138,7 +141,7 @@ func (b *launchBuilder) checkTemperature() {
 }
 
 func (b *launchBuilder) dropTemperature(refusedBy string) {
-	b.notice("%s takes no temperature, so %g is not used", refusedBy, *b.Temperature)
+	b.addNotice("%s takes no temperature, so %g is not used", refusedBy, *b.Temperature)
 	b.Temperature = nil
 }
 
@@ -153,19 +156,22 @@ func (b *launchBuilder) checkModelTakesTemperature(model string) {
 	}
 }
 
+// ignoreUntrustedSettings keeps the agent from reading the repository's settings. If the agent cannot be told to ignore
+// them, the launch fails.
 func (b *launchBuilder) ignoreUntrustedSettings() {
 	problem := fmt.Sprintf("%s in its workspace starts programs or loosens rules, and you have not trusted it as it "+
 		"is there", b.Untrusted)
 	if b.preset.ignoreRepository == nil {
-		b.check(fmt.Errorf("%s. %s cannot be told to ignore the file: use another provider, or put the same "+
+		b.recordError(fmt.Errorf("%s. %s cannot be told to ignore the file: use another provider, or put the same "+
 			"file in your checkout, run `muster trust` and start a new run", problem, b.preset.Name))
 		return
 	}
 	b.preset.ignoreRepository(b)
-	b.notice("%s, so the agent runs without the repository's settings", problem)
+	b.addNotice("%s, so the agent runs without the repository's settings", problem)
 }
 
-// forbiddenTools returns those of an agent's tools that the options rule out.
+// forbiddenTools returns those of an agent's tools that the options rule out. editing has the agent's names for its
+// tools that edit files. running has those for its tools that run commands or use the web.
 func (b *launchBuilder) forbiddenTools(editing, running []string) []string {
 	tools := []string{}
 	if !b.MayEdit {
@@ -185,7 +191,12 @@ func (b *launchBuilder) setenv(name, value string) {
 
 // mergeIntoEnv merges settings into the JSON object in an environment variable.
 func (b *launchBuilder) mergeIntoEnv(name, settings string) {
-	b.setenv(name, mergeJSON(b.parseSettings("$"+name, b.getenv(name)), settings))
+	b.setenv(name, mergeJSON(b.settingsInEnv(name), settings))
+}
+
+// settingsInEnv returns the JSON object in an environment variable. It is an empty object if the variable is not set.
+func (b *launchBuilder) settingsInEnv(name string) string {
+	return b.parseSettings("$"+name, b.getenv(name))
 }
 
 // homeFile returns the real path of a file in the agent's home, which may be the user's own.
@@ -196,42 +207,48 @@ func (b *launchBuilder) homeFile(name string) string {
 	return b.preset.Home.UserPath(b.out.Env, name)
 }
 
-// readSettings returns a settings file as a JSON object. The file may be absent.
+// readSettings returns a settings file as a JSON object. An absent file gives an empty object.
 func (b *launchBuilder) readSettings(path string) string {
 	text, err := os.ReadFile(path)
 	if !errors.Is(err, fs.ErrNotExist) {
-		b.check(err)
+		b.recordError(err)
 	}
 	return b.parseSettings(path, string(text))
 }
 
+// readHomeSettings is readSettings for a file in the agent's home. name is relative to the home.
+func (b *launchBuilder) readHomeSettings(name string) string { return b.readSettings(b.homeFile(name)) }
+
+// parseSettings returns text as a JSON object. If the text is malformed, it records an error that names the source, and
+// returns an empty object.
 func (b *launchBuilder) parseSettings(source, text string) string {
 	settings, err := settingsAsJSON(source, text)
-	b.check(err)
+	b.recordError(err)
 	return cmp.Or(settings, "{}")
 }
 
 // writeScratch creates a file in the scratch folder and returns its path.
 func (b *launchBuilder) writeScratch(name, content string) string {
 	if !filepath.IsAbs(b.Scratch) {
-		b.check(fmt.Errorf("the scratch folder %q is not an absolute path", b.Scratch))
+		b.recordError(fmt.Errorf("the scratch folder %q is not an absolute path", b.Scratch))
 	}
 	b.writeFile(b.Scratch, name, content)
 	return filepath.Join(b.Scratch, name)
 }
 
-// writeFile replaces a file in a folder that an agent may have written before. It follows no link out of the folder.
+// writeFile creates or replaces a file in a folder. An agent may have put symbolic links in the folder, so no link that
+// leads out of it is followed. Nothing is written once an error has been recorded.
 func (b *launchBuilder) writeFile(folder, name, content string) {
 	if b.err != nil {
 		return
 	}
 	root, err := os.OpenRoot(folder)
 	if err != nil {
-		b.check(err)
+		b.recordError(err)
 		return
 	}
 	defer root.Close()
-	b.check(root.MkdirAll(filepath.Dir(name), 0o700))
-	b.check(root.RemoveAll(name))
-	b.check(root.WriteFile(name, []byte(content), 0o600))
+	b.recordError(root.MkdirAll(filepath.Dir(name), 0o700))
+	b.recordError(root.RemoveAll(name))
+	b.recordError(root.WriteFile(name, []byte(content), 0o600))
 }

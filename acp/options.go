@@ -22,7 +22,7 @@ type Choice struct {
 	Name  string // Name is what a person is shown.
 }
 
-// The categories of ACP's configuration options that muster sets.
+// These are the categories of ACP's configuration options that muster sets.
 const (
 	categoryMode   = "mode"
 	categoryModel  = "model"
@@ -31,17 +31,17 @@ const (
 
 // sessionConfig changes the options of an open session, and keeps the agent's latest list of them.
 type sessionConfig struct {
-	rpc     *rpc
-	session string
-	options gjson.Result
+	rpc       *rpc
+	sessionID string
+	options   gjson.Result // options is ACP's configOptions array.
 }
 
 // configure sets the mode, model and effort that the launch asked for. reply is the agent's reply to session/new
 // or session/load. The effort comes last, because each model has its own efforts.
 func (c *Conn) configure(ctx context.Context, session *Session, reply gjson.Result) error {
-	config := sessionConfig{rpc: &c.rpc, session: session.ID, options: reply.Get("configOptions")}
+	config := sessionConfig{rpc: &c.rpc, sessionID: session.ID, options: reply.Get("configOptions")}
 	currentMode := config.option(categoryMode).Current
-	if currentMode == "" {
+	if currentMode == "" { // Older agents list their modes apart from the options.
 		currentMode = reply.Get("modes.currentModeId").Str
 	}
 	if mode := c.launch.mode; mode != "" && mode != currentMode {
@@ -61,7 +61,8 @@ func (c *Conn) configure(ctx context.Context, session *Session, reply gjson.Resu
 	return config.setEffort(ctx, session, c.launch.effort)
 }
 
-// setModel sets the model unless it is empty. olderList is how agents listed models before there were options.
+// setModel sets the model unless it is empty, and fills in session.Model. olderList is the "models" field, in which
+// agents listed their models before ACP had configuration options.
 func (s *sessionConfig) setModel(ctx context.Context, session *Session, model string, olderList gjson.Result) error {
 	session.Model = s.option(categoryModel)
 	if session.Model.Choices == nil && olderList.Exists() {
@@ -87,7 +88,7 @@ func (s *sessionConfig) setModel(ctx context.Context, session *Session, model st
 	return nil
 }
 
-// setEffort sets the effort unless it is empty.
+// setEffort sets the effort unless it is empty, and fills in session.Effort.
 func (s *sessionConfig) setEffort(ctx context.Context, session *Session, effort string) error {
 	session.Effort = s.option(categoryEffort)
 	if effort == "" {
@@ -112,8 +113,10 @@ func (s *sessionConfig) setEffort(ctx context.Context, session *Session, effort 
 	return nil
 }
 
-// find returns the option of a category. Some agents give an option no category, and use it as the id instead.
+// find returns the JSON of the option in a category, or an empty result if there is none. Some agents give an option no
+// category, and use the category's name as the option's id instead.
 func (s *sessionConfig) find(category string) gjson.Result {
+	// In gjson's syntax, #(CONDITION) is the first item of an array that meets the condition.
 	queries := []string{`#(id=="` + category + `")`, `#(category=="` + category + `")`}
 	if category == categoryEffort {
 		queries = append(queries, `#(id%"*effort")`) // This matches any id that ends in "effort".
@@ -126,11 +129,12 @@ func (s *sessionConfig) find(category string) gjson.Result {
 	return gjson.Result{}
 }
 
+// option returns the current value and the choices of the option in a category.
 func (s *sessionConfig) option(category string) Option {
 	found := s.find(category)
 	option := Option{Current: found.Get("currentValue").Str}
 	for _, entry := range found.Get("options").Array() {
-		choices := []gjson.Result{entry}
+		choices := []gjson.Result{entry} // An entry is either one choice or a group of choices.
 		if group := entry.Get("options"); group.IsArray() {
 			choices = group.Array()
 		}
@@ -144,7 +148,7 @@ func (s *sessionConfig) option(category string) Option {
 
 func (s *sessionConfig) set(ctx context.Context, category, value string) error {
 	reply, err := s.rpc.call(ctx, sdk.AgentMethodSessionSetConfigOption, sdk.SetSessionConfigOptionValueId{
-		SessionId: sdk.SessionId(s.session),
+		SessionId: sdk.SessionId(s.sessionID),
 		ConfigId:  sdk.SessionConfigId(s.find(category).Get("id").Str),
 		Value:     sdk.SessionConfigValueId(value),
 	})
@@ -158,11 +162,12 @@ func (s *sessionConfig) set(ctx context.Context, category, value string) error {
 // or session/set_model.
 func (s *sessionConfig) setOrCallOlderMethod(ctx context.Context, category, value string) error {
 	if s.find(category).Exists() {
-		if err := s.set(ctx, category, value); !isMethodNotFound(err) {
+		err := s.set(ctx, category, value)
+		if !isMethodNotFound(err) { // The option was set, or the agent refused the value.
 			return err
 		}
 	}
-	params := map[string]string{"sessionId": s.session, category + "Id": value}
+	params := map[string]string{"sessionId": s.sessionID, category + "Id": value}
 	_, err := s.rpc.call(ctx, "session/set_"+category, params)
 	return err
 }

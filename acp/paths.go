@@ -5,8 +5,10 @@ import "path/filepath"
 // PathTranslator converts between real paths and the paths that an agent sees. They differ when a sandbox mounts
 // the workspace at another path.
 type PathTranslator interface {
+	// Inside returns the path that a file has inside the sandbox.
 	Inside(realPath string) string
-	Outside(seen string) string
+	// Outside returns the real path of a file, given its path inside the sandbox.
+	Outside(pathInSandbox string) string
 }
 
 // pathMap resolves the paths of a session.
@@ -29,7 +31,7 @@ func (m pathMap) fromAgent(path string) string {
 	return m.translator.Outside(path)
 }
 
-// toAgent returns the path at which the agent finds a file.
+// toAgent returns the path at which the agent finds a file, given its real path. An empty path stays empty.
 func (m pathMap) toAgent(path string) string {
 	if m.translator == nil || path == "" {
 		return path

@@ -7,23 +7,35 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// permit asks the handler, and picks the agent's option that allows or rejects this one call. It never picks an
-// "always" option, because agents save those in their settings, and some keep their settings in the repository.
+// permit answers an agent's request for permission. It asks the handler, and picks the one of the agent's options that
+// allows or rejects just this call. If there is no such option, or if ctx has ended, the outcome is "cancelled".
+//
+// It never picks an "always" option, because agents save those in their settings, and some keep their settings in the
+// repository.
 func (c *Conn) permit(ctx context.Context, request Request, options gjson.Result) sdk.RequestPermissionOutcome {
-	// The kinds are in order of preference, so an allowed call is rejected if it cannot be allowed just once.
-	acceptable := []sdk.PermissionOptionKind{sdk.PermissionOptionKindRejectOnce}
-	if ctx.Err() == nil && c.handler.Permit(ctx, request) {
-		acceptable = []sdk.PermissionOptionKind{sdk.PermissionOptionKindAllowOnce, sdk.PermissionOptionKindRejectOnce}
-	}
 	if ctx.Err() != nil {
 		return sdk.NewRequestPermissionOutcomeCancelled()
 	}
-	for _, kind := range acceptable {
-		for _, option := range options.Array() {
-			if option.Get("kind").Str == string(kind) {
-				return sdk.NewRequestPermissionOutcomeSelected(sdk.PermissionOptionId(option.Get("optionId").Str))
-			}
-		}
+	allowed := c.handler.Permit(ctx, request)
+	if ctx.Err() != nil {
+		return sdk.NewRequestPermissionOutcomeCancelled()
+	}
+	if id, found := findPermissionOption(options, sdk.PermissionOptionKindAllowOnce); allowed && found {
+		return sdk.NewRequestPermissionOutcomeSelected(id)
+	}
+	// An allowed call is rejected too, if it cannot be allowed just once.
+	if id, found := findPermissionOption(options, sdk.PermissionOptionKindRejectOnce); found {
+		return sdk.NewRequestPermissionOutcomeSelected(id)
 	}
 	return sdk.NewRequestPermissionOutcomeCancelled()
+}
+
+// findPermissionOption returns the id of the first option of that kind.
+func findPermissionOption(options gjson.Result, kind sdk.PermissionOptionKind) (id sdk.PermissionOptionId, found bool) {
+	for _, option := range options.Array() {
+		if option.Get("kind").Str == string(kind) {
+			return sdk.PermissionOptionId(option.Get("optionId").Str), true
+		}
+	}
+	return "", false
 }

@@ -11,12 +11,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// pipe is the reading end of a pipe. Go's network poller watches it only between listen and unlisten, because
-// the poller wakes up for every write to a pipe that it watches, even when nobody is waiting to read.
+// pipe is the reading end of the pipe that carries an agent's output.
+//
+// It is not an [os.File], because Go's network poller would then watch it all the time. The poller wakes up for every
+// write to a pipe that it watches, even when nobody is waiting to read. So the poller watches this pipe only from a
+// call of addToPoller until the next call of removeFromPoller.
 type pipe struct {
-	mu       sync.Mutex
-	fd       int      // fd is -1 once the pipe is closed.
-	listener *os.File // listener is the duplicate of fd that the poller watches, or nil.
+	mu     sync.Mutex
+	fd     int      // fd is -1 once the pipe is closed.
+	polled *os.File // polled is the duplicate of fd that the poller watches, or nil.
 }
 
 // takePipe duplicates f's descriptor and closes f, so that the poller no longer watches the pipe.
@@ -33,7 +36,8 @@ func takePipe(f *os.File) (*pipe, error) {
 	return &pipe{fd: fd}, nil
 }
 
-// read never blocks. It returns 0 and no error if the pipe is empty.
+// read never blocks. It returns 0 and no error if the pipe is empty. It returns [io.EOF] if the pipe is empty and its
+// writing end is closed.
 func (p *pipe) read(buf []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -51,38 +55,43 @@ func (p *pipe) read(buf []byte) (int, error) {
 	}
 }
 
-// await blocks until there is something to read, or until the pipe is closed.
+// await blocks until there is something to read, or until the pipe is closed. The poller keeps watching the pipe
+// afterwards.
 func (p *pipe) await() error {
-	listener, err := p.listen()
+	polled, err := p.addToPoller()
 	if err != nil {
 		return err
 	}
-	// Read waits on the poller until the function returns true. The function only looks, and takes no bytes.
-	return listener.Read(func(fd uintptr) bool {
-		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-		return ready != 0
-	})
+	return polled.Read(isReadable) // Read waits on the poller until isReadable returns true. It takes no bytes itself.
 }
 
-func (p *pipe) listen() (syscall.RawConn, error) {
+// isReadable reports whether a read of fd would return at once. It does not wait.
+func isReadable(fd uintptr) bool {
+	const timeout = 0
+	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, timeout)
+	return ready != 0
+}
+
+// addToPoller has the poller watch a duplicate of the pipe's descriptor, and returns that duplicate.
+func (p *pipe) addToPoller() (syscall.RawConn, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.listener == nil {
+	if p.polled == nil {
 		fd, err := unix.FcntlInt(uintptr(p.fd), unix.F_DUPFD_CLOEXEC, 0)
 		if err != nil {
 			return nil, err
 		}
-		p.listener = os.NewFile(uintptr(fd), "agent's output")
+		p.polled = os.NewFile(uintptr(fd), "agent's output")
 	}
-	return p.listener.SyscallConn()
+	return p.polled.SyscallConn()
 }
 
-func (p *pipe) unlisten() {
+func (p *pipe) removeFromPoller() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.listener != nil {
-		p.listener.Close()
-		p.listener = nil
+	if p.polled != nil {
+		p.polled.Close()
+		p.polled = nil
 	}
 }
 
@@ -94,5 +103,5 @@ func (p *pipe) close() {
 		p.fd = -1
 	}
 	p.mu.Unlock()
-	p.unlisten()
+	p.removeFromPoller()
 }

@@ -12,9 +12,10 @@ type Preset struct {
 	// Packages are the npm packages that provide Command, each at the version that was tested. There must be at
 	// least one, and the first is the agent itself.
 	Packages []string
-	// Client is the agent's own program, if Command is a separate adapter. People often have only the client.
+	// Client is the agent's own program, such as "claude". It is set only if Command is a separate adapter, which
+	// translates between ACP and that program. People often have the client installed, and not the adapter.
 	Client string
-	// Helpers are the other programs of its packages that Command starts.
+	// Helpers are other programs in Packages that Command starts.
 	Helpers []string
 	// Login is the command that a person runs in a terminal to log in.
 	Login []string
@@ -42,8 +43,8 @@ type Preset struct {
 	quirks           quirks
 }
 
-// Home describes an agent's files in the user's home. In the sandbox, the agent gets a throw-away home that is
-// built from this. Every path is relative to the home, and says where the file is by default.
+// Home describes an agent's files in the user's home. In the sandbox, the agent gets a throw-away home that is built
+// from this description. Every path is relative to the home, and says where the file is by default.
 type Home struct {
 	// Moved lists the variables with which a user can move the files elsewhere.
 	Moved []MovedFolder
@@ -54,10 +55,12 @@ type Home struct {
 	Copied []string
 	// CopiedLogin are log-in files whose tokens do not rotate, so that a copy does no harm to the original.
 	CopiedLogin []string
-	// RotatingLogin is a log-in whose refresh token works only once. It is kept in step with the user's.
+	// RotatingLogin is a log-in whose refresh token works only once. When the agent or the user's own client refreshes
+	// it, the other must get the new tokens. It is nil if the agent has no such log-in.
 	RotatingLogin *RotatingLogin
-	// Conversations is the folder in which the agent stores conversations. It is kept in muster's state. A preset
-	// must set it. If it is empty, as for a provider that is no preset, none of the fields above is used.
+	// Conversations is the folder in which the agent stores conversations. Its files outlast the throw-away home, because
+	// muster keeps them in its own state folder. A preset must set this field. If it is empty, as in the zero Preset,
+	// none of the fields above is used.
 	Conversations string
 	// OwnConversations is where the user's own client stores them. It is empty if that is Conversations.
 	OwnConversations string
@@ -96,8 +99,8 @@ type Access struct {
 
 // Service is a source of models, such as a cloud platform or another vendor's API.
 type Service struct {
-	// The user has set it up if one of the variables EnabledBy is set, or if the agent's settings or log-in
-	// contain Name.
+	// The user has set the service up if the agent's settings or its log-in contain Name, or if one of the variables in
+	// EnabledBy is set. Either field may be empty.
 	Name      string
 	EnabledBy []string
 	Variables []string // Variables are needed as well as those in EnabledBy.
@@ -109,18 +112,20 @@ type Service struct {
 type Repository struct {
 	// Instructions are files that hold only text for the model.
 	Instructions []string
-	// Settings can start programs or loosen rules. A JSON or TOML file that has only HarmlessKeys does neither.
+	// Settings are files that can make the agent start programs, or loosen its rules. The user must trust them. A JSON or
+	// TOML file that has only HarmlessKeys does neither, and needs no trust.
 	Settings []string
 	// HarmlessKeys are written with dots between nested keys.
 	HarmlessKeys []string
 	// Rewritten are the settings files that the agent upgrades in place when it starts.
 	Rewritten []string
-	// Mixed has the globs of files that are usually harmless. Such a file counts as settings only if the glob's function
-	// returns true for the file's text.
+	// Mixed is for files that are usually harmless, such as skills. It maps a glob to a function that is given a file's
+	// text. The file counts as settings only if the function returns true.
 	Mixed map[string]func(text string) bool
 }
 
-// quirks are the ways in which an agent differs from what the protocol leads one to expect.
+// quirks are the ways in which an agent differs from what the protocol leads one to expect. In the comments on the
+// flags, "it" is the agent.
 type quirks struct {
 	modelAtLaunch    bool // The model is named when it starts, and is not set in the session.
 	omitsReasoning   bool // Its counts of output and total tokens leave out its reasoning.
@@ -137,8 +142,9 @@ type quirks struct {
 	// modelName converts a model's id in the session to the name that the launch takes. It is nil if they are the same.
 	modelName func(id string) string
 
-	// costProbe is a prompt that calls no model and makes the agent report a loaded session's total cost. Claude
-	// continues from the total at its last clean exit, which muster cannot know otherwise.
+	// costProbe is a prompt that calls no model and makes the agent report a loaded session's total cost. When Claude
+	// loads a session, it counts on from the total that it had at its last clean exit. muster cannot know that total
+	// without asking.
 	costProbe string
 }
 
@@ -150,7 +156,7 @@ func Presets() []Preset {
 	}
 }
 
-// Lookup returns the preset of that name, or else the zero Preset.
+// Lookup returns the preset of that name. If there is none, it returns the zero Preset and false.
 func Lookup(name string) (Preset, bool) {
 	all := Presets()
 	if i := slices.IndexFunc(all, func(p Preset) bool { return p.Name == name }); i >= 0 {

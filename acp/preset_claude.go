@@ -11,6 +11,7 @@ import (
 // claudeStateFile holds the account, the user's MCP servers, and a record of every project that Claude has opened.
 const claudeStateFile = ".claude.json"
 
+// claudePreset is for Claude Code, which speaks ACP through an adapter.
 func claudePreset() Preset {
 	return Preset{
 		Name:     "claude",
@@ -44,7 +45,8 @@ func claudePreset() Preset {
 				OtherFields:  []string{"accessToken", "expiresAt", "refreshTokenExpiresAt"},
 				TokenHosts:   []string{"platform.claude.com"},
 			},
-			Conversations:     ".claude/projects",
+			Conversations: ".claude/projects",
+			// A conversation is the file SESSION.jsonl and the folder SESSION, in the folder of its project.
 			ConversationFiles: func(session string) []string { return []string{"*/" + session + "{,.jsonl}"} },
 		},
 		Access: Access{
@@ -52,6 +54,7 @@ func claudePreset() Preset {
 			Hosts:      []string{"api.anthropic.com", "mcp-proxy.anthropic.com", "platform.claude.com"},
 			QuietHosts: []string{"statsig.anthropic.com", "*.datadoghq.com", "*.sentry.io"},
 			Services: []Service{
+				// These have no name, because Claude selects them only by a variable.
 				bedrock("", "CLAUDE_CODE_USE_BEDROCK"),
 				vertex("", "CLAUDE_CODE_USE_VERTEX"),
 			},
@@ -98,14 +101,15 @@ func configureClaude(b *launchBuilder) {
 		mergeClaudeOptions(b, jsonAt(append(tools, editing...), "options", "tools"))
 	}
 	if len(b.RepositorySettings) > 0 {
-		// An "ask" rule outranks the repository's "allow" rules, so muster's deny rules still see every request.
+		// The repository's "allow" rules would let Claude act without asking, so muster could not apply its deny rules. An
+		// "ask" rule outranks them.
 		mergeClaudeOptions(b, jsonAt(append(running, editing...), "options", "settings", "permissions", "ask"))
 	}
 	if b.BudgetUSD > 0 {
 		mergeClaudeOptions(b, jsonAt(b.BudgetUSD, "options", "maxBudgetUsd"))
 	}
-	// Without api_retry messages, Claude retries a refused key for minutes in silence. A result message answers the
-	// cost probe.
+	// The adapter is to pass on two kinds of Claude's own messages. Without "api_retry", Claude would retry a refused key
+	// for minutes in silence. "result" has the session's cost, which [Conn.probeCost] asks for.
 	mergeClaudeOptions(b, `{"emitRawSDKMessages":[{"type":"system","subtype":"api_retry"},{"type":"result"}]}`)
 	if b.Home != "" {
 		keepOnlyThisClaudeProject(b)
@@ -115,7 +119,8 @@ func configureClaude(b *launchBuilder) {
 
 // mergeClaudeOptions merges a JSON object into the settings that Claude's adapter is sent when a session is opened.
 func mergeClaudeOptions(b *launchBuilder, options string) {
-	b.out.meta = sdk.Meta{"claudeCode": json.RawMessage(mergeJSON(string(b.out.meta["claudeCode"]), options))}
+	merged := mergeJSON(string(b.out.meta["claudeCode"]), options)
+	b.out.meta = sdk.Meta{"claudeCode": json.RawMessage(merged)}
 }
 
 // keepOnlyThisClaudeProject removes the user's other projects from the copy of the state file. The checkout's entry,
@@ -126,8 +131,8 @@ func keepOnlyThisClaudeProject(b *launchBuilder) {
 		return // The user has no such file.
 	}
 	state := map[string]json.RawMessage{}
-	if json.Unmarshal([]byte(text), &state) != nil {
-		b.writeFile(b.Home, claudeStateFile, "{}") // It was copied in the middle of a write.
+	if err := json.Unmarshal([]byte(text), &state); err != nil {
+		b.writeFile(b.Home, claudeStateFile, "{}") // The file was copied while the user's Claude was writing it.
 		return
 	}
 	project := gjson.ParseBytes(state["projects"]).Get(gjson.Escape(b.Checkout))
@@ -137,6 +142,6 @@ func keepOnlyThisClaudeProject(b *launchBuilder) {
 		state["projects"] = json.RawMessage(jsonAt(json.RawMessage(project.Raw), b.Dir))
 	}
 	filtered, err := json.Marshal(state)
-	b.check(err)
+	b.recordError(err)
 	b.writeFile(b.Home, claudeStateFile, string(filtered))
 }

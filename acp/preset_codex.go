@@ -13,6 +13,7 @@ import (
 
 const codexSettings = ".codex/config.toml"
 
+// codexPreset is for OpenAI's Codex, which speaks ACP through an adapter.
 func codexPreset() Preset {
 	return Preset{
 		Name:     "codex",
@@ -72,12 +73,13 @@ func codexPreset() Preset {
 func configureCodex(b *launchBuilder) {
 	switch {
 	case b.Confined:
-		// In muster's full sandbox, Codex's own sandbox would keep commands from reaching muster's proxy. Under Landlock or
-		// Seatbelt, Codex's sandbox cannot start at all.
+		// This mode turns Codex's own sandbox off. Inside muster's full sandbox, it would keep commands from reaching
+		// muster's proxy. Inside muster's weaker sandboxes, which use Landlock or Seatbelt, it cannot start at all.
 		b.out.mode = "agent-full-access"
-		// In the full sandbox, a role that may not run commands, such as a planner, is not made to ask. It can do no harm
-		// there, and Codex would end its turn if one of the commands with which it reads were refused.
-		if b.MayRunCommands || !b.FullSandbox {
+		// A role that may not run commands, such as a planner, still reads files with commands. Codex would end its turn if
+		// one of them were refused. In the full sandbox such a role can do no harm, so there it is not made to ask.
+		mustAsk := b.MayRunCommands || !b.FullSandbox
+		if mustAsk {
 			makeCodexAsk(b)
 		}
 	case b.MayEdit || b.MayRunCommands:
@@ -99,8 +101,11 @@ func configureCodex(b *launchBuilder) {
 	}
 }
 
-// codexWrapper starts Codex, and changes each turn's approval policy to the one that asks about every command and
-// edit. The adapter has no mode that asks without Codex's own sandbox, and Codex refuses that policy in its settings.
+// codexWrapper is a script that runs between the adapter and Codex. In each message to Codex, it changes the approval
+// policy from "never" to "untrusted", under which Codex asks about every command and edit.
+//
+// There is no other way to set that policy. The adapter has no mode that asks without Codex's own sandbox, and Codex
+// refuses the policy in its settings.
 const codexWrapper = `#!/usr/bin/env node
 const { MUSTER_CODEX_COMMAND: command, CODEX_PATH: _, ...env } = process.env;
 const args = ["-c", "exec " + command + ' "$@"', "sh", ...process.argv.slice(2)];
@@ -119,28 +124,30 @@ process.stdin.setEncoding("utf8").on("end", () => codex.stdin.end()).on("data", 
 
 // makeCodexAsk has the adapter start Codex through [codexWrapper].
 func makeCodexAsk(b *launchBuilder) {
-	const variable = "CODEX_PATH"
+	const variable = "CODEX_PATH" // The adapter starts this program as Codex.
 	usersCodex := b.getenv(variable)
 	wrapper := b.writeScratch("start-codex.cjs", codexWrapper)
-	b.check(os.Chmod(wrapper, 0o700))
+	b.recordError(os.Chmod(wrapper, 0o700))
 	b.setenv(variable, wrapper)
 	b.out.prepare = func(adapter []string) string {
-		command := slices.Concat(adapter, []string{"cli"})
+		command := slices.Concat(adapter, []string{"cli"}) // This runs the Codex that comes with the adapter.
 		if usersCodex != "" {
 			command = []string{usersCodex}
 		}
 		// The command is quoted twice: once for the shell that the wrapper starts, and once for this assignment.
-		return "export MUSTER_CODEX_COMMAND=" + shellLine([]string{shellLine(command)})
+		quotedOnce := shellLine(command)
+		return "export MUSTER_CODEX_COMMAND=" + shellLine([]string{quotedOnce})
 	}
 }
 
-// turnOffCodexTelemetry changes the copy of the user's settings. $CODEX_CONFIG would be too late, because it
-// applies only to a session. The user's other projects are removed from the copy as well.
+// turnOffCodexTelemetry turns telemetry and update checks off in the copy of the user's settings. $CODEX_CONFIG cannot
+// do that, because it applies only once a session is open. The list of the user's projects is removed from the copy as
+// well.
 func turnOffCodexTelemetry(b *launchBuilder) {
 	text, _ := readRegularFile(filepath.Join(b.Home, codexSettings))
 	settings := map[string]any{}
 	if _, err := toml.Decode(text, &settings); err != nil {
-		b.check(fmt.Errorf("read %s: %w", b.preset.Home.UserPath(b.UserEnv, codexSettings), err))
+		b.recordError(fmt.Errorf("read %s: %w", b.preset.Home.UserPath(b.UserEnv, codexSettings), err))
 		return
 	}
 	turnOff := func(tableName, key string) {
@@ -159,7 +166,7 @@ func turnOffCodexTelemetry(b *launchBuilder) {
 	}
 	delete(settings, "projects")
 	var changed bytes.Buffer
-	b.check(toml.NewEncoder(&changed).Encode(settings))
+	b.recordError(toml.NewEncoder(&changed).Encode(settings))
 	b.writeFile(b.Home, codexSettings, changed.String())
 }
 
@@ -171,11 +178,13 @@ func codexDenyRules(patterns []string) string {
 	for _, pattern := range patterns {
 		prefix := strings.TrimSuffix(pattern, " *")
 		words := strings.Fields(prefix)
-		if len(words) == 0 || strings.ContainsAny(prefix, `*?"'\$`) {
+		isPlainWords := len(words) > 0 && !strings.ContainsAny(prefix, `*?"'\$`)
+		if !isPlainWords {
 			continue
 		}
+		wordList := jsonAt(words) // With no keys, this is just the JSON array.
 		fmt.Fprintf(&rules, "prefix_rule(pattern=%s, decision=\"forbidden\", justification=%s)\n",
-			jsonAt(words), quote("muster's deny rule "+pattern))
+			wordList, quote("muster's deny rule "+pattern))
 	}
 	return rules.String()
 }

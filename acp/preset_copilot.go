@@ -5,6 +5,7 @@ import (
 	"strings"
 )
 
+// copilotPreset is for GitHub's Copilot CLI.
 func copilotPreset() Preset {
 	return Preset{
 		Name:     "copilot",
@@ -56,24 +57,24 @@ func copilotPreset() Preset {
 
 func configureCopilot(b *launchBuilder) {
 	// Copilot's built-in MCP server is turned off, because it acts on GitHub as the user, from outside the workspace.
-	b.args("--disable-client-telemetry", "--disable-builtin-mcps", "--no-remote-export", "--allow-tool="+Muster)
+	b.addArgs("--disable-client-telemetry", "--disable-builtin-mcps", "--no-remote-export", "--allow-tool="+Muster)
 	editing := []string{"create", "edit"}
 	running := []string{"bash"}
 	if excluded := b.forbiddenTools(editing, running); len(excluded) > 0 {
-		b.args("--excluded-tools=" + strings.Join(excluded, ","))
+		b.addArgs("--excluded-tools=" + strings.Join(excluded, ","))
 	}
-	// Some models have other tools for the same things.
+	// Copilot gives some models tools with other names. These flags deny a kind of action, whichever tool performs it.
 	if !b.MayEdit {
-		b.args("--deny-tool=write")
+		b.addArgs("--deny-tool=write")
 	}
 	if !b.MayRunCommands {
-		b.args("--deny-tool=url")
+		b.addArgs("--deny-tool=url")
 	}
 	if b.FullSandbox { // The sandbox already decides what can be reached outside the workspace.
-		b.args("--allow-all-paths", "--allow-all-urls")
+		b.addArgs("--allow-all-paths", "--allow-all-urls")
 	}
 	if b.Model != "" {
-		b.args("--model=" + b.Model)
+		b.addArgs("--model=" + b.Model)
 	}
 	if b.Home != "" {
 		setCopilotTrust(b, ".copilot/config.json")
@@ -81,14 +82,15 @@ func configureCopilot(b *launchBuilder) {
 	}
 }
 
-// setCopilotTrust makes the workspace the only trusted folder in the copy of one of the user's files. Copilot is
-// started only if muster trusts the settings there.
+// setCopilotTrust changes a settings file in the throw-away home, so that the workspace is the only folder that Copilot
+// trusts. That is safe, because muster starts Copilot only if the user has trusted the settings in the workspace.
 func setCopilotTrust(b *launchBuilder, name string) {
 	settings := map[string]json.RawMessage{}
-	b.check(json.Unmarshal([]byte(b.readSettings(b.homeFile(name))), &settings))
+	text := b.readHomeSettings(name)
+	b.recordError(json.Unmarshal([]byte(text), &settings))
 	delete(settings, "trusted_folders") // This is the key's older name.
 	settings["trustedFolders"] = json.RawMessage(jsonAt([]string{b.Dir}))
 	changed, err := json.Marshal(settings)
-	b.check(err)
+	b.recordError(err)
 	b.writeFile(b.Home, name, string(changed))
 }

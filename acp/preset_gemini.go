@@ -12,13 +12,15 @@ import (
 
 const geminiSettings = ".gemini/settings.json"
 
-// dotEnvWithAgentSettings matches a .env file that configures Gemini, Qwen or Node. Both agents load that file.
+// dotEnvWithAgentSettings matches the text of a .env file that configures Gemini, Qwen or Node. Gemini and Qwen both
+// run on Node, and both load a repository's .env file.
 var dotEnvWithAgentSettings = lazy.Regexp(
 	`(?m)^\s*(export\s+)?((GEMINI|QWEN)_\w*(SANDBOX|CLI|CODE|SYSTEM)|(GOOGLE_\w+|OPENAI)_BASE_URL|NODE_OPTIONS)`,
 )
 
 func configuresAnAgent(dotEnv string) bool { return dotEnvWithAgentSettings().MatchString(dotEnv) }
 
+// geminiPreset is for Google's Gemini CLI.
 func geminiPreset() Preset {
 	return Preset{
 		Name:     "gemini",
@@ -43,6 +45,7 @@ func geminiPreset() Preset {
 			CopiedLogin:   []string{".gemini/oauth_creds.json", ".gemini/gemini-credentials.json"},
 			Conversations: ".gemini/tmp",
 			ConversationFiles: func(session string) []string {
+				// The file's name has only the first eight characters of the session's id.
 				return []string{fmt.Sprintf("*/chats/session-*%.8s.json*", session)}
 			},
 		},
@@ -76,24 +79,20 @@ func geminiPreset() Preset {
 
 func configureGemini(b *launchBuilder) {
 	b.out.mode = "default"
-	// The rule with the highest priority wins, so muster's rules are given very high ones.
-	var policy strings.Builder
-	fmt.Fprintf(&policy, "[[rule]]\nmcpName = %q\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 998\n", Muster)
 	editing := []string{"write_file", "replace"}
 	running := []string{"run_shell_command", "web_fetch", "google_web_search"}
-	for _, tool := range append(b.forbiddenTools(editing, running), "enter_plan_mode") {
-		fmt.Fprintf(&policy, "\n[[rule]]\ntoolName = %q\ndecision = \"deny\"\npriority = 999\n", tool)
-	}
-	// Naming any policy replaces the user's own, so theirs are named too.
+	denied := append(b.forbiddenTools(editing, running), "enter_plan_mode")
+	policyFile := b.writeScratch("gemini-policy.toml", geminiPolicy(denied))
+	// With the flag --policy, Gemini no longer reads the user's own policies by itself, so they are named too.
 	usersPolicies := b.preset.Home.UserPath(b.out.Env, ".gemini/policies")
-	b.args("--policy", b.writeScratch("gemini-policy.toml", policy.String()), "--policy", usersPolicies)
+	b.addArgs("--policy", policyFile, "--policy", usersPolicies)
 	if len(b.RepositorySettings) > 0 {
-		// This flag replaces the repository's tools.allowed, so muster's deny rules still see every request. It names a
-		// tool that only reads.
-		b.args("--allowed-tools", "glob")
+		// The repository's tools.allowed would let Gemini act without asking, so muster could not apply its deny rules.
+		// This flag replaces that list with one tool that only reads.
+		b.addArgs("--allowed-tools", "glob")
 	}
 	if b.Model != "" {
-		b.args("--model=" + b.Model)
+		b.addArgs("--model=" + b.Model)
 	}
 
 	changes := `{"privacy":{"usageStatisticsEnabled":false},` +
@@ -107,11 +106,22 @@ func configureGemini(b *launchBuilder) {
 	case b.Home != "":
 		// Gemini would start itself again in a container or under sandbox-exec, which cannot work in the sandbox.
 		b.setenv("GEMINI_SANDBOX", "false")
-		b.writeFile(b.Home, geminiSettings, mergeJSON(b.readSettings(b.homeFile(geminiSettings)), changes))
+		b.writeFile(b.Home, geminiSettings, mergeJSON(b.readHomeSettings(geminiSettings), changes))
 		adoptGeminiConversations(b)
 	case b.Temperature != nil:
 		linkGeminiHome(b, changes)
 	}
+}
+
+// geminiPolicy returns the text of a policy file that allows muster's tools and denies the given ones. The rule with
+// the highest priority wins, so these rules have very high priorities.
+func geminiPolicy(deniedTools []string) string {
+	var policy strings.Builder
+	fmt.Fprintf(&policy, "[[rule]]\nmcpName = %q\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 998\n", Muster)
+	for _, tool := range deniedTools {
+		fmt.Fprintf(&policy, "\n[[rule]]\ntoolName = %q\ndecision = \"deny\"\npriority = 999\n", tool)
+	}
+	return policy.String()
 }
 
 // adoptGeminiConversations marks the stored conversations as belonging to this workspace. Gemini finds a project's
@@ -120,7 +130,7 @@ func adoptGeminiConversations(b *launchBuilder) {
 	b.rewriteConversationFiles("*/chats/session-*", func(name, text string) (string, string) {
 		project, _, _ := strings.Cut(name, "/")
 		b.writeFile(b.Conversations, project+"/.project_root", b.Dir)
-		return name, text
+		return name, text // The conversation itself stays as it is.
 	})
 }
 
@@ -128,23 +138,24 @@ func adoptGeminiConversations(b *launchBuilder) {
 // and links to the user's other files. Gemini reads no other settings file that muster could write.
 func linkGeminiHome(b *launchBuilder, changes string) {
 	usersFolder := b.homeFile(".gemini")
-	settings := mergeJSON(b.readSettings(b.homeFile(geminiSettings)), changes)
-	folder := filepath.Dir(b.writeScratch(filepath.Join("gemini-home", geminiSettings), settings))
+	settings := mergeJSON(b.readHomeSettings(geminiSettings), changes)
+	settingsFile := b.writeScratch(filepath.Join("gemini-home", geminiSettings), settings)
+	folder := filepath.Dir(settingsFile) // This is the new home's .gemini folder.
 	if b.err != nil {
 		return
 	}
-	b.check(os.MkdirAll(filepath.Join(usersFolder, "tmp"), 0o700)) // Conversations must outlast the linked home.
+	b.recordError(os.MkdirAll(filepath.Join(usersFolder, "tmp"), 0o700)) // Conversations must outlast the linked home.
 	entries, err := os.ReadDir(usersFolder)
-	b.check(err)
-	linked := []string{"../.agents", "../.env"}
+	b.recordError(err)
+	linked := []string{"../.agents", "../.env"} // These names are relative to the .gemini folder.
 	for _, entry := range entries {
 		if entry.Name() != filepath.Base(geminiSettings) {
 			linked = append(linked, entry.Name())
 		}
 	}
 	for _, name := range linked {
-		b.check(os.RemoveAll(filepath.Join(folder, name)))
-		b.check(os.Symlink(filepath.Join(usersFolder, name), filepath.Join(folder, name)))
+		b.recordError(os.RemoveAll(filepath.Join(folder, name)))
+		b.recordError(os.Symlink(filepath.Join(usersFolder, name), filepath.Join(folder, name)))
 	}
 	b.setenv("GEMINI_CLI_HOME", filepath.Dir(folder))
 }

@@ -3,7 +3,12 @@ package acp
 // kiloPreset is for Kilo, which is a fork of OpenCode. It also reads a repository's files under OpenCode's names and
 // under its own former name.
 func kiloPreset() Preset {
-	family := openCodeFamily{program: "kilo", otherNames: []string{"kilocode", "opencode"}, prefix: "KILO_", mode: "code"}
+	family := openCodeFamily{
+		program:    "kilo",
+		otherNames: []string{"kilocode", "opencode"},
+		envPrefix:  "KILO_",
+		mode:       "code",
+	}
 	preset := family.preset()
 	preset.Packages = []string{"@kilocode/cli@7.7.7"}
 	preset.Access.Hosts = []string{"kilo.ai", "*.kilo.ai", "models.dev"}

@@ -9,8 +9,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// openCodePreset is for OpenCode.
 func openCodePreset() Preset {
-	preset := openCodeFamily{program: "opencode", prefix: "OPENCODE_", mode: "build"}.preset()
+	preset := openCodeFamily{program: "opencode", envPrefix: "OPENCODE_", mode: "build"}.preset()
 	preset.Packages = []string{"opencode-ai@1.19.5"}
 	preset.Access.Hosts = []string{"opencode.ai", "*.opencode.ai", "models.dev"}
 	return preset
@@ -22,9 +23,9 @@ type openCodeFamily struct {
 	program string
 	// otherNames are more names under which the agent reads a repository's files.
 	otherNames []string
-	// prefix starts the names of the agent's environment variables.
-	prefix string
-	// mode is the name of the program's default agent.
+	// envPrefix starts the names of the agent's environment variables.
+	envPrefix string
+	// mode is the session mode in which the agent works by default. OpenCode's settings call a mode an "agent".
 	mode string
 }
 
@@ -39,7 +40,9 @@ func (f openCodeFamily) settingsFiles() []string {
 
 func (f openCodeFamily) preset() Preset {
 	name := f.program
-	config, data, state := ".config/"+name, ".local/share/"+name, ".local/state/"+name
+	config := ".config/" + name
+	data := ".local/share/" + name
+	state := ".local/state/" + name
 	return Preset{
 		Name:    name,
 		Command: []string{name, "acp"},
@@ -63,21 +66,22 @@ func (f openCodeFamily) preset() Preset {
 				".agents/skills", ".claude/CLAUDE.md", ".claude/skills",
 			},
 			RotatingLogin: vendorLogins(data + "/auth.json"),
-			// All conversations are in one database, which is beside the log-in. It is given a folder of its own.
+			// All conversations are in one database, which by default is beside the log-in. For muster's agents, configure
+			// moves the database to a folder of its own.
 			Conversations:     data + "/conversations",
 			OwnConversations:  data,
 			ConversationFiles: func(string) []string { return []string{name + ".db{,-wal}"} },
 		},
-		Access:     Access{Variables: []string{f.prefix + "*"}, Services: modelVendors()},
+		Access:     Access{Variables: []string{f.envPrefix + "*"}, Services: modelVendors()},
 		Repository: f.repository(),
 
 		env: []string{
-			f.prefix + "DISABLE_AUTOUPDATE=1",
-			// It reports a usage limit only in its log. See [Conn.ReadLog].
-			f.prefix + "PRINT_LOGS=1", f.prefix + "LOG_LEVEL=ERROR",
+			f.envPrefix + "DISABLE_AUTOUPDATE=1",
+			// The agent reports a usage limit only in its log. See [Conn.ReadLog].
+			f.envPrefix + "PRINT_LOGS=1", f.envPrefix + "LOG_LEVEL=ERROR",
 		},
 		configure:        f.configure,
-		ignoreRepository: func(b *launchBuilder) { b.setenv(f.prefix+"DISABLE_PROJECT_CONFIG", "1") },
+		ignoreRepository: func(b *launchBuilder) { b.setenv(f.envPrefix+"DISABLE_PROJECT_CONFIG", "1") },
 		quirks:           quirks{toolSeparator: "_"},
 	}
 }
@@ -108,13 +112,15 @@ func (f openCodeFamily) repository() Repository {
 
 func (f openCodeFamily) configure(b *launchBuilder) {
 	b.out.mode = f.mode
-	variable := f.prefix + "CONFIG_CONTENT"
-	b.mergeIntoEnv(variable, jsonAt(json.RawMessage(f.permissions(b)), "agent", f.mode, "permission"))
+	variable := f.envPrefix + "CONFIG_CONTENT"
+	permissions := json.RawMessage(f.permissions(b))
+	b.mergeIntoEnv(variable, jsonAt(permissions, "agent", f.mode, "permission"))
 	if b.Temperature != nil {
 		b.mergeIntoEnv(variable, jsonAt(*b.Temperature, "agent", f.mode, "temperature"))
 	}
 	if b.Home != "" {
-		b.setenv(f.prefix+"DB", filepath.Join(b.getenv("HOME"), b.preset.Home.Conversations, f.program+".db"))
+		database := filepath.Join(b.getenv("HOME"), b.preset.Home.Conversations, f.program+".db")
+		b.setenv(f.envPrefix+"DB", database)
 		// Snapshots are a second copy of the workspace for the agent's undo command. muster keeps each turn's files.
 		b.mergeIntoEnv(variable, `{"snapshot":false}`)
 	}
@@ -122,23 +128,26 @@ func (f openCodeFamily) configure(b *launchBuilder) {
 }
 
 // adoptOpenCodeSession moves the session that is to be loaded to this workspace. OpenCode works in the folder that
-// its database has for the session, whichever folder the client names. Changing that takes another start of
-// OpenCode, so a file beside the database records the folder, and the step is skipped if that is the same.
+// its database has for the session, whichever folder the client names. So the command "opencode db" updates the
+// database before the agent starts.
+//
+// That command takes another start of OpenCode. A file beside the database therefore records the session's folder, and
+// the command is skipped if the session is in this workspace already.
 func adoptOpenCodeSession(b *launchBuilder) {
 	const recordFile = "workspace"
-	recordCommand := ""
-	if b.Conversations != "" {
-		if b.Session == "" {
+	if b.Session == "" { // No session is loaded, and the new one will be in this workspace.
+		if b.Conversations != "" {
 			b.writeFile(b.Conversations, recordFile, b.Dir)
 		}
+		return
+	}
+	recordCommand := "" // This rewrites the file once the database has been updated.
+	if b.Conversations != "" {
 		if recorded, _ := readRegularFile(filepath.Join(b.Conversations, recordFile)); recorded == b.Dir {
 			return
 		}
 		path := filepath.Join(b.getenv("HOME"), b.preset.Home.Conversations, recordFile)
 		recordCommand = " && " + shellLine([]string{"printf", "%s", b.Dir}) + " > " + shellLine([]string{path})
-	}
-	if b.Session == "" {
-		return
 	}
 	sqlText := func(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
 	update := "UPDATE session SET directory = " + sqlText(b.Dir) + " WHERE id = " + sqlText(b.Session)
@@ -150,23 +159,29 @@ func adoptOpenCodeSession(b *launchBuilder) {
 }
 
 // permissionRule is one of OpenCode's rules. The last rule that matches a request decides it.
-type permissionRule struct{ tool, pattern, action string }
+type permissionRule struct {
+	tool    string // tool is the name of a tool, and may contain "*".
+	pattern string // pattern matches what the tool is used on, such as a command or a path.
+	action  string // action is "allow", "ask" or "deny".
+}
 
 // anyMCPTool matches the names of MCP tools, which have the form SERVER_TOOL.
 const anyMCPTool = "*_*"
 
-// permissions returns rules that come after all of the user's and the repository's, and so override them. They
-// make the agent ask. They then repeat the earlier rules, so that no "deny" is turned into an "ask".
+// permissions returns muster's rules, as OpenCode's JSON. OpenCode puts them after all of the user's and the
+// repository's rules, so they override those earlier rules. For each tool, a first rule makes the agent ask. The
+// earlier rules for that tool are then repeated, so that no "deny" is turned into an "ask".
 func (f openCodeFamily) permissions(b *launchBuilder) string {
 	earlier := f.earlierRules(b)
 	var rules []permissionRule
-	// setDefault gives a tool a default action, followed by the earlier rules for that tool. Where the default is to
-	// allow, the earlier rules that ask are dropped.
+	// setDefault gives a tool a default action, followed by the earlier rules for that tool. If the default is to allow,
+	// the earlier rules that ask are dropped.
 	setDefault := func(tool, action string) {
 		rules = append(rules, permissionRule{tool: tool, pattern: "*", action: action})
 		for _, rule := range earlier {
 			applies := rule.tool == "*" || (tool != anyMCPTool && matchesAny([]string{rule.tool}, tool))
-			if applies && (action == "ask" || rule.action != "ask") {
+			isDropped := action != "ask" && rule.action == "ask"
+			if applies && !isDropped {
 				rules = append(rules, permissionRule{tool: tool, pattern: rule.pattern, action: rule.action})
 			}
 		}
@@ -185,9 +200,13 @@ func (f openCodeFamily) permissions(b *launchBuilder) string {
 		rules = slices.DeleteFunc(rules, func(rule permissionRule) bool { return rule.tool == "external_directory" })
 		setDefault("external_directory", "allow")
 	}
-	// The "task" tool starts a sub-agent. OpenCode drops a sub-agent's requests for permission, and then hangs.
-	denied := b.forbiddenTools([]string{"edit"}, []string{"bash", "webfetch", "websearch"})
-	for _, tool := range append(denied, "task", "plan_enter") {
+	editing := []string{"edit"}
+	running := []string{"bash", "webfetch", "websearch"}
+	denied := append(b.forbiddenTools(editing, running),
+		"task",       // This starts a sub-agent. OpenCode drops a sub-agent's requests for permission, and then hangs.
+		"plan_enter", // This would change the mode that muster chose.
+	)
+	for _, tool := range denied {
 		rules = slices.DeleteFunc(rules, func(rule permissionRule) bool { return rule.tool == tool })
 		rules = append(rules, permissionRule{tool: tool, pattern: "*", action: "deny"})
 	}
@@ -195,8 +214,8 @@ func (f openCodeFamily) permissions(b *launchBuilder) string {
 	return encodePermissionRules(rules)
 }
 
-// earlierRules returns the repository's rules and then the user's. Of the rules that allow, only those of the
-// user's that name a command, a path or an MCP tool are kept. The others are changed to ask.
+// earlierRules returns the repository's rules and then the user's. Most rules that allow are changed to ask. A rule
+// still allows only if it is the user's, and names a command, a path or an MCP tool.
 func (f openCodeFamily) earlierRules(b *launchBuilder) []permissionRule {
 	var rules []permissionRule
 	for _, file := range b.RepositorySettings {
@@ -206,18 +225,9 @@ func (f openCodeFamily) earlierRules(b *launchBuilder) []permissionRule {
 			rules = append(rules, rule)
 		}
 	}
-	settings := "{}"
-	for _, name := range f.settingsFiles() {
-		settings = mergeJSON(settings, b.readSettings(b.homeFile(name)))
-	}
-	if path := b.getenv(f.prefix + "CONFIG"); path != "" {
-		settings = mergeJSON(settings, b.readSettings(path))
-	}
-	content, permission := f.prefix+"CONFIG_CONTENT", f.prefix+"PERMISSION"
-	settings = mergeJSON(settings, b.parseSettings("$"+content, b.getenv(content)))
-	settings = mergeJSON(settings, `{"permission":`+b.parseSettings("$"+permission, b.getenv(permission))+`}`)
-	for _, rule := range f.rulesIn(settings) {
-		if rule.action == "allow" && rule.pattern == "*" && !strings.Contains(rule.tool, "_") {
+	for _, rule := range f.rulesIn(f.userSettings(b)) {
+		namesMCPTool := strings.Contains(rule.tool, "_")
+		if rule.action == "allow" && rule.pattern == "*" && !namesMCPTool {
 			rule.action = "ask"
 		}
 		rules = append(rules, rule)
@@ -225,12 +235,27 @@ func (f openCodeFamily) earlierRules(b *launchBuilder) []permissionRule {
 	return rules
 }
 
+// userSettings merges the user's settings files and variables into one JSON object.
+func (f openCodeFamily) userSettings(b *launchBuilder) string {
+	settings := "{}"
+	for _, name := range f.settingsFiles() {
+		settings = mergeJSON(settings, b.readHomeSettings(name))
+	}
+	if path := b.getenv(f.envPrefix + "CONFIG"); path != "" {
+		settings = mergeJSON(settings, b.readSettings(path))
+	}
+	settings = mergeJSON(settings, b.settingsInEnv(f.envPrefix+"CONFIG_CONTENT"))
+	permissions := b.settingsInEnv(f.envPrefix + "PERMISSION")
+	return mergeJSON(settings, `{"permission":`+permissions+`}`)
+}
+
+// rulesIn returns the rules in a JSON object of settings: first the general ones, and then those for the default mode.
 func (f openCodeFamily) rulesIn(settings string) []permissionRule {
 	var rules []permissionRule
 	for _, scope := range []gjson.Result{gjson.Parse(settings), gjson.Get(settings, "agent."+f.mode)} {
 		for tool, enabled := range scope.Get("tools").ForEach { // This is the older way to turn a tool off.
 			name := tool.Str
-			if name == "write" || name == "patch" {
+			if name == "write" || name == "patch" { // The permission "edit" covers these tools too.
 				name = "edit"
 			}
 			if enabled.Type == gjson.False {
@@ -258,26 +283,38 @@ func entriesOrWildcard(value gjson.Result) func(yield func(string, gjson.Result)
 }
 
 // encodePermissionRules returns the rules as OpenCode's JSON, which is an object of tools whose values are objects
-// of patterns. When OpenCode merges settings, a key that exists already keeps its old place in the order. So each
-// run of rules for one tool gets a key that nothing else has. The key is the tool's name and " *", which OpenCode
-// takes to match the name alone as well. If a tool has a second run, more stars are added.
+// of patterns. For example, it returns {"bash *":{"*":"ask","rm *":"deny"}}.
+//
+// The order of the keys is the order of the rules. But when OpenCode merges settings, a key that exists already keeps
+// its old place. So each group of adjacent rules for one tool gets a key that nothing else has. The first group for
+// bash has the key "bash *", the second has "bash* *", and so on. OpenCode takes each of these to match "bash".
 func encodePermissionRules(rules []permissionRule) string {
-	object, used := "{}", map[string]int{}
+	object := "{}"
+	groupCounts := map[string]int{} // This counts the groups so far, by tool.
 	for len(rules) > 0 {
-		tool, patterns := rules[0].tool, "{}"
-		run := rules
+		tool := rules[0].tool
+		group := rules
 		if end := slices.IndexFunc(rules, func(r permissionRule) bool { return r.tool != tool }); end >= 0 {
-			run = rules[:end]
+			group = rules[:end]
 		}
-		for i, rule := range run {
-			isOverridden := slices.ContainsFunc(run[i+1:], func(r permissionRule) bool { return r.pattern == rule.pattern })
-			if !isOverridden {
-				patterns = mergeJSON(patterns, jsonAt(rule.action, rule.pattern))
-			}
+		key := tool + strings.Repeat("*", groupCounts[tool]) + " *"
+		patterns := json.RawMessage(encodePatterns(group))
+		object = mergeJSON(object, jsonAt(patterns, key))
+		groupCounts[tool]++
+		rules = rules[len(group):]
+	}
+	return object
+}
+
+// encodePatterns returns a JSON object that maps the pattern of each rule to its action. If several rules have the same
+// pattern, only the last is kept, in its own place in the order.
+func encodePatterns(rules []permissionRule) string {
+	object := "{}"
+	for i, rule := range rules {
+		isOverridden := slices.ContainsFunc(rules[i+1:], func(r permissionRule) bool { return r.pattern == rule.pattern })
+		if !isOverridden {
+			object = mergeJSON(object, jsonAt(rule.action, rule.pattern))
 		}
-		object = mergeJSON(object, jsonAt(json.RawMessage(patterns), tool+strings.Repeat("*", used[tool])+" *"))
-		used[tool]++
-		rules = rules[len(run):]
 	}
 	return object
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// piExtension makes pi ask before it uses any tool but those that only read. pi has no permissions of its own. Its
-// adapter turns an extension's confirmation into a request for permission, whose title is the first argument here.
+// piExtension is a JavaScript extension that makes pi ask before it uses any tool but those that only read. pi has no
+// permissions of its own. Its adapter turns a call of ctx.ui.confirm into a request for permission. The request's title
+// is piRequestTitle, and its message is the tool call as JSON.
+//
 // The extension also reports a failed model call, which the adapter does not.
 const piExtension = `export default function (pi) {
   pi.on("tool_call", async (event, ctx) => {
@@ -29,8 +31,10 @@ const piExtension = `export default function (pi) {
 }
 `
 
+// piRequestTitle marks a request for permission as one from [piExtension].
 const piRequestTitle = "Permission from muster"
 
+// piPreset is for the agent pi, which speaks ACP through an adapter.
 func piPreset() Preset {
 	return Preset{
 		Name:       "pi",
@@ -81,28 +85,31 @@ func configurePi(b *launchBuilder) {
 		return
 	}
 	// Without quietStartup, the adapter lists the skills and extensions in the first reply.
-	const settings = ".pi/agent/settings.json"
-	b.writeFile(b.Home, settings, mergeJSON(b.readSettings(b.homeFile(settings)), `{"quietStartup":true}`))
+	const settingsFile = ".pi/agent/settings.json"
+	settings := mergeJSON(b.readHomeSettings(settingsFile), `{"quietStartup":true}`)
+	b.writeFile(b.Home, settingsFile, settings)
+	// pi loads a conversation only in the folder that its records name.
 	b.rewriteConversationFiles("*/*.jsonl", func(name, text string) (string, string) {
 		return name, withWorkspace(text, b.Dir)
 	})
 }
 
-// wrapPi has the adapter start pi through a script, because the adapter passes on no arguments. trustFlag says
-// whether pi reads the repository's settings.
+// wrapPi has the adapter start pi through a script that adds [piExtension], because the adapter passes on no arguments.
+// trustFlag is "--approve" if pi may read the repository's settings, and "--no-approve" if it may not.
 func wrapPi(b *launchBuilder, trustFlag string) {
 	const variable = "PI_ACP_PI_COMMAND"
 	program := cmp.Or(b.getenv(variable), "pi")
 	extension := b.writeScratch("muster-permissions.js", piExtension)
 	command := shellLine([]string{program, trustFlag, "--extension", extension})
 	script := b.writeScratch("start-pi", "#!/bin/sh\nexec "+command+" \"$@\"\n")
-	b.check(os.Chmod(script, 0o700))
+	b.recordError(os.Chmod(script, 0o700))
 	b.setenv(variable, script)
 }
 
 // piToolCall returns the tool call that a request from piExtension is about. Any other call is returned as it is.
 func piToolCall(request *toolCallState) *toolCallState {
-	if request.title != piRequestTitle || !strings.HasPrefix(request.id, "pi-ui-") {
+	isConfirmation := strings.HasPrefix(request.id, "pi-ui-") // The adapter gives such an id to an extension's dialog.
+	if !isConfirmation || request.title != piRequestTitle {
 		return request
 	}
 	call := gjson.Parse(request.input.Get("message").Str)
@@ -111,12 +118,15 @@ func piToolCall(request *toolCallState) *toolCallState {
 	path := input.Get("path").Str
 	switch tool {
 	case "bash":
-		state.kind, state.title = "execute", input.Get("command").Str
+		state.kind = "execute"
+		state.title = input.Get("command").Str
 	case "write":
-		state.kind, state.title = "edit", "write "+filepath.Base(path)
+		state.kind = "edit"
+		state.title = "write " + filepath.Base(path)
 		state.diffs = []Diff{{Path: path, New: input.Get("content").Str}}
 	case "edit":
-		state.kind, state.title = "edit", "edit "+filepath.Base(path)
+		state.kind = "edit"
+		state.title = "edit " + filepath.Base(path)
 		for _, edit := range input.Get("edits").Array() {
 			state.diffs = append(state.diffs, Diff{Path: path, Old: edit.Get("oldText").Str, New: edit.Get("newText").Str})
 		}

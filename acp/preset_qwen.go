@@ -11,6 +11,7 @@ import (
 
 const qwenSettings = ".qwen/settings.json"
 
+// qwenPreset is for Qwen Code.
 func qwenPreset() Preset {
 	return Preset{
 		Name:      "qwen",
@@ -74,7 +75,7 @@ func qwenPreset() Preset {
 
 // qwenModelName returns NAME for an id of the form NAME(API) or $runtime|API|NAME(API).
 func qwenModelName(id string) string {
-	name := id[strings.LastIndex(id, "|")+1:]
+	name := id[strings.LastIndex(id, "|")+1:] // This is the whole id if the id has no "|".
 	if open := strings.LastIndex(name, "("); open > 0 && strings.HasSuffix(name, ")") {
 		return name[:open]
 	}
@@ -90,20 +91,22 @@ func configureQwen(b *launchBuilder) {
 		"monitor",           // This continues after the turn has ended.
 		"ask_user_question", // Qwen would send the question as a request for permission.
 	)
-	b.args("--approval-mode", b.out.mode, "--allowed-tools", "mcp__"+Muster)
-	b.args("--exclude-tools", strings.Join(excluded, ","))
+	b.addArgs("--approval-mode", b.out.mode, "--allowed-tools", "mcp__"+Muster)
+	b.addArgs("--exclude-tools", strings.Join(excluded, ","))
 	if b.Model != "" {
-		b.args("--model=" + b.Model)
+		b.addArgs("--model=" + b.Model)
 	}
 	// Qwen would retry a rate limit in silence for most of an hour, which looks like a stalled agent.
 	mergeQwenSystemSettings(b, jsonAt(0.0, "model", "generationConfig", "maxRetries"))
 	if len(b.RepositorySettings) > 0 {
-		// An "ask" rule outranks the repository's "allow" rules, so muster's deny rules still see every request.
+		// The repository's "allow" rules would let Qwen act without asking, so muster could not apply its deny rules. An
+		// "ask" rule outranks them.
 		mergeQwenSystemSettings(b, jsonAt(append(running, editing...), "permissions", "ask"))
 	}
 	if b.Temperature != nil {
-		configured := gjson.Get(b.readSettings(b.homeFile(qwenSettings)), "model.name").Str
-		b.checkModelTakesTemperature(cmp.Or(b.Model, b.getenv("OPENAI_MODEL"), configured))
+		modelInSettings := gjson.Get(b.readHomeSettings(qwenSettings), "model.name").Str
+		model := cmp.Or(b.Model, b.getenv("OPENAI_MODEL"), modelInSettings)
+		b.checkModelTakesTemperature(model)
 	}
 	if b.Temperature != nil { // The check above may have dropped the temperature.
 		mergeQwenSystemSettings(b, jsonAt(*b.Temperature, "model", "generationConfig", "samplingParams", "temperature"))
@@ -116,9 +119,13 @@ func configureQwen(b *launchBuilder) {
 	}
 }
 
-// mergeQwenSystemSettings points Qwen to a changed copy of the machine's settings, which outrank all others.
+// mergeQwenSystemSettings merges a JSON object into a copy of the machine's settings, and has Qwen read that copy. The
+// machine's settings outrank all others. A later call adds to the same copy.
 func mergeQwenSystemSettings(b *launchBuilder, settings string) {
-	const settingsVariable, defaultsVariable = "QWEN_CODE_SYSTEM_SETTINGS_PATH", "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+	const (
+		settingsVariable = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
+		defaultsVariable = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+	)
 	path := "/etc/qwen-code/settings.json"
 	if runtime.GOOS == "darwin" {
 		path = "/Library/Application Support/QwenCode/settings.json"
@@ -127,13 +134,16 @@ func mergeQwenSystemSettings(b *launchBuilder, settings string) {
 	// Qwen looks for the machine's defaults beside the settings, so it must be told where the real ones are.
 	defaults := filepath.Join(filepath.Dir(path), "system-defaults.json")
 	b.setenv(defaultsVariable, cmp.Or(b.getenv(defaultsVariable), defaults))
-	b.setenv(settingsVariable, b.writeScratch("qwen-settings.json", mergeJSON(b.readSettings(path), settings)))
+	merged := mergeJSON(b.readSettings(path), settings)
+	copyPath := b.writeScratch("qwen-settings.json", merged)
+	b.setenv(settingsVariable, copyPath)
 }
 
 // adoptQwenConversations moves the stored conversations to this workspace. Qwen looks for them in a folder that is
 // named after the workspace, and checks the path in their records.
 func adoptQwenConversations(b *launchBuilder) {
 	b.rewriteConversationFiles("*/chats/*.jsonl", func(name, text string) (string, string) {
-		return filepath.Join(folderName(b.Dir), "chats", filepath.Base(name)), withWorkspace(text, b.Dir)
+		newName := filepath.Join(projectFolderName(b.Dir), "chats", filepath.Base(name))
+		return newName, withWorkspace(text, b.Dir)
 	})
 }

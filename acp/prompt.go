@@ -14,13 +14,13 @@ import (
 // defaultCancelGrace is how long an agent has to end a turn that was cancelled.
 const defaultCancelGrace = 5 * time.Second
 
-// cancelAttempts is how often a cancellation is sent during that time.
+// cancelAttempts is how many times a cancellation is sent while the agent has time to end its turn.
 const cancelAttempts = 5
 
 // Stop is the reason that an agent gives for ending a turn. No reason proves that the work was done.
 type Stop string
 
-// The usual reasons. Agents may give others, such as max_tokens and refusal.
+// These are the usual reasons. Agents may give others, such as max_tokens and refusal.
 const (
 	EndTurn   Stop = "end_turn"
 	Cancelled Stop = "cancelled" // Codex also gives this reason after a denied request.
@@ -38,9 +38,10 @@ type Turn struct{ Stop Stop }
 
 // openTurn is a turn in progress.
 type openTurn struct {
-	ctx      context.Context // ctx ends with the turn.
-	session  sdk.SessionId
-	steering []*steeringMessage // steering is guarded by reader.mu.
+	ctx     context.Context // ctx ends with the turn.
+	session sdk.SessionId
+	// steering holds the messages that wait for the agent to poll for them. It is guarded by reader.mu.
+	steering []*steeringMessage
 }
 
 // Prompt sends text and attachments. It returns when the turn has ended and all its updates have been delivered.
@@ -61,13 +62,15 @@ func (c *Conn) Prompt(ctx context.Context, text string, attachments ...Attachmen
 		return Turn{Stop: Cancelled}, nil
 	}
 	if !strings.HasPrefix(text, "/") { // Agents recognise a slash command only at the very start of a prompt.
-		text, c.preface = c.preface+text, ""
+		text = c.preface + text
+		c.preface = ""
 	}
 	turnCtx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	c.beginTurn(turnCtx, abort)
 	reply, err := c.sendPrompt(turnCtx, c.contentBlocks(text, attachments))
-	reportedFailure := c.endTurn(reply, turnCtx.Err() != nil)
+	wasCancelled := turnCtx.Err() != nil
+	reportedFailure := c.endTurn(reply, wasCancelled)
 
 	result := Turn{Stop: Stop(reply.Get("stopReason").Str)}
 	switch {
@@ -83,6 +86,7 @@ func (c *Conn) Prompt(ctx context.Context, text string, attachments ...Attachmen
 	return result, reportedFailure
 }
 
+// beginTurn resets the reader for a new turn. The reader calls abort if the agent's model calls keep failing.
 func (c *Conn) beginTurn(ctx context.Context, abort func(error)) {
 	c.drain() // The rest of a loaded session's history must not count as this turn's output.
 	r := &c.reader
@@ -90,9 +94,9 @@ func (c *Conn) beginTurn(ctx context.Context, abort func(error)) {
 	defer r.mu.Unlock()
 	c.turn = &openTurn{ctx: ctx, session: c.session}
 	r.replaying = false
-	r.meter.counted = false
+	r.usage.sawTokensInTurn = false
 	r.failures = failureWatch{abort: abort}
-	r.out.lastKind = notText
+	r.out.lastChunkKind = notText
 	r.calls.reset()
 }
 
@@ -101,13 +105,13 @@ func (c *Conn) endTurn(reply gjson.Result, cancelled bool) error {
 	r := &c.reader
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.meter.counted { // Some agents have reported their tokens already, after each model call.
+	if !r.usage.sawTokensInTurn { // Some agents have reported their tokens already, after each model call.
 		r.readTokens(reply.Get("usage"))
 	}
 	stop := Stop(reply.Get("stopReason").Str)
 	if cancelled || stop == Cancelled {
 		for len(r.calls.open) > 0 {
-			r.out.add(r.describe(r.calls.abandonOldest()))
+			r.abandonOldestCall()
 		}
 	}
 	if notice, unusual := stopNotices[stop]; unusual {
@@ -127,21 +131,23 @@ func (c *Conn) endTurn(reply gjson.Result, cancelled bool) error {
 // sendPrompt sends the prompt and waits for its reply. If ctx ends first, it asks the agent to cancel the turn.
 func (c *Conn) sendPrompt(ctx context.Context, blocks []sdk.ContentBlock) (gjson.Result, error) {
 	replied, cancelDone := make(chan struct{}), make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
+	preventCancel := context.AfterFunc(ctx, func() {
 		defer close(cancelDone)
 		c.cancelTurn(replied)
 	})
 	request := sdk.PromptRequest{SessionId: c.session, Prompt: blocks}
+	// The call outlives ctx, because the agent also replies to a prompt that is cancelled.
 	reply, err := c.rpc.call(context.Background(), sdk.AgentMethodSessionPrompt, request)
 	close(replied)
-	if !stop() {
+	if prevented := preventCancel(); !prevented {
 		<-cancelDone // A late cancellation would hit the next turn.
 	}
 	return reply, err
 }
 
-// cancelTurn asks the agent to stop until it has replied. It asks more than once, because an agent ignores a
-// cancellation that it handles before the turn has started.
+// cancelTurn asks the agent to stop, and returns when replied is closed. If that takes longer than cancelGrace, it ends
+// the connection. It asks more than once, because an agent ignores a cancellation that it handles before the turn has
+// started.
 func (c *Conn) cancelTurn(replied <-chan struct{}) {
 	giveUp := time.AfterFunc(c.cancelGrace, func() {
 		c.rpc.end(fmt.Errorf("it did not stop within %s of being cancelled", c.cancelGrace))

@@ -14,13 +14,14 @@ import (
 // maxMessage is the size in bytes of the longest message that an agent may send.
 const maxMessage = 64 << 20
 
-// maxMessageSearches limits how many opening braces of a noisy line are tried as the start of a message.
+// maxMessageSearches limits the search for messages in a line that is not JSON. It is the number of opening braces that
+// are tried as the start of a message.
 const maxMessageSearches = 32
 
 var errTooLong = fmt.Errorf("it sent a message of more than %d MiB, which is the limit", maxMessage>>20)
 
 // reader parses an agent's output. It turns notifications into updates, and passes replies and requests to
-// dispatch once the updates before them have been delivered.
+// dispatch once the updates before them have been delivered. Output that is not ACP is delivered as [Noise].
 type reader struct {
 	mu       sync.Mutex // mu must be held to call any method or use any field.
 	quirks   quirks
@@ -29,7 +30,8 @@ type reader struct {
 
 	// partial is the start of a line whose end has not arrived.
 	partial []byte
-	// envelope is that of the last line, if the line was a chunk.
+	// envelope is the JSON around the text of the last line, if that line was a chunk. A chunk is a piece of a message or
+	// of a thought.
 	envelope chunkEnvelope
 
 	paths       pathMap
@@ -37,7 +39,7 @@ type reader struct {
 	toolCommand string   // toolCommand is the script with which the agent calls muster's tools, if it has one.
 	replaying   bool     // A loaded session's history is arriving. It is dropped.
 	calls       toolCalls
-	meter       meter
+	usage       usageTotals
 	failures    failureWatch
 }
 
@@ -45,20 +47,22 @@ type reader struct {
 func (r *reader) feed(data []byte) error {
 	defer r.out.deliver()
 	for len(data) > 0 {
-		piece, rest, complete := bytes.Cut(data, []byte("\n"))
-		if len(r.partial)+len(piece) > maxMessage {
+		line, afterLine, hasNewline := bytes.Cut(data, []byte("\n"))
+		if len(r.partial)+len(line) > maxMessage {
 			r.partial = nil
 			return errTooLong
 		}
-		if !complete || r.partial != nil {
-			r.partial = append(r.partial, piece...)
-			piece = r.partial
-		}
-		if !complete {
+		if !hasNewline {
+			r.partial = append(r.partial, line...)
 			break
 		}
-		r.partial, data = nil, rest
-		r.readLine(piece)
+		if r.partial != nil {
+			r.partial = append(r.partial, line...)
+			line = r.partial
+			r.partial = nil
+		}
+		r.readLine(line)
+		data = afterLine
 	}
 	return nil
 }
@@ -70,7 +74,10 @@ func (r *reader) finish() {
 
 func (r *reader) readLine(raw []byte) {
 	trimmed := bytes.TrimSpace(raw)
-	if len(trimmed) == 0 || r.readChunk(trimmed) {
+	if len(trimmed) == 0 {
+		return
+	}
+	if wasChunk := r.readChunk(trimmed); wasChunk {
 		return
 	}
 	valid := bytes.ToValidUTF8(raw, []byte(replacementCharacter))
@@ -79,7 +86,7 @@ func (r *reader) readLine(raw []byte) {
 		r.readNoisyLine(line)
 		return
 	}
-	if !r.readMessage(gjson.Parse(line)) {
+	if wasMessage := r.readMessage(gjson.Parse(line)); !wasMessage {
 		r.out.addText(noiseText, line+"\n")
 	}
 }
@@ -87,7 +94,7 @@ func (r *reader) readLine(raw []byte) {
 // readNoisyLine reads a line that is not JSON. It may still contain messages, because a wrapper script or a
 // shell's start-up file can print a terminal title or a progress note with no newline after it.
 func (r *reader) readNoisyLine(line string) {
-	searched := 0
+	searched := 0 // No message starts in line[:searched].
 	for range maxMessageSearches {
 		brace := strings.IndexByte(line[searched:], '{')
 		if brace < 0 {
@@ -102,7 +109,8 @@ func (r *reader) readNoisyLine(line string) {
 		}
 		r.addNoise(line[:start])
 		r.readMessage(gjson.ParseBytes(raw))
-		line, searched = line[start+len(raw):], 0
+		line = line[start+len(raw):]
+		searched = 0
 	}
 	r.addNoise(line)
 }
@@ -115,13 +123,14 @@ func (r *reader) addNoise(text string) {
 
 // readMessage handles a JSON object, and reports whether it was a JSON-RPC message.
 func (r *reader) readMessage(message gjson.Result) bool {
-	method, hasID := message.Get("method").Str, message.Get("id").Exists()
+	method := message.Get("method").Str
+	isRequestOrReply := message.Get("id").Exists() // A notification has no id.
 	switch {
 	case method == sdk.ClientMethodSessionUpdate:
 		r.readUpdate(message.Get("params.update"))
 	case method == "" && !isReply(message):
 		return false
-	case hasID || method == sdk.ProtocolMethodCancelRequest:
+	case isRequestOrReply || method == sdk.ProtocolMethodCancelRequest:
 		r.out.deliver()
 		r.dispatch(message)
 	default:
@@ -138,7 +147,7 @@ func isReply(message gjson.Result) bool {
 // all lines are, so they skip the validation that other lines get.
 func (r *reader) readChunk(line []byte) bool {
 	text := r.envelope.textOf(line)
-	if text == "" {
+	if text == "" { // The line does not have the last line's envelope, so all of it must be parsed.
 		r.envelope, text = parseChunk(string(line))
 	}
 	if text != "" {
@@ -157,19 +166,21 @@ func (r *reader) addChunk(kind textKind, messageID, text string) {
 // readUpdate handles the update in a session/update notification.
 func (r *reader) readUpdate(update gjson.Result) {
 	kind := update.Get("sessionUpdate").Str
-	if r.replaying && kind != "usage_update" && kind != "available_commands_update" {
+	describesPresentState := kind == "usage_update" || kind == "available_commands_update"
+	if r.replaying && !describesPresentState {
 		return
 	}
 	switch kind {
 	case "agent_message_chunk", "agent_thought_chunk":
 		if text := update.Get("content.text").Str; text != "" {
 			r.addChunk(textKindOf(kind), update.Get("messageId").Str, text)
-		} else {
+		} else { // Qwen reports the tokens of each model call on a chunk that has no text.
 			r.readTokens(update.Get("_meta.usage"))
 		}
 	case "tool_call", "tool_call_update":
 		r.failures.sawToolCall()
-		r.out.add(r.describe(r.mergeToolCall(update)))
+		call := r.mergeToolCall(update)
+		r.out.add(r.describe(call))
 	case "plan":
 		r.out.add(planOf(update))
 	case "available_commands_update":
@@ -198,9 +209,16 @@ func (r *reader) readVendorNotification(method string, params gjson.Result) {
 func (r *reader) mergeToolCall(update gjson.Result) *toolCallState {
 	call := r.calls.merge(update)
 	for r.calls.overLimit() {
-		r.out.add(r.describe(r.calls.abandonOldest()))
+		r.abandonOldestCall()
 	}
 	return call
+}
+
+// abandonOldestCall ends the open tool call that was updated longest ago, and reports it as abandoned. There must be an
+// open call.
+func (r *reader) abandonOldestCall() {
+	call := r.calls.abandonOldest()
+	r.out.add(r.describe(call))
 }
 
 func planOf(update gjson.Result) Plan {
@@ -214,7 +232,7 @@ func planOf(update gjson.Result) Plan {
 func slashCommandsOf(update gjson.Result) SlashCommands {
 	commands := SlashCommands{}
 	for _, entry := range update.Get("availableCommands").Array() {
-		// The strings are cloned because the whole notification can take more than 500 kB.
+		// A string that is not cloned would keep the whole notification in memory, and that can be more than 500 kB.
 		commands = append(commands, SlashCommand{
 			Name:        strings.Clone(strings.TrimPrefix(entry.Get("name").Str, "/")),
 			Description: strings.Clone(entry.Get("description").Str),

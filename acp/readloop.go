@@ -5,15 +5,18 @@ import (
 	"time"
 )
 
-// Waking up for a line costs more than handling it. So when agents write many small lines that nobody is
-// watching, they are all read together on one shared tick.
+// An agent's output is read in one of two ways. Usually it is read as soon as it arrives. But waking up for a line
+// costs more than handling the line. So if an agent writes many small lines, and nobody is watching its output, that
+// output is read only on each tick of a timer. All connections share that timer, so that they wake up together.
 const (
-	tick        = 100 * time.Millisecond
-	rateWindow  = 5 * tick // An agent's rate of writing is measured over this long.
-	bulkPerTick = 8 << 10  // With more bytes than this, the smallest pipe might fill up between ticks.
+	tick       = 100 * time.Millisecond
+	rateWindow = 5 * tick // An agent's rate of writing is measured over this long.
+	// maxBytesPerTick is the rate from which an agent's output is not read on ticks. At a higher rate, the smallest pipe
+	// might fill up between two ticks, and the agent would have to wait.
+	maxBytesPerTick = 8 << 10
 
-	readSize  = 16 << 10
-	drainSize = 1 << 20 // A pipe can hold no more than this.
+	readSize  = 16 << 10 // readSize is the most bytes that one system call reads.
+	drainSize = 1 << 20  // drainSize is the most bytes that one drain reads. A pipe can hold no more than this.
 )
 
 var readBuffers = sync.Pool{New: func() any { return new([readSize]byte) }}
@@ -28,9 +31,9 @@ func (c *Conn) readLoop() {
 			c.rpc.end(err)
 			return
 		}
-		read := c.drain()
-		suitsTicks := rate.addRead(read, time.Now())
-		if suitsTicks && !c.isWatched() {
+		bytesRead := c.drain()
+		ticksAreCheaper := rate.addRead(bytesRead, time.Now())
+		if ticksAreCheaper && !c.isWatched() {
 			c.readOnTicks()
 			rate.restart(time.Now())
 		}
@@ -40,7 +43,7 @@ func (c *Conn) readLoop() {
 // readOnTicks reads on the shared tick. It returns when the agent stops writing, when it writes a lot, or when its
 // output is needed at once.
 func (c *Conn) readOnTicks() {
-	c.stdout.unlisten()
+	c.stdout.removeFromPoller()
 	for {
 		select {
 		case <-nextTick():
@@ -49,14 +52,15 @@ func (c *Conn) readOnTicks() {
 		case <-c.Done():
 			return
 		}
-		n := c.drain()
-		if n == 0 || n >= bulkPerTick || c.isWatched() {
+		bytesRead := c.drain()
+		if bytesRead == 0 || bytesRead >= maxBytesPerTick || c.isWatched() {
 			return
 		}
 	}
 }
 
-// drain delivers what is in the pipe and returns how many bytes that was.
+// drain reads what is in the pipe, delivers it to the handler, and returns how many bytes it read. It does not wait for
+// more. Any goroutine may call it, unless it holds the reader's lock.
 func (c *Conn) drain() (total int) {
 	c.reader.mu.Lock()
 	defer c.reader.mu.Unlock()
@@ -94,8 +98,9 @@ func (c *Conn) stopWaitingForTick() {
 	}
 }
 
-// SetWatched sets a quick function that reports whether anybody is looking at the agent's output. Output that is
-// watched is delivered at once, and other output up to 100 ms late. By default it is not watched.
+// SetWatched sets the function that reports whether anybody is looking at the agent's output. The function is called
+// often, so it must be quick. Output that is watched is delivered at once, and other output up to 100 ms late. By
+// default the output is not watched.
 func (c *Conn) SetWatched(watched func() bool) { c.watched.Store(&watched) }
 
 func (c *Conn) isWatched() bool {
@@ -112,7 +117,7 @@ type writeRate struct {
 func (w *writeRate) restart(now time.Time) { *w = writeRate{since: now} }
 
 // addRead counts a read. At the end of a window, it reports whether reading on ticks would have needed fewer
-// wake-ups without making the agent wait.
+// wake-ups without making the agent wait. Before the end of a window, it reports false.
 func (w *writeRate) addRead(bytes int, now time.Time) bool {
 	w.reads++
 	w.bytes += bytes
@@ -122,18 +127,18 @@ func (w *writeRate) addRead(bytes int, now time.Time) bool {
 	}
 	defer w.restart(now)
 	ticks := int(elapsed / tick)
-	savesWakeUps := w.reads > ticks+ticks/2
-	fitsInPipe := w.bytes/ticks < bulkPerTick
+	savesWakeUps := w.reads > ticks+ticks/2 // There were more than one and a half reads for each tick.
+	fitsInPipe := w.bytes/ticks < maxBytesPerTick
 	return savesWakeUps && fitsInPipe
 }
 
+// ticker is the timer that all connections share.
 var ticker struct {
 	sync.Mutex
-	next chan struct{}
+	next chan struct{} // next is closed on the next tick. It is nil while the timer is not running.
 }
 
-// nextTick returns a channel that closes on the tick which all connections
-// share. No timer runs while none is waiting.
+// nextTick returns a channel that is closed on the next tick. The timer runs only while a connection waits for it.
 func nextTick() <-chan struct{} {
 	ticker.Lock()
 	defer ticker.Unlock()

@@ -38,7 +38,7 @@ func TestReadingSwitchesToTicksAndBack(t *testing.T) {
 	listening := func() bool {
 		a.conn.stdout.mu.Lock()
 		defer a.conn.stdout.mu.Unlock()
-		return a.conn.stdout.listener != nil
+		return a.conn.stdout.polled != nil
 	}
 	sent := 0
 	writeUntil := func(want bool) func() bool {

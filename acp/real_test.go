@@ -261,7 +261,7 @@ func TestRealClaudePlannerAsksAndSearches(t *testing.T) {
 			h.lastRequest().Messages,
 			func(m model.Message) bool { return m.Result && strings.Contains(m.Text, answer) },
 		)
-		if len(asked) != 1 || !slices.Equal(asked[0].Options, []string{"Bolt", "Redis", decline}) || !heard {
+		if len(asked) != 1 || !slices.Equal(asked[0].Options, []string{"Bolt", "Redis", answerDecline}) || !heard {
 			t.Errorf("asked %q; the model heard %q: %t", asked, answer, heard)
 		}
 	}

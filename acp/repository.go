@@ -17,6 +17,9 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
+// This file finds the files in a repository that an agent reads as settings. The user must trust those files before an
+// agent may read them, because they can make it start programs or loosen its rules.
+
 // privilegedKey matches a YAML key for hooks, MCP servers or permissions. It also matches a quoted key with an escape,
 // because that could spell any of them.
 var privilegedKey = lazy.Regexp(
@@ -25,8 +28,9 @@ var privilegedKey = lazy.Regexp(
 
 // hasPrivilegedHeader reports whether the YAML header of a skill, a command or a sub-agent has a [privilegedKey].
 func hasPrivilegedHeader(markdown string) bool {
-	rest, hasHeader := strings.CutPrefix(strings.TrimLeft(markdown, "\uFEFF \t\r\n"), "---")
-	header, _, _ := strings.Cut(rest, "\n---\n")
+	trimmed := strings.TrimLeft(markdown, byteOrderMark+" \t\r\n")
+	headerAndBody, hasHeader := strings.CutPrefix(trimmed, "---")
+	header, _, _ := strings.Cut(headerAndBody, "\n---\n")
 	return hasHeader && privilegedKey().MatchString(header)
 }
 
@@ -46,7 +50,8 @@ func (f SettingsFile) Digest() string {
 func RepositoryFiles() []string {
 	globs := ProtectedFiles()
 	for _, preset := range Presets() {
-		globs = slices.AppendSeq(append(globs, preset.Repository.Instructions...), maps.Keys(preset.Repository.Mixed))
+		globs = append(globs, preset.Repository.Instructions...)
+		globs = slices.AppendSeq(globs, maps.Keys(preset.Repository.Mixed))
 	}
 	// A .env file belongs to the project rather than to an agent, and usually holds secrets.
 	globs = slices.DeleteFunc(globs, func(glob string) bool { return glob == ".env" })
@@ -64,8 +69,9 @@ func ProtectedFiles() []string {
 	return slices.Compact(globs)
 }
 
-// Find returns the files in a checkout or a workspace that make the agent start programs, or loosen its rules. What
-// cannot be read is returned too, with a text that says so, because it may do either.
+// Find returns the files in a checkout or a workspace that make the agent start programs, or loosen its rules. A file
+// that cannot be read may do either, so it is returned too, with a Text that says what went wrong. If a glob has too
+// many folders to search, the glob itself is returned as the Path of such a file.
 func (r Repository) Find(dir string) []SettingsFile {
 	var found []SettingsFile
 	for _, glob := range r.settingsGlobs() {
@@ -76,7 +82,9 @@ func (r Repository) Find(dir string) []SettingsFile {
 			continue
 		}
 		for _, path := range paths {
-			if r.Mixed[glob] != nil && path != glob && filepath.Ext(path) != ".md" {
+			// A glob in Mixed is either the name of one file, such as .env, or matches a folder of skills or sub-agents.
+			isInMixedFolder := r.Mixed[glob] != nil && path != glob
+			if isInMixedFolder && filepath.Ext(path) != ".md" {
 				continue // Only the Markdown files of a skill or a sub-agent have a header.
 			}
 			text, err := readRegularFile(filepath.Join(dir, path))
@@ -99,9 +107,10 @@ const maxSearchedFolders = 5000
 // limitedFS is a file system that stops listing folders after a given number of them.
 type limitedFS struct {
 	fs.FS
-	foldersLeft int
+	foldersLeft int // foldersLeft is negative once a listing has been refused.
 }
 
+// Stat keeps fs.Stat from opening the file, which would block on a named pipe.
 func (f *limitedFS) Stat(name string) (fs.FileInfo, error) { return fs.Stat(f.FS, name) }
 
 func (f *limitedFS) ReadDir(name string) ([]fs.DirEntry, error) {
@@ -123,6 +132,7 @@ func (r Repository) settingsGlobs() []string {
 	return slices.Concat(r.Settings, slices.Sorted(maps.Keys(r.Mixed)))
 }
 
+// isHarmless reports whether a file that glob has matched needs no trust.
 func (r Repository) isHarmless(glob string, file SettingsFile) bool {
 	if isSettings := r.Mixed[glob]; isSettings != nil {
 		return !isSettings(file.Text)
@@ -132,26 +142,18 @@ func (r Repository) isHarmless(glob string, file SettingsFile) bool {
 }
 
 // hasOnlyHarmlessKeys reports whether every value in an object is under a harmless key, or is empty. A key that
-// muster does not know is not harmless.
+// muster does not know is not harmless. prefix is the object's own path with a dot after it, or empty at the top.
 func (r Repository) hasOnlyHarmlessKeys(prefix string, object gjson.Result) bool {
 	for key, value := range object.ForEach {
 		name := prefix + key.Str
-		switch {
-		case name == "$schema" || slices.Contains(r.HarmlessKeys, name):
-		case value.IsArray() && len(value.Array()) == 0:
-		case !value.IsObject() || !r.hasOnlyHarmlessKeys(name+".", value):
+		isHarmlessKey := name == "$schema" || slices.Contains(r.HarmlessKeys, name)
+		isEmptyArray := value.IsArray() && len(value.Array()) == 0
+		if isHarmlessKey || isEmptyArray {
+			continue
+		}
+		if !value.IsObject() || !r.hasOnlyHarmlessKeys(name+".", value) {
 			return false
 		}
 	}
 	return true
-}
-
-// folderName returns the name that Claude and Qwen give the folder in which they keep a project's files.
-func folderName(project string) string {
-	return strings.Map(func(r rune) rune {
-		if ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || ('0' <= r && r <= '9') {
-			return r
-		}
-		return '-'
-	}, project)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"runtime/debug"
+	"strconv"
 	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -29,12 +30,13 @@ type rpc struct {
 
 	mu     sync.Mutex
 	lastID int64
-	// replies has a channel for each call that awaits a reply.
+	// replies has a channel for each of muster's calls that awaits a reply. The key is the call's id.
 	replies map[int64]chan gjson.Result
-	// requests can cancel each of the agent's requests that awaits an answer. The key is the request's raw id.
+	// requests has a cancel function for each of the agent's requests that awaits an answer. The key is the JSON text of
+	// the request's id.
 	requests map[string]context.CancelFunc
-	unsent   [][]byte
-	writing  bool // A goroutine is writing the unsent messages.
+	unsent   [][]byte // unsent is the queue of encoded messages, with the oldest first.
+	writing  bool     // A goroutine is writing the unsent messages.
 }
 
 // rpcMessage is a request, a notification or a response that muster sends.
@@ -66,7 +68,8 @@ func (r *rpc) call(ctx context.Context, method string, params any) (gjson.Result
 		delete(r.replies, id)
 	}()
 
-	if err := r.send(rpcMessage{ID: fmt.Append(nil, id), Method: method, Params: params}); err != nil {
+	encodedID := json.RawMessage(strconv.FormatInt(id, 10))
+	if err := r.send(rpcMessage{ID: encodedID, Method: method, Params: params}); err != nil {
 		return gjson.Result{}, err
 	}
 	select {
@@ -76,7 +79,7 @@ func (r *rpc) call(ctx context.Context, method string, params any) (gjson.Result
 		return gjson.Result{}, fmt.Errorf("the agent did not answer %s: %w", method, context.Cause(ctx))
 	case <-r.ctx.Done():
 	}
-	// An agent may reply and exit at once, and the reply still counts.
+	// The connection has ended. The agent may have replied just before it exited, and that reply still counts.
 	select {
 	case reply := <-replied:
 		return resultOf(reply)
@@ -107,7 +110,8 @@ func (r *rpc) receiveReply(reply gjson.Result) {
 // ctx does, or when the agent cancels the request.
 func (r *rpc) serve(ctx context.Context, id gjson.Result, handle requestHandler) {
 	ctx, cancel := context.WithCancel(ctx)
-	if !r.addRequest(id.Raw, cancel) {
+	added := r.addRequest(id.Raw, cancel)
+	if !added {
 		cancel()
 		r.respond(id, nil, sdk.NewInvalidRequest("too many requests are open, or one of them has this id"))
 		return
@@ -131,6 +135,7 @@ func (r *rpc) endOnPanic() {
 	}
 }
 
+// addRequest records an open request. It reports false if too many are open, or if one of them has the same id.
 func (r *rpc) addRequest(id string, cancel context.CancelFunc) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -157,6 +162,7 @@ func (r *rpc) hasOpenRequests() bool {
 	return len(r.requests) > 0
 }
 
+// respond answers the agent's request that has this id. Either result or failure is nil.
 func (r *rpc) respond(id gjson.Result, result any, failure *sdk.RequestError) {
 	if err := r.send(rpcMessage{ID: json.RawMessage(id.Raw), Result: result, Error: failure}); err != nil {
 		r.end(err) // Otherwise the agent would wait for the answer forever.
@@ -170,7 +176,8 @@ func (r *rpc) notify(method string, params any) {
 	}
 }
 
-// send queues a message. It never blocks, even if the agent has stopped reading.
+// send queues a message. It never blocks, even if the agent has stopped reading. It fails if the message cannot be
+// encoded, or if the connection has ended.
 func (r *rpc) send(message rpcMessage) error {
 	message.Version = "2.0"
 	line, err := json.Marshal(message)

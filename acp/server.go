@@ -25,43 +25,45 @@ type Server struct {
 	Env     map[string]string
 }
 
-// mcpServers returns each server in a form that the agent can use, and a notice for each one that it cannot use.
-func (c *Conn) mcpServers(servers []Server, paths pathMap) (forms []sdk.McpServer, notices []string) {
-	forms = []sdk.McpServer{}
+// mcpServers converts the servers that the agent can use to ACP's type. It returns a notice for each of the others.
+func (c *Conn) mcpServers(servers []Server, paths pathMap) (usable []sdk.McpServer, notices []string) {
+	usable = []sdk.McpServer{} // Agents refuse null in place of a list.
 	for _, s := range servers {
 		switch {
-		case s.URL != "" && c.agent.HTTP:
-			headers := pairs(s.Headers, func(k, v string) sdk.HttpHeader { return sdk.HttpHeader{Name: k, Value: v} })
-			forms = append(
-				forms,
-				sdk.McpServer{Http: &sdk.McpServerHttpInline{Type: "http", Name: s.Name, Url: s.URL, Headers: headers}},
-			)
+		case s.URL != "" && c.agent.SupportsHTTPServers:
+			usable = append(usable, s.overHTTP())
 		case len(s.Command) > 0:
-			program, err := s.program(paths.dir, c.launch.Env)
+			program, err := s.findProgram(paths.dir, c.launch.Env)
 			if err != nil {
-				notices = append(
-					notices,
-					fmt.Sprintf("the MCP server %s cannot be started, so the agent lacks it: %v", s.Name, err),
-				)
+				notice := fmt.Sprintf("the MCP server %s cannot be started, so the agent lacks it: %v", s.Name, err)
+				notices = append(notices, notice)
 				continue
 			}
-			env := pairs(s.Env, func(k, v string) sdk.EnvVariable { return sdk.EnvVariable{Name: k, Value: v} })
-			forms = append(
-				forms,
-				sdk.McpServer{
-					Stdio: &sdk.McpServerStdio{Name: s.Name, Command: paths.toAgent(program), Args: s.Command[1:], Env: env},
-				},
-			)
+			usable = append(usable, s.overStdio(paths.toAgent(program)))
 		default:
-			notices = append(notices, fmt.Sprintf("this provider cannot reach an MCP server over HTTP, so it lacks %s", s.Name))
+			notice := fmt.Sprintf("this provider cannot reach an MCP server over HTTP, so it lacks %s", s.Name)
+			notices = append(notices, notice)
 		}
 	}
-	return forms, notices
+	return usable, notices
 }
 
-// program finds the server's program as the agent's shell would. ACP requires an absolute path.
-func (s Server) program(dir string, env []string) (string, error) {
-	env = slices.Concat(env, pairs(s.Env, func(k, v string) string { return k + "=" + v }))
+func (s Server) overHTTP() sdk.McpServer {
+	headers := sortedPairs(s.Headers, func(k, v string) sdk.HttpHeader { return sdk.HttpHeader{Name: k, Value: v} })
+	return sdk.McpServer{Http: &sdk.McpServerHttpInline{Type: "http", Name: s.Name, Url: s.URL, Headers: headers}}
+}
+
+// overStdio describes a server that the agent starts itself. program takes the place of the command's first word.
+func (s Server) overStdio(program string) sdk.McpServer {
+	env := sortedPairs(s.Env, func(k, v string) sdk.EnvVariable { return sdk.EnvVariable{Name: k, Value: v} })
+	return sdk.McpServer{Stdio: &sdk.McpServerStdio{Name: s.Name, Command: program, Args: s.Command[1:], Env: env}}
+}
+
+// findProgram looks for the server's program as the agent's shell would, in the folder dir. It returns an absolute
+// path, because ACP requires one.
+func (s Server) findProgram(dir string, agentEnv []string) (string, error) {
+	serverEnv := sortedPairs(s.Env, func(k, v string) string { return k + "=" + v })
+	env := slices.Concat(agentEnv, serverEnv)
 	path, err := interp.LookPathDir(dir, expand.ListEnviron(env...), s.Command[0])
 	if err != nil {
 		return "", err
@@ -72,8 +74,9 @@ func (s Server) program(dir string, env []string) (string, error) {
 	return path, nil
 }
 
-// pairs turns a map into a sorted list. The list is never nil, because agents refuse null in place of a list.
-func pairs[T any](m map[string]string, pair func(key, value string) T) []T {
+// sortedPairs calls pair for each entry of a map, and returns the results in the order of the keys. The list is never
+// nil, because agents refuse null in place of a list.
+func sortedPairs[T any](m map[string]string, pair func(key, value string) T) []T {
 	list := make([]T, 0, len(m))
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		list = append(list, pair(key, m[key]))

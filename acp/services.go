@@ -5,7 +5,10 @@ import (
 	"sync"
 )
 
-// bedrock is Amazon's platform for models. An agent that uses it needs the user's AWS credentials.
+// This file describes the sources of models that several presets share. See [Service].
+
+// bedrock describes Amazon's platform for models. An agent that uses it needs the user's AWS credentials. The arguments
+// are the service's Name and EnabledBy, which differ from one agent to another.
 func bedrock(name string, enabledBy ...string) Service {
 	return Service{
 		Name:      name,
@@ -16,7 +19,8 @@ func bedrock(name string, enabledBy ...string) Service {
 	}
 }
 
-// bedrockHosts names each host, because anyone can have a host of their own under amazonaws.com.
+// bedrockHosts lists the hosts one by one. A wildcard would be unsafe, because anyone can have a host of their own
+// under amazonaws.com.
 var bedrockHosts = sync.OnceValue(func() []string {
 	hosts := []string{"sts.amazonaws.com"}
 	regions := []string{
@@ -29,10 +33,11 @@ var bedrockHosts = sync.OnceValue(func() []string {
 			hosts = append(hosts, api+"."+region+".amazonaws.com")
 		}
 	}
-	return slices.Clip(hosts)
+	return slices.Clip(hosts) // All callers share the slice, so an append must copy it.
 })
 
-// vertex is Google Cloud's platform for models. An agent that uses it needs the application default credentials.
+// vertex describes Google Cloud's platform for models. An agent that uses it needs the user's application default
+// credentials. The arguments are as for [bedrock].
 func vertex(name string, enabledBy ...string) Service {
 	service := Service{
 		Name:      name,
@@ -47,11 +52,11 @@ func vertex(name string, enabledBy ...string) Service {
 	return service
 }
 
-// modelVendors returns the services of agents that can run any vendor's models. They have the names that the catalogue
-// at models.dev gives them.
+// modelVendors returns the services for an agent that can run any vendor's models. Each service has the name that the
+// catalogue at models.dev gives it.
 func modelVendors() []Service {
-	api := func(name, key string, hosts ...string) Service {
-		return Service{Name: name, EnabledBy: []string{key}, Hosts: hosts}
+	api := func(name, keyVariable string, hosts ...string) Service {
+		return Service{Name: name, EnabledBy: []string{keyVariable}, Hosts: hosts}
 	}
 	return []Service{
 		api("anthropic", "ANTHROPIC_API_KEY", "api.anthropic.com", "platform.claude.com"),
@@ -71,7 +76,11 @@ func modelVendors() []Service {
 		api("zai", "ZHIPU_API_KEY", "api.z.ai"),
 		{Name: "openai-codex", Hosts: []string{"auth.openai.com", "chatgpt.com"}},
 		{Name: "github-copilot", Hosts: []string{"*.githubcopilot.com", "api.github.com"}},
-		{Name: "azure", EnabledBy: []string{"AZURE_API_KEY", "AZURE_OPENAI_API_KEY"}, Variables: []string{"AZURE_OPENAI_*"}},
+		{
+			Name:      "azure",
+			EnabledBy: []string{"AZURE_API_KEY", "AZURE_OPENAI_API_KEY"},
+			Variables: []string{"AZURE_OPENAI_*"},
+		},
 		bedrock("amazon-bedrock", "AWS_BEARER_TOKEN_BEDROCK"),
 		vertex("google-vertex"),
 	}

@@ -25,7 +25,7 @@ type Session struct {
 	Loaded  bool // The agent has the conversation of Setup.Previous. Otherwise the conversation is empty.
 	Model   Option
 	Effort  Option
-	Notices []string // Notices say what was asked for and could not be given.
+	Notices []string // Notices tell a person what the session lacks, such as an MCP server that cannot be started.
 }
 
 var errBusy = errors.New("the agent is still busy with a prompt or with opening a session")
@@ -60,13 +60,13 @@ func (c *Conn) loadOrCreate(ctx context.Context, setup Setup) (Session, gjson.Re
 	paths := pathMap{dir: setup.Dir, translator: setup.Paths}
 	cwd := paths.toAgent(setup.Dir)
 	servers, notices := c.mcpServers(setup.Servers, paths)
-	if setup.Previous != "" && c.agent.Loads {
-		c.reader.beginSession(setup, paths, true)
+	if setup.Previous != "" && c.agent.LoadsSessions {
+		c.reader.beginSession(setup, paths, loadedSession)
 		reply, err := c.rpc.call(ctx, sdk.AgentMethodSessionLoad, sdk.LoadSessionRequest{
 			SessionId: sdk.SessionId(setup.Previous), Cwd: cwd, McpServers: servers, Meta: c.launch.meta,
 		})
-		// The conversation is given up only if the agent refuses it for a reason that is not temporary. A failure of a
-		// known class, such as a usage limit, is temporary.
+		// A new session is created only if the agent refuses to load the old one for a reason that is not temporary. A
+		// failure of a known class, such as a usage limit, is temporary. It is returned, so that the caller can try again.
 		refusal, refused := errors.AsType[*failure.Error](err)
 		cannotBeLoaded := refused && refusal.Class == nil
 		if !cannotBeLoaded {
@@ -74,7 +74,7 @@ func (c *Conn) loadOrCreate(ctx context.Context, setup Setup) (Session, gjson.Re
 		}
 		notices = append(notices, "the earlier conversation could not be loaded: "+err.Error())
 	}
-	c.reader.beginSession(setup, paths, false)
+	c.reader.beginSession(setup, paths, newSession)
 	request := sdk.NewSessionRequest{Cwd: cwd, McpServers: servers, Meta: c.launch.meta}
 	reply, err := c.rpc.call(ctx, sdk.AgentMethodSessionNew, request)
 	session := Session{ID: reply.Get("sessionId").Str, Notices: notices}
@@ -84,28 +84,41 @@ func (c *Conn) loadOrCreate(ctx context.Context, setup Setup) (Session, gjson.Re
 	return session, reply, err
 }
 
-func (r *reader) beginSession(setup Setup, paths pathMap, loading bool) {
+// sessionOrigin says whether a session is created or loaded.
+type sessionOrigin int
+
+const (
+	newSession sessionOrigin = iota
+	loadedSession
+)
+
+// beginSession resets the reader for a session that is about to be opened. It takes the reader's lock.
+func (r *reader) beginSession(setup Setup, paths pathMap, origin sessionOrigin) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.paths = paths
-	r.replaying = loading
+	r.replaying = origin == loadedSession // An agent sends the whole history of a session that it loads.
 	r.servers = nil
 	for _, server := range setup.Servers {
 		r.servers = append(r.servers, server.Name)
 	}
-	r.meter = meter{}
-	if loading {
-		r.meter.cost = setup.PreviousCost
+	r.usage = usageTotals{}
+	if origin == loadedSession {
+		r.usage.cost = setup.PreviousCost
 	}
 }
 
-// probeCost makes the agent report a loaded session's running total of cost. If the agent refuses, the meter
-// still notices a total that has restarted from zero, as long as it is below the old total.
-func (c *Conn) probeCost(ctx context.Context, id string) error {
+// probeCost makes the agent report a loaded session's total cost, so that later costs are counted from that total. It
+// does nothing for an agent that has no prompt for this purpose.
+//
+// A refusal by the agent is not an error. [reader.readCost] still notices that a total has restarted from zero, as long
+// as the new total is below the old one.
+func (c *Conn) probeCost(ctx context.Context, sessionID string) error {
 	if c.launch.quirks.costProbe == "" {
 		return nil
 	}
-	request := sdk.PromptRequest{SessionId: sdk.SessionId(id), Prompt: c.contentBlocks(c.launch.quirks.costProbe, nil)}
+	prompt := c.contentBlocks(c.launch.quirks.costProbe, nil)
+	request := sdk.PromptRequest{SessionId: sdk.SessionId(sessionID), Prompt: prompt}
 	_, err := c.rpc.call(ctx, sdk.AgentMethodSessionPrompt, request)
 	if _, refused := errors.AsType[*failure.Error](err); refused {
 		return nil

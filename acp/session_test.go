@@ -17,7 +17,7 @@ func TestConnect(t *testing.T) {
 		Launch{},
 		&recorder{},
 		capable,
-	).conn.Agent(); got != (Agent{Name: "fake", Version: "7", Loads: true, HTTP: true}) {
+	).conn.Agent(); got != (Agent{Name: "fake", Version: "7", LoadsSessions: true, SupportsHTTPServers: true}) {
 		t.Errorf("got %+v", got)
 	}
 	a, connected := dial(t, Launch{}, &recorder{})

@@ -19,19 +19,22 @@ import (
 // maxSettingsSize is the size in bytes of the largest settings file that is read.
 const maxSettingsSize = 64 << 20
 
-// UserPath returns where the user really keeps a file, given its default path relative to the home.
+// UserPath returns the absolute path at which the user keeps one of the agent's files. name is the file's default path,
+// relative to the home. env is the user's environment, whose variables may have moved the file.
 func (h Home) UserPath(env []string, name string) string {
 	for _, moved := range h.Moved {
-		rest, found := strings.CutPrefix(name, moved.Path)
-		isInside := found && (rest == "" || rest[0] == '/')
-		if folder := getenv(env, moved.Variable); isInside && filepath.IsAbs(folder) {
-			return filepath.Join(folder, moved.Suffix, rest)
+		subpath, hasPrefix := strings.CutPrefix(name, moved.Path)
+		isInside := hasPrefix && (subpath == "" || subpath[0] == '/')
+		newFolder := getenv(env, moved.Variable)
+		if isInside && filepath.IsAbs(newFolder) {
+			return filepath.Join(newFolder, moved.Suffix, subpath)
 		}
 	}
 	return filepath.Join(getenv(env, "HOME"), name)
 }
 
-// AtDefaultPaths returns env without the variables that move the agent's files, as a throw-away home needs.
+// AtDefaultPaths returns env without the variables that move the agent's files. An agent in a throw-away home must not
+// get them, because that home has every file at its default path.
 func (h Home) AtDefaultPaths(env []string) []string {
 	for _, moved := range h.Moved {
 		env = withoutVariables(env, moved.Variable)
@@ -39,16 +42,20 @@ func (h Home) AtDefaultPaths(env []string) []string {
 	return env
 }
 
-// settingsAsJSON converts a settings file to a plain JSON object. It is TOML if its name says so, and otherwise
-// JSON that may have comments and trailing commas.
+// byteOrderMark is put at the start of a text file by some editors.
+const byteOrderMark = "\uFEFF"
+
+// settingsAsJSON converts the text of a settings file to a plain JSON object. The text is TOML if the name ends in
+// ".toml". Otherwise it is JSON that may have comments and trailing commas. An empty text gives an empty object.
 func settingsAsJSON(name, text string) (string, error) {
-	text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	text = strings.TrimSpace(strings.TrimPrefix(text, byteOrderMark))
 	var plain []byte
 	var err error
 	if filepath.Ext(name) == ".toml" {
 		plain, err = tomlAsJSON(text)
 	} else {
-		plain, err = hujson.Standardize([]byte(cmp.Or(text, "{}") + "\n"))
+		text = cmp.Or(text, "{}") + "\n" // hujson needs a newline after a comment on the last line.
+		plain, err = hujson.Standardize([]byte(text))
 	}
 	if err == nil && !gjson.ParseBytes(plain).IsObject() {
 		err = errors.New("it is not a JSON object")

@@ -25,6 +25,7 @@ type steeringMessage struct {
 	taken       chan struct{}      // taken is closed when the message is handed to Qwen.
 }
 
+// steeringMessages is the answer to Qwen's poll.
 type steeringMessages struct {
 	Items []*steeringMessage `json:"items"`
 }
@@ -41,7 +42,8 @@ func (c *Conn) Steer(ctx context.Context, text string, attachments ...Attachment
 	}
 	blocks := c.contentBlocks(text, attachments)
 	if c.launch.quirks.pollsForSteering {
-		return c.awaitSteeringPoll(ctx, turn, &steeringMessage{Content: blocks, DisplayText: text}), nil
+		message := &steeringMessage{Content: blocks, DisplayText: text}
+		return c.awaitSteeringPoll(ctx, turn, message), nil
 	}
 	reply, err := c.rpc.call(ctx, steeringRequest, sdk.PromptRequest{
 		SessionId: turn.session,
@@ -74,14 +76,16 @@ func (c *Conn) awaitSteeringPoll(ctx context.Context, turn *openTurn, message *s
 	return false
 }
 
-// takeSteeringMessages removes messages from the turn's queue. The turn may be nil. The caller holds the reader's lock.
+// takeSteeringMessages removes the oldest messages from the turn's queue, and returns them as the answer to a poll. The
+// turn may be nil. The caller must hold the reader's lock.
 func (t *openTurn) takeSteeringMessages() steeringMessages {
-	taken := steeringMessages{Items: []*steeringMessage{}}
+	taken := steeringMessages{Items: []*steeringMessage{}} // A nil list would be encoded as null.
 	if t == nil || t.ctx.Err() != nil {
 		return taken
 	}
-	taken.Items = append(taken.Items, t.steering[:min(len(t.steering), maxPolledMessages)]...)
-	t.steering = t.steering[len(taken.Items):]
+	count := min(len(t.steering), maxPolledMessages)
+	taken.Items = append(taken.Items, t.steering[:count]...)
+	t.steering = t.steering[count:]
 	for _, message := range taken.Items {
 		close(message.taken)
 	}

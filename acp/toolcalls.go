@@ -18,7 +18,10 @@ const (
 
 // toolCallState is a tool call as the agent has described it so far.
 type toolCallState struct {
-	id, title, kind, name string
+	id    string
+	title string
+	kind  string // kind is one of ACP's kinds of tool, such as "search". [reader.describe] turns it into a [Kind].
+	name  string // name is the name of the tool. It is empty if the agent does not give it.
 	// firstTitle is the title in the call's first update, if that gave the kind "other". For some agents, only this
 	// title names the MCP tool that is called.
 	firstTitle    string
@@ -26,15 +29,19 @@ type toolCallState struct {
 	input, output gjson.Result
 	locations     gjson.Result
 	diffs         []Diff
-	text          string          // text is the text in the call's latest content.
-	streamed      strings.Builder // streamed collects a command's output, if the agent sends that in pieces.
-	meta          string          // meta collects the fields of each update's _meta that identify an MCP call.
-	size          int             // size is that of the largest update, and estimates the call's memory.
+	// text is the text in the latest "content" field.
+	text string
+	// streamed collects a command's output, if the agent sends that in pieces.
+	streamed strings.Builder
+	// meta is a JSON object. It collects those fields of each update's _meta that identify an MCP call.
+	meta string
+	// size is the length in bytes of the largest update. It is an estimate of the memory that the call takes.
+	size int
 }
 
 func (c *toolCallState) isOpen() bool { return c.status == Pending || c.status == InProgress }
 
-// toolCalls are the tool calls of a turn. Both lists have the oldest call first.
+// toolCalls are the tool calls of a turn. Each list starts with the call that was updated longest ago.
 type toolCalls struct {
 	open    []*toolCallState
 	ended   []*toolCallState
@@ -51,20 +58,29 @@ func (t *toolCalls) merge(update gjson.Result) *toolCallState {
 	id := update.Get("toolCallId").Str
 	isAnnouncement := update.Get("sessionUpdate").Str == "tool_call"
 	call := t.remove(id)
-	if call == nil || (isAnnouncement && !call.isOpen()) { // Some agents use an id again.
-		call = &toolCallState{id: id, meta: "{}"}
-		if isAnnouncement {
-			call.status = Pending
-		}
-		// Kilo asks before it announces a call. The model may have chosen the title of such a request, so that
-		// title must never name muster's own tools, which are allowed without asking.
-		title := update.Get("title").Str
-		if update.Get("kind").Str == "other" && (isAnnouncement || !strings.HasPrefix(title, Muster)) {
-			call.firstTitle = title
-		}
+	reusesID := call != nil && isAnnouncement && !call.isOpen() // Some agents give a new call the id of an ended one.
+	if call == nil || reusesID {
+		call = newToolCallState(id, update, isAnnouncement)
 	}
 	call.apply(update)
 	t.add(call)
+	return call
+}
+
+// newToolCallState returns the state of a call before its first update is applied. isAnnouncement says that the update
+// is the "tool_call" notification, with which an agent usually begins a call.
+func newToolCallState(id string, firstUpdate gjson.Result, isAnnouncement bool) *toolCallState {
+	call := &toolCallState{id: id, meta: "{}"}
+	if isAnnouncement {
+		call.status = Pending
+	}
+	// Kilo asks for permission before it announces a call. The model may have chosen the title of such a request. So
+	// that title must never name muster's own tools, which are allowed without asking.
+	title := firstUpdate.Get("title").Str
+	mayBeForged := !isAnnouncement && strings.HasPrefix(title, Muster)
+	if firstUpdate.Get("kind").Str == "other" && !mayBeForged {
+		call.firstTitle = title
+	}
 	return call
 }
 
@@ -86,11 +102,14 @@ func (t *toolCalls) add(call *toolCallState) {
 		t.open = append(t.open, call)
 	} else {
 		t.ended = append(t.ended, call)
-		t.ended = slices.Delete(t.ended, 0, max(len(t.ended)-maxEndedCalls, 0))
+		if excess := len(t.ended) - maxEndedCalls; excess > 0 {
+			t.ended = slices.Delete(t.ended, 0, excess)
+		}
 	}
 	t.anyOpen.Store(len(t.open) > 0)
 }
 
+// overLimit reports whether the open calls are too many, or take too much memory. A single call is never too large.
 func (t *toolCalls) overLimit() bool {
 	size := 0
 	for _, call := range t.open {
@@ -107,6 +126,7 @@ func (t *toolCalls) abandonOldest() *toolCallState {
 	return call
 }
 
+// apply copies the fields that an update has. A field that is absent or null keeps its value.
 func (c *toolCallState) apply(update gjson.Result) {
 	c.size = max(c.size, len(update.Raw))
 	for key, value := range update.ForEach {
@@ -142,13 +162,15 @@ func (c *toolCallState) apply(update gjson.Result) {
 func (c *toolCallState) addStreamed(output string) {
 	c.streamed.WriteString(output)
 	if all := c.streamed.String(); len(all) > maxStreamedBytes {
+		// Only half of the limit is kept, so that the next piece does not cause another copy.
+		tail := all[len(all)-maxStreamedBytes/2:]
 		c.streamed.Reset()
-		c.streamed.WriteString(strings.ToValidUTF8(all[len(all)-maxStreamedBytes/2:], ""))
+		c.streamed.WriteString(strings.ToValidUTF8(tail, "")) // The tail may start in the middle of a character.
 	}
 }
 
-// setContent keeps the earlier diffs if there are no new ones, because agents follow an edit's diff with a line
-// that only says the edit was made.
+// setContent takes the text and the diffs from an update's content. It keeps the earlier diffs if there are no new
+// ones, because agents follow an edit's diff with a line that only says the edit was made.
 func (c *toolCallState) setContent(content gjson.Result) {
 	var diffs []Diff
 	var texts []string

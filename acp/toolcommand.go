@@ -7,9 +7,11 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// UseToolCommand is for an agent that calls muster's tools by running the script at path. The explanation is put in
-// front of the next prompt that is not a slash command. A request to run the script, and nothing else, then counts
-// as a call of one of muster's tools.
+// UseToolCommand is for an agent that cannot use MCP, and calls muster's tools by running the script at path instead.
+// From now on, a request to run that script and nothing else counts as a call of one of muster's tools.
+//
+// The explanation tells the agent how to use the script. It is put in front of the next prompt that is not a slash
+// command.
 func (c *Conn) UseToolCommand(path, explanation string) {
 	c.busy.Lock()
 	defer c.busy.Unlock()
@@ -34,16 +36,21 @@ func isOnlyCallOf(program, command string) bool {
 		return false
 	}
 	for node := range syntax.Preorder(file.Stmts[0]) {
-		switch node := node.(type) {
-		case *syntax.Stmt, *syntax.CallExpr, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
-		case *syntax.Redirect:
-			if node.Op != syntax.Hdoc && node.Op != syntax.DashHdoc && node.Op != syntax.WordHdoc {
-				return false
-			}
-		default:
+		if !isPartOfPlainCall(node) {
 			return false
 		}
 	}
 	name, err := expand.Literal(nil, call.Args[0])
 	return err == nil && name == program
+}
+
+// isPartOfPlainCall reports whether a node of a shell command is a call, literal text, or a here-document.
+func isPartOfPlainCall(node syntax.Node) bool {
+	switch node := node.(type) {
+	case *syntax.Stmt, *syntax.CallExpr, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+		return true
+	case *syntax.Redirect: // These operators are <<, <<- and <<<.
+		return node.Op == syntax.Hdoc || node.Op == syntax.DashHdoc || node.Op == syntax.WordHdoc
+	}
+	return false
 }

@@ -12,11 +12,13 @@ import (
 	"github.com/muster/muster/acp/failure"
 )
 
-// maxRetries is how often in a row an agent may retry a model call before muster takes over. An agent's own retries
-// can go on for hours. They use up its turn's time, and its provider's other agents would not learn of the outage.
+// maxRetries is how many times in a row an agent may retry a model call before muster ends the turn with an error.
+// Otherwise the retries could go on for hours. They would use up the turn's time, and muster would not know to hold
+// back the provider's other agents.
 const maxRetries = 4
 
-// failureWatch collects the signs of a failure that the reply to a prompt will not show.
+// failureWatch collects the signs of a failure during one turn. It is needed because some agents do not report a failed
+// model call as an error in their reply to the prompt. They retry the call, or print the error as ordinary text.
 type failureWatch struct {
 	lastChunk   string      // lastChunk is the last piece of a message or a thought, unless a tool call has followed it.
 	logLine     string      // logLine holds an unfinished line of the agent's log.
@@ -30,8 +32,10 @@ type failureWatch struct {
 func (w *failureWatch) sawChunk(kind textKind, text string) {
 	w.lastChunk = text
 	w.retries = 0
+	// Only a short message can be a provider's notice, so it is enough to keep as much as shows that a message is longer.
 	if kind == messageText && len(w.lastMessage) <= failure.MaxNotice {
-		w.lastMessage = append(w.lastMessage, text[:min(len(text), failure.MaxNotice+1)]...)
+		length := min(len(text), failure.MaxNotice+1)
+		w.lastMessage = append(w.lastMessage, text[:length]...)
 	}
 }
 
@@ -58,11 +62,11 @@ func (w *failureWatch) sawRetry(cause *failure.Error) {
 	}
 }
 
-// result returns the failure of a turn that ended as usual, or nil.
+// result is called at the end of a turn. It returns the failure that the signs point to, or nil if there is none.
 func (w *failureWatch) result() error {
 	now := time.Now()
 	if w.failed {
-		return failure.FromReply(0, cmp.Or(w.lastChunk, "the agent reported that its turn failed"), nil, now)
+		return failure.FromText(cmp.Or(w.lastChunk, "the agent reported that its turn failed"), now)
 	}
 	if notice := failure.FromLastMessage(string(w.lastMessage), now); notice != nil {
 		return notice
@@ -70,19 +74,21 @@ func (w *failureWatch) result() error {
 	return nil
 }
 
+// noteRetry tells the person that the agent will repeat a model call, and counts the retry.
 func (r *reader) noteRetry(cause *failure.Error) {
 	r.out.add(Notice("Retrying a model call: " + cause.Message))
 	r.failures.sawRetry(cause)
 }
 
-// readCodexStatus reads what Codex says about its thread. It reports a failed model call as a message, and then ends
-// the turn as usual.
+// readCodexStatus reads the status of Codex's session, which Codex calls a thread. Codex prints a failed model call as
+// a message and then ends the turn as usual, so only this status shows that the turn failed.
 func (r *reader) readCodexStatus(status gjson.Result) {
 	if status.Get("threadStatus.type").Str == "systemError" {
 		r.failures.failed = true
 	}
 	if problem := status.Get("error"); problem.Get("willRetry").Bool() {
-		r.noteRetry(failure.FromReply(0, firstString(problem, "additionalDetails", "message"), nil, time.Now()))
+		text := firstString(problem, "additionalDetails", "message")
+		r.noteRetry(failure.FromText(text, time.Now()))
 	}
 }
 
@@ -94,13 +100,17 @@ func (r *reader) readClaudeRetry(message gjson.Result) {
 	if message.Get("subtype").Str != "api_retry" {
 		return
 	}
-	kind, status := message.Get("error"), message.Get("error_status").Int()
+	kind := message.Get("error")
+	status := message.Get("error_status").Int() // This is the HTTP status, or 0 if no response came.
 	text := "the connection failed"
 	if status != 0 {
 		text = fmt.Sprintf("%s (HTTP %d)", strings.ReplaceAll(kind.Str, "_", " "), status)
 	}
 	now := time.Now()
-	cause := failure.FromReply(int(status), text, []byte(`{"errorKind":`+cmp.Or(kind.Raw, `""`)+`}`), now)
-	cause.SetRetryDelay(time.Duration(message.Get("retry_delay_ms").Int())*time.Millisecond, now)
+	// The kind is put where Claude has it in the data of an error reply, so that both are classified in the same way.
+	data := `{"errorKind":` + cmp.Or(kind.Raw, `""`) + `}`
+	cause := failure.FromReply(int(status), text, []byte(data), now)
+	delay := time.Duration(message.Get("retry_delay_ms").Int()) * time.Millisecond
+	cause.SetRetryDelay(delay, now)
 	r.noteRetry(cause)
 }

@@ -7,20 +7,21 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// meter turns what an agent reports of its spending into increments.
-type meter struct {
-	cost    float64 // cost is the last running total.
-	tokens  Tokens  // tokens is the last running total, if the agent reports one.
-	counted bool    // Tokens have been reported in this turn.
+// usageTotals is what an agent has reported of its spending so far. Agents report running totals, and the handler is
+// given the difference from the last total.
+type usageTotals struct {
+	cost            float64 // cost is the last running total, in dollars.
+	tokens          Tokens  // tokens is the last running total, if the agent reports one.
+	sawTokensInTurn bool    // The agent has reported tokens during the present turn.
 }
 
-// readUsage reads a usage_update.
-func (r *reader) readUsage(u gjson.Result) {
-	if size := u.Get("size").Int(); size > 0 {
-		r.out.add(Context{Used: u.Get("used").Int(), Size: size})
+// readUsage reads ACP's usage_update, which says how full the context window is and what the session has cost.
+func (r *reader) readUsage(update gjson.Result) {
+	if size := update.Get("size").Int(); size > 0 {
+		r.out.add(Context{Used: update.Get("used").Int(), Size: size})
 	}
-	if strings.EqualFold(u.Get("cost.currency").Str, "USD") {
-		r.readCost(u.Get("cost.amount"))
+	if strings.EqualFold(update.Get("cost.currency").Str, "USD") {
+		r.readCost(update.Get("cost.amount"))
 	}
 }
 
@@ -30,28 +31,29 @@ func (r *reader) readCost(amount gjson.Result) {
 	if amount.Type != gjson.Number || total < 0 || math.IsInf(total, 0) {
 		return
 	}
-	spent := total - r.meter.cost
+	var spent float64
 	switch {
-	case spent >= 0:
-	case r.replaying: // Nothing has been spent since the session was loaded.
+	case total >= r.usage.cost:
+		spent = total - r.usage.cost
+	case r.replaying: // The total has fallen while the session is being loaded, so nothing has been spent yet.
 		spent = 0
 	default: // The agent has started counting from zero again.
 		spent = total
 	}
-	r.meter.cost = total
+	r.usage.cost = total
 	r.out.add(Cost{USD: spent, Total: total})
 }
 
-// readTokens reads the tokens of a turn, or of one model call, which Qwen puts on an empty chunk.
+// readTokens reads a usage object. Most agents send one at the end of a turn. Qwen sends one for each model call.
 func (r *reader) readTokens(usage gjson.Result) {
 	if !usage.IsObject() {
 		return
 	}
-	r.meter.counted = true
+	r.usage.sawTokensInTurn = true
 	tokens := tokensOf(usage, r.quirks)
 	if r.quirks.tokensAreTotals {
-		before := r.meter.tokens
-		r.meter.tokens = tokens
+		before := r.usage.tokens
+		r.usage.tokens = tokens
 		tokens = Tokens{
 			Input:  max(tokens.Input-before.Input, 0),
 			Cached: max(tokens.Cached-before.Cached, 0),
@@ -61,19 +63,22 @@ func (r *reader) readTokens(usage gjson.Result) {
 	r.out.add(tokens)
 }
 
-// tokensOf reads a usage object. Agents differ on whether the input includes cached tokens, and on whether the output
-// includes reasoning. The total that they report shows which is the case.
+// tokensOf converts a usage object. Agents differ on whether the input includes cached tokens, and on whether the
+// output includes reasoning. The total that they report shows which is the case.
 func tokensOf(usage gjson.Result, quirks quirks) Tokens {
 	count := func(name string) int64 { return max(usage.Get(name).Int(), 0) }
 	t := Tokens{Input: count("inputTokens"), Cached: count("cachedReadTokens"), Output: count("outputTokens")}
-	total, cacheWrites, reasoning := count("totalTokens"), count("cachedWriteTokens"), count("thoughtTokens")
+	total := count("totalTokens")
+	cacheWrites := count("cachedWriteTokens")
+	reasoning := count("thoughtTokens")
+
 	inputAndOutput := t.Input + t.Output
 	cachedIsInInput := total == inputAndOutput || total == inputAndOutput+reasoning
-	reasoningIsApart := total == inputAndOutput+reasoning || total == inputAndOutput+reasoning+t.Cached+cacheWrites
+	reasoningIsOnlyInTotal := total == inputAndOutput+reasoning || total == inputAndOutput+reasoning+t.Cached+cacheWrites
 	// Gemini leaves its reasoning out of both the output and the total. Another agent must have done the same if its
 	// reasoning is larger than its output.
 	reasoningIsOmitted := total == inputAndOutput && (quirks.omitsReasoning || reasoning > t.Output)
-	if reasoningIsApart || reasoningIsOmitted {
+	if reasoningIsOnlyInTotal || reasoningIsOmitted {
 		t.Output += reasoning
 	}
 	if cachedIsInInput {

@@ -1,7 +1,8 @@
 // Package failure works out why a provider failed, from the error that its agent gave.
 //
-// The error's code and its errorKind decide wherever they can. The wording counts only where those are absent, or
-// where one code has several meanings: HTTP 429 may be a burst limit, a used-up plan or an empty account.
+// The class of a failure is taken from the error's code, and from the field errorKind that Claude adds to its data. The
+// error's wording counts only where those are absent, or where one code has several meanings. For example, HTTP 429 may
+// mean a used-up subscription plan, an empty account, or a burst limit, which is a rate limit that ends within minutes.
 package failure
 
 import (
@@ -13,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// The classes of failure that a caller can do something about, for [errors.Is].
+// These are the classes of failure that a caller can do something about. Test for them with [errors.Is].
 var (
 	// ErrLoggedOut means that a person must log in, or fix their account.
 	ErrLoggedOut = errors.New("the provider is logged out")
@@ -27,7 +28,7 @@ var (
 	ErrBudget = errors.New("the agent has spent its share of the budget")
 )
 
-// JSON-RPC error codes that ACP defines.
+// These are JSON-RPC error codes that ACP defines.
 const (
 	codeAuthRequired  = -32000
 	codeQuotaExceeded = -32003
@@ -52,23 +53,29 @@ func (e *Error) Unwrap() error { return e.Class }
 func FromReply(code int, message string, data []byte, now time.Time) *Error {
 	fields := gjson.ParseBytes(data)
 	e := &Error{Code: code, Message: fullMessage(message, fields)}
-	evidence := e.Message + " " + fields.Raw
+	fullText := e.Message + " " + fields.Raw
 	e.RetryAt = resetInData(fields)
 	if e.RetryAt.IsZero() {
-		e.RetryAt = resetInText(evidence, now)
+		e.RetryAt = resetInText(fullText, now)
 	}
-	e.Class = classify(code, fields.Get("errorKind").Str, evidence)
-	if !e.RetryAt.IsZero() && code != codeQuotaExceeded { // This code means a usage limit, however short the wait.
+	e.Class = classify(code, fields.Get("errorKind").Str, fullText)
+	// The length of the wait may change the class. But codeQuotaExceeded means a usage limit, however short the wait is.
+	if !e.RetryAt.IsZero() && code != codeQuotaExceeded {
 		e.SetRetryDelay(e.RetryAt.Sub(now), now)
 	}
 	return e
 }
 
-// SetRetryDelay records how long the provider asks its clients to wait. The length of the wait tells a burst limit
-// from a used-up plan better than any wording does, so it may change the class.
+// FromText is [FromReply] for an error that has only a message, with no code and no data.
+func FromText(message string, now time.Time) *Error { return FromReply(0, message, nil, now) }
+
+// SetRetryDelay records how long the provider asks its clients to wait. If the failure is a limit of some kind, it also
+// sets the class. A short wait means a burst limit, and a long one means a used-up plan. That is more reliable than the
+// error's wording.
 func (e *Error) SetRetryDelay(delay time.Duration, now time.Time) {
 	e.RetryAt = now.Add(delay)
-	if !errors.Is(e, ErrBusy) && !errors.Is(e, ErrUsageLimit) && !errors.Is(e, ErrOutOfCredit) {
+	isLimit := errors.Is(e, ErrBusy) || errors.Is(e, ErrUsageLimit) || errors.Is(e, ErrOutOfCredit)
+	if !isLimit {
 		return
 	}
 	e.Class = ErrUsageLimit
@@ -80,7 +87,7 @@ func (e *Error) SetRetryDelay(delay time.Duration, now time.Time) {
 // longestBurst is the longest wait that still counts as a burst limit.
 const longestBurst = 2 * time.Minute
 
-// MaxNotice is the length in bytes beyond which an agent's last message cannot be just a notice of its provider's.
+// MaxNotice is the length in bytes of the longest message that [FromLastMessage] takes for a provider's notice.
 const MaxNotice = 600
 
 // FromLastMessage returns the failure that a turn's last message announces, or nil if it announces none. Some agents
@@ -90,7 +97,7 @@ func FromLastMessage(message string, now time.Time) *Error {
 	if len(message) > MaxNotice || !noticeOpening.MatchString(message) {
 		return nil
 	}
-	if e := FromReply(0, message, nil, now); e.Class != nil {
+	if e := FromText(message, now); e.Class != nil {
 		return e
 	}
 	return nil
@@ -99,6 +106,7 @@ func FromLastMessage(message string, now time.Time) *Error {
 // fullMessage adds the error's cause to its message. Several agents say just "Internal error" in the message, and keep
 // the cause in the data.
 func fullMessage(message string, data gjson.Result) string {
+	// The cause is the first string at one of these gjson paths. "@this" is the data itself.
 	for _, path := range []string{"details", "message", "error", "error.message", "@this"} {
 		cause := data.Get(path).Str
 		if cause == "" {
@@ -112,7 +120,8 @@ func fullMessage(message string, data gjson.Result) string {
 	return strings.ToValidUTF8(strings.TrimSpace(message), "\uFFFD")
 }
 
-// classOfKind maps the values of Claude's errorKind. A nil class marks a kind that no wording may override.
+// classOfKind has the class for each value of Claude's errorKind. A kind that maps to nil has no class, whatever the
+// error's wording suggests.
 var classOfKind = map[string]error{
 	"authentication_failed":  ErrLoggedOut,
 	"oauth_org_not_allowed":  ErrLoggedOut,
@@ -145,7 +154,9 @@ func classify(code int, kind, text string) error {
 		return class
 	}
 	switch {
-	case code == codeAuthRequired && !busyWording.MatchString(text), code == http.StatusUnauthorized:
+	case code == http.StatusUnauthorized:
+		return ErrLoggedOut
+	case code == codeAuthRequired && !busyWording.MatchString(text): // This code may also come with a rate limit.
 		return ErrLoggedOut
 	case code == http.StatusPaymentRequired:
 		return ErrOutOfCredit
@@ -153,7 +164,8 @@ func classify(code int, kind, text string) error {
 	if class := classOfWording(text); class != nil {
 		return class
 	}
-	if code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || (code >= 500 && code < 600) {
+	isServerError := code >= 500 && code < 600
+	if code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || isServerError {
 		return ErrBusy
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
+// This file has the patterns that recognise a class of failure from the wording of a provider's error.
+
 // pattern is a regular expression that is compiled when it is first needed. Most processes never see a failure.
 type pattern lazy.Pattern
 
@@ -16,7 +18,8 @@ func anyOf(alternatives ...string) pattern {
 
 func (p pattern) MatchString(text string) bool { return p().MatchString(text) }
 
-// httpStatus matches one of the codes where it is a status, and not just a number.
+// httpStatus returns a regular expression for the given codes, such as `408|429`. To tell a status from any other
+// number, it matches a code only at the start of the text or after a word such as "status".
 func httpStatus(codes string) string {
 	return `(?:^|(?:status|code|error|http)\W{0,4})(?:` + codes + `)\b`
 }
@@ -24,6 +27,7 @@ func httpStatus(codes string) string {
 var (
 	budgetWording = anyOf(`error_max_budget_usd`, `reached maximum budget`)
 
+	// refreshRace matches Claude's error when two of its processes refresh the same log-in at once.
 	refreshRace = anyOf(`another claude code process is refreshing`)
 
 	// Claude's message for a burst limit says that it is not a usage limit. Those words must not be read as one.
@@ -49,6 +53,7 @@ var (
 		`exceeded your current quota`,
 	)
 
+	// quotaWording also means a usage limit. It is tried only after outOfCreditWording, which is more specific.
 	quotaWording = anyOf(`quota.?exceeded`)
 
 	busyWording = anyOf(
@@ -92,7 +97,7 @@ var (
 		`token (has )?(expired|been revoked)`,
 	)
 
-	// noticeOpening matches how the notices begin that agents send as ordinary text.
+	// noticeOpening matches the start of a provider's notice that an agent sends as an ordinary message.
 	noticeOpening = anyOf(
 		`^you(.{1,3}ve| have) (hit|reached|exhausted) your [\w -]{0,30}(limit|cap|quota|capacity)\b`,
 		`^(you.{1,3}re|your org is) out of (extra )?usage`,
@@ -102,8 +107,8 @@ var (
 		`^stream disconnected before completion`,
 		`^we.{1,3}re currently experiencing high demand`,
 		`^selected model is at capacity`,
-		// The notice has only the server's own words. A model's reply that explains such an error continues in a sentence,
-		// and must not match.
+		// A model's reply may start with these words too, when it explains such an error. So the rest of this pattern
+		// accepts only what a real notice has after the status.
 		`^api error: (429|5\d\d)( \{"|( internal server error| overloaded| too many requests)?(\.?$|\. this is| ·))`,
 	)
 )
