@@ -23,7 +23,7 @@ import (
 // file, the binary acts as a scripted agent instead.
 func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || os.Args[1] != "agent" {
-		goleak.VerifyTestMain(m)
+		goleak.VerifyTestMain(m) // This exits.
 	}
 	script, err := scripted.Load(os.Args[2])
 	if err == nil {
@@ -36,8 +36,10 @@ func TestMain(m *testing.M) {
 }
 
 const (
-	reports = "{call: {tool: report_to_parent, args: {summary: Done., success: true}}}"
-	writes  = "- {role: developer, steps: [{write: {path: work, text: x}}, " + reports + "]}"
+	// reportStep is a step of the scripted agent, in which it reports that it has finished.
+	reportStep = "{call: {tool: report_to_parent, args: {summary: Done., success: true}}}"
+	// writeAndReport is a rule with which a developer writes the file "work", and reports.
+	writeAndReport = "- {role: developer, steps: [{write: {path: work, text: x}}, " + reportStep + "]}"
 )
 
 // harness is a repository with its daemon, in this process.
@@ -56,7 +58,7 @@ func newHarness(t *testing.T, settings, rules string) *harness {
 	return h
 }
 
-// newHarnessWithoutDaemon is newHarness without the daemon.
+// newHarnessWithoutDaemon is like newHarness, but leaves it to the test to start the daemon.
 func newHarnessWithoutDaemon(t *testing.T, settings, rules string) *harness {
 	h := &harness{t: t, repo: gittest.New(t), out: gittest.Folder(t)}
 	self, err := os.Executable()
@@ -79,11 +81,15 @@ func newHarnessWithoutDaemon(t *testing.T, settings, rules string) *harness {
 	return h
 }
 
+// serve starts the daemon, and returns once it is ready.
 func (h *harness) serve() {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, served := make(chan error, 1), make(chan error)
 	go func() { served <- Serve(ctx, h.client.Paths, "test", func(err error) { ready <- err }) }()
-	h.stop = sync.OnceFunc(func() { cancel(); h.must(<-served) })
+	h.stop = sync.OnceFunc(func() {
+		cancel()
+		h.must(<-served)
+	})
 	h.t.Cleanup(h.stop)
 	h.must(<-ready)
 }
@@ -95,8 +101,9 @@ func (h *harness) must(err error) {
 	}
 }
 
-// run takes a run to its end. It then adds a commit to the person's branch, so that apply has to run the checks.
-func (h *harness) run() {
+// finishRun starts a run and waits until it is done. It then adds a commit to the person's branch, so that apply has to
+// run the checks.
+func (h *harness) finishRun() {
 	h.t.Helper()
 	_, err := api.Start.Do(h.t.Context(), h.client, api.StartRequest{Goal: "Write a file"})
 	h.must(err)
@@ -104,6 +111,18 @@ func (h *harness) run() {
 	h.repo.Commit("touch mine")
 }
 
+// awaitDone waits for the newest run, which must end as done, and returns its status.
+func (h *harness) awaitDone() core.Status {
+	h.t.Helper()
+	status, err := api.Wait.Do(h.t.Context(), h.client, api.RunRequest{})
+	h.must(err)
+	if status.State != core.Done {
+		h.t.Fatalf("the run is %+v", status)
+	}
+	return status
+}
+
+// until waits until a condition holds for the newest run. The test fails if that takes more than a minute.
 func (h *harness) until(holds func(*core.Run) bool) {
 	h.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
@@ -116,15 +135,17 @@ func (h *harness) until(holds func(*core.Run) bool) {
 	h.t.Fatal("it did not happen")
 }
 
-func (h *harness) has(file string) bool {
+// hasOutFile reports whether a file exists in $OUT.
+func (h *harness) hasOutFile(file string) bool {
 	_, err := os.Stat(h.out.Path + "/" + file)
 	return err == nil
 }
 
 func TestNothingThatSetupStartedOutlivesARunOrAnApply(t *testing.T) {
-	h := newHarness(t, "checks: [test -f README.md]\nworkspace: {setup: 'sleep 600 & echo $! >> $OUT/servers'}", writes)
+	const settings = "checks: [test -f README.md]\nworkspace: {setup: 'sleep 600 & echo $! >> $OUT/servers'}"
+	h := newHarness(t, settings, writeAndReport)
 	const survivors = "for pid in $(cat servers); do ! kill -0 $pid 2>/dev/null || echo $pid; done"
-	h.run()
+	h.finishRun()
 	if h.out.Sh(survivors) != "" {
 		t.Error("a server outlived the run")
 	}
@@ -137,42 +158,42 @@ func TestNothingThatSetupStartedOutlivesARunOrAnApply(t *testing.T) {
 
 func TestTheDaemonDoesNotLeaveInTheMiddleOfAnApply(t *testing.T) {
 	h := newHarness(t, `checks: ['test ! -f mine || { touch $OUT/checking; sleep 600; }']
-workspace: {teardown: 'test ! -f mine || { sleep 0.3; touch $OUT/torn-down; }'}`, writes)
-	h.run()
+workspace: {teardown: 'test ! -f mine || { sleep 0.3; touch $OUT/torn-down; }'}`, writeAndReport)
+	h.finishRun()
 	applied := make(chan error, 1)
 	go func() {
 		_, err := api.Apply.Do(t.Context(), h.client, api.ApplyRequest{})
 		applied <- err
 	}()
-	h.until(func(*core.Run) bool { return h.has("checking") })
+	h.until(func(*core.Run) bool { return h.hasOutFile("checking") })
 	h.stop()
-	if done, err := h.has(
-		"torn-down",
-	), <-applied; !done || !errors.Is(err, api.ErrGone) ||
-		h.repo.Sh("git status --short") != "" {
-		t.Errorf("torn down: %v; apply: %v", done, err)
+	tornDown := h.hasOutFile("torn-down")
+	err := <-applied
+	checkoutIsClean := h.repo.Sh("git status --short") == ""
+	if !tornDown || !errors.Is(err, api.ErrGone) || !checkoutIsClean {
+		t.Errorf("torn down: %v; apply: %v", tornDown, err)
 	}
 }
 
 func TestASummarizerReadsOnlyThePresentConversation(t *testing.T) {
-	const full = "{usage: {used: 90, size: 100}}"
+	// This step reports a context that is full enough to call for a summary.
+	const fullContext = "{usage: {used: 90, size: 100}}"
 	h := newHarness(t, "", `
 - {role: summarizer, contains: second words, steps: [{write: {path: "../tmp/prompt", text: "${prompt}"}},
    {run: {command: 'while read -r line; do echo "$line"; done < ../tmp/prompt > $OUT/prompt'}},
    {call: {tool: report_to_parent, args: {summary: The later summary., success: true}}}]}
 - {role: summarizer, steps: [{call: {tool: report_to_parent, args: {summary: The earlier summary., success: true}}}]}
-- {contains: The later summary., steps: [{write: {path: work, text: x}}, `+reports+`]}
-- {contains: The earlier summary., steps: [{say: second words}, `+full+`]}
-- {steps: [{say: first words}, `+full+`]}`)
-	h.run()
-	if got := h.out.Read(
-		"prompt",
-	); strings.Contains(got, "first words") ||
-		!strings.Contains(got, "The earlier summary.") {
+- {contains: The later summary., steps: [{write: {path: work, text: x}}, `+reportStep+`]}
+- {contains: The earlier summary., steps: [{say: second words}, `+fullContext+`]}
+- {steps: [{say: first words}, `+fullContext+`]}`)
+	h.finishRun()
+	got := h.out.Read("prompt")
+	if strings.Contains(got, "first words") || !strings.Contains(got, "The earlier summary.") {
 		t.Errorf("the second summarizer got:\n%s", got)
 	}
 }
 
+// The agent freezes its own process, so that the take-over is still waiting for it when the run is cancelled.
 func TestAWorkspaceCannotBeTakenOverOnceItsTaskHasEnded(t *testing.T) {
 	h := newHarness(
 		t,
@@ -181,7 +202,7 @@ func TestAWorkspaceCannotBeTakenOverOnceItsTaskHasEnded(t *testing.T) {
 	)
 	_, err := api.Start.Do(t.Context(), h.client, api.StartRequest{Goal: "Write a file"})
 	h.must(err)
-	h.until(func(*core.Run) bool { return h.has("frozen") })
+	h.until(func(*core.Run) bool { return h.hasOutFile("frozen") })
 	var calls sync.WaitGroup
 	var opened api.OpenedWorkspace
 	calls.Go(func() { opened, err = api.TakeOver.Do(t.Context(), h.client, api.TaskRequest{Task: "main"}) })
@@ -205,11 +226,13 @@ func TestResumeLooksForTheProvidersThatTheRunWasMovedTo(t *testing.T) {
 	started, err := api.Start.Do(t.Context(), h.client, api.StartRequest{Goal: "Write a file"})
 	h.must(err)
 	h.until(func(r *core.Run) bool { return len(r.Inbox) > 0 })
-	for _, c := range []core.Command{core.Pause{}, core.Answer{Item: core.ItemID(started.Trace.Short() + "-1"), Option: core.Retry, Agent: "two"}} {
+	halt := core.ItemID(started.Trace.Short() + "-1")
+	moveToTwo := core.Answer{Item: halt, Option: core.Retry, Agent: "two"}
+	for _, c := range []core.Command{core.Pause{}, moveToTwo} {
 		_, err = h.client.Command(t.Context(), "", c)
 		h.must(err)
 	}
-	h.out.Sh("mv bin/broken bin/spare")
+	h.out.Sh("mv bin/broken bin/spare") // The program "other" is a link to it, so both programs are now missing.
 	if _, err := h.client.Command(t.Context(), "", core.Resume{}); !strings.Contains(fmt.Sprint(err), `provider "two"`) {
 		t.Errorf("with neither program: %v", err)
 	}
@@ -219,21 +242,15 @@ func TestResumeLooksForTheProvidersThatTheRunWasMovedTo(t *testing.T) {
 }
 
 func TestMergingAnotherHistoryIntoARunConflictsOnlyInWhatBothChanged(t *testing.T) {
-	h := newHarness(t, "", writes)
-	h.run()
+	h := newHarness(t, "", writeAndReport)
+	h.finishRun()
 	h.repo.Sh("git checkout -q --orphan other")
 	h.repo.Commit("echo amended > README.md; echo mine > work")
-	if _, err := api.Apply.Do(
-		t.Context(),
-		h.client,
-		api.ApplyRequest{},
-	); !strings.Contains(
-		fmt.Sprint(err),
-		"conflict in work,",
-	) {
+	_, err := api.Apply.Do(t.Context(), h.client, api.ApplyRequest{})
+	if !strings.Contains(fmt.Sprint(err), "conflict in work,") {
 		t.Fatalf("apply: %v", err)
 	}
-	_, err := api.Revise.Do(t.Context(), h.client, api.ReviseRequest{Text: "Keep both changes.", Merge: true})
+	_, err = api.Revise.Do(t.Context(), h.client, api.ReviseRequest{Text: "Keep both changes.", Merge: true})
 	h.must(err)
 	h.until(func(r *core.Run) bool {
 		if conflicts := r.Task("merge").Join.Conflicts; !slices.Equal(conflicts, []string{"work"}) {

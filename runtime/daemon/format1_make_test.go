@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -34,9 +33,12 @@ type format1Maker struct {
 	env    []string
 	client *api.Client
 	// answers maps an item's kind and task to the answers to give, in order. The last answer is repeated.
+	// The key is the kind, a space and the task, which may be empty.
 	answers map[string][]string
 }
 
+// makeFormat1 writes the store and the bundle in testdata anew. It takes four runs through as many kinds of event as it
+// can. It runs only with -update-format1.
 func makeFormat1(t *testing.T) {
 	m := newFormat1Maker(t)
 	m.answers = map[string][]string{
@@ -45,23 +47,21 @@ func makeFormat1(t *testing.T) {
 		"plan ":          {"revise --text Again.", "approve"},
 		"question ask":   {"reply --text English"},
 		"permission ask": {"always", "deny --text No."},
-		"halt stubborn": {
-			"accept --text Fine.",
-		},
-		"halt hard":     {"take over"},
-		"halt hopeless": {"retry --agent spare", "skip"},
-		"halt ":         {"accept --text Enough."},
+		"halt stubborn":  {"accept --text Fine."},
+		"halt hard":      {"take over"},
+		"halt hopeless":  {"retry --agent spare", "skip"},
+		"halt ":          {"accept --text Enough."},
 	}
 	m.sh("muster run --detach --budget 0.2 'Greet the reader'")
 	m.sh("muster pause && muster resume")
 	first := m.answerUntilEnd()
-	m.sh(
-		"git checkout -q " + first.Branch + " && echo mine > mine.txt && git add . && git commit -qm Mine && git checkout -q trunk",
-	)
+	m.sh("git checkout -q " + first.Branch)
+	m.sh("echo mine > mine.txt && git add . && git commit -qm Mine && git checkout -q trunk")
 	m.sh("muster revise --detach 'Add a farewell'")
 	last := m.answerUntilEnd()
 	m.sh("muster apply && muster export --format bundle -o ../run.muster")
-	m.sh(fmt.Sprintf("muster fork %s --at %d --detach && muster cancel", first.Trace, (first.Seq+last.Seq)/2))
+	midRevision := (first.Seq + last.Seq) / 2
+	m.sh(fmt.Sprintf("muster fork %s --at %d --detach && muster cancel", first.Trace, midRevision))
 	m.sh("muster run --detach --yes --workflow coordinator 'Coordinate the notes'")
 	m.answerUntilEnd()
 	m.sh("muster run --detach 'Greet the reader again' && muster wait; muster daemon stop")
@@ -69,10 +69,15 @@ func makeFormat1(t *testing.T) {
 	var packed bytes.Buffer
 	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
 	store, err := os.ReadFile(filepath.Join(m.client.Paths.State, storeName))
-	_, failed := packer.Write(store)
-	bundle, missing := os.ReadFile(format1Dir + "/run.muster")
-	m.check(errors.Join(err, failed, missing, packer.Close(), os.MkdirAll(filepath.Dir(format1Bundle), 0o755)))
-	m.check(errors.Join(os.WriteFile(format1Store, packed.Bytes(), 0o644), os.WriteFile(format1Bundle, bundle, 0o644)))
+	m.check(err)
+	_, err = packer.Write(store)
+	m.check(err)
+	m.check(packer.Close())
+	bundle, err := os.ReadFile(format1Dir + "/run.muster")
+	m.check(err)
+	m.check(os.MkdirAll(filepath.Dir(format1Bundle), 0o755))
+	m.check(os.WriteFile(format1Store, packed.Bytes(), 0o644))
+	m.check(os.WriteFile(format1Bundle, bundle, 0o644))
 }
 
 func newFormat1Maker(t *testing.T) *format1Maker {
@@ -89,20 +94,23 @@ func newFormat1Maker(t *testing.T) *format1Maker {
 		"home/.gitconfig": "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = trunk\n",
 	} {
 		path := filepath.Join(format1Dir, name)
-		m.check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))
+		m.check(os.MkdirAll(filepath.Dir(path), 0o755))
+		m.check(os.WriteFile(path, []byte(content), 0o644))
 	}
-	if output, err := exec.Command("go", "build", "-o", format1Dir+"/bin/muster", "../../cmd/muster").
-		CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-o", format1Dir+"/bin/muster", "../../cmd/muster")
+	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	for _, name := range []string{"git", "sh", "touch", "rm"} {
 		path, err := exec.LookPath(name)
-		m.check(errors.Join(err, os.Symlink(path, format1Dir+"/bin/"+name)))
+		m.check(err)
+		m.check(os.Symlink(path, format1Dir+"/bin/"+name))
 	}
 	t.Setenv("XDG_STATE_HOME", format1Dir+"/home/.local/state")
 	repo, err := filepath.EvalSymlinks(format1Dir + "/repo")
-	paths, failed := api.Locate(repo)
-	m.check(errors.Join(err, failed))
+	m.check(err)
+	paths, err := api.Locate(repo)
+	m.check(err)
 	m.client = api.NewClient(paths, "")
 	m.client.Caller = api.Caller{Actor: core.Person("ada"), Env: m.env}
 	m.sh("git init -q && git add . && git commit -qm Start")
@@ -130,8 +138,9 @@ func (m *format1Maker) sh(command string) {
 func (m *format1Maker) answerUntilEnd() core.Status {
 	for range 50 {
 		status, err := api.Wait.Do(m.Context(), m.client, api.RunRequest{})
-		items, failed := api.Inbox.Do(m.Context(), m.client, api.None{})
-		m.check(errors.Join(err, failed))
+		m.check(err)
+		items, err := api.Inbox.Do(m.Context(), m.client, api.None{})
+		m.check(err)
 		if status.State == core.Done {
 			return status
 		} else if len(items) == 0 {
@@ -143,6 +152,7 @@ func (m *format1Maker) answerUntilEnd() core.Status {
 	return core.Status{}
 }
 
+// answer gives the next answer for an item. The answer "take over" means that the person finishes the task by hand.
 func (m *format1Maker) answer(item core.Item) {
 	key := fmt.Sprintf("%s %s", item.Kind, item.Task)
 	answers := m.answers[key]
@@ -151,7 +161,9 @@ func (m *format1Maker) answer(item core.Item) {
 		m.Fatalf("the story has no answer to %s", described)
 	}
 	m.Logf("%s: %s: %s", key, item.Title, answers[0])
-	m.answers[key] = answers[min(1, len(answers)-1):]
+	if len(answers) > 1 {
+		m.answers[key] = answers[1:]
+	}
 	if !strings.HasPrefix(answers[0], "take") {
 		m.sh(fmt.Sprintf("muster answer %s %s", item.ID, answers[0]))
 		return

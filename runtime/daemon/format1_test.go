@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"flag"
 	"io"
 	"os"
@@ -19,7 +18,8 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// Once a release has written format 1, these files stay as they are: every later release must open them.
+// Format 1 is the first version of the stored format. Once a release has written it, these files stay as they are,
+// because every later release must open them.
 const (
 	format1Store  = "testdata/format1/muster.db.gz"
 	format1Bundle = "../export/testdata/format1/run.muster"
@@ -32,7 +32,7 @@ func TestFormat1StoreOpens(t *testing.T) {
 		makeFormat1(t)
 	}
 	d := &daemon{store: openFormat1(t)}
-	stored, err := d.store.Runs(0)
+	stored, err := d.store.Runs(allRuns)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,17 +40,15 @@ func TestFormat1StoreOpens(t *testing.T) {
 	seen := map[core.EventType]bool{}
 	for _, run := range slices.Backward(stored) {
 		r := core.New(core.TraceID(run.Trace))
-		foldFormat1(t, d.store, r, seen)
+		replayFormat1(t, d.store, r, seen)
 		var summary core.Status
-		if err := json.Unmarshal(
-			run.Data,
-			&summary,
-		); err != nil || summary.Trace != r.Trace ||
-			(!run.Open && summary.State != r.State) {
+		err := json.Unmarshal(run.Data, &summary)
+		hasWrongState := !run.Open && summary.State != r.State // The summary of an open run is not kept up to date.
+		if err != nil || summary.Trace != r.Trace || hasWrongState {
 			t.Errorf("the summary of a run that is %s: %v: %s", r.State, err, run.Data)
 		}
 		// The stored snapshot is of another version, so the engine must rebuild the run from its log.
-		err := engine.New(d.store, nil, nil).View(r.Trace, func(loaded *core.Run) error {
+		err = engine.New(d.store, nil, nil).View(r.Trace, func(loaded *core.Run) error {
 			if !reflect.DeepEqual(loaded.Status(), r.Status()) {
 				t.Errorf("the engine gives\n%+v\nand the log\n%+v", loaded.Status(), r.Status())
 			}
@@ -68,12 +66,9 @@ func TestFormat1StoreOpens(t *testing.T) {
 		t.Errorf("the store has only %d kinds of event", len(seen))
 	}
 	var said strings.Builder
-	if err := d.printTranscript(
-		&said,
-		core.TraceID(stored[len(stored)-1].Trace),
-		"planner",
-	); err != nil ||
-		!strings.Contains(said.String(), "Five tasks will do.") {
+	oldest := core.TraceID(stored[len(stored)-1].Trace)
+	err = d.printTranscript(&said, oldest, "planner")
+	if err != nil || !strings.Contains(said.String(), "Five tasks will do.") {
 		t.Errorf("the planner's transcript: %v: %s", err, &said)
 	}
 }
@@ -81,16 +76,13 @@ func TestFormat1StoreOpens(t *testing.T) {
 // unpackStore writes a gzipped store into a state folder, and returns its path.
 func unpackStore(t *testing.T, packedFile, state string) string {
 	packed, err := os.ReadFile(packedFile)
-	unpacker, failed := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil || failed != nil {
-		t.Fatal(err, failed)
-	}
-	path := filepath.Join(state, storeName)
+	check(t, err)
+	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+	check(t, err)
 	data, err := io.ReadAll(unpacker)
-	err = errors.Join(err, os.WriteFile(path, data, 0o600))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
+	path := filepath.Join(state, storeName)
+	check(t, os.WriteFile(path, data, 0o600))
 	return path
 }
 
@@ -103,19 +95,19 @@ func openFormat1(t *testing.T) *storage.Store {
 	return store
 }
 
-// foldFormat1 applies the rest of a run's log. If an event loses a field when it is encoded again, that field was
-// renamed or removed.
-func foldFormat1(t *testing.T, store *storage.Store, r *core.Run, seen map[core.EventType]bool) {
+// replayFormat1 applies the rest of a run's log, and adds the events' types to seen. It also encodes each event again.
+// If the event loses a field then, that field was renamed or removed, and the test fails.
+func replayFormat1(t *testing.T, store *storage.Store, r *core.Run, seen map[core.EventType]bool) {
 	for stored, err := range store.Events(string(r.Trace), uint64(r.Seq)) {
+		check(t, err)
 		var e core.Event
-		if err := errors.Join(err, e.UnmarshalJSON(stored.Data)); err != nil {
-			t.Fatal(err)
-		}
-		var then, now any
+		check(t, e.UnmarshalJSON(stored.Data))
 		again, err := json.Marshal(e)
-		if err := errors.Join(err, r.Apply(e), json.Unmarshal(stored.Data, &then), json.Unmarshal(again, &now)); err != nil {
-			t.Fatal(err)
-		}
+		check(t, err)
+		check(t, r.Apply(e))
+		var then, now any
+		check(t, json.Unmarshal(stored.Data, &then))
+		check(t, json.Unmarshal(again, &now))
 		seen[e.Type] = true
 		if !keepsFields(then, now) {
 			t.Errorf("the event\n%s\nnow reads as\n%s", stored.Data, again)

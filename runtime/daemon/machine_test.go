@@ -15,17 +15,19 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// An executor waits for its reviewer, who rejects the first attempt, so its process must make room and come back.
+// An executor waits for its reviewer, who rejects the first attempt. So the executor's process must end to make room
+// for the reviewer's, and must then start again.
 func TestOneAgentSlotServesAWholeTeam(t *testing.T) {
-	const onlyProcess = `{run: {command: 'for pid in $(cat $OUT/pids); do test $pid = $PPID || ! kill -0 $pid || ` +
+	// This step creates $OUT/overlap if the process of an earlier agent is still alive.
+	const detectOverlap = `{run: {command: 'for pid in $(cat $OUT/pids); do test $pid = $PPID || ! kill -0 $pid || ` +
 		`touch $OUT/overlap; done; echo $PPID >> $OUT/pids'}}`
 	h := newHarness(t, "machine: {agents: 1, checks: 1}\nchecks: ['true']", `
 - role: executor
-  steps: [`+onlyProcess+`, {write: {path: "${task}", text: "${attempt}"}}, `+reports+`]
+  steps: [`+detectOverlap+`, {write: {path: "${task}", text: "${attempt}"}}, `+reportStep+`]
 - role: reviewer
   attempt: 1
   steps: [{call: {tool: submit_review, args: {verdict: reject, summary: No., findings: [{problem: Again.}]}}}]
-- steps: [`+onlyProcess+`, {call: {tool: submit_review, args: {verdict: approve, summary: Yes.}}}]`)
+- steps: [`+detectOverlap+`, {call: {tool: submit_review, args: {verdict: approve, summary: Yes.}}}]`)
 	h.out.Sh("touch pids; ln -s $(command -v cat) bin")
 	plan := &api.File{Name: "plan.yaml", Data: []byte("[{id: a, title: A}, {id: b, title: B}]")}
 	request := api.StartRequest{Goal: "Write files", Plan: plan, Options: core.Options{Workflow: "team", Yes: true}}
@@ -36,7 +38,7 @@ func TestOneAgentSlotServesAWholeTeam(t *testing.T) {
 			t.Errorf("task %s took %d attempts", task.ID, task.Attempts)
 		}
 	}
-	if h.has("overlap") {
+	if h.hasOutFile("overlap") {
 		t.Error("two agents' processes were alive at once")
 	}
 }
@@ -61,7 +63,7 @@ func TestTheManualsNtfyCommandNamesTheRepository(t *testing.T) {
 	if strings.Contains(local, "https://") {
 		t.Fatal("the example names a server that this test does not replace")
 	}
-	h := newHarness(t, local, writes)
+	h := newHarness(t, local, writeAndReport)
 	for _, program := range []string{"jq", "curl"} {
 		path, err := exec.LookPath(program)
 		if err != nil {
@@ -69,7 +71,7 @@ func TestTheManualsNtfyCommandNamesTheRepository(t *testing.T) {
 		}
 		h.must(os.Symlink(path, filepath.Join(h.out.Path, "bin", program)))
 	}
-	h.run()
+	h.finishRun()
 	h.stop()
 	want := message{Topic: "YOUR-SECRET-TOPIC", Title: filepath.Base(h.repo.Path), Message: "The run is done."}
 	if len(received) == 0 {

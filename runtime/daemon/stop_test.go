@@ -14,13 +14,13 @@ func TestStopDoesNotWaitForASlowTeardown(t *testing.T) {
 	usual := stopTimeout
 	stopTimeout = 100 * time.Millisecond
 	defer func() { stopTimeout = usual }()
-	h := newHarnessWithoutDaemon(t, "workspace: {teardown: 'touch $OUT/tearing-down; sleep 3600'}", writes)
+	h := newHarnessWithoutDaemon(t, "workspace: {teardown: 'touch $OUT/tearing-down; sleep 3600'}", writeAndReport)
 	ready, served := make(chan error, 1), make(chan error)
 	go func() { served <- Serve(t.Context(), h.client.Paths, "test", func(err error) { ready <- err }) }()
 	h.must(<-ready)
 	_, err := api.Start.Do(t.Context(), h.client, api.StartRequest{Goal: "Write a file"})
 	h.must(err)
-	h.until(func(*core.Run) bool { return h.has("tearing-down") })
+	h.until(func(*core.Run) bool { return h.hasOutFile("tearing-down") })
 
 	_, _ = api.Stop.Do(t.Context(), h.client, api.None{}) // The daemon may exit before it has replied.
 	if err := <-served; err != nil && !errors.Is(err, context.DeadlineExceeded) {

@@ -22,7 +22,8 @@ func TestTheFirstReleasesStoreAndBundlesOpenWhole(t *testing.T) {
 	store, err := storage.Open(unpackStore(t, "testdata/halted/muster.db.gz", t.TempDir()))
 	check(t, err)
 	defer store.Close()
-	for state, added := range map[core.RunState]string{core.Done: "+only", core.Paused: "+half"} {
+	addedLines := map[core.RunState]string{core.Done: "+only", core.Paused: "+half"} // Each run's diffs have its line.
+	for state, added := range addedLines {
 		bundle, err := export.OpenBundle("testdata/halted/" + string(state) + ".muster")
 		check(t, err)
 		defer bundle.Close()
@@ -35,7 +36,7 @@ func TestTheFirstReleasesStoreAndBundlesOpenWhole(t *testing.T) {
 			check(t, bundled.Apply(e))
 		}
 		stored := core.New(bundled.Trace)
-		foldFormat1(t, store, stored, map[core.EventType]bool{})
+		replayFormat1(t, store, stored, map[core.EventType]bool{})
 		if stored.State != state || !reflect.DeepEqual(bundled.Status(), stored.Status()) {
 			t.Errorf("the bundle gives\n%+v\nand the store\n%+v", bundled.Status(), stored.Status())
 		}
@@ -111,14 +112,4 @@ func TestARunThatTheFirstReleaseHaltedGoesOn(t *testing.T) {
 	if len(runs) != 2 || runs[0].Size.Files != 4 || runs[1].State != core.Done {
 		t.Errorf("the catalog has %+v", runs)
 	}
-}
-
-func (h *harness) awaitDone() core.Status {
-	h.t.Helper()
-	status, err := api.Wait.Do(h.t.Context(), h.client, api.RunRequest{})
-	h.must(err)
-	if status.State != core.Done {
-		h.t.Fatalf("the run is %+v", status)
-	}
-	return status
 }

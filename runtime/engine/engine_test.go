@@ -20,13 +20,15 @@ import (
 	"github.com/muster/muster/storage"
 )
 
+// developer is the id of the agent that startSolo creates.
 const developer = "developer-1"
 
-var solo = core.Input{
+// startSolo starts a run in which one developer works alone.
+var startSolo = core.Input{
 	Command: core.Start{RunStarted: core.RunStarted{Goal: "the goal", Settings: coretest.Settings("solo")}},
 }
 
-// waitingWorker is a worker whose turns last until they are cancelled.
+// waitingWorker is a worker whose turns last until they are cancelled. It sends each turn's environment to envs.
 type waitingWorker struct{ envs chan []string }
 
 func (w waitingWorker) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
@@ -64,7 +66,8 @@ func realStore(t *testing.T) *storage.Store {
 	return store
 }
 
-func boot(t *testing.T, store engine.Store) (*engine.Engine, waitingWorker) {
+// newEngine returns an engine with a waitingWorker. The engine is closed when the test ends.
+func newEngine(t *testing.T, store engine.Store) (*engine.Engine, waitingWorker) {
 	w := waitingWorker{make(chan []string, 8)}
 	e := engine.New(store, w, nil)
 	t.Cleanup(func() { _ = e.Close(context.Background()) }) // The test may have closed it already.
@@ -74,17 +77,14 @@ func boot(t *testing.T, store engine.Store) (*engine.Engine, waitingWorker) {
 func TestFollowerSeesEveryConcurrentCommandOnceAndARestartKeepsThem(t *testing.T) {
 	const writers, each = 40, 30 // That is enough events for a snapshot.
 	store := realStore(t)
-	e, _ := boot(t, store)
-	do(t, e, solo)
+	e, _ := newEngine(t, store)
+	do(t, e, startSolo)
 	var group sync.WaitGroup
 	for w := range writers {
 		group.Go(func() {
 			for n := range each {
-				if _, err := e.Do(
-					trace,
-					core.Input{Command: core.WriteNote{Name: fmt.Sprint(w, "/", n), Text: "text"}},
-					nil,
-				); err != nil {
+				note := core.WriteNote{Name: fmt.Sprint(w, "/", n), Text: "text"}
+				if _, err := e.Do(trace, core.Input{Command: note}, nil); err != nil {
 					t.Error(err)
 				}
 			}
@@ -104,7 +104,7 @@ func TestFollowerSeesEveryConcurrentCommandOnceAndARestartKeepsThem(t *testing.T
 	group.Wait()
 	check(t, e.Close(t.Context()))
 
-	e, _ = boot(t, store)
+	e, _ = newEngine(t, store)
 	check(t, e.Recover(nil))
 	check(t, e.View(trace, func(r *core.Run) error {
 		if len(r.Notes) != writers*each || r.Paused != core.ByStop {
@@ -115,8 +115,9 @@ func TestFollowerSeesEveryConcurrentCommandOnceAndARestartKeepsThem(t *testing.T
 }
 
 func TestAgentsGetTheEnvironmentOfWhoeverSetTheRunGoing(t *testing.T) {
-	e, w := boot(t, realStore(t))
-	do(t, e, solo, "start")
+	e, w := newEngine(t, realStore(t))
+	// Each command's environment is one word, which says what the command was.
+	do(t, e, startSolo, "start")
 	got := <-w.envs
 	do(t, e, core.Input{Command: core.Steer{To: "main", Text: "stop", Now: true}}, "steer")
 	got = append(got, <-w.envs...)
@@ -129,14 +130,14 @@ func TestAgentsGetTheEnvironmentOfWhoeverSetTheRunGoing(t *testing.T) {
 }
 
 func TestARunExistsOnlyOnceItHasStarted(t *testing.T) {
-	e, _ := boot(t, realStore(t))
+	e, _ := newEngine(t, realStore(t))
 	if _, err := e.Do(trace, core.Input{Command: core.Start{}}, nil); err == nil {
 		t.Fatal("a run started with no goal")
 	}
 	if _, err := e.Do(trace, core.Input{Command: core.Pause{}}, nil); !errors.Is(err, storage.ErrNoRun) {
 		t.Fatalf("pausing no run: %v", err)
 	}
-	do(t, e, solo)
+	do(t, e, startSolo)
 	if r, err := e.At(trace, 1); err != nil || r.Goal != "the goal" || len(r.Tasks) > 0 {
 		t.Errorf("after the first event: %+v, %v", r, err)
 	}
@@ -147,8 +148,8 @@ func TestARunExistsOnlyOnceItHasStarted(t *testing.T) {
 
 func TestAskWaitsForTheAnswerOrTheWithdrawal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e, _ := boot(t, handle{disk: &disk{}})
-		do(t, e, solo)
+		e, _ := newEngine(t, diskHandle{disk: &disk{}})
+		do(t, e, startSolo)
 		answers := make(chan string, 1)
 		ask := func(command string) {
 			request := policy.Request{Action: policy.Execute, Command: command, Root: "/w"}
@@ -177,19 +178,16 @@ func TestAskWaitsForTheAnswerOrTheWithdrawal(t *testing.T) {
 func TestAFullDiskRefusesCommandsAndHoldsResults(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := &disk{}
-		e := engine.New(
-			handle{disk: d},
-			waitingWorker{make(chan []string, 8)},
-			func(_ *core.Run, _ []string, events []core.Event) {
-				if events[0].Type == "run.paused" {
-					d.fail(1000)
-				}
-			},
-		)
-		do(t, e, solo)
+		fillDiskAfterPause := func(_ *core.Run, _ []string, events []core.Event) {
+			if events[0].Type == "run.paused" {
+				d.failNextCommits(1000)
+			}
+		}
+		e := engine.New(diskHandle{disk: d}, waitingWorker{make(chan []string, 8)}, fillDiskAfterPause)
+		do(t, e, startSolo)
 		idle := func(_ *core.Run, busy bool) bool { return !busy }
 
-		d.fail(1)
+		d.failNextCommits(1)
 		if _, err := e.Do(trace, core.Input{Command: core.Cancel{}}, nil); !errors.Is(err, errDisk) {
 			t.Fatalf("cancel: %v", err)
 		}
@@ -202,23 +200,21 @@ func TestAFullDiskRefusesCommandsAndHoldsResults(t *testing.T) {
 			t.Fatalf("the end of the turn cannot be stored, and waiting gave %v", err)
 		}
 		fault := e.Fault(trace)
-		d.fail(0)
+		d.failNextCommits(0)
 		time.Sleep(time.Minute)
 		if !strings.Contains(fault, errDisk.Error()) || e.Fault(trace) != "" {
 			t.Errorf("the fault was %q, and is %q", fault, e.Fault(trace))
 		}
-		check(
-			t,
-			e.Until(expired, trace, func(r *core.Run, busy bool) bool { return !busy && r.Agent(developer).Turn == nil }),
-		)
+		turnEnded := func(r *core.Run, busy bool) bool { return !busy && r.Agent(developer).Turn == nil }
+		check(t, e.Until(expired, trace, turnEnded))
 		check(t, e.Close(t.Context()))
 	})
 }
 
 func TestASnapshotOfAnotherVersionIsRebuiltFromTheLog(t *testing.T) {
 	stored := &disk{}
-	e, _ := boot(t, handle{disk: stored})
-	do(t, e, solo)
+	e, _ := newEngine(t, diskHandle{disk: stored})
+	do(t, e, startSolo)
 	do(t, e, core.Input{Command: core.Cancel{}})
 	check(t, e.Until(t.Context(), trace, func(r *core.Run, _ bool) bool { return r.Settled() }))
 	check(t, e.Close(t.Context()))
@@ -226,7 +222,7 @@ func TestASnapshotOfAnotherVersionIsRebuiltFromTheLog(t *testing.T) {
 	// A snapshot whose summary differs from the log's shows which of the two a run was read from.
 	stored.snapshot.Data = bytes.Replace(stored.snapshot.Data, []byte("Cancelled."), []byte("From the snapshot."), 1)
 	summary := func() (summary string) {
-		e, _ := boot(t, handle{disk: stored})
+		e, _ := newEngine(t, diskHandle{disk: stored})
 		check(t, e.View(trace, func(r *core.Run) error {
 			summary = r.Summary
 			return nil

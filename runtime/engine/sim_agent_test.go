@@ -30,22 +30,22 @@ func (s *simAgents) takeTurn(c *call) {
 		s.endTurn(c, core.Finished)
 	case !c.begun:
 		c.begun = true
-		_ = s.as(a, core.AgentStarted{
+		_ = s.commandAs(a, core.AgentStarted{
 			Launch:  c.Process.Launch,
 			Session: cmp.Or(c.Process.Load, c.Process.Key),
 			Dir:     c.Process.Workspace.Owner,
 			Steers:  c.Process.Backend.Provider == "one",
 		})
 		if c.Prompt.ReportActivity && !s.misbehaves(ignoringMail, 1) {
-			_ = s.as(a, core.AgentActive{})
+			_ = s.commandAs(a, core.AgentActive{})
 		}
 	case a.Role == core.Planner && s.misbehaves(misplanning, 0):
-		_ = s.as(a, core.SubmitPlan{Malformed: "no tasks"})
+		_ = s.commandAs(a, core.SubmitPlan{Malformed: "no tasks"})
 	case s.misbehaves(callingTools, 2) || s.misbehaves(ignoringMail, 0):
-		_ = s.as(a, s.anyCall(a))
+		_ = s.commandAs(a, s.anyCall(a))
 	default:
 		if c.Prompt.ReportActivity && s.faultRate == 0 {
-			_ = s.as(a, core.AgentActive{})
+			_ = s.commandAs(a, core.AgentActive{})
 		}
 		s.doWork(c, a)
 		if !s.chance(s.faultRate) {
@@ -54,10 +54,12 @@ func (s *simAgents) takeTurn(c *call) {
 	}
 }
 
-func (s *simAgents) as(a *core.Agent, c core.Command) error {
+// commandAs gives the run a command in an agent's name.
+func (s *simAgents) commandAs(a *core.Agent, c core.Command) error {
 	return s.do(core.Input{Agent: a.ID, Command: c})
 }
 
+// endTurn gives a turn its result. A turn whose prompt was never sent cannot finish or time out.
 func (s *simAgents) endTurn(c *call, outcome core.Outcome) {
 	if !c.begun && (outcome == core.Finished || outcome == core.TimedOut) {
 		outcome = core.Interrupted
@@ -65,10 +67,10 @@ func (s *simAgents) endTurn(c *call, outcome core.Outcome) {
 	end := core.TurnEnded{Turn: c.Prompt.Turn, Outcome: outcome, Unsent: !c.begun, Worked: time.Second}
 	s.giveResetTime(&end)
 	if s.chance(s.faultRate / 2) {
-		end.Context = core.Window{Used: 8, Size: 10}
+		end.Context = core.Window{Used: 8, Size: 10} // This is full enough to call for a summary.
 	}
-	if place := c.Process.Workspace; c.Process.Role.Writes() && c.begun && !s.chance(s.faultRate/4) {
-		end.Snapshot = s.git.snapshot(place, s.open(place))
+	if spec := c.Process.Workspace; c.Process.Role.Writes() && c.begun && !s.chance(s.faultRate/4) {
+		end.Snapshot = s.git.snapshot(spec, s.openWorkspace(spec))
 	}
 	if c.Process.Role.HasTrial() && c.begun && !s.chance(s.faultRate/4) {
 		end.Snapshot = s.trialSnapshot(c)
@@ -91,7 +93,10 @@ func (s *simAgents) giveResetTime(end *core.TurnEnded) {
 func (s *simAgents) doWork(c *call, a *core.Agent) {
 	report := core.Report{Summary: "done", Success: !s.chance(s.faultRate / 3)}
 	switch brief := c.Prompt.Brief; {
-	case brief.MadeClosingCall && !s.chance(s.faultRate), brief.About != nil && !s.chance(s.faultRate):
+	case brief.MadeClosingCall && !s.chance(s.faultRate):
+		// The agent has handed its work in, and has nothing to add.
+	case brief.About != nil && !s.chance(s.faultRate):
+		// The agent only answers a question about an inbox item.
 	case brief.Talking && !s.chance(s.faultRate):
 		s.edit(c.Process.Workspace, s.run.Task(a.Task))
 	case a.Role.Writes():
@@ -99,33 +104,35 @@ func (s *simAgents) doWork(c *call, a *core.Agent) {
 		if brief.Tests != nil && s.chance(s.faultRate) {
 			report.WrongTests = "they ask too much"
 		}
-		_ = s.as(a, report)
+		_ = s.commandAs(a, report)
 	case a.Role == core.Tester:
 		report.Verification = []string{s.testCommand()}
-		_ = s.as(a, report)
+		_ = s.commandAs(a, report)
 	case a.Role == core.Summarizer:
-		_ = s.as(a, report)
+		_ = s.commandAs(a, report)
 	case a.Role != core.Planner:
 		s.review(c, a)
 	case !brief.Delegates || (brief.Reason == core.Assignment && s.chance(0.3)):
-		_ = s.as(a, core.SubmitPlan{Plan: s.plan(s.run)})
+		_ = s.commandAs(a, core.SubmitPlan{Plan: s.plan(s.run)})
 	default:
 		s.coordinate(a, brief.Reason, report)
 	}
 }
 
 // edit changes a workspace. Unless a fault is injected, it stays within the task's scope and undoes earlier faults.
-func (s *simAgents) edit(place core.WorkspaceSpec, t *core.Task) {
-	w, base := s.open(place), s.git.commits[place.Head].files
+func (s *simAgents) edit(spec core.WorkspaceSpec, t *core.Task) {
+	w, base := s.openWorkspace(spec), s.git.commits[spec.Head].files
 	for i, path := range paths {
-		allowed := policy.InScope(t.Scope, path) && i < len(paths)-1
+		isProtected := i == len(paths)-1
+		allowed := policy.InScope(t.Scope, path) && !isProtected
 		switch {
 		case s.chance(s.faultRate / 8):
 			w.files[i] = pick(s.seedState, secret, s.uniqueName("v"))
 		case s.chance(s.faultRate):
+			// The file stays as it is, even if an earlier fault is in it.
 		case allowed && s.chance(0.3):
 			w.files[i] = s.uniqueName("v")
-		case !allowed || w.files[i] == secret || w.files[i] == marked:
+		case !allowed || w.files[i] == secret || w.files[i] == conflictMarker:
 			w.files[i] = base[i]
 		}
 	}
@@ -133,8 +140,12 @@ func (s *simAgents) edit(place core.WorkspaceSpec, t *core.Task) {
 
 func (s *simAgents) review(c *call, a *core.Agent) {
 	review := core.Review{Verdict: core.Approved, Summary: "seen"}
-	if s.misbehaves(rejecting, 1) ||
-		(a.Role == core.Guardian && (s.misbehaves(guarding, 2) || s.misbehaves(guarding, 0))) {
+	objects := s.misbehaves(rejecting, 1)
+	if !objects && a.Role == core.Guardian {
+		// The second call makes this recurring fault more likely than the others.
+		objects = s.misbehaves(guarding, 2) || s.misbehaves(guarding, 0)
+	}
+	if objects {
 		review.Verdict = pick(s.seedState, core.Rejected, core.Rejected, core.Escalated)
 		if s.chance(0.5) {
 			review.Findings = []core.Finding{{Problem: "a fault", Reproduce: s.testCommand()}}
@@ -143,26 +154,33 @@ func (s *simAgents) review(c *call, a *core.Agent) {
 	if t := c.Prompt.Brief.Task; t != nil {
 		review.Criteria = slices.Repeat([]core.Criterion{{Met: true, Evidence: "a:1"}}, len(t.Criteria))
 	}
-	if s.as(a, review) == nil && review.Verdict == core.Approved {
-		s.approved[approval{a.Task, s.git.point(c.Process.Workspace.Head).Tree, a.Name}] = true
+	err := s.commandAs(a, review)
+	if err == nil && review.Verdict == core.Approved {
+		tree := s.git.point(c.Process.Workspace.Head).Tree
+		s.approved[approval{task: a.Task, tree: tree, agent: a.Name}] = true
 	}
 }
 
+// coordinate has a coordinator create tasks, delegate those that can start, cancel those that cannot, and report.
 func (s *simAgents) coordinate(a *core.Agent, reason core.Reason, report core.Report) {
 	if reason == core.Assignment {
 		for range 1 + s.rng.IntN(3) {
-			_ = s.as(a, core.CreateTask(s.spec(s.run.Tasks, pick(s.seedState, "test", s.uniqueName("risky")))))
+			check := pick(s.seedState, "test", s.uniqueName("risky")) // A "risky" command needs a person's permission.
+			_ = s.commandAs(a, core.CreateTask(s.spec(s.run.Tasks, check)))
 		}
+	}
+	abandoned := func(id core.TaskID) bool {
+		stage := s.run.Task(id).Stage
+		return stage.Ended() && stage != core.TaskDone
 	}
 	for _, t := range s.run.Tasks {
-		abandoned := func(id core.TaskID) bool { dep := s.run.Task(id).Stage; return dep.Ended() && dep != core.TaskDone }
 		if t.Stage == core.TaskPending && slices.ContainsFunc(t.DependsOn, abandoned) {
-			_ = s.as(a, core.CancelTask{ID: t.ID})
+			_ = s.commandAs(a, core.CancelTask{ID: t.ID})
 		} else if t.Held && t.Stage == core.TaskPending {
-			_ = s.as(a, core.Delegate{Task: t.ID, Mode: pick(s.seedState, core.Immediate, core.AfterAll)})
+			_ = s.commandAs(a, core.Delegate{Task: t.ID, Mode: pick(s.seedState, core.Immediate, core.AfterAll)})
 		}
 	}
-	_ = s.as(a, report) // The core refuses the report while tasks are open.
+	_ = s.commandAs(a, report) // The core refuses the report while tasks are open.
 }
 
 // steer has an agent take, or refuse, a message in the middle of its turn.
@@ -180,23 +198,24 @@ func (s *simAgents) steer(c *call) {
 // testPath is the file in which simulated testers and reviewers write their tests.
 const testPath = "d"
 
-// testCommand is a command of a tester's or a reviewer's. It names testPath, and it may need a person's permission.
+// testCommand returns a command that a tester or a reviewer hands in. It is either "test", or a new command that names
+// testPath and may need a person's permission.
 func (s *simAgents) testCommand() string {
 	return pick(s.seedState, "test", s.uniqueName("risky")+" "+testPath)
 }
 
-// trialSnapshot is the workspace of a tester or a reviewer, which may have written a test.
+// trialSnapshot commits the workspace of a tester or a reviewer, which may have written a test.
 func (s *simAgents) trialSnapshot(c *call) *core.Snapshot {
-	place := c.Process.Workspace
+	spec := c.Process.Workspace
 	if c.Process.Role == core.Tester {
-		s.require(s.git.commits[place.Head].task != c.Prompt.Brief.TaskID && s.git.onBranch(place.Head),
-			"tester", "%s works on %s, which is not its task's base", c.Process.Agent, place.Head)
+		s.require(s.git.commits[spec.Head].task != c.Prompt.Brief.TaskID && s.git.onBranch(spec.Head),
+			"tester", "%s works on %s, which is not its task's base", c.Process.Agent, spec.Head)
 	}
-	written := &checkout{files: s.git.commits[place.Files].files}
+	written := &checkout{files: s.git.commits[spec.Files].files}
 	if s.chance(0.7) {
 		written.files[slices.Index(paths[:], testPath)] = s.uniqueName("test")
 	}
-	snapshot := s.git.snapshot(place, written)
+	snapshot := s.git.snapshot(spec, written)
 	snapshot.Created = s.git.changed(snapshot.Commit)
 	return snapshot
 }
@@ -243,9 +262,7 @@ func (s *simAgents) anyCall(a *core.Agent) core.Command {
 			core.SubmitPlan{Plan: asking},
 			core.SubmitPlan{Malformed: "no tasks"},
 			core.SubmitPlan{Plan: s.plan(s.run)},
-			core.CreateTask(
-				s.spec(s.run.Tasks, s.uniqueName("risky")),
-			),
+			core.CreateTask(s.spec(s.run.Tasks, s.uniqueName("risky"))),
 			core.CancelTask{ID: s.anyTask()},
 			core.Delegate{Task: s.anyTask()},
 			core.UpdateTask{

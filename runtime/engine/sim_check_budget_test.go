@@ -24,21 +24,21 @@ func (a account) exhausted() bool {
 
 // checkEvent requires that nothing is prompted once a budget is spent, and that the person is not asked before then.
 func (s *budgetChecker) checkEvent(e core.Event) {
-	switch f := e.Data.(type) {
+	switch fact := e.Data.(type) {
 	case core.RunStarted:
-		s.account = account{usdBudget: f.Settings.Limits.BudgetUSD, tokensBudget: f.Settings.Limits.BudgetTokens}
+		s.account = account{usdBudget: fact.Settings.Limits.BudgetUSD, tokensBudget: fact.Settings.Limits.BudgetTokens}
 	case core.AgentSpent:
-		s.account.usd += f.USD
-		s.account.tokens += f.Input + f.Cached + f.Output
+		s.account.usd += fact.USD
+		s.account.tokens += fact.Input + fact.Cached + fact.Output
 	case core.TurnEnded:
-		s.account.tokens += f.Estimate.Input + f.Estimate.Cached + f.Estimate.Output
+		s.account.tokens += fact.Estimate.Input + fact.Estimate.Cached + fact.Estimate.Output
 	case core.ItemAnswered:
-		if f.Option != core.Raise {
+		if fact.Option != core.Raise {
 			return
 		}
-		total, err := strconv.ParseFloat(f.Text, 64)
+		total, err := strconv.ParseFloat(fact.Text, 64)
 		s.must(err)
-		if s.run.Item(f.Item).Dollars {
+		if s.run.Item(fact.Item).Dollars {
 			s.account.usdBudget = total
 		} else {
 			s.account.tokensBudget = int64(total)
@@ -47,8 +47,10 @@ func (s *budgetChecker) checkEvent(e core.Event) {
 		s.require(!s.account.exhausted(), "budget", "%s is prompted with %+v", e.Agent, s.account)
 	case core.ItemOpened:
 		// The core also puts a small price on estimated tokens, which the account leaves out.
-		nearly := s.account
-		nearly.usd += 0.5
-		s.require(f.Kind != core.BudgetItem || nearly.exhausted(), "budget", "more is asked for with %+v", s.account)
+		withMargin := s.account
+		withMargin.usd += 0.5
+		if fact.Kind == core.BudgetItem {
+			s.require(withMargin.exhausted(), "budget", "more is asked for with %+v", s.account)
+		}
 	}
 }

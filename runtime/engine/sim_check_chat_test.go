@@ -13,32 +13,36 @@ type chatChecker struct {
 	unanswered []string
 }
 
+// checkEvent judges an event against the run as it was just before.
 func (s *chatChecker) checkEvent(e core.Event) {
-	talking := core.ChatAgent(s.run) != nil && core.ChatAgent(s.run).ID == e.Agent
-	switch f := e.Data.(type) {
+	chatAgent := core.ChatAgent(s.run)
+	isChatAgent := chatAgent != nil && chatAgent.ID == e.Agent
+	switch fact := e.Data.(type) {
 	case core.ChatMessageSent:
-		s.unanswered = append(s.unanswered, f.Said)
+		s.unanswered = append(s.unanswered, fact.Said)
 	case core.ChatInterrupted:
 		s.forgetMessages(s.run.Agent(e.Agent).Mail.InTurn)
 	case core.MailWithdrawn:
 		s.forgetMessages(s.run.Agent(e.Agent).Mail.Waiting)
 	case core.TurnEnded:
-		if heard := f.Outcome == core.Finished || f.Outcome == core.Interrupted; talking && !f.Unsent &&
-			(heard || f.Outcome == core.TimedOut || f.Outcome == core.OverAllowance) {
+		// After these outcomes, the turn's messages are not sent again.
+		final := []core.Outcome{core.Finished, core.Interrupted, core.TimedOut, core.OverAllowance}
+		if isChatAgent && !fact.Unsent && slices.Contains(final, fact.Outcome) {
 			s.forgetMessages(s.run.Agent(e.Agent).Mail.InTurn)
 		}
 	case core.AgentDue:
-		s.require(!talking || f.Reason != core.Reminder, "chat", "%s is reminded in a conversation", e.Agent)
+		s.require(!isChatAgent || fact.Reason != core.Reminder, "chat", "%s is reminded in a conversation", e.Agent)
 	case core.ChatClosed:
-		s.reached[string(f.Phase)]++
+		s.reached[string(fact.Phase)]++
 		s.unanswered = nil
 	case core.ChatRewound:
 		s.reached["rewound"]++
 	case core.AgentCreated:
-		s.checkContinues(f)
+		s.checkContinues(fact)
 	}
 }
 
+// forgetMessages removes the messages in mail from those that are unanswered.
 func (s *chatChecker) forgetMessages(mail []core.Mail) {
 	for _, m := range mail {
 		if i := slices.Index(s.unanswered, m.Said); i >= 0 {
@@ -62,8 +66,7 @@ func (s *chatChecker) checkContinues(created core.AgentCreated) {
 
 // checkWaiting judges a conversation in which it is the person's turn.
 func (s *chatChecker) checkWaiting() {
-	processes := 0
-	s.worker.with(func() { processes = s.worker.sessions })
+	processes := s.worker.processCount()
 	running := count(s.worker.pending(), func(c *call) bool { return !c.cancelled() })
 	s.require(processes+running == 0, "chat", "a waiting conversation holds a process")
 	s.require(len(s.run.Inbox) == 0, "chat", "a waiting conversation has an inbox item")
@@ -75,6 +78,8 @@ func (s *chatChecker) checkWaiting() {
 		return
 	}
 	s.require(s.git.commits[workspace.Files].parent == workspace.Head, "chat", "the files are on another turn's base")
-	kept := chat.Current > chat.Merged && files == s.git.point(chat.Turns[chat.Current-1].Files).Tree
-	s.require(kept || core.CanGoBack(s.run) != nil, "chat", "going back would lose changes since turn %d", chat.Current)
+	// The workspace has changes. Either the current turn holds them, or the person must not be able to go back.
+	turnHoldsFiles := chat.Current > chat.Merged && files == s.git.point(chat.Turns[chat.Current-1].Files).Tree
+	canGoBack := core.CanGoBack(s.run) == nil
+	s.require(turnHoldsFiles || !canGoBack, "chat", "going back would lose changes since turn %d", chat.Current)
 }

@@ -12,17 +12,18 @@ type progressChecker struct{ *sim }
 // checkEvent judges an event against the run as it was just before.
 func (s *progressChecker) checkEvent(e core.Event) {
 	t := s.run.Task(e.Task)
-	switch f := e.Data.(type) {
+	switch fact := e.Data.(type) {
 	case core.ItemOpened:
-		s.require(f.Title != "" && f.Detail != "" && len(f.Options) > 0, "inbox", "item %s does not explain itself", f.ID)
-		s.checkPersonIsNeeded(core.Item(f))
+		isComplete := fact.Title != "" && fact.Detail != "" && len(fact.Options) > 0
+		s.require(isComplete, "inbox", "item %s does not explain itself", fact.ID)
+		s.checkPersonIsNeeded(core.Item(fact))
 	case core.TaskStarted:
 		s.checkMaySpend()
-		s.checkStart(t, f.Base)
+		s.checkStart(t, fact.Base)
 		s.require(count(s.run.Inbox, isMachineHalt) == 0, "machine", "%s starts on a machine that is halted", t.ID)
 	case core.TurnStarted:
 		s.checkMaySpend()
-		if f.About == "" {
+		if fact.About == "" { // The turn is not one that only answers a question about an inbox item.
 			s.checkProviderServes(s.run.Agent(e.Agent))
 		}
 		working := count(s.run.LiveAgents(), func(a *core.Agent) bool { return a.Task != "" && a.Working() })
@@ -38,16 +39,18 @@ func (s *progressChecker) checkMaySpend() {
 
 func isMachineHalt(item *core.Item) bool { return item.Cause == core.HaltMachine }
 
+// holdsSlot reports whether a task counts against limits.parallel.
 func holdsSlot(t *core.Task) bool {
 	status := t.Status()
 	return status == core.TaskRunning || status == core.TaskChecking || status == core.TaskReviewing
 }
 
+// checkStart requires that a task starts from a commit that has its dependencies, and only while a slot is free.
 func (s *progressChecker) checkStart(t *core.Task, base core.Commit) {
 	for _, id := range t.DependsOn {
 		dep := s.run.Task(id)
-		s.require(dep.Stage == core.TaskDone && (dep.Merged == nil || slices.Contains(s.git.history(base), dep.Merged.To)),
-			"dependencies", "%s starts without %s", t.ID, id)
+		inBase := dep.Merged == nil || slices.Contains(s.git.history(base), dep.Merged.To)
+		s.require(dep.Stage == core.TaskDone && inBase, "dependencies", "%s starts without %s", t.ID, id)
 	}
 	busy := count(s.run.Tasks, holdsSlot)
 	s.require(busy < s.run.Settings.Limits.Parallel, "parallel", "%s starts beside %d others", t.ID, busy)
@@ -71,15 +74,15 @@ func (s *progressChecker) checkPersonIsNeeded(item core.Item) {
 	default:
 		return
 	}
-	hasCause := count(s.log, func(e core.Event) bool {
-		switch f := e.Data.(type) {
+	hasCause := slices.ContainsFunc(s.log, func(e core.Event) bool {
+		switch fact := e.Data.(type) {
 		case core.TurnEnded:
-			return count(causes, func(cause core.Outcome) bool { return cause == f.Outcome }) > 0
+			return slices.Contains(causes, fact.Outcome)
 		case core.MessageResent:
 			return item.Cause == core.HaltCrashed
 		}
 		return false
-	}) > 0
+	})
 	s.require(hasCause, "limits", "a person is asked %q without cause", item.Title)
 }
 
@@ -87,24 +90,21 @@ func (s *progressChecker) checkPersonIsNeeded(item core.Item) {
 func (s *progressChecker) checkState() {
 	r := s.run
 	s.checkNobodyForgotten()
-	moving := count(s.runnable(), func(c *call) bool {
+	moving := slices.ContainsFunc(s.runnable(), func(c *call) bool {
 		return c.Prompt != nil || (c.Job != nil && !c.cancelled())
-	}) > 0
+	})
 	switch {
 	case r.State.Ended():
 		s.require(len(r.Inbox) == 0, "inbox", "an ended run still asks")
 	case r.Paused != "":
-		s.worker.with(func() { moving = s.worker.sessions > 0 })
-		s.require(
-			!moving && count(s.worker.pending(), (*call).cancelled) == len(s.worker.pending()),
-			"pause",
-			"a paused run goes on",
-		)
+		calls := s.worker.pending()
+		allCancelled := count(calls, (*call).cancelled) == len(calls)
+		s.require(s.worker.processCount() == 0 && allCancelled, "pause", "a paused run goes on")
 	case r.State == core.Waiting:
 		s.chat.checkWaiting()
 	case r.State == core.Blocked:
-		taken := count(r.Tasks, func(t *core.Task) bool { return t.TakenOver })
-		s.require(len(r.Inbox)+taken > 0, "stuck", "the run is blocked on nothing that a person can see")
+		takenOver := count(r.Tasks, func(t *core.Task) bool { return t.TakenOver })
+		s.require(len(r.Inbox)+takenOver > 0, "stuck", "the run is blocked on nothing that a person can see")
 		s.require(!moving, "stuck", "the run says blocked and is moving")
 		s.checkSlotsUsed()
 	default:
@@ -120,17 +120,15 @@ func (s *progressChecker) checkNobodyForgotten() {
 	for _, a := range r.LiveAgents() {
 		t := r.Task(a.Task)
 		halts := count(r.Inbox, func(item *core.Item) bool {
-			return (item.Kind == core.HaltItem && item.Agent == a.ID) ||
-				(item.Cause == core.HaltRejected && item.Task == a.Task) ||
-				item.Provider == a.Backend.Provider ||
-				isMachineHalt(item)
+			forAgent := item.Kind == core.HaltItem && item.Agent == a.ID
+			forTask := item.Cause == core.HaltRejected && item.Task == a.Task
+			forProvider := item.Provider == a.Backend.Provider
+			return forAgent || forTask || forProvider || isMachineHalt(item)
 		})
-		s.require(
-			!a.Live() || !a.Halted() || halts > 0 || (t != nil && t.TakenOver),
-			"stuck",
-			"%s is halted, and no halt says so",
-			a.ID,
-		)
+		takenOver := t != nil && t.TakenOver
+		if a.Live() && a.Halted() {
+			s.require(halts > 0 || takenOver, "stuck", "%s is halted, and no halt says so", a.ID)
+		}
 	}
 	for _, m := range r.Messages {
 		a := r.Agent(core.AgentID(m.To))
@@ -144,27 +142,28 @@ func (s *progressChecker) checkNobodyForgotten() {
 // checkSlotsUsed requires that a task which could start has started, whatever other tasks are waiting for.
 func (s *progressChecker) checkSlotsUsed() {
 	r := s.run
-	stopped := count(r.Inbox, func(item *core.Item) bool {
+	parallel := r.Settings.Limits.Parallel
+	stoppedByItem := slices.ContainsFunc(r.Inbox, func(item *core.Item) bool {
 		return item.Kind == core.BudgetItem || item.Provider != "" || isMachineHalt(item)
-	}) > 0
-	crowded := count(
-		r.LiveAgents(),
-		func(a *core.Agent) bool { return a.Role.Writes() && !a.Halted() },
-	) > 2*r.Settings.Limits.Parallel+1
-	if stopped || crowded || waitsForProvider(r) || !r.BaselineSettled ||
-		(r.Round != nil && !r.Settings.Workflow.Delegates) ||
-		r.Settings.Profiles["code"].Serial ||
-		count(r.Tasks, holdsSlot) >= r.Settings.Limits.Parallel {
-		return
+	})
+	writers := count(r.LiveAgents(), func(a *core.Agent) bool { return a.Role.Writes() && !a.Halted() })
+	tooManyWriters := writers > 2*parallel+1
+	isPlanning := r.Round != nil && !r.Settings.Workflow.Delegates
+	slotsAreFull := count(r.Tasks, holdsSlot) >= parallel
+	switch {
+	case stoppedByItem, waitsForProvider(r), !r.BaselineSettled, isPlanning:
+		return // No task may start.
+	case tooManyWriters, slotsAreFull, r.Settings.Profiles["code"].Serial:
+		return // There may be no room for another task.
 	}
+	notDone := func(id core.TaskID) bool { return r.Task(id).Stage != core.TaskDone }
 	for _, t := range r.Tasks {
-		waits := count(t.DependsOn, func(id core.TaskID) bool { return r.Task(id).Stage != core.TaskDone }) > 0
-		s.require(
-			t.Status() != core.TaskPending || t.Held || t.Workspace().Epoch > 0 || waits,
-			"parallel",
-			"%s could start, and a slot is free",
-			t.ID,
-		)
+		if t.Status() != core.TaskPending || t.Held {
+			continue
+		}
+		hasHadWorkspace := t.Workspace().Epoch > 0
+		waitsForDependency := slices.ContainsFunc(t.DependsOn, notDone)
+		s.require(hasHadWorkspace || waitsForDependency, "parallel", "%s could start, and a slot is free", t.ID)
 	}
 }
 
@@ -176,14 +175,11 @@ func (s *progressChecker) checkEnd() {
 	history := s.git.history(s.git.branch)
 	for _, t := range s.run.Tasks {
 		commits := count(history, func(id core.Commit) bool { return s.git.commits[id].task == t.ID })
-		s.require(
-			commits == count([]*core.Task{t}, func(t *core.Task) bool { return t.Merged != nil }),
-			"once",
-			"%s is %s, with %d commits",
-			t.ID,
-			t.Stage,
-			commits,
-		)
+		wantCommits := 0
+		if t.Merged != nil {
+			wantCommits = 1
+		}
+		s.require(commits == wantCommits, "once", "%s is %s, with %d commits", t.ID, t.Stage, commits)
 		s.require(t.Stage.Ended(), "ends", "%s is %s in a settled run", t.ID, t.Stage)
 	}
 	for _, owner := range s.run.KeptWorkspaces() {
@@ -191,6 +187,6 @@ func (s *progressChecker) checkEnd() {
 	}
 	left := len(s.git.workspaces) + len(s.run.Queue) + len(s.run.Messages) + len(s.run.Subscriptions) + len(s.disk.open)
 	idle := false
-	s.worker.with(func() { idle = s.worker.sessions == 0 && !s.worker.needsRelease })
+	s.worker.withLock(func() { idle = s.worker.processes == 0 && !s.worker.needsRelease })
 	s.require(left == 0 && idle, "ends", "a settled run leaves something behind")
 }

@@ -30,13 +30,13 @@ func readEverything(r *core.Run) {
 	_, _, _, _, _ = r.Status(), r.InboxEntries(), r.Stats(), r.CriticalPath(), r.KeptWorkspaces()
 }
 
-// live returns the engine's own state as JSON, and what is derived from it.
-func (s *replayChecker) live() (state string, plans []string) {
+// liveState returns the engine's own state as JSON, and the values that are derived from it.
+func (s *replayChecker) liveState() (state string, derivedValues []string) {
 	s.must(s.engine.View(trace, func(r *core.Run) error {
-		state, plans = marshal(r), derived(r)
+		state, derivedValues = marshal(r), derived(r)
 		return nil
 	}))
-	return state, plans
+	return state, derivedValues
 }
 
 // derived lists what a run computes from its index, which a snapshot does not hold.
@@ -52,26 +52,26 @@ func derived(r *core.Run) (list []string) {
 
 // takeSnapshot restores a run from the live state's JSON, and requires that it matches the live one.
 func (s *replayChecker) takeSnapshot() {
-	state, plans := s.live()
+	state, derivedValues := s.liveState()
 	r := core.New(trace)
 	s.must(json.Unmarshal([]byte(state), r))
 	s.require(
-		slices.Equal(plans, derived(r)),
+		slices.Equal(derivedValues, derived(r)),
 		"fold",
 		"a restored run has %q where the live one has %q",
 		derived(r),
-		plans,
+		derivedValues,
 	)
 	s.require(marshal(s.run) == state, "fold", "the log does not give the live state")
 	s.restored = r
 }
 
-// checkFold requires that the log gives the live state, and that a snapshot with the rest of the log does too.
-func (s *replayChecker) checkFold() {
-	state, _ := s.live()
+// checkReplay requires that the log gives the live state, and that a snapshot with the rest of the log does too.
+func (s *replayChecker) checkReplay() {
+	state, _ := s.liveState()
 	if s.worker.audits {
 		// The other runs share their decoded events, which would hide a change that one of them made to an event.
-		fresh, err := engine.New(handle{disk: s.disk}, nil, nil).At(trace, s.run.Seq)
+		fresh, err := engine.New(diskHandle{disk: s.disk}, nil, nil).At(trace, s.run.Seq)
 		s.must(err)
 		s.require(marshal(fresh) == state, "fold", "a log that is decoded again does not give the live state")
 	}

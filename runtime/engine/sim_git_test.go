@@ -10,7 +10,9 @@ import (
 )
 
 const (
-	marked = "<<<<<<<"
+	// conflictMarker is the content of a file that has an unresolved conflict.
+	conflictMarker = "<<<<<<<"
+	// secret is the content of a file that holds a secret.
 	secret = "secret"
 )
 
@@ -30,6 +32,7 @@ type commit struct {
 	work core.Commit
 }
 
+// checkout is a workspace.
 type checkout struct {
 	epoch int
 	files files
@@ -38,21 +41,24 @@ type checkout struct {
 // repo is a model of git. It has commits, one branch and the tasks' workspaces.
 type repo struct {
 	commits map[core.Commit]commit
-	// kept holds the trees that some commit has.
-	kept       map[files]bool
-	branch     core.Commit
+	// committed holds the trees that some commit has.
+	committed map[files]bool
+	// branch is the commit that the run's branch is at.
+	branch core.Commit
+	// workspaces holds the workspaces by their owners.
 	workspaces map[string]*checkout
 }
 
 func newRepo() *repo {
-	r := &repo{commits: map[core.Commit]commit{}, kept: map[files]bool{}, workspaces: map[string]*checkout{}}
+	r := &repo{commits: map[core.Commit]commit{}, committed: map[files]bool{}, workspaces: map[string]*checkout{}}
 	r.branch = r.commit(commit{}).Commit
 	return r
 }
 
 func (r *repo) commit(c commit) core.Point {
 	id := core.Commit("c" + strconv.Itoa(len(r.commits)))
-	r.commits[id], r.kept[c.files] = c, true
+	r.commits[id] = c
+	r.committed[c.files] = true
 	return r.point(id)
 }
 
@@ -81,12 +87,13 @@ func (r *repo) changed(id core.Commit) (names []string) {
 	return names
 }
 
-func (r *repo) snapshot(place core.WorkspaceSpec, w *checkout) *core.Snapshot {
-	s := &core.Snapshot{Point: r.commit(commit{parent: place.Head, files: w.files})}
+// snapshot commits a workspace's files, and describes the change as a worker would.
+func (r *repo) snapshot(spec core.WorkspaceSpec, w *checkout) *core.Snapshot {
+	s := &core.Snapshot{Point: r.commit(commit{parent: spec.Head, files: w.files})}
 	for _, path := range r.changed(s.Commit) {
 		s.Changes = append(s.Changes, core.Change{Path: path})
 		switch w.files[slices.Index(paths[:], path)] {
-		case marked:
+		case conflictMarker:
 			s.Unresolved = append(s.Unresolved, path)
 		case secret:
 			s.Findings = append(s.Findings, policy.Finding{Rule: policy.Secret, Path: path})
@@ -95,21 +102,25 @@ func (r *repo) snapshot(place core.WorkspaceSpec, w *checkout) *core.Snapshot {
 	return s
 }
 
+// merge makes a three-way merge of an attempt onto another commit, file by file.
 func (r *repo) merge(task core.TaskID, job *core.MergeJob) (at core.Point, conflicts []string) {
 	work, merged := r.commits[job.Work], r.commits[job.Onto].files
 	for i, base := range r.commits[work.parent].files {
 		switch ours := work.files[i]; {
 		case ours == base || ours == merged[i]:
+			// The attempt brings nothing new to this file.
 		case merged[i] == base:
 			merged[i] = ours
 		default:
-			merged[i], conflicts = marked, append(conflicts, paths[i])
+			merged[i] = conflictMarker
+			conflicts = append(conflicts, paths[i])
 		}
 	}
-	return r.commit(commit{job.Onto, merged, task, job.Work}), conflicts
+	return r.commit(commit{parent: job.Onto, files: merged, task: task, work: job.Work}), conflicts
 }
 
-// advance is a compare-and-swap. It returns where the branch is, unless it has reached job.To.
+// advance moves the branch to job.To, if the branch is at job.From. It returns job.To if the branch now contains that
+// commit, and otherwise the commit that the branch is at.
 func (r *repo) advance(job *core.AdvanceJob) core.Point {
 	if r.branch == job.From {
 		r.branch = job.To

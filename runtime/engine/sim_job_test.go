@@ -9,6 +9,7 @@ import (
 // simJobs performs the jobs of a run on the model of git.
 type simJobs struct{ *sim }
 
+// doJob gives a job its result, which may be a failure.
 func (s *simJobs) doJob(c *call) {
 	job, end := c.Job, core.JobEnded{Job: c.Job.ID, Round: c.Job.Round.N}
 	switch {
@@ -29,7 +30,7 @@ func (s *simJobs) doJob(c *call) {
 		end.Point, end.Conflicts = s.git.merge(job.Task, job.Merge)
 	case job.Advance != nil:
 		end.Point = s.git.advance(job.Advance)
-		if s.chance(s.faultRate / 2) {
+		if s.chance(s.faultRate / 2) { // The engine crashes after the branch has moved, and before it hears of that.
 			s.crash()
 			return
 		}
@@ -60,7 +61,7 @@ func (s *simJobs) runChecks(job *core.Job) (results []core.CheckResult) {
 		if job.Check.Purpose == core.OnTrial {
 			passed = !passed // These commands are meant to fail.
 		}
-		if job.Round.Reason == core.ChecksFailed {
+		if job.Round.Reason == core.ChecksFailed { // A check that is run again after a failure rarely passes.
 			passed = s.chance(s.faultRate)
 		}
 		results = append(results, core.CheckResult{Command: command, Passed: passed})
@@ -77,6 +78,7 @@ func (s *simJobs) preparationFails(job *core.Job, command string) bool {
 	return command != "" && (s.chance(s.faultRate/3) || (repeated && s.chance(0.8)))
 }
 
+// collect performs a snapshot job, which commits a workspace's files, frees the workspace, or does both.
 func (s *simJobs) collect(job *core.SnapshotJob) (snapshot *core.Snapshot) {
 	for _, other := range s.worker.pending() {
 		s.require(
@@ -86,7 +88,7 @@ func (s *simJobs) collect(job *core.SnapshotJob) (snapshot *core.Snapshot) {
 			job.Workspace.Owner,
 		)
 	}
-	w := s.open(job.Workspace)
+	w := s.openWorkspace(job.Workspace)
 	if !job.Discard {
 		snapshot = s.git.snapshot(job.Workspace, w)
 	}
@@ -97,13 +99,15 @@ func (s *simJobs) collect(job *core.SnapshotJob) (snapshot *core.Snapshot) {
 	return snapshot
 }
 
+// overlay makes a commit that has the files of job.Onto, with some of them taken from other commits.
 func (s *simJobs) overlay(job *core.OverlayJob) *core.Snapshot {
 	mixed := &checkout{files: s.git.commits[job.Onto].files}
 	for _, layer := range job.Layers {
 		for _, path := range layer.Paths {
 			i := slices.Index(paths[:], path)
-			if unless := layer.Unless; unless == nil ||
-				s.git.commits[unless.From].files[i] == s.git.commits[unless.To].files[i] {
+			span := layer.Unless // A file that changed within this span is not taken.
+			changed := span != nil && s.git.commits[span.From].files[i] != s.git.commits[span.To].files[i]
+			if !changed {
 				mixed.files[i] = s.git.commits[layer.From].files[i]
 			}
 		}

@@ -10,13 +10,15 @@ import (
 // simPerson plays the person who runs muster.
 type simPerson struct{ *sim }
 
+// ada is the name under which the simulated person acts.
 var ada = core.Person("ada")
 
 func (s *simPerson) command(c core.Command) error { return s.do(core.Input{Actor: ada, Command: c}) }
 
 // respond does one thing that the run is waiting for a person to do.
 func (s *simPerson) respond() {
-	taken := slices.IndexFunc(s.run.Tasks, func(t *core.Task) bool { return t.TakenOver })
+	// This is the index of a task that the person has taken over, or -1.
+	takenOver := slices.IndexFunc(s.run.Tasks, func(t *core.Task) bool { return t.TakenOver })
 	switch {
 	case s.run.Paused != "" && (len(s.run.Inbox) == 0 || s.chance(0.7)):
 		_ = s.command(core.Resume{})
@@ -24,13 +26,13 @@ func (s *simPerson) respond() {
 		s.converse()
 	case len(s.run.Inbox) > 0 && s.faultRate > 0 && s.chance(0.1):
 		_ = s.command(core.AskAgent{Item: pick(s.seedState, s.run.Inbox...).ID, Text: "why?"})
-	case len(s.run.Inbox) > 0 && (taken < 0 || s.chance(0.7)):
+	case len(s.run.Inbox) > 0 && (takenOver < 0 || s.chance(0.7)):
 		s.answer(pick(s.seedState, s.run.Inbox...))
-	case taken >= 0:
-		t := s.run.Tasks[taken]
+	case takenOver >= 0:
+		t := s.run.Tasks[takenOver]
 		if t.Executor().Turn == nil {
-			_, place := s.run.Workspace(t)
-			s.agents.edit(place, t)
+			_, spec := s.run.Workspace(t)
+			s.agents.edit(spec, t)
 		}
 		_ = s.command(core.HandBack{Task: t.ID, Submit: s.chance(0.5)})
 	}
@@ -39,34 +41,37 @@ func (s *simPerson) respond() {
 // answer gives any answer while faults are injected. After that it gives the first option, which always lets the run go
 // on.
 func (s *simPerson) answer(item *core.Item) {
-	ans := core.Answer{Item: item.ID, Option: item.Options[0], Text: "because"}
-	if s.run.Seq%5 == 0 {
-		ans.Attachments = []core.Attachment{{ID: string(item.ID), Name: "shot.png"}}
+	answer := core.Answer{Item: item.ID, Option: item.Options[0], Text: "because"}
+	if s.run.Seq%5 == 0 { // About a fifth of the answers have an attachment.
+		answer.Attachments = []core.Attachment{{ID: string(item.ID), Name: "shot.png"}}
 	}
 	if s.faultRate > 0 && s.chance(0.6) {
-		if option := pick(s.seedState, item.Options...); option != core.Abort || s.chance(0.15) {
-			ans.Option = option
+		option := pick(s.seedState, item.Options...)
+		if option != core.Abort || s.chance(0.15) { // An abort ends the run, so it is kept rare.
+			answer.Option = option
 		}
 	}
-	switch ans.Option {
+	switch answer.Option {
 	case core.Always:
-		ans.Text = ""
+		answer.Text = ""
 	case core.Raise:
-		ans.Text = fmt.Sprint(s.run.Usage.Tokens() + s.run.Estimated.Tokens + 300)
+		answer.Text = fmt.Sprint(s.run.Usage.Tokens() + s.run.Estimated.Tokens + 300)
 		if item.Dollars {
-			ans.Text = fmt.Sprint(s.run.Usage.USD + s.run.Estimated.USD + 3)
+			answer.Text = fmt.Sprint(s.run.Usage.USD + s.run.Estimated.USD + 3)
 		}
 	case core.Retry:
-		ans.Agent = pick(s.seedState, "", "", "", "two", "doc")
+		answer.Agent = pick(s.seedState, "", "", "", "two", "doc")
 	case core.Edit:
-		ans.Edit = &core.Amendment{Checks: pick(s.seedState, nil, &[]string{"edited"})}
+		answer.Edit = &core.Amendment{Checks: pick(s.seedState, nil, &[]string{"edited"})}
 		if item.Kind == core.BaselineItem {
-			ans.Edit.Install, ans.Edit.Setup = pick(s.seedState, nil, new("")), pick(s.seedState, nil, new(""))
+			answer.Edit.Install = pick(s.seedState, nil, new(""))
+			answer.Edit.Setup = pick(s.seedState, nil, new(""))
 		} else {
-			ans.Edit.Scope = pick(s.seedState, nil, &[]string{})
+			answer.Edit.Scope = pick(s.seedState, nil, &[]string{})
 		}
 	}
-	if s.command(ans) != nil && ans.Option == core.Approve {
+	err := s.command(answer)
+	if err != nil && answer.Option == core.Approve {
 		_ = s.command(core.Answer{Item: item.ID, Option: core.Rework, Text: "it is out of date"})
 	}
 }
@@ -93,12 +98,14 @@ func (s *simPerson) intervene() {
 	))
 }
 
+// commitByHand adds a commit of the person's own to the run's branch.
 func (s *simPerson) commitByHand() {
 	tip := s.git.commits[s.git.branch].files
 	tip[s.rng.IntN(len(tip))] = s.uniqueName("mine")
 	s.git.branch = s.git.commit(commit{parent: s.git.branch, files: tip}).Commit
 }
 
+// revise asks for a revision of a run that has ended, and reports whether the run accepted it.
 func (s *simPerson) revise() bool {
 	if s.chance(0.3) {
 		s.commitByHand()
@@ -117,7 +124,7 @@ func (s *simPerson) converse() {
 	say := core.Steer{Text: s.uniqueName("please ")}
 	if s.faultRate == 0 {
 		finish := pick[core.Command](s.seedState, core.SubmitChat{}, core.SubmitChat{}, core.PlanChat{})
-		if s.command(finish) != nil {
+		if err := s.command(finish); err != nil {
 			_ = s.command(say)
 		}
 		return

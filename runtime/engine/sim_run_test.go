@@ -61,30 +61,34 @@ func newSim(ss *seedState) *sim {
 type recurringFault int
 
 const (
-	silence recurringFault = iota
-	crashing
-	rejecting
-	guarding
-	misplanning
-	failing
-	callingTools
-	ignoringMail
-	intervening
-	breaking
-	refusing
+	silence      recurringFault = iota // An agent ends its turn without its closing call.
+	crashing                           // A turn ends with one of the failures.
+	rejecting                          // A review does not approve the work.
+	guarding                           // The guardian does not approve the whole change.
+	misplanning                        // The planner submits an invalid plan.
+	failing                            // A check fails.
+	callingTools                       // An agent calls a tool at random.
+	ignoringMail                       // An agent does not acknowledge its messages.
+	intervening                        // The person does something that the run has not asked for.
+	breaking                           // A job fails with an error.
+	refusing                           // A provider is busy, or is at its usage limit.
 	recurringFaultCount
 )
 
-// misbehaves reports whether someone misbehaves now. That happens at a share of the fault rate, and much more often if
-// v is the run's recurring fault.
-func (s *sim) misbehaves(v recurringFault, share float64) bool {
-	return s.chance(s.faultRate*share) || (s.faultRate > 0 && s.recurringFault == v && s.chance(0.55))
+// misbehaves reports whether a fault happens now. Its probability is the fault rate times factor. It is much higher if
+// the fault is the run's recurring one, and with a factor of 0 the fault happens only then.
+func (s *sim) misbehaves(fault recurringFault, factor float64) bool {
+	if s.chance(s.faultRate * factor) {
+		return true
+	}
+	recurs := s.faultRate > 0 && s.recurringFault == fault
+	return recurs && s.chance(0.55)
 }
 
 // stepWithFaults takes one step, in which anything may go wrong.
 func (s *sim) stepWithFaults() {
 	if s.chance(s.faultRate / 10) {
-		s.disk.fail(1)
+		s.disk.failNextCommits(1)
 	}
 	switch {
 	case s.chance(s.faultRate / 20):
@@ -97,27 +101,34 @@ func (s *sim) stepWithFaults() {
 		s.person.interject()
 	case s.misbehaves(intervening, 1) && s.chance(0.4):
 		s.person.intervene()
-	case s.chance(0.08) || !s.work():
+	case s.chance(0.08):
 		s.person.respond()
+	default:
+		if advanced := s.advanceEffect(); !advanced {
+			s.person.respond()
+		}
 	}
 	if s.replay.restored == nil && s.chance(0.03) {
 		s.replay.takeSnapshot()
 	}
 }
 
+// boot starts a new engine and a new worker on the sim's disk.
 func (s *sim) boot() {
-	s.worker = newWorker(s.seed%4 == 0)
-	s.engine = engine.New(handle{s.disk, s.worker.gone}, s.worker, nil)
+	audits := s.seed%4 == 0 // The costly checks are made for a quarter of the seeds.
+	s.worker = newWorker(audits)
+	s.engine = engine.New(diskHandle{s.disk, s.worker.crashed}, s.worker, nil)
 	// After each fault the engine reads its log again. Decoding the same bytes again would show nothing new.
 	s.engine.ReuseDecoded(s.disk.decodedEvents)
 }
 
 // kill ends the engine without letting it store anything more.
 func (s *sim) kill() {
-	close(s.worker.gone)
+	close(s.worker.crashed)
 	_ = s.engine.Close(expired) // Close reports that it cannot pause the run.
 }
 
+// crash kills the engine, and starts a new one that recovers the run.
 func (s *sim) crash() {
 	s.countCrash()
 	s.kill()
@@ -144,11 +155,13 @@ func (s *sim) countCrash() {
 
 // stop closes the engine cleanly, lets its effects end, and then starts a new one.
 func (s *sim) stop() {
-	s.disk.fail(0)
+	s.disk.failNextCommits(0)
 	closing, closed := s.engine, make(chan error, 1)
 	go func() { closed <- closing.Close(context.Background()) }()
-	for s.settle(); len(closed) == 0; {
-		s.require(s.work(), "pause", "Close waits, and nothing is in progress")
+	s.settle()
+	for len(closed) == 0 {
+		advanced := s.advanceEffect()
+		s.require(advanced, "pause", "Close waits, and nothing is in progress")
 		if s.engine != closing {
 			return // The engine has crashed meanwhile.
 		}
@@ -158,7 +171,7 @@ func (s *sim) stop() {
 }
 
 func (s *sim) restart() {
-	s.disk.fail(0)
+	s.disk.failNextCommits(0)
 	s.boot()
 	s.must(s.engine.Recover(nil))
 	s.settle()
@@ -195,8 +208,10 @@ var expired = func() context.Context {
 
 // settle lets the engine do all that it can, including a retry, and then has the checkers judge what it did.
 func (s *sim) settle() {
-	time.Sleep(time.Second)
-	s.checkNoPanic(s.engine.Until(expired, trace, func(*core.Run, bool) bool { return false }))
+	time.Sleep(time.Second) // The clock is fake, and it moves only when every goroutine is blocked.
+	// With a condition that never holds and a context that has ended, Until returns the run's fault if it has one.
+	never := func(*core.Run, bool) bool { return false }
+	s.checkNoPanic(s.engine.Until(expired, trace, never))
 	s.must(s.disk.decodeNew())
 	for _, e := range s.disk.decodedEvents()[s.run.Seq:] {
 		s.log = append(s.log, e)
@@ -213,22 +228,22 @@ func (s *sim) settle() {
 // runnable lists the calls that can go on without a person.
 func (s *sim) runnable() []*call {
 	return slices.DeleteFunc(s.worker.pending(), func(c *call) bool {
-		held := func(item *core.Item) bool { return item.Agent == c.Process.Agent && item.Turn == c.Prompt.Turn }
-		return c.Prompt != nil && !c.cancelled() && slices.ContainsFunc(s.run.Inbox, held)
+		holdsTurn := func(item *core.Item) bool { return item.Agent == c.Process.Agent && item.Turn == c.Prompt.Turn }
+		return c.Prompt != nil && !c.cancelled() && slices.ContainsFunc(s.run.Inbox, holdsTurn)
 	})
 }
 
-// work takes one effect a step further, and reports whether any could be.
-func (s *sim) work() bool {
-	able := s.runnable()
-	if len(able) == 0 {
+// advanceEffect takes one effect a step further. It returns false if no effect can go on.
+func (s *sim) advanceEffect() bool {
+	calls := s.runnable()
+	if len(calls) == 0 {
 		return false
 	}
 	// Once the faults have stopped, a timer runs out only when nothing else can happen.
-	if s.faultRate == 0 && count(able, (*call).isTimer) < len(able) {
-		able = slices.DeleteFunc(able, (*call).isTimer)
+	if s.faultRate == 0 && count(calls, (*call).isTimer) < len(calls) {
+		calls = slices.DeleteFunc(calls, (*call).isTimer)
 	}
-	c := pick(s.seedState, able...)
+	c := pick(s.seedState, calls...)
 	switch {
 	case c.Job != nil:
 		s.jobs.doJob(c)
@@ -243,12 +258,15 @@ func (s *sim) work() bool {
 // finish gives the engine the result of a call.
 func (s *sim) finish(c *call, result core.Command) {
 	s.require(
-		!s.worker.audits || marshal(c.Effect) == c.arrived,
+		!s.worker.audits || marshal(c.Effect) == c.effectAtStart,
 		"sharing",
 		"the effect %s changed under its worker",
 		c.key,
 	)
-	if in := (core.Input{Command: result}); result != nil && (c.Job == nil || result.(core.JobEnded).Error == "") {
+	ended, isJobResult := result.(core.JobEnded)
+	jobFailed := isJobResult && ended.Error != ""
+	if result != nil && !jobFailed {
+		in := core.Input{Command: result}
 		if c.Process != nil {
 			in.Agent = c.Process.Agent
 		}
@@ -265,13 +283,13 @@ func (s *sim) repeat(in core.Input) {
 	s.require(s.run.Seq == before, "once", "a repeated result was acted on")
 }
 
-// open returns a task's workspace. It refills the workspace if the specification has a newer epoch.
-func (s *sim) open(place core.WorkspaceSpec) *checkout {
-	w := s.git.workspaces[place.Owner]
-	if w == nil || w.epoch < place.Epoch {
+// openWorkspace returns a task's workspace. It refills the workspace if the specification has a newer epoch.
+func (s *sim) openWorkspace(spec core.WorkspaceSpec) *checkout {
+	w := s.git.workspaces[spec.Owner]
+	if w == nil || w.epoch < spec.Epoch {
 		s.results.checkKept(w)
-		w = &checkout{place.Epoch, s.git.commits[place.Files].files}
-		s.git.workspaces[place.Owner] = w
+		w = &checkout{spec.Epoch, s.git.commits[spec.Files].files}
+		s.git.workspaces[spec.Owner] = w
 	}
 	return w
 }
@@ -283,6 +301,7 @@ func (s *sim) anyTask() core.TaskID {
 	return pick(s.seedState, s.run.Tasks...).ID
 }
 
+// anyone returns a random recipient for a message, which may not exist.
 func (s *sim) anyone() string {
 	if live := s.run.LiveAgents(); len(live) > 0 && s.chance(0.7) {
 		return string(pick(s.seedState, live...).ID)

@@ -29,6 +29,7 @@ func (ss *seedState) must(err error) {
 	}
 }
 
+// chance returns true with the probability p.
 func (ss *seedState) chance(p float64) bool { return ss.rng.Float64() < p }
 
 func (ss *seedState) uniqueName(stem string) string {
@@ -36,26 +37,35 @@ func (ss *seedState) uniqueName(stem string) string {
 	return fmt.Sprint(stem, ss.names)
 }
 
+// pick returns one of its arguments at random. A value that is listed several times is that much more likely.
 func pick[T any](ss *seedState, from ...T) T { return from[ss.rng.IntN(len(from))] }
 
+// settings returns random settings for a run.
 func (ss *seedState) settings() core.Settings {
-	s := coretest.Settings(pick(ss, append(coretest.Workflows[:3:3], coretest.Workflows...)...))
-	s.Limits.Parallel, s.Limits.MaxRejections, s.Limits.Turns = pick(ss, 1, 2, 4), pick(ss, 1, 2, 3), pick(ss, 6, 30, 30)
-	s.Limits.BudgetUSD, s.Limits.BudgetTokens = pick[float64](ss, 0, 0, 0, 3), pick[int64](ss, 0, 0, 0, 300)
+	// The first three workflows are team, solo and coordinator. They are listed twice, to make them more likely.
+	workflows := slices.Concat(coretest.Workflows[:3], coretest.Workflows)
+	s := coretest.Settings(pick(ss, workflows...))
+	s.Limits.Parallel = pick(ss, 1, 2, 4)
+	s.Limits.MaxRejections = pick(ss, 1, 2, 3)
+	s.Limits.Turns = pick(ss, 6, 30, 30)
+	s.Limits.BudgetUSD = pick[float64](ss, 0, 0, 0, 3)
+	s.Limits.BudgetTokens = pick[int64](ss, 0, 0, 0, 300)
 	s.Checks = pick(ss, nil, []string{"test"}, []string{"test", "lint"})
-	s.Workspace.Install, s.Workspace.Setup = pick(ss, "", "", "install"), pick(ss, "", "", "setup")
+	s.Workspace.Install = pick(ss, "", "", "install")
+	s.Workspace.Setup = pick(ss, "", "", "setup")
 	s.Protected = paths[len(paths)-1:]
 	s.Permissions.Default = pick(ss, policy.Ask, policy.Ask, policy.Ask, policy.Allow, policy.Deny)
 	s.Providers["one"] = core.Provider{Fallback: pick(ss, "", "two")}
 	s.Providers["two"] = core.Provider{Fallback: pick(ss, "", "one")}
 	ss.proofSettings(&s)
 	code := s.Profiles["code"]
-	code.Serial, code.Escalated = ss.chance(0.15), pick(ss, nil, nil, &core.Backend{Provider: "two"})
+	code.Serial = ss.chance(0.15)
+	code.Escalated = pick(ss, nil, nil, &core.Backend{Provider: "two"})
 	s.Profiles["code"] = code
 	return s
 }
 
-// proofSettings turns the proof on for most runs, and gives some of those that have a reviewer a tester too.
+// proofSettings turns the proof on for most runs, and gives a tester to some of the runs that have a planner.
 func (ss *seedState) proofSettings(s *core.Settings) {
 	s.Proof = ss.chance(0.8)
 	if s.Workflow.Planner != "" && ss.chance(0.3) {
@@ -66,11 +76,13 @@ func (ss *seedState) proofSettings(s *core.Settings) {
 // plan returns a valid plan for a run. The plan may replace tasks that were not merged.
 func (ss *seedState) plan(r *core.Run) core.Plan {
 	p := core.Plan{Checks: pick(ss, nil, nil, []string{"test"})}
-	p.Install, p.Setup = pick(ss, "", "", "", "install"), pick(ss, "", "", "", "setup")
+	p.Install = pick(ss, "", "", "", "install")
+	p.Setup = pick(ss, "", "", "", "setup")
 	known := slices.Clone(r.Tasks)
 	for range 1 + ss.rng.IntN(4) {
 		spec := ss.spec(known, pick(ss, "own1", "own2"))
-		p.Tasks, known = append(p.Tasks, spec), append(known, &core.Task{TaskSpec: spec, Stage: core.TaskPending})
+		p.Tasks = append(p.Tasks, spec)
+		known = append(known, &core.Task{TaskSpec: spec, Stage: core.TaskPending})
 	}
 	if len(r.Tasks) > 0 {
 		if old := pick(ss, r.Tasks...); old.Stage == core.TaskPending || old.Stage == core.TaskFailed {
@@ -80,18 +92,14 @@ func (ss *seedState) plan(r *core.Run) core.Plan {
 	return p
 }
 
+// spec returns a random task. It may depend on some of the known tasks, and may have check as its verification command.
 func (ss *seedState) spec(known []*core.Task, check string) core.TaskSpec {
 	spec := core.TaskSpec{
-		ID:       core.TaskID(ss.uniqueName("t")),
-		Title:    "a task",
-		Kind:     pick(ss, "", "", "", core.KindRefactor),
-		Criteria: pick(ss, nil, []string{"it works"}),
-		Scope: pick(
-			ss,
-			nil,
-			paths[:2],
-			paths[1:4],
-		),
+		ID:           core.TaskID(ss.uniqueName("t")),
+		Title:        "a task",
+		Kind:         pick(ss, "", "", "", core.KindRefactor),
+		Criteria:     pick(ss, nil, []string{"it works"}),
+		Scope:        pick(ss, nil, paths[:2], paths[1:4]),
 		Verification: pick(ss, nil, []string{check}),
 		Agent:        pick(ss, "", "", "doc"),
 		Group:        pick(ss, "", "g"),

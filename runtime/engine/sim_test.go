@@ -17,8 +17,14 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// This file starts the simulation. The type sim, in sim_run_test.go, takes one run through its steps. The files
+// sim_check_*_test.go judge those steps, and the other files play the agents, the person, the jobs and git.
+
+// defaultSeeds is how many seeds are simulated without -seeds. They are enough to reach everything in mustReach.
+const defaultSeeds = 300
+
 var (
-	seeds     = flag.Uint64("seeds", 300, "how many seeds to simulate")
+	seeds     = flag.Uint64("seeds", defaultSeeds, "how many seeds to simulate")
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 	keepGoing = flag.Bool("keep-going", false, "go on to the other seeds after one has failed")
 	tail      = flag.Int("tail", 40, "how many of the last events to print after a failure")
@@ -40,18 +46,19 @@ const mustReach = `rejected gave_up silent crashed turns bad_plans provider mach
 // `-seed N -seeds 1` repeats a failure.
 func TestSimulation(t *testing.T) {
 	// The live heap is tiny, so the usual setting would spend a quarter of the time on collecting garbage.
-	defer debug.SetGCPercent(debug.SetGCPercent(1000))
-	goesOn := func() bool { return *keepGoing || !t.Failed() }
-	var taken atomic.Uint64
+	usualGCPercent := debug.SetGCPercent(1000)
+	defer debug.SetGCPercent(usualGCPercent)
+	shouldContinue := func() bool { return *keepGoing || !t.Failed() }
+	var seedsTaken atomic.Uint64
 	counts := make([]coverage, runtime.GOMAXPROCS(0))
 	var group sync.WaitGroup
 	for i := range counts {
 		counts[i] = coverage{}
 		group.Go(func() {
 			// A failure ends the subtest, so another one takes the remaining seeds.
-			for taken.Load() < *seeds && goesOn() {
+			for seedsTaken.Load() < *seeds && shouldContinue() {
 				t.Run("seeds", func(t *testing.T) {
-					for n := taken.Add(1); n <= *seeds && goesOn(); n = taken.Add(1) {
+					for n := seedsTaken.Add(1); n <= *seeds && shouldContinue(); n = seedsTaken.Add(1) {
 						simulateSeed(t, *firstSeed+n-1, counts[i])
 					}
 				})
@@ -68,7 +75,7 @@ func TestSimulation(t *testing.T) {
 	}
 	t.Logf("the seeds reached %v", reached)
 	for want := range strings.FieldsSeq(mustReach) {
-		if *seeds >= 300 && !t.Failed() && reached[want] == 0 {
+		if *seeds >= defaultSeeds && !t.Failed() && reached[want] == 0 {
 			t.Errorf("no seed reached %q", want)
 		}
 	}
@@ -113,7 +120,8 @@ func simulate(t *testing.T, seed uint64, reached coverage) {
 		return
 	}
 	past := core.New(trace)
-	for _, e := range log[:1+ss.rng.IntN(len(log))] {
+	forkAt := 1 + ss.rng.IntN(len(log))
+	for _, e := range log[:forkAt] {
 		ss.must(past.Apply(e))
 	}
 	fork := past.Fork(past.Options, past.Settings)
@@ -133,34 +141,40 @@ func (ss *seedState) play(start core.Start) []core.Event {
 	ss.must(err)
 	s.settle()
 	for range 20 + ss.rng.IntN(300) {
-		if s.run.Settled() && !(s.chance(0.5) && s.person.revise()) {
-			break
+		if s.run.Settled() {
+			reopened := s.chance(0.5) && s.person.revise()
+			if !reopened {
+				break
+			}
 		}
 		s.stepWithFaults()
 	}
 	s.faultRate = 0
-	s.disk.fail(0)
+	s.disk.failNextCommits(0)
 	for steps := 0; !s.run.Settled() || len(s.worker.pending()) > 0; steps++ {
 		s.require(steps < maxStepsWithoutFaults, "ends", "the run does not end though everyone behaves")
-		if !s.work() {
+		if advanced := s.advanceEffect(); !advanced {
 			s.person.respond()
 		}
 	}
 	s.progress.checkEnd()
-	s.replay.checkFold()
+	s.replay.checkReplay()
 	return s.log
 }
 
-func (s *sim) require(ok bool, checker, format string, args ...any) {
+// require fails the test unless ok is true, and prints the run's last events. property is a short name for what was
+// violated.
+func (s *sim) require(ok bool, property, format string, args ...any) {
 	if ok {
 		return
 	}
 	for _, e := range s.log[max(0, len(s.log)-*tail):] {
 		s.t.Logf("%d %s %s %s: %s", e.Seq, e.Type, e.Task, e.Agent, e.Describe())
 	}
-	s.t.Fatalf("seed %d (%s): %s: %s", s.seed, s.run.Settings.Workflow.Name, checker, fmt.Sprintf(format, args...))
+	s.t.Fatalf("seed %d (%s): %s: %s", s.seed, s.run.Settings.Workflow.Name, property, fmt.Sprintf(format, args...))
 }
 
+// count returns how many elements of a list match.
 func count[T any](list []T, match func(T) bool) (n int) {
 	for _, v := range list {
 		if match(v) {

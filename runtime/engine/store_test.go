@@ -11,39 +11,41 @@ import (
 
 var errDisk = errors.New("no space left on device")
 
-// disk is the log of one run, in memory.
+// disk stands in for the store. It holds the log of one run in memory, and can be told to fail.
 type disk struct {
 	mu       sync.Mutex
 	events   []storage.Event
 	decoded  []core.Event
 	snapshot storage.Snapshot
-	open     []storage.Run
+	// open lists the run while its stored summary says that it is open.
+	open []storage.Run
 	// failures is how many of the next commits will fail.
 	failures int
 }
 
-// handle is one engine's connection to a disk. Once gone is closed, the engine can store nothing more.
-type handle struct {
+// diskHandle is one engine's connection to a disk. Once crashed is closed, the engine can store nothing more.
+type diskHandle struct {
 	*disk
-	gone <-chan struct{}
+	crashed <-chan struct{}
 }
 
-func (h handle) lost() bool {
+func (h diskHandle) hasCrashed() bool {
 	select {
-	case <-h.gone:
+	case <-h.crashed:
 		return true
 	default:
 		return false
 	}
 }
 
-func (d *disk) fail(commits int) {
+// failNextCommits makes that many of the next commits fail. With 0, the disk works again.
+func (d *disk) failNextCommits(commits int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.failures = commits
 }
 
-func (d *disk) after(seq uint64) []storage.Event {
+func (d *disk) eventsAfter(seq uint64) []storage.Event {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.events[seq:]
@@ -70,10 +72,10 @@ func (d *disk) decodedEvents() []core.Event {
 	return d.decoded
 }
 
-func (h handle) Commit(batches ...storage.Batch) error {
+func (h diskHandle) Commit(batches ...storage.Batch) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.lost() {
+	if h.hasCrashed() {
 		return storage.ErrClosed
 	}
 	if h.failures > 0 {
@@ -98,9 +100,9 @@ func (h handle) Commit(batches ...storage.Batch) error {
 	return nil
 }
 
-func (h handle) Events(_ string, after uint64) iter.Seq2[storage.Event, error] {
+func (h diskHandle) Events(_ string, after uint64) iter.Seq2[storage.Event, error] {
 	return func(yield func(storage.Event, error) bool) {
-		for _, e := range h.after(after) {
+		for _, e := range h.eventsAfter(after) {
 			if !yield(e, nil) {
 				return
 			}
@@ -108,11 +110,11 @@ func (h handle) Events(_ string, after uint64) iter.Seq2[storage.Event, error] {
 	}
 }
 
-func (h handle) Snapshot(string) (storage.Snapshot, error) {
+func (h diskHandle) Snapshot(string) (storage.Snapshot, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
-	case h.lost():
+	case h.hasCrashed():
 		return storage.Snapshot{}, storage.ErrClosed
 	case len(h.events) == 0:
 		return storage.Snapshot{}, storage.ErrNoRun
@@ -120,7 +122,7 @@ func (h handle) Snapshot(string) (storage.Snapshot, error) {
 	return h.snapshot, nil
 }
 
-func (h handle) OpenRuns() ([]storage.Run, error) {
+func (h diskHandle) OpenRuns() ([]storage.Run, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.open, nil
