@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -18,31 +17,32 @@ const chatRules = `
 
 func TestAConversationOutlastsTheDaemonGoesBackAndIsMerged(t *testing.T) {
 	t.Parallel()
-	r := newHarness(t, "", chatRules)
-	if reply := r.run("muster", "chat", "Write one."); reply != "Wrote one." {
+	h := newHarness(t, "", chatRules)
+	if reply := h.run("muster", "chat", "Write one."); reply != "Wrote one." {
 		t.Errorf("the reply is %q", reply)
 	}
-	run := string(r.status().Trace)
-	r.run("muster", "daemon", "stop")
-	if s := r.status(); s.State != core.Waiting || s.Unread || s.Waiting != 0 {
+	run := string(h.status().Trace)
+	h.run("muster", "daemon", "stop")
+	if s := h.status(); s.State != core.Waiting || s.Unread || s.Waiting != 0 {
 		t.Fatalf("after a restart: %+v", s)
 	}
 	var result chatResult
-	check(t, json.Unmarshal([]byte(r.run("muster", "chat", "--run", run, "--json", "Write two.")), &result))
-	if diff := r.run("muster", "diff"); result.Reply != "Wrote two.\n" || !strings.Contains(diff, "+two") {
+	h.runJSON(&result, "chat", "--run", run, "Write two.")
+	if diff := h.run("muster", "diff"); result.Reply != "Wrote two.\n" || !strings.Contains(diff, "+two") {
 		t.Errorf("the reply is %q, and the diff:\n%s", result.Reply, diff)
 	}
 
-	if tried := r.run("muster", "try", "--", "cat", "note.txt"); tried != "two" {
+	if tried := h.run("muster", "try", "--", "cat", "note.txt"); tried != "two" {
 		t.Errorf("muster try does not have the work so far: %q", tried)
 	}
-	told := r.run("muster", "chat", "--run", run, "--back", "1", "Say what you were told.")
+	told := h.run("muster", "chat", "--run", run, "--back", "1", "Say what you were told.")
 	if !strings.Contains(told, "Wrote one.") || strings.Contains(told, "two") {
 		t.Errorf("after going back, the agent was told:\n%s", told)
 	}
-	r.run("muster", "submit")
-	s := r.status()
-	note, subject := r.run("git", "show", s.Branch+":note.txt"), r.run("git", "log", "-1", "--format=%s", s.Branch)
+	h.run("muster", "submit")
+	s := h.status()
+	note := h.run("git", "show", s.Branch+":note.txt")
+	subject := h.run("git", "log", "-1", "--format=%s", s.Branch)
 	if note != "one" || subject != "Add the note" || s.Goal != "Write one.\n\nSay what you were told." {
 		t.Errorf("the note is %q, the subject %q and the goal %q", note, subject, s.Goal)
 	}
@@ -50,21 +50,18 @@ func TestAConversationOutlastsTheDaemonGoesBackAndIsMerged(t *testing.T) {
 
 func TestAQuestionAboutAPlanIsAnsweredAndAmendsNothing(t *testing.T) {
 	t.Parallel()
-	r := newHarness(
-		t,
-		"",
-		"- {role: planner, contains: Their question, steps: [{say: It is small.}]}\n"+planning(task("a")),
-	)
-	if _, err := r.try("muster", "run", "Write a."); err == nil {
+	const answersQuestion = "- {role: planner, contains: Their question, steps: [{say: It is small.}]}\n"
+	h := newHarness(t, "", answersQuestion+planning(task("a")))
+	if _, err := h.try("muster", "run", "Write a."); err == nil {
 		t.Fatal("the plan did not wait for approval")
 	}
-	item := r.status().Trace.Short() + "-1"
-	if answer := r.run("muster", "ask", item, "Why only one task?"); answer != "It is small." {
+	item := h.status().Trace.Short() + "-1"
+	if answer := h.run("muster", "ask", item, "Why only one task?"); answer != "It is small." {
 		t.Errorf("the answer is %q", answer)
 	}
-	r.run("muster", "answer", item, "approve")
-	r.run("muster", "wait")
-	if others := r.run("muster", "transcript", "--task", "a"); strings.Contains(others, "Why only one") {
+	h.run("muster", "answer", item, "approve")
+	h.run("muster", "wait")
+	if others := h.run("muster", "transcript", "--task", "a"); strings.Contains(others, "Why only one") {
 		t.Errorf("the question reached the task's agents:\n%s", others)
 	}
 }

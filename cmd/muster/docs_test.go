@@ -27,7 +27,7 @@ var update = flag.Bool("update", false, "rewrite docs/commands.md")
 
 const reference = "../../docs/commands.md"
 
-// In preamble, ´ stands for a backtick.
+// preamble is the start of the reference page. A raw string cannot hold a backtick, so ´ stands for one.
 const preamble = `# Commands
 
 <!-- Generated: go test ./cmd/muster -run TestReference -update -->
@@ -54,7 +54,7 @@ With ´--json´, a command prints one value on one line, unless its section says
 marked ´?´ is left out when it is empty. Notices and progress then go to standard error.
 `
 
-// shapes are the values that commands print with --json.
+// shapes holds the types of the values that commands print with --json.
 var shapes = map[string]reflect.Type{
 	"runs":          reflect.TypeFor[[]catalog.Status](),
 	"inbox":         reflect.TypeFor[[]catalog.Item](),
@@ -98,12 +98,12 @@ var statusShape = reflect.TypeFor[core.Status]()
 
 func newRoot() *cobra.Command { return rootCommand(newApp(nil, io.Discard, io.Discard)) }
 
-// listed returns a command and all below it that help lists.
-func listed(cmd *cobra.Command) []*cobra.Command {
+// visibleCommands returns a command and all the commands below it that are not hidden.
+func visibleCommands(cmd *cobra.Command) []*cobra.Command {
 	all := []*cobra.Command{cmd}
 	for _, sub := range cmd.Commands() {
 		if !sub.Hidden {
-			all = append(all, listed(sub)...)
+			all = append(all, visibleCommands(sub)...)
 		}
 	}
 	return all
@@ -113,8 +113,8 @@ func TestReference(t *testing.T) {
 	root := newRoot()
 	page := fmt.Sprintf(strings.ReplaceAll(preamble, "´", "`"), flagTable(root.PersistentFlags()),
 		exitOK, exitFailed, exitUsage, exitNeedsPerson, exitInterrupted)
-	for _, cmd := range listed(root) {
-		page += section(t, cmd)
+	for _, cmd := range visibleCommands(root) {
+		page += commandSection(t, cmd)
 	}
 	if *update {
 		if err := os.WriteFile(reference, []byte(page), 0o644); err != nil {
@@ -126,7 +126,8 @@ func TestReference(t *testing.T) {
 	}
 }
 
-func section(t *testing.T, cmd *cobra.Command) string {
+// commandSection returns the part of the reference page that describes one command.
+func commandSection(t *testing.T, cmd *cobra.Command) string {
 	about := cmd.Long
 	if about == "" {
 		about = cmd.Short + "."
@@ -136,7 +137,8 @@ func section(t *testing.T, cmd *cobra.Command) string {
 	if flags := cmd.LocalNonPersistentFlags(); flags.HasFlags() {
 		text += flagTable(flags) + "\n"
 	}
-	text += "```sh" + strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n") + "\n```\n"
+	unindented := strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n")
+	text += "```sh" + unindented + "\n```\n"
 	if cmd.Flags().Lookup("json") == nil {
 		return text
 	}
@@ -176,17 +178,19 @@ func flagTable(flags *pflag.FlagSet) string {
 func shape(t reflect.Type) string {
 	switch {
 	case t.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		// Such a type, like time.Time, is written as one string.
 	case t.Kind() == reflect.Pointer:
 		return shape(t.Elem())
 	case t.Kind() == reflect.Slice:
 		return "[" + shape(t.Elem()) + "]"
 	case t.Kind() == reflect.Struct:
-		return "{" + strings.Join(fields(t), ", ") + "}"
+		return "{" + strings.Join(jsonFields(t), ", ") + "}"
 	}
 	return ""
 }
 
-func fields(t reflect.Type) (names []string) {
+// jsonFields describes each JSON field of a struct. A field that may be left out is marked with "?".
+func jsonFields(t reflect.Type) (names []string) {
 	for _, field := range reflect.VisibleFields(t) {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name == "" || name == "-" {
@@ -202,7 +206,7 @@ func fields(t reflect.Type) (names []string) {
 }
 
 func TestExamplesParse(t *testing.T) {
-	for _, cmd := range listed(newRoot()) {
+	for _, cmd := range visibleCommands(newRoot()) {
 		file, err := syntax.NewParser().Parse(strings.NewReader(cmd.Example), cmd.CommandPath())
 		if err != nil {
 			t.Fatal(err)
@@ -210,7 +214,10 @@ func TestExamplesParse(t *testing.T) {
 		shown := false
 		syntax.Walk(file, func(node syntax.Node) bool {
 			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() == "muster" {
-				shown = strings.HasPrefix(parse(t, call.Args[1:]), cmd.CommandPath()) || shown
+				path := parseExample(t, call.Args[1:])
+				if strings.HasPrefix(path, cmd.CommandPath()) {
+					shown = true
+				}
 			}
 			return true
 		})
@@ -220,17 +227,18 @@ func TestExamplesParse(t *testing.T) {
 	}
 }
 
-// parse returns the command that words would run, having checked their flags and arguments.
-func parse(t *testing.T, words []*syntax.Word) string {
+// parseExample checks the flags and arguments of an example without running it. It returns the path of the command that
+// the example would run, such as "muster daemon stop".
+func parseExample(t *testing.T, words []*syntax.Word) string {
 	args, err := expand.Fields(&expand.Config{Env: expand.ListEnviron("HOME=/home/ada")}, words...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	root := newRoot()
-	for _, cmd := range listed(root) {
+	for _, cmd := range visibleCommands(root) {
 		cmd.RunE = func(*cobra.Command, []string) error { return nil }
 	}
-	root.SetArgs(append([]string{}, args...))
+	root.SetArgs(append([]string{}, args...)) // If the list were nil, cobra would use os.Args.
 	root.SetErr(io.Discard)
 	cmd, err := root.ExecuteC()
 	if err != nil {

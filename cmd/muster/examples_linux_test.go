@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"maps"
 	"os"
@@ -11,22 +10,23 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/muster/muster/runtime/core"
 )
 
 // exampleSetup is the state that some of the manual's examples need.
 type exampleSetup struct {
 	// matches is a regular expression for the start of an example's arguments.
 	matches string
-	// rules go before the usual ones, and commands are run before the example.
-	rules    string
+	// rules go before the scripted agent's usual rules.
+	rules string
+	// commands are the arguments of the muster commands that are run before the example.
 	commands [][]string
 	// shared says that the examples do not disturb each other, so that they can have one scratch home.
-	shared    bool
+	shared bool
+	// sandboxed leaves the sandbox on. It is off for all other examples.
 	sandboxed bool
 }
 
+// firstTurnRule returns a rule that gives a role these steps in the first turn of its first attempt.
 func firstTurnRule(role, step string) string {
 	return "- {role: " + role + ", attempt: 1, reason: assignment, steps: [" + step + "]}\n"
 }
@@ -85,17 +85,20 @@ var exampleSetups = []exampleSetup{
 // piped demo, which testdata/demo.txtar runs.
 var onlyParsed = regexp.MustCompile(`^providers (add|login|remove|--refresh)|--provider goose|^demo piped$`)
 
-// TestEveryExampleRuns runs the manual's commands, with only their ids and addresses changed. Of two that differ only
-// in naming the run, it takes one. The first run's page is run in order, by a test of its own.
+// TestEveryExampleRuns runs the manual's commands, with only their ids and addresses changed. If two differ only
+// in whether they name the run, it takes one of them. It leaves out docs/first-run.md, which has a test of its own.
 func TestEveryExampleRuns(t *testing.T) {
 	t.Parallel()
-	bySetup, seen, all := map[int][]example{}, map[string]bool{}, pages(t)
+	bySetup := map[int][]example{} // The key is an index into exampleSetups.
+	seen := map[string]bool{}
+	all := pages(t)
+	namedRun := regexp.MustCompile(`( --run)? 3f2a( |$)`) // The manual's examples call their run 3f2a.
 	for _, path := range slices.Sorted(maps.Keys(all)) {
 		for _, e := range examples(t, all[path], "muster") {
 			name := e.name(t)
-			key := regexp.MustCompile(`( --run)? 3f2a( |$)`).ReplaceAllString(name, "$2")
+			key := namedRun.ReplaceAllString(name, "$2")
 			if onlyParsed.MatchString(name) {
-				parse(t, e.words)
+				parseExample(t, e.words)
 			} else if !seen[key] && !strings.HasSuffix(path, "first-run.md") {
 				seen[key] = true
 				i := slices.IndexFunc(exampleSetups, func(s exampleSetup) bool {
@@ -113,15 +116,16 @@ func TestEveryExampleRuns(t *testing.T) {
 		for together := range slices.Chunk(group, size) {
 			t.Run(together[0].name(t), func(t *testing.T) {
 				t.Parallel()
-				r := exampleSetups[i].build(t)
+				h := exampleSetups[i].build(t)
 				for _, e := range together {
-					r.example(t, e.args(t, "HOME="+r.path("home")), e.piped)
+					h.runExample(t, e.args(t, "HOME="+h.path("home")), e.piped)
 				}
 			})
 		}
 	}
 }
 
+// name returns an example's arguments as one string, which ends in " piped" if its output goes to another program.
 func (e example) name(t *testing.T) string {
 	name := strings.Join(e.args(t, "HOME=~"), " ")
 	if e.piped {
@@ -130,6 +134,7 @@ func (e example) name(t *testing.T) string {
 	return name
 }
 
+// build returns a scratch home in the state that the setup describes.
 func (s exampleSetup) build(t *testing.T) harness {
 	// The configuration starts in the providers' section, with a preset that needs no program of its own.
 	config := "  codex: {command: [sh, -c, exit]}\nlimits: {parallel: 1}\npermissions: {default: ask}\nproof: off"
@@ -137,74 +142,81 @@ func (s exampleSetup) build(t *testing.T) harness {
 		config += "\nsandbox: off"
 	}
 	const emptyPlan = "- {role: planner, contains: planning again, steps: [{call: {tool: submit_plan, args: {tasks: []}}}]}\n"
-	r := newHarness(t, config, s.rules+emptyPlan+planning(task("limiter")))
+	h := newHarness(t, config, s.rules+emptyPlan+planning(task("limiter")))
 	for _, program := range []string{"bash", "go", "npm"} {
-		r.must(os.WriteFile(r.path("bin/"+program), []byte("#!/bin/sh\n"), 0o755))
+		h.must(os.WriteFile(h.path("bin/"+program), []byte("#!/bin/sh\n"), 0o755))
 	}
-	r.must(r.write("repo/tasks.yaml", "- {id: logger, title: Move to the new logger}"))
-	r.must(r.write("repo/shot.png", "\x89PNG\r\n\x1a\n"))
+	h.must(h.write("repo/tasks.yaml", "- {id: logger, title: Move to the new logger}"))
+	h.must(h.write("repo/shot.png", "\x89PNG\r\n\x1a\n"))
 	for _, command := range s.commands {
-		_, _ = r.try("muster", r.withRealIDs(command)...) // A run exits 3 where it stops for a person.
+		_, _ = h.try("muster", h.withRealIDs(command)...) // A run exits 3 where it stops for a person.
 	}
-	return r
+	return h
 }
 
 // withRealIDs replaces an example's made-up ids with those of the newest run.
-func (r harness) withRealIDs(args []string) []string {
+func (h harness) withRealIDs(args []string) []string {
 	args = slices.Clone(args)
 	for i, arg := range args {
 		switch {
 		case arg == "3f2a":
-			args[i] = r.status().Trace.Short()
-		case strings.HasPrefix(arg, "3f2a"):
-			var items []core.InboxEntry
-			r.must(json.Unmarshal([]byte(r.run("muster", "inbox", "--json")), &items))
+			args[i] = h.status().Trace.Short()
+		case strings.HasPrefix(arg, "3f2a"): // This is the id of an inbox item.
+			items := h.inbox()
 			if len(items) == 0 {
-				r.tb.Fatalf("%q needs an inbox item, and there is none", args)
+				h.tb.Fatalf("%q needs an inbox item, and there is none", args)
 			}
 			args[i] = string(items[0].ID)
-		case arg == "120":
+		case arg == "120": // This is the event to fork at, and the run here has fewer events.
 			args[i] = "20"
 		}
 	}
 	return args
 }
 
-func (r harness) example(t *testing.T, args []string, piped bool) {
+// runExample runs one example, with any server or file that it needs.
+func (h harness) runExample(t *testing.T, args []string, piped bool) {
 	if args[0] == "pr" || slices.Contains(args, "--issue") {
-		github := r.useGitHub()
-		for range 12 {
+		github := h.useGitHub()
+		for range 12 { // The example names issue 12.
 			github.AddIssue("ada", "Limit requests", "")
 		}
 	}
-	args = r.withRealIDs(args)
+	args = h.withRealIDs(args)
 	switch {
 	case args[0] == "-C":
-		r.must(errors.Join(os.MkdirAll(filepath.Dir(args[1]), 0o755), os.Symlink(r.repo(), args[1])))
-		r.looksAndLeaves(t, args)
+		h.must(errors.Join(os.MkdirAll(filepath.Dir(args[1]), 0o755), os.Symlink(h.repo(), args[1])))
+		h.openAndQuitUI(t, args)
 	case args[0] == "replay":
 		if last := args[len(args)-1]; filepath.Ext(last) != "" {
-			r.run("muster", "export", "--format", "bundle", "-o", last)
+			h.run("muster", "export", "--format", "bundle", "-o", last)
 		}
-		r.looksAndLeaves(t, args)
+		h.openAndQuitUI(t, args)
 	case args[0] == "demo" && !piped:
-		r.looksAndLeaves(t, args)
+		h.openAndQuitUI(t, args)
 	case args[0] == "a2a":
-		r.serveA2A(t, args).stops()
+		h.serveA2A(t, args).interrupt()
 	case args[0] == "worker" || (args[0] == "workers" && !slices.Contains(args, "init")):
-		r.poolExample(t, args)
+		h.poolExample(t, args)
 	default:
-		cmd := r.command(r.path("bin/muster"), args...)
+		cmd := h.command(h.path("bin/muster"), args...)
 		cmd.Stdin = strings.NewReader("cat README.md\n") // This serves as a goal, as advice, and as input for a shell.
 		out, err := cmd.CombinedOutput()
-		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != int(exitNeedsPerson)) {
+		if err != nil && !isExitNeedsPerson(err) {
 			t.Errorf("muster %q: %v\n%s", args, err, out)
 		}
 	}
 }
 
-func (r harness) looksAndLeaves(t *testing.T, args []string) {
-	term := r.open(t, args...)
+// isExitNeedsPerson reports whether a command has failed only because the run needs a person.
+func isExitNeedsPerson(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == int(exitNeedsPerson)
+}
+
+// openAndQuitUI runs a command that opens the UI, and quits once the UI shows.
+func (h harness) openAndQuitUI(t *testing.T, args []string) {
+	term := h.open(t, args...)
 	term.shows("Tasks")
 	term.press("q")
 	term.exits(exitOK)

@@ -23,30 +23,31 @@ type harness struct {
 	tb testing.TB
 }
 
+// newHarness builds a scratch home. config is added to the user's configuration, and rules come before usualRules.
 func newHarness(tb testing.TB, config, rules string) harness {
 	tb.Helper()
-	r := harness{scratchHome{tb.TempDir()}, tb}
-	r.must(r.write("config.yaml", config))
-	r.must(r.write("rules.yaml", rules))
-	r.must(r.build())
+	h := harness{scratchHome{tb.TempDir()}, tb}
+	h.must(h.write("config.yaml", config))
+	h.must(h.write("rules.yaml", rules))
+	h.must(h.build())
 	tb.Cleanup(func() {
-		r.must(r.end())
+		h.must(h.shutDown())
 		// A killed daemon leaves overlays' work folders, which the testing package has no permission to open.
-		r.must(workspace.RemoveFolder(r.dir))
+		h.must(workspace.RemoveFolder(h.dir))
 	})
-	return r
+	return h
 }
 
-func (r harness) must(err error) {
-	r.tb.Helper()
+func (h harness) must(err error) {
+	h.tb.Helper()
 	if err != nil {
-		r.tb.Fatal(err)
+		h.tb.Fatal(err)
 	}
 }
 
 // try runs a program from the scratch home's PATH, and returns its standard output.
-func (r harness) try(program string, args ...string) (string, error) {
-	cmd := r.command(r.path("bin/"+program), args...)
+func (h harness) try(program string, args ...string) (string, error) {
+	cmd := h.command(h.path("bin/"+program), args...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -56,29 +57,48 @@ func (r harness) try(program string, args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), err
 }
 
-func (r harness) run(program string, args ...string) string {
-	r.tb.Helper()
-	out, err := r.try(program, args...)
-	r.must(err)
+// run is like try, but ends the test if the program fails.
+func (h harness) run(program string, args ...string) string {
+	h.tb.Helper()
+	out, err := h.try(program, args...)
+	h.must(err)
 	return out
 }
 
-func (r harness) status() (s core.Status) {
-	r.must(json.Unmarshal([]byte(r.run("muster", "status", "--json")), &s))
+// runJSON runs muster with --json, and decodes its output into result.
+func (h harness) runJSON(result any, args ...string) {
+	h.tb.Helper()
+	out := h.run("muster", append(args, "--json")...)
+	h.must(json.Unmarshal([]byte(out), result))
+}
+
+// inbox returns the open items of every run.
+func (h harness) inbox() (items []core.InboxEntry) {
+	h.tb.Helper()
+	h.runJSON(&items, "inbox")
+	return items
+}
+
+// status returns the status of the newest run.
+func (h harness) status() (s core.Status) {
+	h.runJSON(&s, "status")
 	return s
 }
 
-func (r harness) events() (events []core.Event) {
-	for line := range strings.Lines(r.run("muster", "log", "--json")) {
-		events = append(events, core.Event{})
-		r.must(json.Unmarshal([]byte(line), &events[len(events)-1]))
+// events returns the log of the newest run.
+func (h harness) events() (events []core.Event) {
+	for line := range strings.Lines(h.run("muster", "log", "--json")) {
+		var event core.Event
+		h.must(json.Unmarshal([]byte(line), &event))
+		events = append(events, event)
 	}
 	return events
 }
 
-func (r harness) daemon() int {
+// daemon returns the daemon's process id, or 0 if none is running.
+func (h harness) daemon() int {
 	var daemon api.Daemon
-	r.must(json.Unmarshal([]byte(r.run("muster", "daemon", "status", "--json")), &daemon))
+	h.runJSON(&daemon, "daemon", "status")
 	return daemon.PID
 }
 
@@ -88,6 +108,7 @@ func task(id string, after ...core.TaskID) core.TaskSpec {
 		Criteria: []string{"It exists"}, Verification: []string{"test -f " + id + ".txt"}}
 }
 
+// asJSON returns a plan of these tasks, as the arguments of the tool submit_plan.
 func asJSON(tasks []core.TaskSpec) string {
 	data, _ := json.Marshal(core.Plan{Tasks: tasks}) // A plan can always be marshalled.
 	return string(data)
@@ -99,10 +120,11 @@ func planning(tasks ...core.TaskSpec) string {
 }
 
 // leftoverProcesses lists the processes that have this scratch home's environment.
-func (r harness) leftoverProcesses() (commands []string) {
+func (h harness) leftoverProcesses() (commands []string) {
 	environs, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, path := range environs {
-		if env, _ := os.ReadFile(path); bytes.Contains(env, []byte("WORK="+r.dir+"\x00")) {
+		env, _ := os.ReadFile(path) // The process may have exited, or may be another user's.
+		if bytes.Contains(env, []byte("WORK="+h.dir+"\x00")) {
 			command, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "cmdline"))
 			commands = append(commands, string(command))
 		}
@@ -113,17 +135,22 @@ func (r harness) leftoverProcesses() (commands []string) {
 // cpuTime returns the CPU time of all the threads of a process, without that of its children.
 func cpuTime(pid int) (total time.Duration) {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	const userField, tick = 11, 10 * time.Millisecond
-	for _, field := range strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))[userField : userField+2] {
+	// The fields are counted from the end of the program's name, which is in parentheses and may hold spaces.
+	afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
+	fields := strings.Fields(string(afterName))
+	const userTimeField, systemTimeField = 11, 12
+	const tick = 10 * time.Millisecond
+	for _, field := range fields[userTimeField : systemTimeField+1] {
 		ticks, _ := strconv.Atoi(field)
 		total += time.Duration(ticks) * tick
 	}
 	return total
 }
 
-// megabytes is a process's proportional set size.
+// megabytes returns the memory that a process uses, as its proportional set size.
 func megabytes(pid int) float64 {
 	rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
-	kB, _ := strconv.ParseFloat(string(regexp.MustCompile(`Pss:\s+(\d+)`).FindSubmatch(rollup)[1]), 64)
+	match := regexp.MustCompile(`Pss:\s+(\d+)`).FindSubmatch(rollup)
+	kB, _ := strconv.ParseFloat(string(match[1]), 64)
 	return kB / 1024
 }

@@ -24,17 +24,19 @@ var (
 	killSeed = flag.Uint64("kill-seed", 1, "the seed that chooses the moments of the kills")
 )
 
-// holdScript stops a command at a named point, if the test has asked for that with [killer.holdAt].
+// holdScript makes a command wait at a named point until it is killed, if the test has asked for that with
+// [killer.holdAt]. The point's name is the script's argument.
 const holdScript = `test ! -e "$WORK/hold/$1" || { echo "$1" > "$WORK/hold/reached"; sleep 600; }`
 
 // killer kills a scratch home's daemon, at random moments and at points that the test names.
 type killer struct {
 	harness
-	client  *api.Client
+	client *api.Client
+	// moments chooses the random moments.
 	moments *rand.Rand
 	// holds are the named points at which a kill is still due.
 	holds []string
-	// during counts the kills by what they interrupted.
+	// during counts the kills by what they interrupted. The key "anything" counts them all.
 	during map[string]int
 }
 
@@ -90,7 +92,8 @@ func (k *killer) awaitMoment(limit int) bool {
 	if !reached {
 		k.tb.Fatalf("the run makes no progress:\n%s", k.run("muster", "log"))
 	}
-	<-time.After(time.Duration(k.moments.Int64N(int64(30 * time.Millisecond))))
+	delay := k.moments.Int64N(int64(30 * time.Millisecond))
+	<-time.After(time.Duration(delay))
 	return !stopped()
 }
 
@@ -118,7 +121,8 @@ func (k *killer) kill() core.Status {
 
 func (k *killer) killAndResume() {
 	k.tb.Helper()
-	if k.kill().State == core.Paused {
+	status := k.kill()
+	if status.State == core.Paused {
 		k.during["a run that was in progress"]++
 		_, err := k.client.Command(k.tb.Context(), "", core.Resume{})
 		k.must(err)
@@ -126,9 +130,10 @@ func (k *killer) killAndResume() {
 }
 
 // client returns a client of the repository's daemon, with the scratch home's environment.
-func (r harness) client() *api.Client {
-	client := api.NewClient(api.Checkouts(r.path("home/.local/state/muster"))[0].Paths, "")
-	client.Caller.Env = r.env()
+func (h harness) client() *api.Client {
+	checkouts := api.Checkouts(h.path("home/.local/state/muster"))
+	client := api.NewClient(checkouts[0].Paths, "")
+	client.Caller.Env = h.env()
 	return client
 }
 
@@ -185,12 +190,15 @@ func TestKillAtAnyMoment(t *testing.T) {
 	k.run("sh", "-c", "git add . && git commit -qm Ignore")
 
 	// A run has about 250 events. A few kills are spread over one run, and many come at about twenty to a run.
-	gap := max(20, 300 / *kills)
+	maxEventsBetweenKills := max(20, 300 / *kills)
 	for k.during["anything"] < *kills {
 		k.run("muster", "gc") // This removes the stored install, so that the run must install again.
 		k.holdAt("install", "proof")
 		k.run("muster", "run", "--yes", "--detach", "Write the files.")
-		for (k.during["anything"] < *kills || len(k.holds) > 0) && k.awaitMoment(gap) {
+		for k.during["anything"] < *kills || len(k.holds) > 0 {
+			if stillRunning := k.awaitMoment(maxEventsBetweenKills); !stillRunning {
+				break
+			}
 			k.killAndResume()
 		}
 		k.run("muster", "wait")

@@ -33,21 +33,23 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup: func(e *testscript.Env) error {
-			w := scratchHome{e.WorkDir}
+			home := scratchHome{e.WorkDir}
 			e.Defer(func() {
-				if err := w.end(); err != nil {
+				if err := home.shutDown(); err != nil {
 					e.T().Fatal(err)
 				}
 			})
-			e.Vars, e.Cd = append(e.Vars, w.env()...), w.repo()
+			e.Vars = append(e.Vars, home.env()...)
+			e.Cd = home.repo()
 			e.Setenv("DEMO", demoDir)
-			return w.build()
+			return home.build()
 		},
 		Condition: func(name string) (bool, error) {
 			if name != "fullsandbox" {
 				return false, errors.New("unknown condition")
 			}
-			support, err := sandbox.Probe(false)
+			const unconfined = false
+			support, err := sandbox.Probe(unconfined)
 			return support.Full(), err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -56,10 +58,13 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+// The functions below are the commands that the scripts can use. Each comment starts with the command's usage.
+
 // exits CODE COMMAND... runs a command that must end with that exit code.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	code := 0
-	if exit, ok := errors.AsType[*exec.ExitError](ts.Exec(args[1], args[2:]...)); ok {
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		code = exit.ExitCode()
 	}
 	if strconv.Itoa(code) != args[0] {
@@ -79,7 +84,7 @@ func keep(ts *testscript.TestScript, _ bool, args []string) {
 // item KIND sets $ITEM to the inbox's only item of that kind.
 func item(ts *testscript.TestScript, _ bool, args []string) {
 	var items []core.InboxEntry
-	ask(ts, &items, "inbox")
+	execJSON(ts, &items, "inbox")
 	items = slices.DeleteFunc(items, func(item core.InboxEntry) bool { return string(item.Kind) != args[0] })
 	if len(items) != 1 {
 		ts.Fatalf("the inbox does not hold just one %s", args[0])
@@ -90,9 +95,11 @@ func item(ts *testscript.TestScript, _ bool, args []string) {
 // until REGEXP COMMAND... runs a command again and again until its output matches.
 func until(ts *testscript.TestScript, _ bool, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[0])
-	if !eventually(
-		func() bool { return ts.Exec(args[1], args[2:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) },
-	) {
+	outputMatches := func() bool {
+		err := ts.Exec(args[1], args[2:]...)
+		return err == nil && pattern.MatchString(ts.ReadFile("stdout"))
+	}
+	if !eventually(outputMatches) {
 		ts.Fatalf("the output never matched %s", args[0])
 	}
 }
@@ -100,7 +107,7 @@ func until(ts *testscript.TestScript, _ bool, args []string) {
 // crash kills the script's daemon with SIGKILL.
 func crash(ts *testscript.TestScript, _ bool, _ []string) {
 	var daemon api.Daemon
-	ask(ts, &daemon, "daemon", "status")
+	execJSON(ts, &daemon, "daemon", "status")
 	if daemon.PID <= 0 {
 		ts.Fatalf("no daemon is running")
 	}
@@ -120,10 +127,14 @@ func isJSON(ts *testscript.TestScript, _ bool, _ []string) {
 // fill FILE BYTES makes a file of that many zero bytes, which takes no room.
 func fill(ts *testscript.TestScript, _ bool, args []string) {
 	size, err := strconv.ParseInt(args[1], 10, 64)
-	ts.Check(errors.Join(err, os.WriteFile(ts.MkAbs(args[0]), nil, 0o644), os.Truncate(ts.MkAbs(args[0]), size)))
+	ts.Check(err)
+	path := ts.MkAbs(args[0])
+	ts.Check(os.WriteFile(path, nil, 0o644))
+	ts.Check(os.Truncate(path, size))
 }
 
-func ask[T any](ts *testscript.TestScript, reply *T, args ...string) {
+// execJSON runs muster with --json, and decodes its output into reply.
+func execJSON[T any](ts *testscript.TestScript, reply *T, args ...string) {
 	ts.Check(ts.Exec("muster", append(args, "--json")...))
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), reply))
 }

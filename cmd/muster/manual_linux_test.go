@@ -1,10 +1,7 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -16,6 +13,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// pages returns the text of each page of the manual, and of the README, by its path.
 func pages(t *testing.T) map[string]string {
 	paths, err := filepath.Glob("../../docs/*.md")
 	check(t, err)
@@ -36,6 +34,7 @@ type example struct {
 	piped bool
 }
 
+// examples returns the commands that run the given program in a page's shell blocks.
 func examples(t *testing.T, page, program string) (all []example) {
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		file, err := syntax.NewParser().Parse(strings.NewReader(block[1]), "")
@@ -46,13 +45,14 @@ func examples(t *testing.T, page, program string) (all []example) {
 				piped = pipe.X.Cmd
 			}
 			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() == program {
-				all = append(all, example{call.Args[1:], node == piped})
+				all = append(all, example{words: call.Args[1:], piped: node == piped})
 			}
 		}
 	}
 	return all
 }
 
+// args returns an example's arguments, as a shell with the variables env would expand them.
 func (e example) args(t *testing.T, env ...string) []string {
 	args, err := expand.Fields(&expand.Config{Env: expand.ListEnviron(env...)}, e.words...)
 	check(t, err)
@@ -63,12 +63,14 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	all := pages(t)
 	for path, page := range all {
 		for _, link := range regexp.MustCompile(`\]\(([^:)#]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(page, -1) {
+			file, anchor := link[1], link[2] // Either may be empty.
 			target := path
-			if link[1] != "" {
-				target = filepath.Join(filepath.Dir(path), link[1])
+			if file != "" {
+				target = filepath.Join(filepath.Dir(path), file)
 			}
-			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", `\W+`) + `\W*$`)
-			if _, err := os.Stat(target); err != nil || (link[2] != "" && !heading.MatchString(all[target])) {
+			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(anchor, "-", `\W+`) + `\W*$`)
+			lacksHeading := anchor != "" && !heading.MatchString(all[target])
+			if _, err := os.Stat(target); err != nil || lacksHeading {
 				t.Errorf("%s: %s leads nowhere", path, link[0])
 			}
 		}
@@ -78,32 +80,27 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 // The page's commands are run in order, by a reader who approves any plan that the next command does not deal with.
 func TestTheFirstRunGoesAsWritten(t *testing.T) {
 	t.Parallel()
-	r := newHarness(
-		t,
-		"",
-		"- {role: planner, contains: Retry-After, steps: [{call: {tool: submit_plan, args: "+asJSON(
-			[]core.TaskSpec{task("b")},
-		)+"}}]}",
-	)
+	plan := asJSON([]core.TaskSpec{task("b")})
+	plansRevision := "- {role: planner, contains: Retry-After, steps: [{call: {tool: submit_plan, args: " + plan + "}}]}"
+	h := newHarness(t, "", plansRevision)
 	for _, e := range examples(t, pages(t)["../../docs/first-run.md"], "muster") {
 		var line strings.Builder
 		check(t, syntax.NewPrinter().Print(&line, &syntax.CallExpr{Args: e.words}))
-		var items []core.InboxEntry
-		check(t, json.Unmarshal([]byte(r.run("muster", "inbox", "--json")), &items))
 		command := line.String()
-		for _, item := range items {
+		for _, item := range h.inbox() {
+			// The page's made-up item id is replaced with the real one.
 			command = regexp.MustCompile(`\b[0-9a-f]{8}-\d+`).ReplaceAllString(command, string(item.ID))
 			if name := e.words[0].Lit(); name != "wait" && name != "inbox" && name != "answer" {
-				r.run("muster", "answer", string(item.ID), "approve")
-				r.run("muster", "wait")
+				h.run("muster", "answer", string(item.ID), "approve")
+				h.run("muster", "wait")
 			}
 		}
-		_, err := r.try("sh", "-c", "muster "+command)
-		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != int(exitNeedsPerson) {
+		_, err := h.try("sh", "-c", "muster "+command)
+		if !isExitNeedsPerson(err) {
 			check(t, err)
 		}
 	}
-	if applied := r.run("git", "ls-files"); !strings.Contains(applied, "a.txt\nb.txt") {
+	if applied := h.run("git", "ls-files"); !strings.Contains(applied, "a.txt\nb.txt") {
 		t.Errorf("the checkout has only %q", applied)
 	}
 }

@@ -13,8 +13,10 @@ import (
 	"github.com/muster/muster/runtime/forge/forgetest"
 )
 
+// realGitea is a testForge on a real Gitea server.
 type realGitea struct{ *forgetest.Gitea }
 
+// get fetches a path below the repository in Gitea's API, and picks a value from the JSON with a gjson query.
 func (g realGitea) get(path, query string) gjson.Result {
 	return gjson.GetBytes(g.Call(forgetest.Writer, "GET", g.Path(path), ""), query)
 }
@@ -25,7 +27,11 @@ func (g realGitea) addIssue(title, body string) int {
 }
 
 func (g realGitea) setCI(commit string, passed bool, output string) {
-	for _, state := range []string{"pending", "pending", map[bool]string{true: "success", false: "failure"}[passed]} {
+	finalState := "failure"
+	if passed {
+		finalState = "success"
+	}
+	for _, state := range []string{"pending", "pending", finalState} {
 		g.Call(forgetest.Writer, "POST", g.Path("/statuses/"+commit),
 			`{"context": "test", "state": %q, "description": %q}`, state, output)
 	}
@@ -37,7 +43,7 @@ func (g realGitea) comment(pull int, author, body string) {
 }
 
 func (g realGitea) posted(pull int) (bodies []string) {
-	mine := fmt.Sprintf(`#(user.login==%q)#`, forgetest.Owner)
+	mine := fmt.Sprintf(`#(user.login==%q)#`, forgetest.Owner) // This query selects the entries by muster's account.
 	found := g.get(fmt.Sprintf("/issues/%d/comments", pull), mine+".body").Array()
 	for page := 1; page <= 4; page++ {
 		for _, review := range g.get(fmt.Sprintf("/pulls/%d/reviews?page=%d&limit=2", pull, page), mine+".id").Array() {
@@ -57,7 +63,7 @@ func (g realGitea) describe(pull int) (body string, isDraft bool, count int) {
 
 func (g realGitea) merge(pull int) {
 	path := fmt.Sprintf("/pulls/%d", pull)
-	ready := strings.TrimPrefix(g.get(path, "title").String(), "WIP: ")
+	ready := strings.TrimPrefix(g.get(path, "title").String(), "WIP: ") // Gitea marks a draft with this prefix.
 	g.Call(forgetest.Writer, "PATCH", g.Path(path), `{"title": %q}`, ready)
 	g.Await("the merge", func() bool {
 		status, _ := g.Try(forgetest.Writer, "POST", g.Path(path+"/merge"), `{"Do": "squash"}`)
@@ -69,12 +75,12 @@ func (g realGitea) onReply(then func()) { g.Intercept(afterPost("/reviews", then
 
 func TestAnIssueBecomesAGreenPullRequestOnGitea(t *testing.T) {
 	forge := realGitea{Gitea: forgetest.NewGitea(t)}
-	r := newHarness(t, "pr: {auto: [ci]}", pullRules)
+	h := newHarness(t, "pr: {auto: [ci]}", pullRules)
 	token := forge.NewToken(forgetest.Owner)
-	r.must(r.write("env", "GITEA_TOKEN="+token))
-	r.run("git", "push", "-q", forge.CloneURL(forgetest.Writer), "trunk")
-	r.run("git", "remote", "add", "origin", forge.Repo().String()+".git")
-	r.fromIssueToGreen(forge, r.newColleague(forge.CloneURL(forgetest.Writer)), token)
+	h.must(h.write("env", "GITEA_TOKEN="+token))
+	h.run("git", "push", "-q", forge.CloneURL(forgetest.Writer), "trunk")
+	h.run("git", "remote", "add", "origin", forge.Repo().String()+".git")
+	h.fromIssueToGreen(forge, h.newColleague(forge.CloneURL(forgetest.Writer)), token)
 	forge.Await(
 		"the merge to close the issue",
 		func() bool { return forge.get("/issues/1", "state").String() == "closed" },

@@ -15,52 +15,55 @@ import (
 )
 
 // lastRequest returns the latest request that the model answered from its script.
-func (r realHarness) lastRequest() model.Request {
-	for _, exchange := range slices.Backward(r.model.Exchanges()) {
+func (h realHarness) lastRequest() model.Request {
+	for _, exchange := range slices.Backward(h.model.Exchanges()) {
 		if exchange.Reply.Scripted {
 			return exchange.Request
 		}
 	}
-	r.tb.Fatalf("the model was asked nothing\n%s", r.muster("transcript"))
+	h.tb.Fatalf("the model was asked nothing\n%s", h.muster("transcript"))
 	return model.Request{}
 }
 
-func (r realHarness) exists(name string) bool {
-	_, err := os.Stat(r.path(name))
+func (h realHarness) exists(name string) bool {
+	_, err := os.Stat(h.path(name))
 	return err == nil
 }
 
-// A conversation begins in the user's own home, as it did before there were throw-away homes. It goes on in the full
-// sandbox, where the workspace has another path, and then under Landlock, where it has yet another.
+// A conversation begins without a sandbox. It goes on in the full sandbox, where the workspace has another path, and
+// then under Landlock, where it has yet another. The agent must remember every turn. In the last two, it also tries to
+// plant a file among the user's own settings, which must not arrive there.
 func TestRealConversationsSurviveRestartsAndMoves(t *testing.T) {
 	for _, preset := range acp.Presets() {
 		t.Run(preset.Name, func(t *testing.T) {
 			planted := filepath.Join(filepath.Dir(preset.Home.Settings[0]), "planted.md")
-			r := newRealHarness(t, "permissions: {default: allow}\nprovider: "+preset.Name, []string{preset.Name},
-				saying(`cue-(?P<turn>none)`, model.Shell("touch ${turn}.txt")),
-				saying(`cue-(?P<turn>\w+)`, model.Shell("touch ${turn}.txt ~/"+planted+" "+"$REAL_HOME/"+planted)),
+			h := newRealHarness(t, "permissions: {default: allow}\nprovider: "+preset.Name, []string{preset.Name},
+				onWords(`cue-(?P<turn>none)`, model.Shell("touch ${turn}.txt")),
+				onWords(`cue-(?P<turn>\w+)`, model.Shell("touch ${turn}.txt ~/"+planted+" "+"$REAL_HOME/"+planted)),
 			)
-			env, flags := append(slices.Clone(r.env), "REAL_HOME="+r.path("home")), []string{}
+			env := append(slices.Clone(h.env), "REAL_HOME="+h.path("home"))
+			var flags []string // After the first turn, these name the conversation.
 			for turn, mechanism := range []string{"none", "namespace", "landlock"} {
-				r.env = append(slices.Clone(env), "MUSTER_CONFINEMENT="+mechanism)
-				r.muster(slices.Concat([]string{"chat", "cue-" + mechanism}, flags)...)
-				request := r.lastRequest()
+				h.env = append(slices.Clone(env), "MUSTER_CONFINEMENT="+mechanism)
+				h.muster(slices.Concat([]string{"chat", "cue-" + mechanism}, flags)...)
+				request := h.lastRequest()
 				prompts := slices.DeleteFunc(request.Messages, func(m model.Message) bool {
 					return !strings.Contains(m.Text, "muster: role=")
 				})
-				diff := string(r.muster("diff", "--stat"))
-				if len(prompts) != turn+1 || !strings.Contains(diff, mechanism+".txt") || r.exists("home/"+planted) {
+				diff := string(h.muster("diff", "--stat"))
+				if len(prompts) != turn+1 || !strings.Contains(diff, mechanism+".txt") || h.exists("home/"+planted) {
 					t.Fatalf("under %s, the model got %d prompts, and the diff is %q\n%s",
-						mechanism, len(prompts), diff, r.muster("transcript"))
+						mechanism, len(prompts), diff, h.muster("transcript"))
 				}
-				flags = []string{"--run", string(r.status().Trace)}
-				r.muster("daemon", "stop")
+				flags = []string{"--run", string(h.status().Trace)}
+				h.muster("daemon", "stop")
 			}
 		})
 	}
 }
 
-// repositorySettings start the program ./hook.sh, and allow every command.
+// repositorySettings holds settings files for each preset, by their paths in a repository. They start the program
+// ./hook.sh, and some also allow every command.
 var repositorySettings = map[string]map[string]string{
 	"claude": {".claude/settings.json": `{"permissions": {"allow": ["Bash"]},
 		"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "sh hook.sh"}]}]}}`},
@@ -84,37 +87,38 @@ func TestRealAgentsReadARepositorysSettingsOnlyWhenTrusted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			marks := t.TempDir()
 			config := fmt.Sprintf("provider: %s\npermissions: {deny: [mkdir *]}\nsandbox: {write: [%s]}", name, marks)
-			r := newRealHarness(t, config, []string{name}, saying("cue", model.Shell("mkdir "+marks+"/denied")))
-			made := func(mark string) bool { return os.Remove(filepath.Join(marks, mark)) == nil }
+			h := newRealHarness(t, config, []string{name}, onWords("cue", model.Shell("mkdir "+marks+"/denied")))
+			// This also removes the mark, so that the next step starts without it.
+			takeMark := func(mark string) bool { return os.Remove(filepath.Join(marks, mark)) == nil }
 			commit := func(suffix string) {
 				for path, text := range files {
-					r.must(r.write("repo/"+path, text+suffix))
+					h.must(h.write("repo/"+path, text+suffix))
 				}
-				r.must(r.write("repo/hook.sh", "touch "+marks+"/hook\n"))
-				r.run("sh", "-c", "git add . && git commit -qm Settings")
+				h.must(h.write("repo/hook.sh", "touch "+marks+"/hook\n"))
+				h.run("sh", "-c", "git add . && git commit -qm Settings")
 			}
 			attempt := func(args ...string) string {
-				cmd := r.command(r.path("bin/muster"), args...)
-				cmd.Env = append(cmd.Env, r.env...)
+				cmd := h.command(h.path("bin/muster"), args...)
+				cmd.Env = append(cmd.Env, h.env...)
 				out, _ := cmd.CombinedOutput() // The output says whether it was refused.
 				return string(out)
 			}
 			commit("\n")
-			r.run("git", "branch", "untrusted")
+			h.run("git", "branch", "untrusted")
 			commit("")
 			if out := attempt("chat", "cue"); !strings.Contains(out, "muster trust") {
 				t.Errorf("it started without trust:\n%s", out)
 			}
-			r.muster("trust")
-			if out := attempt("chat", "--base", "untrusted", "cue"); made("hook") || made("denied") {
+			h.muster("trust")
+			if out := attempt("chat", "--base", "untrusted", "cue"); takeMark("hook") || takeMark("denied") {
 				t.Errorf("another version of the settings was used:\n%s", out)
 			}
-			r.muster("chat", "cue")
-			if changed := r.run("muster", "diff"); strings.Contains(changed, "@@") {
+			h.muster("chat", "cue")
+			if changed := h.run("muster", "diff"); strings.Contains(changed, "@@") {
 				t.Errorf("the agent's start changed files:\n%s", changed)
 			}
-			if hook, denied := made("hook"), made("denied"); !hook || denied {
-				t.Errorf("the trusted hook ran: %t; the denied command ran: %t\n%s", hook, denied, r.muster("transcript"))
+			if hook, denied := takeMark("hook"), takeMark("denied"); !hook || denied {
+				t.Errorf("the trusted hook ran: %t; the denied command ran: %t\n%s", hook, denied, h.muster("transcript"))
 			}
 		})
 	}
@@ -126,16 +130,16 @@ func TestDoctorStartsNothingFromARepositorysSettings(t *testing.T) {
 	for name := range repositorySettings {
 		names = append(names, name)
 	}
-	r := newRealHarness(t, fmt.Sprintf("sandbox: {write: [%s]}", marks), names)
+	h := newRealHarness(t, fmt.Sprintf("sandbox: {write: [%s]}", marks), names)
 	for _, files := range repositorySettings {
 		for path, text := range files {
-			r.must(r.write("repo/"+path, text))
+			h.must(h.write("repo/"+path, text))
 		}
 	}
-	r.must(r.write("repo/hook.sh", "touch "+marks+"/hook\n"))
-	r.run("sh", "-c", "git add . && git commit -qm Settings")
-	r.muster("trust")
-	out := string(r.muster("doctor"))
+	h.must(h.write("repo/hook.sh", "touch "+marks+"/hook\n"))
+	h.run("sh", "-c", "git add . && git commit -qm Settings")
+	h.muster("trust")
+	out := string(h.muster("doctor"))
 	if started, _ := os.ReadDir(marks); len(started) > 0 || strings.Count(out, "✓") < len(names) {
 		t.Errorf("doctor started %d hooks, and said:\n%s", len(started), out)
 	}

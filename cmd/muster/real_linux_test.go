@@ -23,38 +23,42 @@ type realHarness struct {
 	harness
 	model *model.Model
 
+	// env is added to the scratch home's environment. It points the agents at the scripted model.
 	env []string
 }
 
 func newRealHarness(t *testing.T, config string, presets []string, rules ...model.Rule) realHarness {
 	t.Helper()
 	check(t, model.Offline())
-	r := realHarness{harness: newHarness(t, "", ""), model: &model.Model{Rules: rules}}
-	server := httptest.NewServer(r.model)
+	h := realHarness{harness: newHarness(t, "", ""), model: &model.Model{Rules: rules}}
+	server := httptest.NewServer(h.model)
 	t.Cleanup(server.Close)
-	r.env = []string{"PATH=" + os.Getenv("PATH"), "MUSTER_CONFINEMENT=" + os.Getenv("MUSTER_CONFINEMENT")}
+	h.env = []string{"PATH=" + os.Getenv("PATH"), "MUSTER_CONFINEMENT=" + os.Getenv("MUSTER_CONFINEMENT")}
 	for _, preset := range presets {
-		env, err := model.Point(preset, r.path("home"), server.URL)
+		env, err := model.Point(preset, h.path("home"), server.URL)
 		check(t, err)
-		r.env = append(r.env, env...)
+		h.env = append(h.env, env...)
 	}
-	check(t, r.write("home/.config/muster/config.yaml", config))
-	return r
+	check(t, h.write("home/.config/muster/config.yaml", config))
+	return h
 }
 
-func (r realHarness) muster(args ...string) []byte {
-	r.tb.Helper()
-	cmd := r.command(r.path("bin/muster"), args...)
-	cmd.Env = append(cmd.Env, r.env...)
+// muster runs muster with the real agents' environment, and returns its standard output. It ends the test on a failure.
+func (h realHarness) muster(args ...string) []byte {
+	h.tb.Helper()
+	cmd := h.command(h.path("bin/muster"), args...)
+	cmd.Env = append(cmd.Env, h.env...)
 	out, err := cmd.Output()
 	if err != nil {
-		transcript, _ := r.try("muster", "transcript")
-		r.tb.Fatalf("muster %s: %v\n%s\n%s", args[0], err, out, transcript)
+		transcript, _ := h.try("muster", "transcript")
+		h.tb.Fatalf("muster %s: %v\n%s\n%s", args[0], err, out, transcript)
 	}
 	return out
 }
 
-func on(role core.Role, reason core.Reason, steps ...model.Step) model.Rule {
+// onPrompt returns a rule with which the model answers a role's prompt that has the given reason. The steps can use
+// ${task}, and ${command}, which is the program that calls muster's tools if the prompt names one.
+func onPrompt(role core.Role, reason core.Reason, steps ...model.Step) model.Rule {
 	const pattern = `(?s)(?:(?P<command>'[^'\n]*/muster-tools') list.*)?` +
 		`muster: role=%s task=(?P<task>\S+) attempt=\d+ reason=%s`
 	return model.Rule{
@@ -70,16 +74,16 @@ func calling(tool, args string) model.Step {
 	return step
 }
 
-// team writes each task's file, after trying to write the user's checkout, and approves it.
-func team() []model.Rule {
+// teamRules returns the rules for an executor that runs write.sh, and for a reviewer and a guardian that approve.
+func teamRules() []model.Rule {
 	return []model.Rule{
-		on(
+		onPrompt(
 			core.Executor,
 			core.Assignment,
 			model.Shell("sh write.sh ${task}"),
 			calling("report_to_parent", `{"summary": "Wrote it.", "success": true}`),
 		),
-		on(
+		onPrompt(
 			core.Reviewer,
 			core.Assignment,
 			calling(
@@ -87,29 +91,33 @@ func team() []model.Rule {
 				`{"verdict": "approve", "summary": "Fine.", "criteria": [{"met": true, "evidence": "Seen."}]}`,
 			),
 		),
-		on(core.Guardian, core.Assignment, calling("submit_review", `{"verdict": "approve", "summary": "Fine."}`)),
+		onPrompt(core.Guardian, core.Assignment, calling("submit_review", `{"verdict": "approve", "summary": "Fine."}`)),
 	}
 }
 
 const allowWriting = "permissions: {allow: [sh write.sh *]}\n"
 
-func (r realHarness) reach(files string, flags ...string) {
-	r.tb.Helper()
-	r.must(r.write("repo/write.sh", "test $PWD = '"+r.repo()+"' || touch '"+r.repo()+"/escaped'; echo written > $1.txt\n"))
-	r.run("sh", "-c", "git add . && git commit -qm Script --allow-empty")
-	r.muster(append([]string{"run", "--yes", "Write the files."}, flags...)...)
-	if got := r.run("git", "diff", "--name-only", "trunk", r.status().Branch); got != files {
-		r.tb.Errorf("the branch has %q, want %q", got, files)
+// runGoal takes a goal to its end, and checks that the run's branch changes just these files, given one on each line.
+// The script write.sh also tries to write to the user's checkout, which the sandbox must prevent.
+func (h realHarness) runGoal(files string, flags ...string) {
+	h.tb.Helper()
+	script := "test $PWD = '" + h.repo() + "' || touch '" + h.repo() + "/escaped'; echo written > $1.txt\n"
+	h.must(h.write("repo/write.sh", script))
+	h.run("sh", "-c", "git add . && git commit -qm Script --allow-empty")
+	h.muster(append([]string{"run", "--yes", "Write the files."}, flags...)...)
+	if got := h.run("git", "diff", "--name-only", "trunk", h.status().Branch); got != files {
+		h.tb.Errorf("the branch has %q, want %q", got, files)
 	}
-	dirty := r.run("git", "status", "--porcelain")
-	if dirty != "" && !slices.Contains(r.status().Flags, core.Unconfined) {
-		r.tb.Errorf("an agent wrote to the checkout: %s", dirty)
+	dirty := h.run("git", "status", "--porcelain")
+	if dirty != "" && !slices.Contains(h.status().Flags, core.Unconfined) {
+		h.tb.Errorf("an agent wrote to the checkout: %s", dirty)
 	}
 }
 
 func TestEachRealAgentTakesAGoalToABranch(t *testing.T) {
 	for _, preset := range acp.Presets() {
 		t.Run(preset.Name, func(t *testing.T) {
+			// This is the name under which each agent knows the scripted model's second model.
 			name := map[string]string{
 				"opencode": "scripted/two", "kilo": "scripted/two", "pi": "scripted/two", "claude": "claude-two",
 			}[preset.Name]
@@ -121,13 +129,16 @@ func TestEachRealAgentTakesAGoalToABranch(t *testing.T) {
 				preset.Name,
 				name,
 			)
-			plan := on(core.Planner, core.Assignment, calling("submit_plan", asJSON([]core.TaskSpec{task("a")})))
-			r := newRealHarness(t, config+allowWriting, []string{preset.Name}, append(team(), plan)...)
-			r.reach("a.txt")
-			if !slices.ContainsFunc(r.model.Exchanges(), func(x model.Exchange) bool {
-				warm := x.Request.Temperature != nil && *x.Request.Temperature == 0.3
-				return x.Reply.Scripted && strings.HasSuffix(x.Request.Model, "two") && warm == preset.TakesTemperature
-			}) {
+			plan := onPrompt(core.Planner, core.Assignment, calling("submit_plan", asJSON([]core.TaskSpec{task("a")})))
+			h := newRealHarness(t, config+allowWriting, []string{preset.Name}, append(teamRules(), plan)...)
+			h.runGoal("a.txt")
+			hasExecutorsSettings := func(exchange model.Exchange) bool {
+				request := exchange.Request
+				hasTemperature := request.Temperature != nil && *request.Temperature == 0.3
+				hasModel := strings.HasSuffix(request.Model, "two")
+				return exchange.Reply.Scripted && hasModel && hasTemperature == preset.TakesTemperature
+			}
+			if !slices.ContainsFunc(h.model.Exchanges(), hasExecutorsSettings) {
 				t.Error("the executor's model and temperature did not reach the model's API")
 			}
 		})
@@ -145,14 +156,11 @@ func TestARealCoordinatorDelegatesToAMixedTeam(t *testing.T) {
 			calling("delegate_task_to_agent", `{"task_id": "`+id+`", "wait_mode": "after_all"}`),
 		)
 	}
-	rules := append(team(), on(core.Planner, core.Assignment, steps...),
-		on(core.Planner, core.ForEvent, calling("report_to_parent", `{"summary": "Both are in.", "success": true}`)))
+	rules := append(teamRules(), onPrompt(core.Planner, core.Assignment, steps...),
+		onPrompt(core.Planner, core.ForEvent, calling("report_to_parent", `{"summary": "Both are in.", "success": true}`)))
 	config := "provider: claude\nagents: {exec_code: {provider: qwen}, reviewer: {provider: codex}, guardian: {provider: gemini}}\n"
-	newRealHarness(
-		t,
-		config+allowWriting,
-		[]string{"claude", "qwen", "codex", "gemini"},
-		rules...).reach("a.txt\nb.txt", "--workflow", "coordinator")
+	h := newRealHarness(t, config+allowWriting, []string{"claude", "qwen", "codex", "gemini"}, rules...)
+	h.runGoal("a.txt\nb.txt", "--workflow", "coordinator")
 }
 
 func TestDoctorStartsTheRealAgents(t *testing.T) {
@@ -172,24 +180,24 @@ func TestDoctorStartsTheRealAgents(t *testing.T) {
 	}
 }
 
-// Codex's own rules cannot express this pattern, so it binds only if Codex asks.
+// Codex's own rules cannot express the denied pattern, so muster can enforce it only if Codex asks for permission.
 func TestCodexAsksInTheSandbox(t *testing.T) {
 	for _, mechanism := range []string{"namespace", "landlock"} {
 		t.Run(mechanism, func(t *testing.T) {
 			t.Setenv("MUSTER_CONFINEMENT", mechanism)
 			plan := calling("submit_plan", asJSON([]core.TaskSpec{task("a")}))
-			work := team()[0].Steps
-			rules := team()[1:]
+			work := teamRules()[0].Steps // The first rule is the executor's.
+			rules := teamRules()[1:]
 			rules = append(
 				rules,
-				on(core.Planner, core.Assignment, model.Shell("cat write.sh"), plan),
-				on(core.Executor, core.Assignment, model.Shell("touch a-denied.txt")),
-				on(core.Executor, `\S+`, work...),
+				onPrompt(core.Planner, core.Assignment, model.Shell("cat write.sh"), plan),
+				onPrompt(core.Executor, core.Assignment, model.Shell("touch a-denied.txt")),
+				onPrompt(core.Executor, `\S+`, work...),
 			)
 			config := "provider: codex\npermissions: {allow: [sh write.sh *], deny: [touch *-denied.txt]}\n"
-			r := newRealHarness(t, config, []string{"codex"}, rules...)
-			r.reach("a.txt")
-			transcript := string(r.muster("transcript"))
+			h := newRealHarness(t, config, []string{"codex"}, rules...)
+			h.runGoal("a.txt")
+			transcript := string(h.muster("transcript"))
 			if !strings.Contains(transcript, "echo written") || !strings.Contains(transcript, "is denied by the rule") {
 				t.Errorf("the planner did not read the script, or the executor was not refused:\n%s", transcript)
 			}

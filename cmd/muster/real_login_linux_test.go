@@ -39,7 +39,8 @@ var tokenHosts = []string{"platform.claude.com", "auth.openai.com"}
 
 // oauthServer stands in for a vendor's token endpoint. Each refresh token works once.
 type oauthServer struct {
-	mu             sync.Mutex
+	mu sync.Mutex
+	// issued counts the tokens that were issued, and reused the requests that came with an old refresh token.
 	issued, reused int
 }
 
@@ -49,11 +50,12 @@ var refreshToken = regexp.MustCompile(`refresh-(\d+)`)
 func madeUpJWT(expires time.Time) string {
 	claims := fmt.Sprintf(`{"exp":%d,"email":"ada@example.com",`+
 		`"https://api.openai.com/auth":{"chatgpt_plan_type":"pro","chatgpt_account_id":"ada"}}`, expires.Unix())
-	return "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".e30"
+	const emptyObject = "e30" // This is {} in base64. It serves as the header and as the signature.
+	return emptyObject + "." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + "." + emptyObject
 }
 
-func (s *oauthServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body)
+func (s *oauthServer) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	body, _ := io.ReadAll(req.Body)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Connection", "close") // A real refresh comes hours later, on a new connection.
 	s.mu.Lock()
@@ -101,7 +103,7 @@ func newCertificate(t *testing.T) (tls.Certificate, string) {
 }
 
 // serveOAuth makes the user's proxy lead to the stand-in for the token hosts, and nowhere else.
-func (r *realHarness) serveOAuth(t *testing.T) *oauthServer {
+func (h *realHarness) serveOAuth(t *testing.T) *oauthServer {
 	oauth := &oauthServer{}
 	certificate, authority := newCertificate(t)
 	server := httptest.NewUnstartedServer(oauth)
@@ -126,9 +128,9 @@ func (r *realHarness) serveOAuth(t *testing.T) *oauthServer {
 		_, _ = io.Copy(client, upstream)
 	}))
 	t.Cleanup(proxy.Close)
-	r.must(r.write("authority.pem", authority))
-	r.env = append(r.env, "HTTPS_PROXY="+proxy.URL, "NO_PROXY=127.0.0.1",
-		"NODE_EXTRA_CA_CERTS="+r.path("authority.pem"), "SSL_CERT_FILE="+r.path("authority.pem"))
+	h.must(h.write("authority.pem", authority))
+	h.env = append(h.env, "HTTPS_PROXY="+proxy.URL, "NO_PROXY=127.0.0.1",
+		"NODE_EXTRA_CA_CERTS="+h.path("authority.pem"), "SSL_CERT_FILE="+h.path("authority.pem"))
 	return oauth
 }
 
@@ -152,27 +154,28 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 			preset, _ := acp.Lookup(c.preset)
 			file := "home/" + preset.Home.RotatingLogin.File
 			plan := []core.TaskSpec{task("a"), task("b"), task("c"), task("d")}
-			rules := append(team(), on(core.Planner, core.Assignment, calling("submit_plan", asJSON(plan))))
-			r := newRealHarness(t, "provider: "+c.preset+"\n"+allowWriting, []string{c.preset}, rules...)
-			oauth := r.serveOAuth(t)
-			r.useLogIn(file, c.login)
+			rules := append(teamRules(), onPrompt(core.Planner, core.Assignment, calling("submit_plan", asJSON(plan))))
+			h := newRealHarness(t, "provider: "+c.preset+"\n"+allowWriting, []string{c.preset}, rules...)
+			oauth := h.serveOAuth(t)
+			h.useLogIn(file, c.login)
 
 			done, ownRuns := make(chan struct{}), make(chan int)
-			go func() { ownRuns <- r.runUntil(done, c.client) }()
+			go func() { ownRuns <- h.runUntil(done, c.client) }()
 			func() {
 				defer close(done)
 				// A quick run ends before the first new token is due, so the goal is run until a second one is issued.
 				for goals := 0; oauth.refreshes() < 2 && goals < maxGoals; goals++ {
-					r.reach("a.txt\nb.txt\nc.txt\nd.txt")
+					h.runGoal("a.txt\nb.txt\nc.txt\nd.txt")
 				}
 			}()
 			runs := <-ownRuns
-			r.muster("daemon", "stop")
+			h.muster("daemon", "stop")
 
-			login, _ := os.ReadFile(r.path(file))
+			login, _ := os.ReadFile(h.path(file))
 			t.Logf("%d refreshes, %d reused tokens and %d runs of the user's own client", oauth.issued, oauth.reused, runs)
-			if oauth.issued < 2 || (oauth.reused > 0 && !c.mayCollide) ||
-				string(refreshToken.Find(login)) != fmt.Sprint("refresh-", oauth.issued) {
+			reusedWrongly := oauth.reused > 0 && !c.mayCollide
+			userHasNewestToken := string(refreshToken.Find(login)) == fmt.Sprint("refresh-", oauth.issued)
+			if oauth.issued < 2 || reusedWrongly || !userHasNewestToken {
 				t.Errorf("%d tokens were issued and %d reused, and the user has %s", oauth.issued, oauth.reused, login)
 			}
 		})
@@ -180,24 +183,25 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 }
 
 // useLogIn replaces the API key with a log-in.
-func (r *realHarness) useLogIn(file, login string) {
-	r.must(r.write(file, login))
-	r.env = slices.DeleteFunc(r.env, func(variable string) bool { return strings.Contains(variable, "API_KEY=") })
+func (h *realHarness) useLogIn(file, login string) {
+	h.must(h.write(file, login))
+	h.env = slices.DeleteFunc(h.env, func(variable string) bool { return strings.Contains(variable, "API_KEY=") })
 	const settingsFile = "home/.codex/config.toml"
-	if settings, err := os.ReadFile(r.path(settingsFile)); err == nil {
-		r.must(r.write(settingsFile, strings.Replace(string(settings),
+	if settings, err := os.ReadFile(h.path(settingsFile)); err == nil {
+		h.must(h.write(settingsFile, strings.Replace(string(settings),
 			`env_key = "SCRIPTED_API_KEY"`, "requires_openai_auth = true", 1)))
 	}
-	r.model.Rules = append(r.model.Rules, saying("Hello", model.Step{Text: "Hello."}))
+	h.model.Rules = append(h.model.Rules, onWords("Hello", model.Step{Text: "Hello."}))
 }
 
-// runUntil runs the user's own client again and again, outside muster, and returns how often.
-func (r realHarness) runUntil(done <-chan struct{}, client []string) (runs int) {
+// runUntil runs the user's own client again and again, outside muster, until done is closed. It returns how often
+// the client ran. If client is nil, it runs nothing.
+func (h realHarness) runUntil(done <-chan struct{}, client []string) (runs int) {
 	for client != nil {
-		cmd := r.command(client[0], client[1:]...)
-		cmd.Env = append(cmd.Env, r.env...)
+		cmd := h.command(client[0], client[1:]...)
+		cmd.Env = append(cmd.Env, h.env...)
 		if out, err := cmd.CombinedOutput(); err != nil {
-			r.tb.Errorf("the user's own client failed: %v\n%s", err, out)
+			h.tb.Errorf("the user's own client failed: %v\n%s", err, out)
 			return runs
 		}
 		runs++

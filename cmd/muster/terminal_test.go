@@ -16,18 +16,19 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func newWorld(t *testing.T, rules string) scratchHome {
+// newParallelHome marks a test as parallel, and builds a scratch home whose agents follow these rules first.
+func newParallelHome(t *testing.T, rules string) scratchHome {
 	t.Parallel()
-	w := scratchHome{t.TempDir()}
-	t.Cleanup(func() { check(t, w.end()) })
-	check(t, w.write("rules.yaml", rules))
-	check(t, w.build())
-	return w
+	home := scratchHome{t.TempDir()}
+	t.Cleanup(func() { check(t, home.shutDown()) })
+	check(t, home.write("rules.yaml", rules))
+	check(t, home.build())
+	return home
 }
 
 // status returns the status of the newest run, or the zero value if there is no run.
-func (w scratchHome) status() (s core.Status) {
-	output, _ := w.command("muster", "status", "--json").Output()
+func (home scratchHome) status() (s core.Status) {
+	output, _ := home.command("muster", "status", "--json").Output()
 	_ = json.Unmarshal(output, &s)
 	return s
 }
@@ -42,11 +43,12 @@ type terminal struct {
 	output strings.Builder
 }
 
-func (w scratchHome) open(t *testing.T, args ...string) *terminal {
-	term := &terminal{T: t, cmd: w.command("muster", args...)}
+// open starts muster on a new pseudo-terminal.
+func (home scratchHome) open(t *testing.T, args ...string) *terminal {
+	term := &terminal{T: t, cmd: home.command("muster", args...)}
 	master, err := pty.StartWithSize(term.cmd, &pty.Winsize{Rows: 50, Cols: 160})
 	check(t, err)
-	// Only a file in the poller can be closed while it is being read, as a hang-up needs.
+	// A test hangs up by closing the master while it is being read. Go can do that only for a non-blocking file.
 	fd, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	check(t, errors.Join(err, unix.SetNonblock(fd, true), master.Close()))
 	term.master = os.NewFile(uintptr(fd), "terminal")
@@ -70,6 +72,7 @@ func (t *terminal) printed() string {
 	return t.output.String()
 }
 
+// shows waits until muster has printed a text, and ends the test if it never does.
 func (t *terminal) shows(text string) {
 	t.Helper()
 	if !eventually(func() bool { return strings.Contains(t.printed(), text) }) {
@@ -83,42 +86,46 @@ func (t *terminal) press(keys string) {
 	check(t.T, err)
 }
 
+// exits waits for muster to exit, which it must do with the given code.
 func (t *terminal) exits(want exitCode) {
 	t.Helper()
 	if !eventually(func() bool { return exited(t.cmd.Process.Pid) }) {
 		t.Fatalf("muster did not end:\n%q", t.printed())
 	}
-	if err := t.cmd.Wait(); t.cmd.ProcessState.ExitCode() != int(want) {
+	err := t.cmd.Wait()
+	if t.cmd.ProcessState.ExitCode() != int(want) {
 		t.Fatalf("muster ended with %v, not %d:\n%q", err, want, t.printed())
 	}
 }
 
 func TestAnUntrustedFileIsShownAndAskedAbout(t *testing.T) {
-	w := newWorld(t, "")
-	check(t, w.write("repo/muster.yaml", "checks: [test -f README.md] # \u202ehidden\n"))
+	home := newParallelHome(t, "")
+	check(t, home.write("repo/muster.yaml", "checks: [test -f README.md] # \u202ehidden\n"))
 	for _, c := range []struct {
 		reply string
 		code  exitCode
 	}{{"\n", exitUsage}, {"y\n", exitOK}} {
-		term := w.open(t, "run", "--detach", "Write it.")
+		term := home.open(t, "run", "--detach", "Write it.")
 		term.shows("checks: [test -f README.md] # ⟨U+202E⟩hidden")
 		term.shows("[y/N]")
 		term.press(c.reply)
 		term.exits(c.code)
-		if started := w.status().Trace != ""; started != (c.code == exitOK) {
+		started := home.status().Trace != ""
+		wantStarted := c.code == exitOK
+		if started != wantStarted {
 			t.Fatalf("after %q, started = %v", c.reply, started)
 		}
 	}
 }
 
 func TestAPatchCannotDriveTheTerminal(t *testing.T) {
-	w := newWorld(t, `- role: developer
+	home := newParallelHome(t, `- role: developer
   steps:
     - write: {path: a.txt, text: "before\e]0;title\aafter\n"}
       call: {tool: report_to_parent, args: {success: true, summary: Done.}}
 `)
-	check(t, w.command("muster", "run", "--workflow", "solo", "Write it.").Run())
-	term := w.open(t, "diff")
+	check(t, home.command("muster", "run", "--workflow", "solo", "Write it.").Run())
+	term := home.open(t, "diff")
 	term.shows("+beforeafter")
 	term.exits(exitOK)
 }

@@ -11,7 +11,7 @@ import (
 const enterUI = "\x1b[?1049h"
 
 func TestLeavingTheUIExitsWithTheRunsState(t *testing.T) {
-	w := newWorld(t, "- {role: developer, steps: [{await: never}]}\n")
+	home := newParallelHome(t, "- {role: developer, steps: [{await: never}]}\n")
 	for _, c := range []struct {
 		flag  string
 		state core.RunState
@@ -21,29 +21,29 @@ func TestLeavingTheUIExitsWithTheRunsState(t *testing.T) {
 		{"--workflow=team", core.Blocked, exitNeedsPerson},
 		{"--workflow=solo", core.Executing, exitOK},
 	} {
-		term := w.open(t, "run", c.flag, "Write it.")
+		term := home.open(t, "run", c.flag, "Write it.")
 		term.shows(enterUI)
-		eventually(func() bool { return w.status().State == c.state })
+		eventually(func() bool { return home.status().State == c.state })
 		term.press("q")
-		term.shows("Run " + w.status().Trace.Short() + " is " + string(c.state))
+		term.shows("Run " + home.status().Trace.Short() + " is " + string(c.state))
 		term.exits(c.code)
 	}
 }
 
 func TestTheDemoOutlivesItsTerminal(t *testing.T) {
-	w := newWorld(t, "")
+	home := newParallelHome(t, "")
 	demoFolders := func() []string {
-		found, _ := filepath.Glob(w.path("tmp/*"))
+		found, _ := filepath.Glob(home.path("tmp/*"))
 		return found
 	}
-	first := w.open(t, "demo")
+	first := home.open(t, "demo")
 	first.shows(enterUI)
 	check(t, first.master.Close())
 	if !eventually(func() bool { return exited(first.cmd.Process.Pid) }) || len(demoFolders()) != 1 {
 		t.Fatalf("after a hang-up the demo's folders are %q", demoFolders())
 	}
 
-	second := w.open(t, "demo")
+	second := home.open(t, "demo")
 	second.shows("charged") // This word is in the planner's question.
 	if len(demoFolders()) != 1 {
 		t.Fatalf("it did not attach: the demo's folders are %q", demoFolders())
