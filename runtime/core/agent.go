@@ -23,7 +23,7 @@ type Agent struct {
 	// Parent is the agent that delegated the task. For a summarizer, it is the agent whose history is summarized.
 	Parent  AgentID `json:"parent,omitempty"`
 	Backend Backend `json:"backend"`
-	// ReportedModel and ReportedEffort are what its provider says that it uses, if it says so.
+	// ReportedModel and ReportedEffort are the model and the effort that the provider has reported, if any.
 	ReportedModel  string `json:"reported_model,omitempty"`
 	ReportedEffort string `json:"reported_effort,omitempty"`
 	// MovedFrom is the backend that the agent started on, if it has been moved to a fallback since.
@@ -45,7 +45,7 @@ type Agent struct {
 	Dir string `json:"dir,omitempty"`
 	// Predecessor is the agent whose session this one continues, if any.
 	Predecessor AgentID `json:"predecessor,omitempty"`
-	// SeenAttachments counts those of the run's attachments that the agent's session has been sent.
+	// SeenAttachments is how many of Run.Attachments, from the first on, have been sent to the agent's session.
 	SeenAttachments int `json:"seen_attachments,omitempty"`
 	// TurnAttachments counts the attachments that the run had when the agent's latest turn started.
 	TurnAttachments int `json:"turn_attachments,omitempty"`
@@ -54,7 +54,8 @@ type Agent struct {
 	// TurnEpoch is the Epoch that the task's workspace had when the agent's latest turn started.
 	TurnEpoch int `json:"turn_epoch,omitempty"`
 
-	// TurnsUsed counts the turns that the agent has used of limits.turns, if they are not counted on a task.
+	// TurnsUsed counts the agent's turns against limits.turns. It is used only by a summarizer and by an agent with no
+	// task. The turns of the other agents are counted in Task.Turns.
 	TurnsUsed int `json:"allowance,omitempty"`
 	// RefusedPlans counts the invalid plans that the agent has submitted in a row.
 	RefusedPlans int `json:"refusals,omitempty"`
@@ -78,7 +79,8 @@ func (a *Agent) Working() bool {
 	if a.Turn.Cancelled {
 		return true // A cancelled turn ends without waiting for any answer.
 	}
-	return !slices.ContainsFunc(a.items, a.turnWaitsOn) && len(a.Turn.AwaitedHosts) == 0
+	waitsForPerson := slices.ContainsFunc(a.items, a.turnWaitsOn) || len(a.Turn.AwaitedHosts) > 0
+	return !waitsForPerson
 }
 
 // turnWaitsOn reports whether the item was opened by the agent's current turn, which waits for the answer.
@@ -94,7 +96,8 @@ func (a *Agent) needsPrompt() bool { return a.Due != "" || !a.Mail.Empty() }
 // A session that is nearly full is not worth continuing.
 func (a *Agent) canBeContinuedOn(backend Backend) bool {
 	stopped := !a.Live() && a.Turn == nil
-	return stopped && a.SessionID != "" && a.Backend.same(backend) && !a.Context.NeedsCompaction()
+	hasUsableSession := a.SessionID != "" && !a.Context.NeedsCompaction()
+	return stopped && hasUsableSession && a.Backend.same(backend)
 }
 
 // same reports whether two backends have the same provider, model and effort. It ignores the tier and the price.
@@ -129,7 +132,9 @@ func (f AgentCreated) apply(r *Run, e Event) {
 	r.Agents = append(r.Agents, a)
 	r.indexAgent(a, t)
 	if a.Role.Writes() {
-		a.Mail.Waiting, t.Mail = t.Mail, nil
+		// The new executor takes over the mail that arrived while the task had none.
+		a.Mail.Waiting = t.Mail
+		t.Mail = nil
 	}
 	if previous := r.Agent(f.Continues); previous != nil {
 		a.Continue(&previous.Session)
@@ -145,6 +150,7 @@ func (f AgentCreated) apply(r *Run, e Event) {
 // A worker reports it for a process's first prompt, and the log then records it. A worker also reports it for a prompt
 // with a message that must be acknowledged, because the time allowed for the acknowledgement starts now.
 type AgentStarted struct {
+	// Launch is the number of the agent's process, and Session is the provider's id for the session.
 	Launch  int    `json:"launch"`
 	Session string `json:"session"`
 	Dir     string `json:"dir"`
@@ -171,9 +177,10 @@ func (f AgentStarted) apply(r *Run, e Event) {
 func (f AgentStarted) decide(d *rules) error {
 	a := d.caller
 	if a == nil || a.Turn == nil || a.Turn.Launch != f.Launch {
-		return nil
+		return nil // The report is about a turn that has ended, or about an earlier process.
 	}
-	if a.Turn.Fresh || a.SessionID != f.Session || a.Host != f.Host {
+	sessionOrHostChanged := a.SessionID != f.Session || a.Host != f.Host
+	if a.Turn.Fresh || sessionOrHostChanged {
 		d.emitForAgent(a, f)
 	}
 	d.mail.startAckTimers(a)
@@ -228,7 +235,7 @@ func (AgentEnded) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	t, unread := r.Task(a.Task), a.Mail.Drain()
 	if a.Role.Writes() {
-		t.Mail = append(t.Mail, unread...)
+		t.Mail = append(t.Mail, unread...) // The task's next executor gets it.
 	}
 	a.End()
 	a.Ended = e.Time
@@ -243,16 +250,22 @@ type agentRules struct {
 	mail  *mailRules
 }
 
-// start creates an agent from the profile with this name. The task is nil for an agent that works on the whole run.
-func (r *agentRules) start(name string, t *Task, parent AgentID) *Agent {
-	return r.create(AgentCreated{Name: name, Parent: parent, Backend: r.run.backendOf(name)}, t, nil)
+// noParent is the Parent of an agent that serves no other agent.
+const noParent AgentID = ""
+
+// start creates an agent from the profile with this name, and requests the prompt with its assignment. The task is nil
+// for an agent that works on the whole run.
+func (r *agentRules) start(name string, t *Task, parent AgentID) {
+	created := AgentCreated{Name: name, Parent: parent, Backend: r.run.backendOf(name)}
+	a := r.create(created, t, nil)
+	r.requestPrompt(a, Assignment)
 }
 
-// create creates an agent with the Name, Parent and Backend that are given. If it can, the agent continues the session
-// of predecessor, which may be nil.
+// create creates an agent. The caller sets Name, Parent and Backend in created, and create fills in the other fields.
+// If it can, the new agent continues the session of predecessor. Both t and predecessor may be nil.
 func (r *agentRules) create(created AgentCreated, t *Task, predecessor *Agent) *Agent {
 	if t == nil {
-		t = &Task{}
+		t = &Task{} // An empty id and the number 0 stand for the whole run.
 	}
 	var id AgentID
 	created.BaseID, id = r.run.nextID(created.Name, t.Number)
@@ -307,7 +320,7 @@ func (r *agentRules) remind(a *Agent) {
 // halt stops an agent that cannot continue, and asks a person what to do.
 func (r *agentRules) halt(a *Agent, cause HaltCause, title, detail string) {
 	if a.Role.isHelper() {
-		r.finishCompaction(a)
+		r.finishCompaction(a) // No person is asked about a summarizer. Its parent goes on without the summary.
 		return
 	}
 	if a.Task != "" {
@@ -322,7 +335,7 @@ func (r *agentRules) halt(a *Agent, cause HaltCause, title, detail string) {
 	}
 	options := roles[a.Role].haltOptions
 	if a == ChatAgent(r.run) {
-		options = []Option{Retry, Abort}
+		options = []Option{Retry, Abort} // The other options act on an assignment, which a conversation does not have.
 	}
 	r.inbox.open(Item{
 		Kind:    HaltItem,
@@ -351,8 +364,7 @@ func (r *agentRules) end(a *Agent) {
 
 // startCompaction starts a summarizer for an agent whose context is nearly full.
 func (r *agentRules) startCompaction(a *Agent) {
-	summarizer := r.start(string(Summarizer), r.run.Task(a.Task), a.ID)
-	r.requestPrompt(summarizer, Assignment)
+	r.start(string(Summarizer), r.run.Task(a.Task), a.ID)
 }
 
 // finishCompaction ends a summarizer and gives its summary to the agent that waits for it. If the summarizer failed,

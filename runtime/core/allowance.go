@@ -18,7 +18,9 @@ type Allowance struct {
 
 // ExceededBy reports whether an estimate of what a turn has used is more than the allowance.
 func (a Allowance) ExceededBy(estimate Usage) bool {
-	return (a.Tokens > 0 && estimate.Tokens() > a.Tokens) || (a.USD > 0 && a.Price.cost(estimate) > a.USD)
+	overTokens := a.Tokens > 0 && estimate.Tokens() > a.Tokens
+	overDollars := a.USD > 0 && a.Price.cost(estimate) > a.USD
+	return overTokens || overDollars
 }
 
 // allowanceFor divides what is left of the budgets between the agents that may work at once.
@@ -32,20 +34,24 @@ func (r *Run) allowanceFor(a *Agent) Allowance {
 	if a.Task != "" || a.Role.Writes() {
 		agents = max(1, min(limits.Parallel, r.unfinished))
 	}
-	// A share is never less than least, because zero would mean that there is no limit.
-	share := func(budget, used, least float64) float64 {
-		if budget == 0 {
-			return 0
-		}
-		left := budget - used
-		return max(left/float64(agents), min(left, minBudgetShare*budget), least)
-	}
+	// A share is at least one cent or one token, because zero would mean that there is no limit.
+	const oneCent, oneToken = 0.01, 1
 	used := r.budgetUsed()
-	return Allowance{
-		USD:    share(limits.BudgetUSD, used.USD, 0.01),
-		Tokens: int64(share(float64(limits.BudgetTokens), float64(used.Tokens), 1)),
-		Price:  a.price(),
+	dollars := budgetShare(limits.BudgetUSD, used.USD, agents, oneCent)
+	tokens := budgetShare(float64(limits.BudgetTokens), float64(used.Tokens), agents, oneToken)
+	return Allowance{USD: dollars, Tokens: int64(tokens), Price: a.price()}
+}
+
+// budgetShare returns one agent's share of what is left of a budget, and at least minimum. It returns 0 if there is no
+// budget.
+func budgetShare(budget, used float64, agents int, minimum float64) float64 {
+	if budget == 0 {
+		return 0
 	}
+	left := budget - used
+	equalShare := left / float64(agents)
+	guaranteedShare := min(left, minBudgetShare*budget)
+	return max(equalShare, guaranteedShare, minimum)
 }
 
 // price returns the price of the agent's backend, or assumedPrice if it has none.

@@ -1,9 +1,6 @@
 package core
 
-import (
-	"cmp"
-	"fmt"
-)
+import "fmt"
 
 // The Can functions say why a person's command would be refused, or return nil if it would not be. The commands use
 // them, and so does a client that shows which actions are possible.
@@ -11,12 +8,12 @@ import (
 // CanSteer says whether a [Steer] can reach an address.
 func CanSteer(r *Run, to string) error {
 	_, _, err := findRecipient(r, to)
-	return cmp.Or(requireNotEnded(r), err)
+	return firstError(requireNotEnded(r), err)
 }
 
 // CanRetry says whether a task can be retried.
 func CanRetry(r *Run, t *Task) error {
-	if err := cmp.Or(requireNotEnded(r), requireUnmerged(r, t)); err != nil {
+	if err := firstError(requireNotEnded(r), requireUnmerged(r, t)); err != nil {
 		return err
 	}
 	if t.TakenOver {
@@ -41,7 +38,7 @@ func CanSkip(r *Run, t *Task) error {
 	if t.Stage.abandoned() {
 		return fmt.Errorf("task %s is already %s", t.ID, t.Stage)
 	}
-	return cmp.Or(requireNotEnded(r), requireUnmerged(r, t))
+	return firstError(requireNotEnded(r), requireUnmerged(r, t))
 }
 
 // CanTakeOver says whether a person can take over a task's workspace.
@@ -50,8 +47,9 @@ func CanTakeOver(r *Run, t *Task) error {
 		return err
 	}
 	a := t.Executor()
+	isInProgress := t.Stage.active() && !r.Jobs.advancingOver(t)
 	switch {
-	case !t.Stage.active() || r.Jobs.advancingOver(t) || t.Workspace().Dir == "" || a == nil:
+	case !isInProgress || t.Workspace().Dir == "" || a == nil:
 		return fmt.Errorf("task %s has no workspace in use", t.ID)
 	case !a.IsLocal():
 		return fmt.Errorf("the workspace of task %s is on the worker %s", t.ID, a.Host)

@@ -33,6 +33,7 @@ type Amendment struct {
 // ItemAnswered records an [Answer]. The event's actor is the person who gave it.
 type ItemAnswered Answer
 
+// apply only closes the item, as a withdrawal does. What the answer leads to is recorded by the events that follow.
 func (f ItemAnswered) apply(r *Run, e Event) { ItemWithdrawn{Item: f.Item}.apply(r, e) }
 
 // answerer handles the answers to one kind of item.
@@ -62,8 +63,8 @@ func (c Answer) decide(d *rules) error {
 	if !slices.Contains(item.Options, c.Option) {
 		return Invalidf("%q does not answer this %s; its options are %s", c.Option, item.Kind, commaList(item.Options))
 	}
-	if len(c.Text) > MaxText {
-		return checkText("the text", c.Text)
+	if err := checkOptionalText("the text", c.Text); err != nil {
+		return err
 	}
 	act, err := d.answererOf(item.Kind).answer(item, c)
 	if err != nil {
@@ -77,7 +78,8 @@ func (c Answer) decide(d *rules) error {
 
 // Decision is something that a person has said. It amends a task, or the whole run if Task is empty.
 type Decision struct {
-	Task  TaskID `json:"task,omitempty"`
+	Task TaskID `json:"task,omitempty"`
+	// About says on what occasion the person said Text, such as "On retrying".
 	About string `json:"about"`
 	Text  string `json:"text"`
 }

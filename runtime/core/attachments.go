@@ -1,7 +1,9 @@
 package core
 
-// WithAttachments returns a person's command with these attachments in place of any that it has. The caller has put
-// their content in the artifact store.
+// This file passes the files that a person attaches to a goal, a message or an answer on to the agents.
+
+// WithAttachments returns a person's command with these attachments in place of any that it has. The caller must have
+// put their content in the artifact store.
 func WithAttachments(command Command, attachments []Attachment) (Command, error) {
 	switch c := command.(type) {
 	case Steer:
@@ -47,25 +49,26 @@ func (d *decision) attachToRun(attachments []Attachment) {
 // attachToAnswer sends the files of an answer to the agent that gets the answer as mail. If there is no such agent, the
 // answer leads to a new assignment, and the files go with that.
 func (m *mailRules) attachToAnswer(item *Item, attachments []Attachment) {
-	a := ChatAgent(m.run)
+	recipient := ChatAgent(m.run)
 	if item.Kind == QuestionItem || item.Kind == PermissionItem {
-		a = m.run.Agent(item.Agent)
+		recipient = m.run.Agent(item.Agent)
 	}
-	if a == nil || !a.Live() || len(attachments) == 0 {
+	if recipient == nil || !recipient.Live() || len(attachments) == 0 {
 		m.attachToRun(attachments)
 		return
 	}
-	m.post(a, Mail{
+	m.post(recipient, Mail{
 		Reason:      ForAnswer,
 		Text:        "The person attached files to their answer.",
 		Attachments: attachments,
-		Steers:      a.getsAnswerInTurn(item),
+		Steers:      recipient.getsAnswerInTurn(item),
 	})
 }
 
 // storeAttachments lists attachments among the run's artifacts, so that they are kept and exported with the run.
 func (r *Run) storeAttachments(attachments []Attachment) {
 	for _, a := range attachments {
-		put(&r.Artifacts, ArtifactID(a.ID), Artifact{ID: ArtifactID(a.ID), Name: a.Name, Size: a.Size})
+		id := ArtifactID(a.ID)
+		put(&r.Artifacts, id, Artifact{ID: id, Name: a.Name, Size: a.Size})
 	}
 }

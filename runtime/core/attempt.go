@@ -33,12 +33,13 @@ type Attempt struct {
 	// Experiments is what happened in the proof's experiments, and Proof is what follows from that.
 	Experiments *ProofResult `json:"experiments,omitempty"`
 	Proof       *ProofJudged `json:"proof,omitempty"`
-	// Returned is why the attempt went back to its executor for a better test, until it is submitted again.
+	// Returned is why the attempt went back to its executor for a better test. It is cleared by the next submission.
 	Returned string `json:"returned,omitempty"`
 	// OwnTree is the tree that the executor submitted. It is set only once muster has put a tester's files into Work,
 	// or has taken a reviewer's files out of it.
 	OwnTree Tree `json:"own_tree,omitempty"`
-	// NextFiles is set if the next attempt should start from other files than the executor left, such as with new tests.
+	// NextFiles is a commit of the files that the next attempt starts from, such as this work with a tester's tests.
+	// If it is empty, the next attempt starts from the files that the executor left.
 	NextFiles Commit `json:"next_files,omitempty"`
 }
 
@@ -50,7 +51,11 @@ func (a *Attempt) rejectedForOwnFault() bool {
 // matchesWorkspace reports whether the workspace is known to hold exactly the work that was submitted.
 func (a *Attempt) matchesWorkspace() bool {
 	current := a.Workspace.Snapshot
-	return a.Work != nil && current != nil && current.Tree == cmp.Or(a.OwnTree, a.Work.Tree)
+	if a.Work == nil || current == nil {
+		return false
+	}
+	submittedTree := cmp.Or(a.OwnTree, a.Work.Tree)
+	return current.Tree == submittedTree
 }
 
 // Workspace is what the core knows of the private checkout in which an attempt is made.
@@ -174,11 +179,12 @@ func (f AttemptSubmitted) apply(r *Run, e Event) {
 	if f.TimedOut {
 		t.flag(SuspectedTimeout)
 	}
+	// The executor has nothing more to do, even if it ran out of time or was halted before it could report.
 	if executor := t.Executor(); executor != nil {
 		executor.MadeClosingCall, executor.Due, executor.Report = true, "", f.Report
 		executor.Resume()
 	}
-	if r.Chat != nil && r.Chat.Task == t.ID && r.Chat.Phase == Reporting {
+	if chatPhaseOfTask(r, t.ID) == Reporting {
 		r.Chat.Phase = Submitted
 	}
 	r.setAttemptStage(t, TaskChecking)

@@ -48,8 +48,11 @@ func (r *attemptRules) start(t *Task, step int) {
 // handOverFiles puts a tester's or a reviewer's files into the workspace for the next attempt. It does nothing if the
 // workspace may hold edits that the last attempt lacks, since those would be lost.
 func (r *attemptRules) handOverFiles(t *Task) {
+	if t.NextWorkspace != nil {
+		return // The task has just started, so no earlier attempt was made in this workspace.
+	}
 	last := t.Attempt()
-	if t.NextWorkspace == nil && last.NextFiles != "" && last.matchesWorkspace() {
+	if last.NextFiles != "" && last.matchesWorkspace() {
 		r.emitForTask(t, TaskRebased{Base: last.Base, Files: last.NextFiles})
 	}
 }
@@ -59,8 +62,10 @@ func (r *attemptRules) handOverFiles(t *Task) {
 func (r *attemptRules) executorClosed(a *Agent) {
 	t := r.run.Task(a.Task)
 	attempt := t.Attempt()
+	// An attempt whose report gave up is judged only if a person has asked for that. They are not asked again.
+	givingUpWasAccepted := attempt.Stage != TaskRunning && attempt.Report.gaveUp()
 	switch {
-	case a.Report.gaveUp() && (attempt.Stage == TaskRunning || !attempt.Report.gaveUp()):
+	case a.Report.gaveUp() && !givingUpWasAccepted:
 		r.agents.halt(a, HaltGaveUp, a.Name+" could not finish", a.Report.Describe())
 	case attempt.Stage == TaskRunning:
 		r.submit(t, AttemptSubmitted{Report: a.Report})
@@ -72,13 +77,12 @@ func (r *attemptRules) executorClosed(a *Agent) {
 
 // submit starts the judging of a task's work. If the last turn did not commit the workspace, a job does that first.
 func (r *attemptRules) submit(t *Task, submitted AttemptSubmitted) {
-	chat := r.run.Chat
-	endsConversation := chat != nil && chat.Task == t.ID && chat.Phase == Reporting
+	endsConversation := chatPhaseOfTask(r.run, t.ID) == Reporting
 	r.tasks.stopJudging(t)
 	r.emitForTask(t, submitted)
 	r.agents.cancelTurn(t.Executor())
 	if endsConversation {
-		// A conversation has no goal to write tests from until it is submitted.
+		// The tester starts only now, because a conversation has no goal to write tests from until it is submitted.
 		r.testers.start(t)
 	}
 	if t.Attempt().Work == nil {
@@ -103,11 +107,12 @@ func (r *attemptRules) inspect(t *Task) {
 		return
 	}
 	if broken := r.brokenRules(t, work); len(broken) > 0 {
-		then := r.onFail(t)
-		if slices.ContainsFunc(broken, func(f policy.Finding) bool { return !f.Rule.ExecutorCanMend() }) {
-			then = FailAsk
+		onFail := r.onFail(t)
+		needsPerson := func(f policy.Finding) bool { return !f.Rule.ExecutorCanMend() }
+		if slices.ContainsFunc(broken, needsPerson) {
+			onFail = FailAsk
 		}
-		r.reject(t, Rejection{By: ByRule, Summary: broken[0].String(), Rules: broken}, then)
+		r.reject(t, Rejection{By: ByRule, Summary: broken[0].String(), Rules: broken}, onFail)
 		return
 	}
 	if len(work.Unresolved) > 0 {
@@ -135,15 +140,17 @@ func (r *attemptRules) brokenRules(t *Task, work *Snapshot) []policy.Finding {
 		}
 	}
 	return filter(findings, func(f policy.Finding) bool {
-		accepted := slices.ContainsFunc(t.Accepted, func(g policy.Finding) bool {
-			return g.Rule == f.Rule && g.Path == f.Path && g.Detail == f.Detail && slices.Equal(g.Tests, f.Tests)
-		})
+		accepted := slices.ContainsFunc(t.Accepted, func(other policy.Finding) bool { return sameFinding(f, other) })
 		if accepted {
 			return false
 		}
 		foreseen := t.Approved && policy.Foreseen(f, t.text(), t.Scope)
 		return !foreseen
 	})
+}
+
+func sameFinding(a, b policy.Finding) bool {
+	return a.Rule == b.Rule && a.Path == b.Path && a.Detail == b.Detail && slices.Equal(a.Tests, b.Tests)
 }
 
 // check runs the task's checks on its attempt. They are left for later if the next step is another executor's.
@@ -163,6 +170,7 @@ func (r *attemptRules) check(t *Task) {
 func (r *attemptRules) checked(t *Task, results []CheckResult) {
 	failed := failures(results)
 	if len(failed) == 0 {
+		// The commands with which reviewers have shown faults come next, if there are any. The proof follows those.
 		started := r.reproductions.start(t)
 		if !started {
 			r.proofs.start(t)

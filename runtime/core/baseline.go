@@ -32,15 +32,20 @@ func (b *baselineRules) check() {
 		return // A conversation that only asks questions never needs the checks.
 	}
 	job := &CheckJob{Purpose: OnBaseline, At: run.Tip}
-	job.Commands = run.notYetPassed(run.Tip.Tree, except(run.unwaived(run.Checks), run.Deferred))
-	job.addHooks(except(run.unwaived(run.Checkout.hookChecks()), run.Deferred), HookInput{Parent: run.Tip.Commit})
+	// A person has already said what to do about the waived and the deferred commands, so they are not run.
+	checks := except(run.unwaived(run.Checks), run.Deferred)
+	hooks := except(run.unwaived(run.Checkout.hookChecks()), run.Deferred)
+	job.Commands = run.notYetPassed(run.Tip.Tree, checks)
+	job.addHooks(hooks, HookInput{Parent: run.Tip.Commit})
 	install, setup := run.installCommand(), run.setupCommand()
 	nothingToRun := len(job.Commands) == 0 && install == "" && setup == ""
-	if nothingToRun || slices.Contains(run.Deferred, install) || slices.Contains(run.Deferred, setup) {
+	// No check can run while install or setup is known to fail.
+	setupIsBroken := slices.Contains(run.Deferred, install) || slices.Contains(run.Deferred, setup)
+	if nothingToRun || setupIsBroken {
 		b.emitForRun(BaselineSettled{})
 		return
 	}
-	b.jobs.start(nil, Job{Check: job})
+	b.jobs.startForRun(Job{Check: job})
 }
 
 // discard drops a baseline check, or the item about one, after the checks or the setup command have changed.
@@ -89,6 +94,7 @@ func (b *baselineRules) answer(item *Item, ans Answer) (func(), error) {
 		}
 		return func() { b.edit(set) }, nil
 	}
+	// The only option left is Abort.
 	return func() { b.lifecycle.end(Failed, item.Title+".") }, nil
 }
 
@@ -98,14 +104,14 @@ func (b *baselineRules) edit(set ChecksSet) {
 	changed := except(set.Checks, b.run.Checks)
 	b.emitForRun(set)
 	if len(changed) > 0 {
-		b.amend("", "Replaced a check that already failed on the base", "Use this check: "+commaList(changed))
+		b.amendRun("Replaced a check that already failed on the base", "Use this check: "+commaList(changed))
 	}
 }
 
 func (b *baselineRules) waive(item *Item, reason string) {
 	b.emitForRun(ChecksExcused{Commands: item.Commands})
 	said := strings.TrimSpace("This need not pass: " + commaList(item.Commands) + "\n" + reason)
-	b.amend("", "Waived what already failed on the base", said)
+	b.amendRun("Waived what already failed on the base", said)
 }
 
 // addToGoal makes passing a failing check part of the goal.
@@ -115,7 +121,7 @@ func (b *baselineRules) waive(item *Item, reason string) {
 func (b *baselineRules) addToGoal(item *Item, advice string) {
 	request := strings.TrimSpace("Make this pass, as part of the goal: " + commaList(item.Commands) + "\n" + advice)
 	b.emitForRun(ChecksExcused{Commands: item.Commands, UntilEnd: true})
-	b.amend("", "Added to the goal", request)
+	b.amendRun("Added to the goal", request)
 	installOrSetupFails := slices.Contains(item.Commands, b.run.Install) || slices.Contains(item.Commands, b.run.Setup)
 	if installOrSetupFails && b.run.Settings.Workflow.Planner != "" {
 		b.planning.start(PlanningRound{Cause: ForBaseline, Text: request + "\n" + item.Detail})

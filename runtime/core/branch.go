@@ -1,6 +1,11 @@
 package core
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
+
+// This file keeps a run in step with its branch when the user renames the branch, moves it or takes commits off it.
 
 // BranchState is the run's branch as git has it. The user may rename or move the branch at any time.
 type BranchState struct {
@@ -10,7 +15,7 @@ type BranchState struct {
 	Dropped []Commit `json:"dropped,omitempty"`
 }
 
-// BranchSeen tells a run what has become of its branch.
+// BranchSeen is the command that tells a run what has become of its branch.
 type BranchSeen struct {
 	BranchState
 	// Tip is the run's tip when the branch was looked at, and Head is where the branch was then.
@@ -25,8 +30,14 @@ type BranchSeen struct {
 func (c BranchSeen) decide(d *rules) error {
 	d.merging.followRename(c.Name)
 	// If muster is moving the branch itself, or the final review is in progress, the change is handled when that ends.
-	busy := d.run.Jobs.advance() != nil || (d.run.Final != nil && !d.run.State.Ended())
-	if !busy && c.Tip == d.run.Tip.Commit && c.Head.Commit != c.Tip {
+	inFinalReview := d.run.Final != nil && !d.run.State.Ended()
+	if d.run.Jobs.advance() != nil || inFinalReview {
+		return nil
+	}
+	if c.Tip != d.run.Tip.Commit {
+		return nil // The run has moved the branch since it was looked at, so Head is out of date.
+	}
+	if c.Head.Commit != c.Tip {
 		d.merging.followMove(BranchMoved{Point: c.Head, Checked: c.Checked, NetDiff: c.NetDiff}, c.Dropped)
 	}
 	return nil
@@ -44,8 +55,7 @@ type TaskDropped struct{}
 
 func (TaskDropped) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
-	shortCommit := t.Merged.To[:min(len(t.Merged.To), 12)]
-	t.Why = "its commit " + string(shortCommit) + " is no longer on the branch"
+	t.Why = fmt.Sprintf("its commit %.12s is no longer on the branch", t.Merged.To)
 	t.Merged = nil
 	r.setStage(t, TaskSkipped)
 }

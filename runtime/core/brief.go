@@ -35,7 +35,8 @@ type Brief struct {
 	Succeeds Role `json:"succeeds,omitempty"`
 	// Chat is set for the agent of a conversation, and for the planner that takes one over.
 	Chat *ChatBrief `json:"chat,omitempty"`
-	// Attachments came with the goal. The first SeenAttachments of them have been sent to the agent's session before.
+	// Attachments are the files that came with the goal. SeenAttachments is how many of them, from the first on, have
+	// already been sent to the agent's session.
 	Attachments     []Attachment `json:"attachments,omitempty"`
 	SeenAttachments int          `json:"seen_attachments,omitempty"`
 
@@ -76,7 +77,8 @@ type Brief struct {
 	Results  []CheckResult `json:"results,omitempty"`
 	TimedOut bool          `json:"timed_out,omitempty"`
 
-	// These fields are about the proof. Returned, Tests and Reproductions say what an executor's work must show.
+	// These fields are about the proof. Returned is why the attempt came back to its executor for a better test.
+	// Tests and Reproductions hold the commands of a tester and of reviewers, which the work must pass.
 	Returned      string            `json:"returned,omitempty"`
 	Tests         *IndependentTests `json:"tests,omitempty"`
 	Reproductions []Reproduction    `json:"reproductions,omitempty"`
@@ -105,7 +107,7 @@ type Brief struct {
 type ChatBrief struct {
 	Phase   ChatPhase  `json:"phase"`
 	History []ChatTurn `json:"history,omitempty"`
-	// KnownTo is the provider's session that need not be told the History.
+	// KnownTo is the id of the provider's session that already knows the History, if there is one.
 	KnownTo string `json:"known_to,omitempty"`
 	Draft   *Draft `json:"draft,omitempty"`
 }
@@ -186,18 +188,27 @@ func (r *Run) Brief(a *Agent) Brief {
 // addConversation fills in the fields about what a person has said and sent to the agent directly.
 func (b *Brief) addConversation(r *Run, a *Agent) {
 	b.Attachments, b.SeenAttachments = r.Attachments, a.SeenAttachments
-	if previous := r.Agent(a.Predecessor); previous != nil && a.Worked == 0 {
+	isFirstTurn := a.Worked == 0
+	if previous := r.Agent(a.Predecessor); previous != nil && isFirstTurn {
 		b.Succeeds = previous.Role
 	}
 	if item := r.Item(a.AskedAbout); item != nil && a.Turn != nil {
 		b.About = new(*item)
 	}
 	phase := chatPhaseOf(r, a)
-	takesOver := a.Role.plans() && r.Chat != nil && r.Round != nil && (r.Round.Cause == ForChat || r.Chat.Draft != nil)
-	if phase == Talking || phase == Reporting || takesOver {
+	if phase == Talking || phase == Reporting || plansFromChat(r, a) {
 		b.Talking = phase == Talking
 		b.Chat = &ChatBrief{Phase: r.Chat.Phase, History: r.Chat.history(), KnownTo: r.Chat.KnownTo, Draft: r.Chat.Draft}
 	}
+}
+
+// plansFromChat reports whether the agent is a planner whose plan follows on from a conversation. Either the
+// conversation has just been handed over, or no task has started from its files yet.
+func plansFromChat(r *Run, a *Agent) bool {
+	if !a.Role.plans() || r.Chat == nil || r.Round == nil {
+		return false
+	}
+	return r.Round.Cause == ForChat || r.Chat.Draft != nil
 }
 
 // addTask fills in the fields for an agent that works on a task.
@@ -209,7 +220,8 @@ func (b *Brief) addTask(r *Run, t *Task) {
 		b.Others = append(b.Others, r.Handover(r.Task(id)))
 	}
 	// An attempt that was never submitted has no rejection of its own, so the one before it still applies.
-	for _, earlier := range slices.Backward(t.Attempts[:max(len(t.Attempts)-1, 0)]) {
+	earlierAttempts := t.Attempts[:max(len(t.Attempts)-1, 0)]
+	for _, earlier := range slices.Backward(earlierAttempts) {
 		b.Rejection = earlier.Rejection
 		if earlier.Work != nil {
 			break
@@ -236,9 +248,10 @@ func (b *Brief) addRun(r *Run) {
 		b.Diff, b.Checks, b.Results = new(r.Diff()), r.FinalChecks(), r.Final.Checks
 		return
 	}
+	// The remaining fields are for the planner.
 	b.Round, b.Checks = r.Round, r.unwaived(r.Checks)
 	if !onlyNews {
 		b.BindingChecks = mergedTaskChecks(r)
 	}
-	b.Pool, b.Parallel = r.Settings.Workflow.Steps[0].Agents, r.Settings.Limits.Parallel
+	b.Pool, b.Parallel = r.Settings.Workflow.Steps[firstStep].Agents, r.Settings.Limits.Parallel
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file counts what agents use, and stops a run that has spent its budget.
+
 // cachedShare is what cached input costs, as a share of a tier's input price.
 const cachedShare = 0.1
 
@@ -44,7 +46,8 @@ func (u *Usage) add(v Usage) {
 // cost returns what a usage costs at this price, in dollars.
 func (p Price) cost(u Usage) float64 {
 	input := float64(u.Input) + cachedShare*float64(u.Cached)
-	return (input*p.Input + float64(u.Output)*p.Output) / 1e6
+	const tokensPerPriceUnit = 1e6 // A price is given per million tokens.
+	return (input*p.Input + float64(u.Output)*p.Output) / tokensPerPriceUnit
 }
 
 // AgentSpent is what an agent has used since its last report, and how full its context window is.
@@ -74,7 +77,8 @@ func (f AgentSpent) apply(r *Run, e Event) {
 
 func (f AgentSpent) decide(d *rules) error {
 	a := d.caller
-	if a == nil || f.USD < 0 || f.Input < 0 || f.Output < 0 || f.Cached < 0 {
+	isNegative := f.USD < 0 || f.Input < 0 || f.Output < 0 || f.Cached < 0
+	if a == nil || isNegative {
 		return Invalidf("usage is an agent's, and is not negative")
 	}
 	providerReportsCost := f.Priced || a.SessionCost != 0
@@ -159,7 +163,8 @@ func (b *budgetRules) answer(item *Item, ans Answer) (func(), error) {
 	if ans.Option == Abort {
 		return func() { b.lifecycle.end(Cancelled, item.Title+".") }, nil
 	}
-	total, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(ans.Text), "$"), 64)
+	number := strings.TrimPrefix(strings.TrimSpace(ans.Text), "$")
+	total, err := strconv.ParseFloat(number, 64)
 	if err != nil || math.IsNaN(total) || total > maxBudget {
 		return nil, Invalidf("raise needs the new total as a plain number, such as 25 or 12.50, not %q", ans.Text)
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file has the state and the events of a conversation. chatrules.go has its commands and rules.
+
 // ChatPhase is how far a conversation has come.
 type ChatPhase string
 
@@ -38,9 +40,10 @@ type Chat struct {
 	Merged int `json:"merged,omitempty"`
 	// Unread says that a turn has finished since the person last looked.
 	Unread bool `json:"unread,omitempty"`
-	// KnownTo is the provider's session that has been told the agent's role and every turn up to Current.
+	// KnownTo is the id of the provider's session that has been told the agent's role and every turn up to Current.
 	KnownTo string `json:"known_to,omitempty"`
-	// Draft is the work that the conversation had done when it was handed over or forked, until a task starts from it.
+	// Draft is the work that the conversation had done when it was handed over or forked. It is cleared once a task
+	// starts from it.
 	Draft *Draft `json:"draft,omitempty"`
 }
 
@@ -49,7 +52,8 @@ type ChatTurn struct {
 	N int `json:"n"`
 	// Parent is the number of the turn that this one followed, or 0.
 	Parent int `json:"parent,omitempty"`
-	// Said is what the person said. It is empty if the turn only continued an interrupted one, or only keeps files.
+	// Said is what the person said. It is empty if the turn only continued an interrupted one, or if the turn was added
+	// by a [ChatFilesKept].
 	Said        string       `json:"said,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Command says that Said is a slash command.
@@ -84,9 +88,17 @@ func ChatAgent(r *Run) *Agent {
 	return r.Task(r.Chat.Task).Executor()
 }
 
-// chatPhaseOf returns the phase of the conversation that an agent writes for, or "" for any other agent.
+// chatPhaseOf returns the phase of the conversation whose executor is a. It returns "" for any other agent.
 func chatPhaseOf(r *Run, a *Agent) ChatPhase {
-	if r.Chat == nil || a.Task != r.Chat.Task || !a.Role.Writes() {
+	if !a.Role.Writes() {
+		return ""
+	}
+	return chatPhaseOfTask(r, a.Task)
+}
+
+// chatPhaseOfTask returns the phase of the conversation that works on a task. It returns "" for any other task.
+func chatPhaseOfTask(r *Run, id TaskID) ChatPhase {
+	if r.Chat == nil || r.Chat.Task != id {
 		return ""
 	}
 	return r.Chat.Phase
@@ -95,13 +107,17 @@ func chatPhaseOf(r *Run, a *Agent) ChatPhase {
 // IsHandedOver reports whether a task is that of a conversation which the planner has taken over. The plan's tasks
 // stand in its place, so it is not one of the run's results.
 func IsHandedOver(r *Run, t *Task) bool {
-	return r.Chat != nil && r.Chat.Phase == HandedOver && r.Chat.Task == t.ID && t.Stage.abandoned()
+	return chatPhaseOfTask(r, t.ID) == HandedOver && t.Stage.abandoned()
 }
 
 // isPersonsTurn reports whether the run is a conversation in which nothing happens until the person says something.
 func isPersonsTurn(r *Run) bool {
 	a := ChatAgent(r)
-	return a != nil && r.hasNothingToDo(a) && len(r.Inbox) == 0 && len(r.live) == 1
+	if a == nil {
+		return false
+	}
+	isOnlyAgent := len(r.live) == 1
+	return isOnlyAgent && r.hasNothingToDo(a) && len(r.Inbox) == 0
 }
 
 // history returns the turns that lead to the current one, oldest first.
@@ -134,7 +150,8 @@ func (c *Chat) draft() *Draft {
 	return &Draft{Span: Span{From: turn.Base, To: turn.Files}, Changed: turn.Changed}
 }
 
-// differsFrom reports whether a snapshot has other files than the current turn left.
+// differsFrom reports whether a snapshot's files differ from those that the current turn left. If no turn has been
+// taken since the start or the last merge, the snapshot is compared with its base.
 func (c *Chat) differsFrom(s *Snapshot) bool {
 	if c.Current > c.Merged {
 		return s.Tree != c.Turns[c.Current-1].Tree
@@ -171,7 +188,7 @@ func (c *Chat) recordTurn(a *Agent, prompt []Mail, end TurnEnded, workspace *Wor
 	turn.Said = strings.Join(said, "\n\n")
 	c.addTurn(turn, workspace)
 	c.Unread = end.Outcome != Interrupted
-	if !turn.Command {
+	if !turn.Command { // A slash command is sent alone, so its prompt does not tell the session the role or the history.
 		c.KnownTo = a.SessionID
 	}
 }
@@ -209,7 +226,7 @@ func (f ChatMessageSent) apply(r *Run, e Event) {
 }
 
 // ChatInterrupted records that the turn in progress is to stop, and that its prompt is not to be sent again. The agent
-// then counts as having closed without a report.
+// then counts as having made its closing call without a report, so that it is not asked to continue.
 type ChatInterrupted struct{}
 
 func (ChatInterrupted) apply(r *Run, e Event) {
@@ -217,8 +234,8 @@ func (ChatInterrupted) apply(r *Run, e Event) {
 	a.MadeClosingCall, a.Report, a.Due = true, nil, ""
 }
 
-// ChatFilesKept records a turn without a message, for changes that no turn holds. A turn that crashed leaves such
-// changes if the person then withdraws its message.
+// ChatFilesKept adds a turn with no message, so that the conversation's history has changes that belong to no other
+// turn. Such changes are left behind when a turn crashes and the person then withdraws its message.
 type ChatFilesKept struct{}
 
 func (ChatFilesKept) apply(r *Run, e Event) { r.Chat.addTurn(ChatTurn{}, r.Task(e.Task).Workspace()) }
@@ -235,7 +252,8 @@ func (f ChatRewound) apply(r *Run, e Event) {
 	chat, workspace := r.Chat, r.Task(e.Task).Workspace()
 	base, files := workspace.Base, workspace.Base
 	if f.Turn > chat.Merged {
-		// In a fork, the turn may have an older base. Its files on the newer base would undo what lies between the two.
+		// The turn's own base is restored too. In a fork it may be older than the workspace's base, and the turn's files
+		// would then seem to undo the commits in between.
 		base, files = chat.Turns[f.Turn-1].Base, chat.Turns[f.Turn-1].Files
 	}
 	workspace.refill(base, files, nil)

@@ -10,6 +10,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file has the commands and the rules of a conversation. chat.go has its state and its events.
+
 // chatObjective is the objective of a conversation's task. The reviewer reads it.
 const chatObjective = "Do what the person asked for in a conversation. The goal of the run is their messages, in " +
 	"order. A later message overrules an earlier one, and some may be questions that needed no change."
@@ -92,6 +94,7 @@ func (c SwitchProvider) decide(d *rules) error {
 		backend = valueOr(choice.backend, backend)
 	}
 	if c.Model != "" && c.Model != backend.Model {
+		// The tier and the price belong to the old model, so they are left out.
 		backend = Backend{Provider: backend.Provider, Model: c.Model, Effort: backend.Effort}
 	}
 	backend.Effort = cmp.Or(c.Effort, backend.Effort)
@@ -118,8 +121,10 @@ func (SubmitChat) decide(d *rules) error {
 		return err
 	}
 	a := ChatAgent(d.run)
-	d.chat.close(a, ChatClosed{Phase: Reporting}, "")
-	if reported := a.MadeClosingCall && a.Report != nil && a.Report.Success; !reported {
+	const noAddedText = ""
+	d.chat.close(a, ChatClosed{Phase: Reporting}, noAddedText)
+	reportedSuccess := a.MadeClosingCall && a.Report != nil && a.Report.Success
+	if !reportedSuccess {
 		d.agents.requestPrompt(a, Assignment)
 	}
 	return nil
@@ -136,8 +141,8 @@ func (c PlanChat) decide(d *rules) error {
 	if err := CanPlanChat(d.run); err != nil {
 		return err
 	}
-	if len(c.Text) > MaxText {
-		return checkText("the text", c.Text)
+	if err := checkOptionalText("the text", c.Text); err != nil {
+		return err
 	}
 	a := ChatAgent(d.run)
 	t := d.run.Task(a.Task)
@@ -171,8 +176,9 @@ func CanGoBack(r *Run) error {
 	}
 	a := ChatAgent(r)
 	w := r.Task(a.Task).Workspace()
-	// A workspace that was refilled after the last turn has no snapshot either, but its files come from a commit.
-	if w.Snapshot == nil && a.TurnEpoch == w.Epoch {
+	// A missing snapshot means that the commit failed, unless the workspace has since been refilled from a commit.
+	refilledSinceTurn := a.TurnEpoch != w.Epoch
+	if w.Snapshot == nil && !refilledSinceTurn {
 		return errors.New("the files of the last turn could not be committed, and would be lost: send a message first")
 	}
 	return nil
@@ -217,8 +223,8 @@ func requirePersonsTurn(r *Run) error {
 	return nil
 }
 
-// chatWorkflow returns a workflow with what a conversation can need: a review for its work, and a planner to hand it
-// to.
+// chatWorkflow adds a planner and a review step to a workflow that lacks them. A conversation needs the planner if it
+// is handed over, and the review if its work is submitted.
 func chatWorkflow(w Workflow) Workflow {
 	if w.Planner == "" {
 		w.Planner = string(Planner)
@@ -250,7 +256,7 @@ func (c *chatRules) open(previous *Task) *Agent {
 	} else if c.run.Chat != nil {
 		opened.Spec.ID = c.run.Chat.Task // This is a fork, which has copied the conversation and its task.
 	}
-	c.emit(opened.Spec.ID, "", opened)
+	c.emitForTaskID(opened.Spec.ID, opened)
 	t := c.run.Task(opened.Spec.ID)
 	started := TaskStarted{Base: c.run.Tip.Commit}
 	if draft := c.run.Chat.Draft; draft != nil {
@@ -260,7 +266,7 @@ func (c *chatRules) open(previous *Task) *Agent {
 	backend := c.run.backendOf(t.Agent)
 	if predecessor != nil {
 		backend = predecessor.Backend
-		c.emitForTask(t, TaskRetried{Backend: &backend})
+		c.emitForTask(t, TaskRetried{Backend: &backend}) // This event is what stores a backend on a task.
 	}
 	a := c.agents.create(AgentCreated{Name: t.Agent, Backend: backend}, t, predecessor)
 	c.emitForAgent(a, AttemptStarted{Attempt: 1})
@@ -304,8 +310,8 @@ func (c *chatRules) close(a *Agent, closed ChatClosed, added string) {
 	c.emitForTask(t, TaskUpdated{Spec: spec})
 }
 
-// keepFiles makes sure that the current turn has the workspace's files when it is the person's turn. Going back,
-// forking and handing over all start from a turn's files, and would otherwise lose the rest.
+// keepFiles adds a turn to the history if the conversation waits for the person, and the workspace has changes that the
+// last turn lacks. Going back, forking and handing over all start from a turn's files, and would lose those changes.
 func (c *chatRules) keepFiles() {
 	if !isPersonsTurn(c.run) {
 		return
@@ -321,7 +327,11 @@ func (c *chatRules) keepFiles() {
 // starts a new process, which loads the same session.
 func (c *chatRules) stopIdleProcess() {
 	a := ChatAgent(c.run)
-	if a != nil && a.Ready() && !a.needsPrompt() && a.Turns > 0 && !a.ProcessReplaced {
+	if a == nil {
+		return
+	}
+	isIdle := a.Ready() && !a.needsPrompt()
+	if isIdle && !a.ProcessIsNew() {
 		c.agents.stop(a, AgentStopped{Why: "it is the person's turn"})
 	}
 }

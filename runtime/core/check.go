@@ -6,6 +6,8 @@ import (
 	"time"
 )
 
+// This file has the job that runs checks, its results, and what a run remembers about its checks.
+
 // Purpose is what a check is run for.
 type Purpose string
 
@@ -40,7 +42,8 @@ type CheckResult struct {
 	Setup   bool `json:"setup,omitempty"`
 	Install bool `json:"install,omitempty"`
 	Passed  bool `json:"passed"`
-	// Edits are the command's changes to tracked files. Edited says that they are the only reason why it did not pass.
+	// Edits are the command's changes to tracked files. Edited says that the command exited with 0, and counts as failed
+	// only because of those changes.
 	Edits  *Edits `json:"edits,omitempty"`
 	Edited bool   `json:"edited,omitempty"`
 	// Flaky says that the command passed only the second time.
@@ -97,6 +100,10 @@ func (c CheckResult) Describe() string {
 	return s
 }
 
+// commandFailed reports whether the command itself failed. It is false for a failure of install or setup, and for a
+// command that only edited tracked files.
+func (c CheckResult) commandFailed() bool { return !c.Passed && !c.Setup && !c.Edited }
+
 func failures(results []CheckResult) []CheckResult {
 	return filter(results, func(c CheckResult) bool { return !c.Passed })
 }
@@ -132,15 +139,22 @@ type CheckState struct {
 
 // setupCommand returns the setup command, or "" if it was waived.
 func (c *CheckState) setupCommand() string {
-	return textIf(!slices.Contains(c.Waived, c.Setup), c.Setup)
+	if slices.Contains(c.Waived, c.Setup) {
+		return ""
+	}
+	return c.Setup
 }
 
 // installCommand returns the install command, or "" if it was waived.
 func (c *CheckState) installCommand() string {
-	return textIf(!slices.Contains(c.Waived, c.Install), c.Install)
+	if slices.Contains(c.Waived, c.Install) {
+		return ""
+	}
+	return c.Install
 }
 
-// changeSetup runs a function that may change the install or setup command. If it does, the passes are forgotten.
+// changeSetup runs a function that may change the install or setup command. If it does, Passed is cleared, because the
+// same commands might fail in a workspace that is prepared differently.
 func (c *CheckState) changeSetup(change func()) {
 	install, setup := c.installCommand(), c.setupCommand()
 	change()
@@ -157,6 +171,11 @@ func (c *CheckState) notYetPassed(tree Tree, commands []string) []string {
 	return filter(commands, func(command string) bool { return !c.Passed[tree][command] })
 }
 
+// passedOn returns those of the commands that have passed on a tree.
+func (c *CheckState) passedOn(tree Tree, commands []string) []string {
+	return filter(commands, func(command string) bool { return c.Passed[tree][command] })
+}
+
 func (c *CheckState) recordPass(tree Tree, command string) {
 	passed := c.Passed[tree]
 	put(&passed, command, true)
@@ -165,9 +184,11 @@ func (c *CheckState) recordPass(tree Tree, command string) {
 
 // checksOf returns the commands that a task's work must pass.
 //
-// A deferred check applies only to a task that is the whole goal. Any other task may not be the one that fixes it.
+// A deferred check fails on the base, so it applies only to a task that is the whole goal. If the goal is split into
+// tasks, muster cannot tell which of them is meant to fix the check.
 func (r *Run) checksOf(t *Task) []string {
-	if wholeGoal := r.Settings.Workflow.Planner == "" && r.unfinished == 1; wholeGoal {
+	isWholeGoal := r.Settings.Workflow.Planner == "" && r.unfinished == 1
+	if isWholeGoal {
 		return r.unwaived(t.ownChecks(), r.Checks)
 	}
 	return r.unwaived(t.ownChecks(), except(r.Checks, r.Deferred))
@@ -199,11 +220,12 @@ func (r *Run) recordChecks(job *Job, results []CheckResult) {
 	t := r.Task(job.Task)
 	// One command may fail because of what an earlier one did. So, except on the base, passes are remembered only if
 	// every command of the job passed.
-	remember := job.checks(OnBaseline) || len(failures(results)) == 0
-	remember = remember && job.Install == r.installCommand() && job.Setup == r.setupCommand()
+	passesAreReliable := job.checks(OnBaseline) || len(failures(results)) == 0
+	ranWithCurrentSetup := job.Install == r.installCommand() && job.Setup == r.setupCommand()
+	rememberPasses := passesAreReliable && ranWithCurrentSetup
 	for _, c := range results {
 		// A hook judges a commit's change and its message, so its pass does not hold for the tree.
-		if c.Passed && remember && HookOf(c.Command) == "" {
+		if c.Passed && rememberPasses && HookOf(c.Command) == "" {
 			r.recordPass(job.Check.At.Tree, c.Command)
 		}
 		if c.Flaky && t != nil && !job.checks(OnTrial) {

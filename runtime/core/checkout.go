@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+// This file describes the user's own checkout, and how its git hooks are run as checks.
+
 // The git hooks that judge an attempt.
 const (
 	PreCommitHook = "pre-commit"
@@ -67,16 +69,19 @@ func HookOf(command string) string {
 	return hook
 }
 
-// HookInput describes the commit that the git hooks judge. It has the files that the job checks.
+// HookInput describes the commit that the git hooks judge. The commit's files are those that the job checks.
 type HookInput struct {
 	Parent Commit `json:"parent"`
 	// Message is empty at the baseline. The commit-msg hook is then tried on the repository's latest messages.
 	Message string `json:"message,omitempty"`
 }
 
-// addHooks adds the commands of hooks to a job. They come last, because they need a HEAD of their own.
+// addHooks adds the commands that stand for git hooks to a job. They come last, because the worker must move the
+// workspace's HEAD to input.Parent before it runs them.
 func (j *CheckJob) addHooks(commands []string, input HookInput) {
 	if len(commands) > 0 {
-		j.Commands, j.Hooks = slices.Concat(except(j.Commands, commands), commands), &input
+		otherCommands := except(j.Commands, commands)
+		j.Commands = slices.Concat(otherCommands, commands)
+		j.Hooks = &input
 	}
 }

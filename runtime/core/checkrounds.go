@@ -44,6 +44,7 @@ func (f CheckRepeated) apply(r *Run, _ Event) { r.Jobs.find(f.Job).Round = f.Che
 func (j *Job) currentRound() *CheckJob {
 	check := *j.Check
 	earlier := filter(j.Round.Results, func(c CheckResult) bool { return !c.Setup })
+	// The first round, and a round after a failed setup, run all of the job's commands.
 	switch j.Round.Reason {
 	case ChecksFailed:
 		check.Commands = commandsOf(failures(earlier))
@@ -66,13 +67,15 @@ type roundOutcome struct {
 // afterRound decides what follows from the results of the job's current round. The edits in known are those that no
 // attempt is blamed for.
 func (j *Job) afterRound(latest []CheckResult, known ExpectedEdits) roundOutcome {
-	round, results := j.Round, latest
+	round := j.Round
+	results := latest // These are the job's results so far. After a second try, they combine two rounds.
 	repeat := func(reason RoundReason) roundOutcome {
 		return roundOutcome{next: &CheckRound{N: round.N + 1, Reason: reason, Results: results}}
 	}
 	setupFailed := slices.ContainsFunc(failures(latest), func(c CheckResult) bool { return c.Setup })
 	switch {
 	case round.Reason == FilesEdited:
+		// This round ran without the work, so the work is not to blame for the edits that it made.
 		return conclude(round.Results, known, editsIn(latest))
 	case setupFailed && round.N == 0:
 		return repeat(SetupFailed)
@@ -84,6 +87,7 @@ func (j *Job) afterRound(latest []CheckResult, known ExpectedEdits) roundOutcome
 		return repeat(ChecksFailed)
 	}
 	if j.checks(OnBaseline) {
+		// The baseline has no work to blame, so all of its edits are expected.
 		return conclude(results, known, editsIn(results))
 	}
 	results = known.leaveOut(results)
@@ -99,7 +103,8 @@ func withSecondTry(first, second []CheckResult) []CheckResult {
 	results := slices.Clone(first)
 	for i, earlier := range results {
 		for _, later := range second {
-			if !earlier.Passed && later.Passed && !later.Setup && later.Command == earlier.Command {
+			isSameCheck := later.Command == earlier.Command && !later.Setup
+			if isSameCheck && !earlier.Passed && later.Passed {
 				results[i] = later
 				results[i].Flaky = true
 			}
@@ -109,17 +114,18 @@ func withSecondTry(first, second []CheckResult) []CheckResult {
 }
 
 // conclude returns the outcome of a job's last round. It marks each command as failed if it made edits that are not
-// expected. The edits in found were made without the work, so they are expected too, like those in known.
-func conclude(results []CheckResult, known ExpectedEdits, found []Change) roundOutcome {
-	found = known.unexpected(found)
-	known = maps.Clone(known)
-	known.add(found)
-	outcome := roundOutcome{expected: found}
-	for _, c := range known.leaveOut(results) {
+// expected. The expected edits are those in known, and those that the commands have just made without the work.
+func conclude(results []CheckResult, known ExpectedEdits, madeWithoutWork []Change) roundOutcome {
+	newlyExpected := known.unexpected(madeWithoutWork)
+	allExpected := maps.Clone(known)
+	allExpected.add(newlyExpected)
+	outcome := roundOutcome{expected: newlyExpected}
+	for _, c := range allExpected.leaveOut(results) {
 		if c.Passed && c.Edits != nil {
 			c.Passed, c.Flaky, c.Edited, c.Output = false, false, true, ""
 		}
-		if !c.Setup || !c.Passed {
+		isSuccessfulSetup := c.Setup && c.Passed
+		if !isSuccessfulSetup {
 			outcome.results = append(outcome.results, c)
 		}
 	}
@@ -134,7 +140,7 @@ func (j *jobRules) endRound(job *Job, latest []CheckResult) (results []CheckResu
 		j.emitForRun(EditsExpected{Changes: outcome.expected})
 	}
 	if outcome.next != nil {
-		j.emit(job.Task, "", CheckRepeated{Job: job.ID, CheckRound: *outcome.next})
+		j.emitForTaskID(job.Task, CheckRepeated{Job: job.ID, CheckRound: *outcome.next})
 	}
 	return outcome.results, outcome.next == nil
 }

@@ -16,7 +16,10 @@ type closingRules struct {
 
 // hasNothingToDo reports whether an agent is between turns, has nothing to be told, and waits for no person.
 func (r *Run) hasNothingToDo(a *Agent) bool {
-	return !a.needsPrompt() && len(a.items) == 0 && r.canPrompt(a) && !r.Messages.AwaitsAckFrom(string(a.ID))
+	if a.needsPrompt() || len(a.items) > 0 {
+		return false
+	}
+	return r.canPrompt(a) && !r.Messages.AwaitsAckFrom(string(a.ID))
 }
 
 func (c *closingRules) handleIdleAgents() {
@@ -65,7 +68,7 @@ func (c *closingRules) handleClosed(a *Agent) {
 
 // handleUnfinished reminds an agent to make its closing call, unless something else will prompt it later.
 func (c *closingRules) handleUnfinished(a *Agent) {
-	// A helper must not wait for its message to be read, because the recipient may be waiting for the helper.
+	// A summarizer must not wait for its message to be read, because the recipient may be waiting for the summary.
 	awaitsReply := !a.Role.isHelper() && c.run.Messages.HasFrom(string(a.ID))
 	if awaitsReply || c.run.Subscriptions.has(a) {
 		return
@@ -85,7 +88,7 @@ func (c *closingRules) breakDeadlock() {
 		return
 	}
 	if slices.ContainsFunc(c.run.active, func(t *Task) bool { return t.TakenOver }) {
-		return
+		return // Events will follow when the person hands the task back.
 	}
 	for _, a := range c.run.LiveAgents() {
 		switch {

@@ -11,7 +11,8 @@ type Command interface {
 	decide(d *rules) error
 }
 
-// commands gives each command its name on the wire.
+// commands gives each command its name in JSON. A command that is not listed cannot be sent by a client or by a remote
+// worker.
 var commands = newRegistry(map[string]Command{
 	// From a person.
 	"answer":    Answer{},
@@ -64,7 +65,7 @@ var commands = newRegistry(map[string]Command{
 	"steering_ended":   SteeringEnded{},
 })
 
-// Input is a command with who gave it and when. It can cross a wire as JSON.
+// Input is a command with who gave it and when. It can be sent to another process as JSON.
 type Input struct {
 	Time time.Time `json:"time,omitzero"`
 	// Actor is who gave the command. If it is empty, that is Agent, or else muster itself.
@@ -79,14 +80,16 @@ type plainInput Input
 
 // MarshalJSON adds the command's name.
 func (in Input) MarshalJSON() ([]byte, error) {
-	return json.Marshal(struct {
+	wire := struct {
 		plainInput
 		Type string `json:"type"`
-	}{plainInput: plainInput(in), Type: commands.name(in.Command)})
+	}{plainInput: plainInput(in), Type: commands.name(in.Command)}
+	return json.Marshal(wire)
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (in *Input) UnmarshalJSON(data []byte) (err error) {
+	// The field Command hides that of plainInput, so the command stays undecoded until its type is known.
 	wire := struct {
 		*plainInput
 		Type    string          `json:"type"`
@@ -96,7 +99,8 @@ func (in *Input) UnmarshalJSON(data []byte) (err error) {
 	if err != nil {
 		return err
 	}
-	in.Command, err = commands.decode(wire.Type, func(command any) error { return json.Unmarshal(wire.Command, command) })
+	readCommand := func(command any) error { return json.Unmarshal(wire.Command, command) }
+	in.Command, err = commands.decode(wire.Type, readCommand)
 	return err
 }
 

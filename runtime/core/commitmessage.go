@@ -12,8 +12,14 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// commitWidth is the usual width of a commit message's lines.
-const commitWidth = 72
+// This file writes the commit message of a task, in the style of the repository's recent commits.
+
+const (
+	// commitWidth is the usual width of a commit message's lines.
+	commitWidth = 72
+	// maxSubject is the number of characters at which even a subject that an executor has proposed is cut short.
+	maxSubject = 200
+)
 
 // commitMessage returns the message of a task's commit.
 //
@@ -27,7 +33,9 @@ func commitMessage(r *Run, t *Task) string {
 			proposed = cmp.Or(sanitizeForCommit(report.CommitMessage), proposed)
 			summary = cmp.Or(summary, sanitizeForCommit(report.Summary))
 		}
-		rejectedByReviewer = rejectedByReviewer || (attempt.Rejection != nil && attempt.Rejection.By == ByReview)
+		if attempt.Rejection != nil && attempt.Rejection.By == ByReview {
+			rejectedByReviewer = true
+		}
 	}
 	subject, body, _ := strings.Cut(proposed, "\n")
 	if proposed == "" {
@@ -41,8 +49,8 @@ func commitMessage(r *Run, t *Task) string {
 		body = withoutReviewTalk(body)
 	}
 	trailers := fmt.Sprintf("Muster-Run: %s\nMuster-Task: %s\n", r.Trace, t.ID)
-	paragraphs := []string{text.Line(subject, 200), wrapLines(strings.TrimSpace(body)), trailers}
-	return strings.Join(filter(paragraphs, func(p string) bool { return p != "" }), "\n\n")
+	paragraphs := nonEmpty(text.Line(subject, maxSubject), wrapLines(strings.TrimSpace(body)), trailers)
+	return strings.Join(paragraphs, "\n\n")
 }
 
 // sanitizeForCommit removes control characters and secrets from an agent's text, because a commit may be published.
@@ -51,13 +59,16 @@ func sanitizeForCommit(said string) string { return strings.TrimSpace(policy.Mas
 // titleIsPrompt reports whether a task's title is the start of what a person typed, and not a planner's.
 func titleIsPrompt(t *Task) bool {
 	fromPerson := t.Revises != "" || t.Objective == chatObjective
-	return fromPerson || (t.Join == nil && t.Title == titleFromText(t.Objective))
+	// In a workflow without a planner, the title is the start of the goal. A join's title is muster's own.
+	fromGoal := t.Join == nil && t.Title == titleFromText(t.Objective)
+	return fromPerson || fromGoal
 }
 
 // sentenceEnd matches the punctuation that ends a sentence, with the space after it, or the end of a line.
 var sentenceEnd = regexp.MustCompile(`[.!?](\s+|$)|\n`)
 
-// subjectOf takes the first sentence of a report as the subject. Without a report, the subject names the changed files.
+// subjectOf splits a report's summary into a subject, which is its first sentence, and a body. If there is no summary,
+// the subject names the changed files.
 func subjectOf(summary string, t *Task) (subject, body string) {
 	if summary == "" {
 		edits := Edits{Changes: t.Attempt().Work.Changes}
@@ -67,10 +78,12 @@ func subjectOf(summary string, t *Task) (subject, body string) {
 	if end := sentenceEnd.FindStringIndex(summary); end != nil {
 		subject, body = summary[:end[0]], summary[end[1]:]
 	}
-	subject = strings.TrimPrefix(strings.TrimLeft(subject, "#*- "), "I ")
+	subject = strings.TrimLeft(subject, "#*- ") // The summary may start with a Markdown heading or list item.
+	subject = strings.TrimPrefix(subject, "I ")
 	if len(subject) <= commitWidth {
 		return subject, body
 	}
+	// The sentence is too long. It is cut at the end of a word, and the body keeps the whole summary.
 	subject = text.Head(subject, commitWidth)
 	if space := strings.LastIndex(subject, " "); space > 0 {
 		subject = subject[:space]
@@ -152,7 +165,8 @@ func (s commitStyle) apply(subject string) string {
 	word, _, _ := strings.Cut(subject, " ")
 	first, size := utf8.DecodeRuneInString(word)
 	// A word such as README or parseURL keeps its case.
-	if s.lowerCase && size > 0 && word[size:] == strings.ToLower(word[size:]) {
+	hasLaterCapital := word[size:] != strings.ToLower(word[size:])
+	if s.lowerCase && word != "" && !hasLaterCapital {
 		subject = string(unicode.ToLower(first)) + subject[size:]
 	}
 	if !s.conventional {

@@ -1,10 +1,11 @@
 package core
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 )
+
+// This file has the commands that create, change and cancel a single task outside a plan.
 
 // CreateTask adds a task outside a plan. Nobody has approved its checks, so they go through the permission rules.
 type CreateTask TaskSpec
@@ -21,7 +22,8 @@ func (c CreateTask) decide(d *rules) error {
 	if err != nil {
 		return err
 	}
-	d.emit(spec.ID, "", TaskCreated{Spec: spec, Held: d.run.coordinates(d.caller), Unvetted: unvetted})
+	waitsForDelegation := d.run.coordinates(d.caller)
+	d.emitForTaskID(spec.ID, TaskCreated{Spec: spec, Held: waitsForDelegation, Unvetted: unvetted})
 	d.permissions.askAboutChecks(d.run.Task(spec.ID))
 	return nil
 }
@@ -57,7 +59,7 @@ func (p *planningRules) checkUnplannedTask(spec TaskSpec) error {
 	case p.run.Final != nil:
 		return errFinalReview
 	}
-	return cmp.Or(p.run.validator().tasks([]TaskSpec{spec}), p.checkExecutors(spec))
+	return firstError(p.run.validator().tasks([]TaskSpec{spec}), p.checkExecutors(spec))
 }
 
 // UpdateTask changes a task that has not started. A field that is nil is left as it is.
@@ -105,7 +107,8 @@ func (c UpdateTask) decide(d *rules) error {
 	if err != nil {
 		return err
 	}
-	d.emitForTask(t, TaskUpdated{Spec: spec, Unapproved: d.caller != nil, Unvetted: unvetted})
+	fromAgent := d.caller != nil
+	d.emitForTask(t, TaskUpdated{Spec: spec, Unapproved: fromAgent, Unvetted: unvetted})
 	d.permissions.askAboutChecks(t)
 	return nil
 }

@@ -11,7 +11,8 @@ import (
 // The events are already applied when it returns. They must be stored even if there is also an error, because a
 // refusal can be worth recording. If they cannot be stored, the run must be rebuilt from its log.
 func (r *Run) Decide(in Input) ([]Event, Reply, error) {
-	d := &decision{run: r, now: in.Time, actor: cmp.Or(in.Actor, Actor(in.Agent), Muster), caller: r.Agent(in.Agent)}
+	actor := cmp.Or(in.Actor, Actor(in.Agent), Muster)
+	d := &decision{run: r, now: in.Time, actor: actor, caller: r.Agent(in.Agent)}
 	if in.Agent != "" && d.caller == nil {
 		return nil, Reply{}, fmt.Errorf("%s has no assignment in this run: end your turn", in.Agent)
 	}
@@ -23,7 +24,8 @@ func (r *Run) Decide(in Input) ([]Event, Reply, error) {
 	return d.events, d.reply, err
 }
 
-// decision is one call of Decide. It says who gave the command, and collects the events that the rules emit.
+// decision is one call of Decide. It says who gave the command, and collects the events that the rules emit. It is
+// not related to [Decision], which is something that a person has said.
 type decision struct {
 	// run is for reading. A rule changes it only by emitting an event.
 	run   *Run
@@ -66,6 +68,9 @@ func (d *decision) emitForRun(fact Fact) { d.emit("", "", fact) }
 // emitForTask emits an event about a task.
 func (d *decision) emitForTask(t *Task, fact Fact) { d.emit(t.ID, "", fact) }
 
+// emitForTaskID emits an event about the task with this id, or about the run as a whole if the id is empty.
+func (d *decision) emitForTaskID(id TaskID, fact Fact) { d.emit(id, "", fact) }
+
 // emitForAgent emits an event about an agent.
 func (d *decision) emitForAgent(a *Agent, fact Fact) { d.emit(a.Task, a.ID, fact) }
 
@@ -79,12 +84,15 @@ func (d *decision) emitForCaller(fact Fact) {
 }
 
 // amend records what a person said as an amendment to a task, or to the whole run if task is empty. It records nothing
-// if they said nothing.
+// if they said nothing. The text in about names the occasion, such as "On retrying".
 func (d *decision) amend(task TaskID, about, said string) {
 	if said != "" {
-		d.emit(task, "", DecisionRecorded{Task: task, About: about, Text: said})
+		d.emitForTaskID(task, DecisionRecorded{Task: task, About: about, Text: said})
 	}
 }
+
+// amendRun is like amend, for the whole run.
+func (d *decision) amendRun(about, said string) { d.amend("", about, said) }
 
 // requireLive returns an error if the run or the calling agent has ended.
 func (d *decision) requireLive() error {

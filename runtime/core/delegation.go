@@ -5,6 +5,8 @@ import (
 	"fmt"
 )
 
+// This file has what a coordinator does: it delegates tasks, and waits for them to end.
+
 // Delegate lets a task start. The caller is prompted when the task ends. Models read the jsonschema tags.
 type Delegate struct {
 	Task         TaskID   `json:"task_id"`
@@ -20,13 +22,15 @@ func (c Delegate) decide(d *rules) error {
 	}
 	spec := t.TaskSpec
 	spec.Agent = cmp.Or(c.Agent, spec.Agent)
-	if err := cmp.Or(c.Mode.check(), d.run.validator().task(spec), d.planning.checkExecutors(spec)); err != nil {
+	if err := firstError(c.Mode.check(), d.run.validator().task(spec), d.planning.checkExecutors(spec)); err != nil {
 		return err
 	}
-	if t.Stage != TaskPending || (t.Parent != "" && !t.Held) {
+	alreadyDelegated := t.Parent != "" && !t.Held
+	if t.Stage != TaskPending || alreadyDelegated {
 		return fmt.Errorf("task %s is already delegated, and is %s", t.ID, t.Stage)
 	}
 	delegated := TaskDelegated{Agent: c.Agent, Instructions: c.Instructions}
+	// If a person delegates the task, the planner waits for it, if there is one.
 	parent := cmp.Or(d.caller, d.run.planner())
 	if parent == nil {
 		d.emitForTask(t, delegated)

@@ -9,12 +9,14 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// maxEventLine is the number of characters at which the description of an event is cut short.
+const maxEventLine = 200
+
 // Describe says what happened, in one line that is safe to print. It does not name the event's task or agent.
 func (e Event) Describe() string {
-	return text.Line(
-		cmp.Or(e.headline(), e.detail(), pullDetail(e.Data), strings.ReplaceAll(string(e.Type), ".", " ")),
-		200,
-	)
+	typeInWords := strings.ReplaceAll(string(e.Type), ".", " ")
+	description := cmp.Or(e.headline(), e.detail(), pullDetail(e.Data), typeInWords)
+	return text.Line(description, maxEventLine)
 }
 
 // Notable reports whether someone who follows the run would want to be told.
@@ -116,11 +118,15 @@ func (e Event) headline() string {
 	return pullHeadline(e.Data)
 }
 
+// headline describes a job that ran checks or could not be done. It is empty for any other job.
 func (f JobEnded) headline() string {
 	if failed := failures(f.Checks); len(failed) > 0 {
 		return failed[0].Headline()
 	}
-	return cmp.Or(f.Error, textIf(len(f.Checks) > 0, text.Count(len(f.Checks), "check")+" passed"))
+	if f.Error == "" && len(f.Checks) > 0 {
+		return text.Count(len(f.Checks), "check") + " passed"
+	}
+	return f.Error
 }
 
 // detail describes the events that only the full log shows. It is empty if the event's type says enough.

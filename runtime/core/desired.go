@@ -7,28 +7,14 @@ import (
 	"time"
 )
 
+// This file turns a run's state into the effects that should be in progress. effect.go has their types.
+
 // DesiredEffects lists the effects that should be in progress.
 func (r *Run) DesiredEffects() []DesiredEffect {
 	b := effectBuilder{run: r}
 	var list []DesiredEffect
 	for _, a := range r.live {
-		if a.Turn != nil {
-			list = append(list, DesiredEffect{
-				Key:       "turn " + string(a.ID) + " " + strconv.Itoa(a.Turn.N),
-				Cancelled: a.Turn.Cancelled,
-				Effect:    func() Effect { return b.turn(a) },
-			})
-		}
-		if m := mailToSteer(a); m != nil {
-			list = append(list, DesiredEffect{
-				Key:    fmt.Sprintf("steer %s %d %d", a.ID, a.Turn.N, m.Seq),
-				Effect: func() Effect { return b.steering(a, *m) },
-			})
-		}
-		waitsForPerson := a.Turn == nil && !a.needsPrompt() && chatPhaseOf(r, a) == Talking
-		if a.Active() && r.Paused == "" && !waitsForPerson && !needsNoProcess(r, a) {
-			list = append(list, b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) }))
-		}
+		list = b.appendAgentEffects(list, a)
 	}
 	if effect, ok := pullEffect(r); ok {
 		list = append(list, effect)
@@ -36,31 +22,63 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 	if r.Paused != "" {
 		return list
 	}
+	list = b.appendJobEffects(list)
+	return append(list, prestarter{run: r}.effects()...)
+}
+
+// appendAgentEffects adds an agent's turn, the mail that is to join that turn, and its process, if it needs them.
+func (b effectBuilder) appendAgentEffects(list []DesiredEffect, a *Agent) []DesiredEffect {
+	if a.Turn != nil {
+		list = append(list, DesiredEffect{
+			Key:       "turn " + string(a.ID) + " " + strconv.Itoa(a.Turn.N),
+			Cancelled: a.Turn.Cancelled,
+			Effect:    func() Effect { return b.turn(a) },
+		})
+	}
+	if m := mailToSteer(a); m != nil {
+		list = append(list, DesiredEffect{
+			Key:    fmt.Sprintf("steer %s %d %d", a.ID, a.Turn.N, m.Seq),
+			Effect: func() Effect { return b.steering(a, *m) },
+		})
+	}
+	mayWork := a.Active() && b.run.Paused == ""
+	waitsForPerson := a.Turn == nil && !a.needsPrompt() && chatPhaseOf(b.run, a) == Talking
+	if mayWork && !waitsForPerson && !needsNoProcess(b.run, a) {
+		list = append(list, b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) }))
+	}
+	return list
+}
+
+// appendJobEffects adds the jobs that may run now.
+func (b effectBuilder) appendJobEffects(list []DesiredEffect) []DesiredEffect {
 	checks := 0
-	for _, job := range r.Jobs {
+	for _, job := range b.run.Jobs {
+		if !job.inProgress() {
+			continue
+		}
 		// Each check needs a workspace, so only the oldest limits.parallel of them run at once.
-		if job.RunsCommands() && job.inProgress() {
+		if job.RunsCommands() {
 			checks++
-			if checks > r.Settings.Limits.Parallel {
+			if checks > b.run.Settings.Limits.Parallel {
 				continue
 			}
 		}
 		// A workspace is committed or released only after the last turn in it has stopped.
-		waitsForTurn := job.Snapshot != nil && r.Task(job.Task).beingWritten()
-		if job.inProgress() && !waitsForTurn {
-			list = append(list, DesiredEffect{
-				Key:    string(job.ID) + " " + strconv.Itoa(job.Tries) + " " + strconv.Itoa(job.Round.N),
-				Effect: func() Effect { return b.job(*job) },
-			})
+		if job.Snapshot != nil && b.run.Task(job.Task).beingWritten() {
+			continue
 		}
+		list = append(list, DesiredEffect{
+			// Each retry and each round has a key of its own, so that the job is performed again.
+			Key:    string(job.ID) + " " + strconv.Itoa(job.Tries) + " " + strconv.Itoa(job.Round.N),
+			Effect: func() Effect { return b.job(*job) },
+		})
 	}
-	return append(list, prestarter{run: r}.effects()...)
+	return list
 }
 
-// Workspace returns what the workspace of a started task should hold, and an effect with no work in it that carries the
-// run's environment.
+// Workspace returns the run's [EmptyEffect], and what the workspace of a started task should hold.
 func (r *Run) Workspace(t *Task) (Effect, WorkspaceSpec) {
-	return effectBuilder{run: r}.base(), r.workspaceSpec(t)
+	return EmptyEffect(r), r.workspaceSpec(t)
 }
 
 // EmptyEffect returns an effect with no work in it, which carries a run's environment.
@@ -80,7 +98,8 @@ func (r *Run) KeptWorkspaces() (owners []string) {
 func (r *Run) workspaceSpec(t *Task) WorkspaceSpec {
 	w, owner := t.Workspace(), taskOwner(r.Trace, t.Number)
 	if w.PreferredDir != "" {
-		// An executor that was started early may already hold a workspace in another folder under the usual name.
+		// The executor continues a session, so its workspace must be in that session's folder. A process that was started
+		// early may already have a workspace in another folder under the usual name, so this one needs a different name.
 		owner += " continued"
 	}
 	return WorkspaceSpec{
@@ -107,7 +126,7 @@ func (b effectBuilder) base() Effect {
 	env := b.run.Settings.Environment()
 	env.WorkspaceSettings, env.Config = b.run.Settings.Workspace, b.run.Options.Config
 	env.Install, env.Setup = b.run.installCommand(), b.run.setupCommand()
-	env.AgentWorkspaces = prestarter(b).agentWorkspaces()
+	env.AgentWorkspaces = prestarter{run: b.run}.agentWorkspaces()
 	env.Sandbox, env.Base = sandboxOf(b.run), b.run.Base.Commit
 	return Effect{Trace: b.run.Trace, Environment: env}
 }
@@ -135,15 +154,17 @@ func (b effectBuilder) keepRunning(a *Agent, workspace func() WorkspaceSpec) Des
 
 // processKey returns the key of one of an agent's processes. When the key changes, the process is replaced.
 func (b effectBuilder) processKey(a *Agent, launch int) string {
-	backend, tools := a.Backend, ""
+	backend := a.Backend
+	chatSuffix := ""
 	if chatPhaseOf(b.run, a) == Talking {
-		tools = " talking" // A process that was started for a conversation lacks the tools for a report.
+		chatSuffix = " talking" // A process that was started for a conversation lacks the tools for a report.
 	}
 	// Keys are made for every agent after every command, and joining strings is several times faster than fmt.Sprintf.
 	return string(b.run.Trace) + " " + string(a.ID) + " " + strconv.Itoa(launch) + " " +
-		backend.Provider + " " + backend.Model + backend.Effort + tools
+		backend.Provider + " " + backend.Model + backend.Effort + chatSuffix
 }
 
+// process returns an effect with an agent's process and nothing else. The process has the number launch.
 func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Effect {
 	settings := &b.run.Settings
 	e, profile := b.base(), settings.Profiles[a.Name]
@@ -174,7 +195,9 @@ func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Ef
 	return e
 }
 
-// worksAlone reports whether an agent makes a run's first plan, or works on its only open task while there is no note.
+// worksAlone reports whether an agent has no use for the tools that concern other tasks, other agents and notes. That
+// is so for a planner that makes the run's first plan. It is also so for the agents of the only unfinished task, as
+// long as no plan is being made and the run has no notes.
 func worksAlone(r *Run, a *Agent) bool {
 	if a.Role.plans() {
 		return len(r.Tasks) == 0 && !r.Settings.Workflow.Delegates
@@ -187,7 +210,9 @@ func (b effectBuilder) turn(a *Agent) Effect {
 	timeout := b.run.Settings.Profiles[a.Name].Timeout
 	if a.Role.Writes() && !a.MadeClosingCall {
 		// An executor's timeout covers all the turns of an attempt, but each turn gets at least a minute.
-		timeout = max(timeout-a.AssignmentTime, min(timeout, time.Minute))
+		timeLeft := timeout - a.AssignmentTime
+		minimum := min(timeout, time.Minute)
+		timeout = max(timeLeft, minimum)
 	}
 	e.Prompt = &Prompt{
 		Turn:           a.Turn.N,
@@ -236,7 +261,12 @@ func (b effectBuilder) trialWorkspace(a *Agent, at Commit) WorkspaceSpec {
 
 // temporaryWorkspace returns a workspace for an agent whose changes are not kept. Its files are reset for each turn.
 func (b effectBuilder) temporaryWorkspace(a *Agent, at Commit) WorkspaceSpec {
-	spec := WorkspaceSpec{Owner: fmt.Sprintf("%s agent-%s", b.run.Trace, a.ID), Head: at, Files: at, Epoch: a.Turns}
+	spec := WorkspaceSpec{
+		Owner: fmt.Sprintf("%s agent-%s", b.run.Trace, a.ID),
+		Head:  at,
+		Files: at,
+		Epoch: a.Turns, // The number grows with each turn, which makes the worker reset the files.
+	}
 	if a.Predecessor != "" {
 		spec.PreferredDir = a.Dir
 	}

@@ -7,6 +7,9 @@ import (
 	"slices"
 )
 
+// This file lets a person put a question to the agent of an inbox item, as `muster ask` does. The turn in which the
+// agent answers is called an aside.
+
 // AskAgent is a person's question to the agent that an inbox item is about. The agent answers in a turn of its own,
 // and the item stays open. Neither the question nor the answer amends the goal.
 type AskAgent struct {
@@ -31,11 +34,12 @@ func (c AskAgent) decide(d *rules) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(checkText("the question", c.Text), CanAskAgent(d.run, item)); err != nil {
+	if err := firstError(checkText("the question", c.Text), CanAskAgent(d.run, item)); err != nil {
 		return err
 	}
 	a := AgentOfItem(d.run, item)
-	d.emitForAgent(a, AgentAsked{AskAgent: c, Command: IsOfferedCommand(d.run.SlashCommands[a.Name], c.Text)})
+	isSlashCommand := IsOfferedCommand(d.run.SlashCommands[a.Name], c.Text)
+	d.emitForAgent(a, AgentAsked{AskAgent: c, Command: isSlashCommand})
 	// A turn that waits for a person cannot answer. It is stopped, and the agent continues once the item is answered.
 	if a.Turn != nil && !a.Working() {
 		d.agents.cancelTurn(a)
@@ -77,6 +81,7 @@ func (item *Item) OpenQuestion() *Exchange {
 // AgentAsked records an [AskAgent].
 type AgentAsked struct {
 	AskAgent
+	// Command says that the question is one of the provider's slash commands.
 	Command bool `json:"command,omitempty"`
 }
 
@@ -103,9 +108,11 @@ func (item *Item) recordAnswer(end TurnEnded) {
 
 // promptForAnswers starts a turn for each open question about an item. Even a halted agent takes such a turn.
 func (r *turnRules) promptForAnswers() {
-	for _, item := range filter(r.run.Inbox, func(item *Item) bool { return item.OpenQuestion() != nil }) {
+	withQuestions := filter(r.run.Inbox, func(item *Item) bool { return item.OpenQuestion() != nil })
+	for _, item := range withQuestions {
 		a := r.run.Agent(item.OpenQuestion().Agent)
-		if !a.Live() || a.Turn != nil || r.run.helperOf(a) != nil || !r.run.maySpend() || !r.hasRoom(a) {
+		isFree := a.Live() && a.Turn == nil && r.run.helperOf(a) == nil
+		if !isFree || !r.run.maySpend() || !r.hasRoom(a) {
 			continue
 		}
 		if r.budget.spent() {
@@ -120,10 +127,13 @@ func (r *turnRules) promptForAnswers() {
 func (r *turnRules) endAside(a *Agent, end TurnEnded) {
 	turn := a.Turn
 	r.emitForAgent(a, end)
+	if !a.Live() || turn.Launch != a.Launch {
+		return // The turn's process is already being stopped.
+	}
+	failed := end.Outcome != Finished && end.Outcome != Interrupted
 	// A process that was started for this turn has not been given the agent's assignment, so the next prompt needs a new
-	// process.
-	needsNewProcess := turn.Fresh || a.Halted() || (end.Outcome != Finished && end.Outcome != Interrupted)
-	if needsNewProcess && a.Live() && turn.Launch == a.Launch {
+	// process. A halted agent keeps no process.
+	if turn.Fresh || a.Halted() || failed {
 		r.agents.stop(a, AgentStopped{Why: "it has answered the question"})
 	}
 }

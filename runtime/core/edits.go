@@ -2,6 +2,8 @@ package core
 
 import "slices"
 
+// This file tracks the changes that checks make to tracked files, and which of them an attempt is not blamed for.
+
 // Edits are the changes that a command made to tracked files. muster undoes them before the next command runs.
 type Edits struct {
 	Changes []Change `json:"changes"`
@@ -25,7 +27,7 @@ func editsIn(results []CheckResult) (changes []Change) {
 	return changes
 }
 
-// needsComparison reports whether a command has to be run without the work, to learn whose fault its edits are.
+// needsComparison reports whether a command must also be run without the work, to learn if the work causes its edits.
 // A git hook looks only at what is staged, so its edits are always about the work.
 func (c CheckResult) needsComparison() bool {
 	return c.Passed && c.Edits != nil && HookOf(c.Command) == ""
@@ -37,7 +39,8 @@ type ExpectedEdits map[string]int
 
 func (e *ExpectedEdits) add(changes []Change) {
 	for _, c := range changes {
-		put((*map[string]int)(e), c.Path, max((*e)[c.Path], c.Added+c.Removed))
+		lines := max((*e)[c.Path], c.Added+c.Removed)
+		put(e, c.Path, lines)
 	}
 }
 

@@ -1,8 +1,8 @@
 package core
 
-import (
-	"time"
-)
+import "time"
+
+// This file has the types that describe work to a worker. desired.go fills them in from a run's state.
 
 // DesiredEffect is an effect that the state calls for. As long as its key is listed, it is the same effect.
 // When the key is no longer listed, the effect must be cancelled.
@@ -10,7 +10,7 @@ type DesiredEffect struct {
 	Key string
 	// Cancelled says that the effect must be cut short, and that its result is still wanted.
 	Cancelled bool
-	// Background says that the effect may last for days, so that nobody who waits for the run should wait for it.
+	// Background says that the effect may last for days. Someone who waits for the run should not wait for this effect.
 	Background bool
 	// Effect describes the work. It must be called before the run next changes.
 	Effect func() Effect
@@ -86,11 +86,11 @@ type Process struct {
 	Backend     Backend  `json:"backend"`
 	Provider    Provider `json:"provider"`
 	Temperature *float64 `json:"temperature,omitempty"`
-	// Deny holds the deny patterns that bind the agent, for a provider that does not ask before it runs a command.
+	// Deny holds the deny patterns that apply to the agent, for a provider that does not ask before it runs a command.
 	Deny       []string      `json:"deny,omitempty"`
 	MCPServers []MCPServer   `json:"mcp_servers,omitempty"`
 	Workspace  WorkspaceSpec `json:"place"`
-	// Load is the provider's id of a session to continue. Cost is the cost that it has reported for that session.
+	// Load is the provider's id of a session to continue. Cost is what that session has cost so far, in dollars.
 	Load string  `json:"load,omitempty"`
 	Cost float64 `json:"cost,omitempty"`
 	// Used is the number of tokens in that session.
@@ -122,7 +122,8 @@ type Prompt struct {
 	// AfterWait says that the run has waited for the provider since the provider last served a turn. The prompt is then
 	// sent even if another run has reached a usage limit, because the wait is over or a person has asked to try again.
 	AfterWait bool `json:"after_wait,omitempty"`
-	// ReportActivity asks for an [AgentActive] at the agent's first update.
+	// ReportActivity asks the worker to give the command [AgentActive] at the agent's first update. That command
+	// acknowledges the messages in the prompt.
 	ReportActivity bool `json:"wants_stir,omitempty"`
 }
 

@@ -182,11 +182,12 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 		return errors.New("this is not an event, because it has no type")
 	}
 	fact, err := facts.decode(name, func(fact any) error {
-		type plain Event
+		type plain Event // This type has no UnmarshalJSON method, so decoding into it does not call this one again.
+		// The field Data hides that of plain, so the event's data is decoded into fact.
 		wire := struct {
 			*plain
 			Data any `json:"data"`
-		}{(*plain)(e), fact}
+		}{plain: (*plain)(e), Data: fact}
 		return json.Unmarshal(data, &wire)
 	})
 	e.Type, e.Data = name, fact
@@ -198,7 +199,8 @@ func (r *Run) Apply(e Event) (err error) {
 	if e.Seq != r.Seq+1 {
 		return fmt.Errorf("event %d follows event %d: the log is damaged", e.Seq, r.Seq)
 	}
-	// A log can be imported from any file, so an event may name a task or an agent that does not exist.
+	// A log can be imported from any file, so an event may name a task or an agent that does not exist. The apply methods
+	// do not check for that, and panic.
 	defer func() {
 		if recover() != nil {
 			err = fmt.Errorf("event %d (%s) does not fit the events before it: the log is damaged", e.Seq, e.Type)

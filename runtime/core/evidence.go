@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/muster/muster/runtime/proof/filekind"
-	"github.com/muster/muster/runtime/text"
 )
 
 // maxEvidenceFiles bounds the files that the evidence lists by name.
@@ -23,7 +21,8 @@ type Evidence struct {
 	NowPassing []string `json:"now_passing,omitempty"`
 	// Unproven lists the tasks whose tests were not shown to notice their change.
 	Unproven []EvidenceItem `json:"unproven,omitempty"`
-	// Untested lists the changed lines in which a fault went unnoticed, and NotTried says where none could be tried.
+	// The proof puts small faults into the changed lines. Untested lists the lines in which no test noticed the fault.
+	// NotTried lists the tasks in which some lines got no fault, each with the reason.
 	Untested []UntestedLine `json:"untested,omitempty"`
 	NotTried []EvidenceItem `json:"not_tried,omitempty"`
 	// Touched lists the existing tests and the build files that were changed.
@@ -64,7 +63,7 @@ func (e Evidence) Sections() []EvidenceSection {
 	for _, line := range e.Untested {
 		untested = append(untested, EvidenceItem{Code: line.String(), Text: line.Fault + " went unnoticed"})
 	}
-	return filter([]EvidenceSection{
+	sections := []EvidenceSection{
 		{Title: "Changed files", Items: files, More: e.MoreFiles},
 		{Title: "Checks that went from failing to passing", Items: passing},
 		{Title: "Unproven tasks", Warning: true, Items: e.Unproven},
@@ -74,7 +73,8 @@ func (e Evidence) Sections() []EvidenceSection {
 		{Title: "Risks, in the executors' words", Warning: true, Items: e.Risks},
 		{Title: "Open questions, in the executors' words", Warning: true, Items: e.Questions},
 		{Title: "Overrides, waivers and other exceptions", Warning: true, Items: e.Exceptions},
-	}, func(s EvidenceSection) bool { return len(s.Items) > 0 })
+	}
+	return filter(sections, func(s EvidenceSection) bool { return len(s.Items) > 0 })
 }
 
 // EvidenceOf gathers the evidence on everything that a run has merged so far.
@@ -92,11 +92,10 @@ func EvidenceOf(r *Run) Evidence {
 	}
 	// The deferred checks failed on the base, and a person asked for them to be fixed.
 	deferred := r.unwaived(r.Deferred)
-	e.NowPassing = union(e.NowPassing, except(deferred, r.notYetPassed(r.Tip.Tree, deferred)))
+	e.NowPassing = union(e.NowPassing, r.passedOn(r.Tip.Tree, deferred))
 	finalChecks := r.FinalChecks()
 	e.NowPassing = filter(e.NowPassing, func(command string) bool { return slices.Contains(finalChecks, command) })
-	// With one list, union only removes the repeats.
-	e.Touched, e.Risks, e.Questions = union(e.Touched), union(e.Risks), union(e.Questions)
+	e.Touched, e.Risks, e.Questions = distinct(e.Touched), distinct(e.Risks), distinct(e.Questions)
 	e.Exceptions = slices.Concat(runExceptions(r), taskExceptions(r))
 	return e
 }
@@ -138,7 +137,8 @@ func (e *Evidence) addProof(r *Run, t *Task) {
 	}
 }
 
-// addTouched lists what the experiments found, and then the other tests and build files that lost lines.
+// addTouched lists the existing tests and the build files that a task has changed. Those that the proof's experiments
+// looked at come first, with what was found.
 func (e *Evidence) addTouched(t *Task, a *Attempt) {
 	result := valueOr(a.Experiments, ProofResult{})
 	listed := map[string]bool{}
@@ -157,7 +157,8 @@ func (e *Evidence) addTouched(t *Task, a *Attempt) {
 	for _, file := range result.AlteredChecks {
 		add(file, file, "changes how the checks run; run the old way, they "+passOrFail(result.OldChecksFailure))
 	}
-	for _, c := range filter(mergedChanges(t), func(c Change) bool { return !listed[c.Path] }) {
+	unlisted := filter(mergedChanges(t), func(c Change) bool { return !listed[c.Path] })
+	for _, c := range unlisted {
 		switch kind := filekind.Of(c.Path); {
 		case kind == filekind.Test && c.Removed > 0 && a.Experiments == nil:
 			add(c.Path, c.Path, "altered")
@@ -190,7 +191,7 @@ func (e *Evidence) addDoubts(r *Run, t *Task, report *Report) {
 	if report == nil {
 		return
 	}
-	id := textIf(len(r.Tasks) > 1, string(t.ID))
+	id := textIf(len(r.Tasks) > 1, string(t.ID)) // The only task of a run need not be named.
 	for _, risk := range report.Risks {
 		e.Risks = append(e.Risks, EvidenceItem{Code: id, Text: risk})
 	}
@@ -203,12 +204,15 @@ func (e *Evidence) addDoubts(r *Run, t *Task, report *Report) {
 func runExceptions(r *Run) (items []EvidenceItem) {
 	add := func(flag Flag, text string) { items = append(items, EvidenceItem{Code: string(flag), Text: text}) }
 	for _, o := range r.Overrides {
-		by, what := strings.TrimPrefix(string(o.By), "person:"), "the result"
+		what := "the result"
 		if o.Task != "" {
 			what = "task " + string(o.Task)
 		}
-		add(Overridden, fmt.Sprintf("%s accepted %s in spite of this: %s", by, what, o.What)+
-			textIf(o.Why != "", " (Their reason: "+o.Why+")"))
+		note := fmt.Sprintf("%s accepted %s in spite of this: %s", o.By.Name(), what, o.What)
+		if o.Why != "" {
+			note += " (Their reason: " + o.Why + ")"
+		}
+		add(Overridden, note)
 	}
 	for _, command := range r.Waived {
 		if slices.Contains(r.WaivedOnWork, command) {
@@ -229,7 +233,8 @@ func runExceptions(r *Run) (items []EvidenceItem) {
 		case Unchecked:
 			add(flag, "The run has no check, so nothing shows that the result works.")
 		case Partial:
-			add(flag, "These tasks were not merged: "+taskIDs(r, func(t *Task) bool { return t.Stage != TaskDone })+".")
+			unmerged := taskIDs(r, func(t *Task) bool { return t.Stage != TaskDone })
+			add(flag, "These tasks were not merged: "+unmerged+".")
 		case Unconfined:
 			add(flag, "The agents could write wherever the user can.")
 		}
@@ -242,7 +247,8 @@ func runExceptions(r *Run) (items []EvidenceItem) {
 func taskExceptions(r *Run) (items []EvidenceItem) {
 	for _, flag := range []Flag{Empty, Flaky, SuspectedTimeout} {
 		// With the proof off, an empty change has no flag, but the evidence must still say so.
-		ids := taskIDs(r, func(t *Task) bool { return slices.Contains(t.Flags, flag) || (flag == Empty && t.endedEmpty()) })
+		flagApplies := func(t *Task) bool { return slices.Contains(t.Flags, flag) || (flag == Empty && t.endedEmpty()) }
+		ids := taskIDs(r, flagApplies)
 		if ids != "" {
 			items = append(items, EvidenceItem{Code: string(flag), Text: "Task " + ids + ": " + flag.Meaning() + "."})
 		}
@@ -293,45 +299,3 @@ var flagMeanings = map[Flag]string{
 
 // Meaning explains a task's flag in a few words.
 func (f Flag) Meaning() string { return flagMeanings[f] }
-
-// maxTitle is the length, in characters, at which forges cut a title short.
-const maxTitle = 72
-
-// TitleOf returns one line that names a run's whole change, as the title of a pull request does.
-func TitleOf(r *Run) string {
-	tasks := filter(r.Tasks, func(t *Task) bool { return t.Revises == "" && t.Join == nil && !t.Stage.abandoned() })
-	// Without a planner, a task's title is only the start of the goal.
-	planned := len(tasks) > 0 && r.Settings.Workflow.Planner != ""
-	goal, _, _ := strings.Cut(strings.TrimLeft(r.Goal, "# \t\r\n"), "\n")
-	goal, _, _ = strings.Cut(goal, ". ")
-	goal = strings.TrimSuffix(strings.TrimSpace(goal), ".")
-	switch {
-	case r.PlanTitle != "":
-		return text.Line(r.PlanTitle, 2*maxTitle)
-	case planned && len(tasks) == 1:
-		return text.Line(tasks[0].Title, 2*maxTitle)
-	case planned && len(goal) > maxTitle:
-		return text.Line(tasks[0].Title, maxTitle) + ", and " + text.Count(len(tasks)-1, "more change")
-	}
-	return text.Line(goal, maxTitle)
-}
-
-// isSummaryByAgent reports whether the summary of an ended run is what one of its agents wrote.
-func isSummaryByAgent(r *Run) bool {
-	if r.State != Done {
-		return false
-	}
-	reviewed := r.Final != nil &&
-		slices.ContainsFunc(r.Final.Reviews, func(v StepReview) bool { return v.Summary == r.Summary })
-	return reviewed || slices.ContainsFunc(r.Agents, func(a *Agent) bool {
-		return a.Report != nil && a.Report.Summary == r.Summary
-	})
-}
-
-// SummaryTitle is the heading under which a run's summary is shown. It says if the words are an agent's.
-func (s Status) SummaryTitle() string {
-	if s.SummaryByAgent {
-		return "The agent's summary"
-	}
-	return "Outcome"
-}

@@ -6,11 +6,15 @@ import (
 	"strings"
 )
 
-// Feedback is what has come back from a pull request, and what has been done about it.
+// This file has the state and the events of a pull request's feedback. feedbackrules.go has the rules.
+
+// Feedback is the failed CI jobs, the comments and the conflicts of a pull request, and what has been done about them.
+// muster fixes them in rounds, and each [FixRound] is one revision of the run.
 type Feedback struct {
 	// Seen is what the forge last said about the pull request.
 	Seen PullFacts `json:"seen,omitzero"`
-	// Digest stands for the whole of the last observation. It is empty if the next one is wanted in any case.
+	// Digest is a hash of the last observation. A [WatchJob] reports only an observation with another digest, so clearing
+	// Digest makes it report the next one in any case.
 	Digest     string         `json:"digest,omitempty"`
 	FailedJobs []CIJob        `json:"failed_jobs,omitempty"`
 	Comments   []ForgeComment `json:"comments,omitempty"`
@@ -53,6 +57,7 @@ func (f *Feedback) open(kind FeedbackKind) []FeedbackKey {
 			}
 		}
 	case kind == CIFeedback && len(f.FailedJobs) > 0, kind == ConflictFeedback && len(f.Seen.Conflicts) > 0:
+		// All the failed jobs of one commit are one piece of feedback, and so are all of its conflicts.
 		keys = append(keys, feedbackKey(kind, string(f.Seen.Head)))
 	}
 	return except(keys, f.Closed)
@@ -66,9 +71,10 @@ func (f *Feedback) commentsAmong(keys []FeedbackKey) []ForgeComment {
 type PullSeen struct {
 	PullFacts
 	Digest string `json:"digest"`
-	// Gone lists the failed jobs and the comments that the forge no longer has, by id.
+	// Gone holds the ids of the failed jobs and the comments that the forge no longer has.
 	Gone []string `json:"gone,omitempty"`
-	// News says that the state or the result of CI differs from what was seen before.
+	// News says that the change is worth telling a person: the state that people are shown has changed, or a CI job has
+	// been cancelled.
 	News bool `json:"news,omitempty"`
 }
 
@@ -137,7 +143,9 @@ func (f FixRoundStarted) apply(r *Run, _ Event) {
 	// An answer is used up once a round has started for any of its feedback.
 	inRound := func(key FeedbackKey) bool { return slices.Contains(f.Keys, key) }
 	pr.Accepted = filter(pr.Accepted, func(a FeedbackAccepted) bool { return !slices.ContainsFunc(a.Keys, inRound) })
-	pr.AutomaticRounds += oneIf(f.Automatic)
+	if f.Automatic {
+		pr.AutomaticRounds++
+	}
 }
 
 // FixRoundEnded records the end of a round. The replies are posted with the next push.
@@ -149,8 +157,8 @@ type FixRoundEnded struct {
 
 func (f FixRoundEnded) apply(r *Run, _ Event) {
 	pr := r.PR
-	if len(r.Tasks) == pr.Round.TasksBefore {
-		pr.AutomaticRounds -= oneIf(pr.Round.Automatic) // The round added no task, so it does not count.
+	if pr.Round.Automatic && len(r.Tasks) == pr.Round.TasksBefore {
+		pr.AutomaticRounds-- // The round added no task, so it does not count.
 	}
 	pr.Round, pr.Closed = nil, union(pr.Closed, f.Answered)
 	pr.Push.Replies = append(pr.Push.Replies, f.Replies...)

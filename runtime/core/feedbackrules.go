@@ -18,13 +18,15 @@ type feedbackRules struct {
 	planning *planningRules
 }
 
+// decide records how the pull request differs from what was seen before. pullRules.advance then acts on any feedback.
 func (c PullObserved) decide(d *rules) error {
 	if !d.pull.isCurrent(c.Job, StepWatch) {
 		return nil
 	}
 	pr := d.run.PR
 	seen := PullSeen{PullFacts: c.PullFacts, Digest: c.Digest}
-	seen.News = c.shownState() != pr.Seen.shownState() || (c.CI == CICancelled && pr.Seen.CI != CICancelled)
+	newlyCancelled := c.CI == CICancelled && pr.Seen.CI != CICancelled
+	seen.News = c.shownState() != pr.Seen.shownState() || newlyCancelled
 	for _, old := range pr.FailedJobs {
 		if !slices.ContainsFunc(c.Failed, func(job CIJob) bool { return job.ID == old.ID }) {
 			seen.Gone = append(seen.Gone, old.ID)
@@ -41,7 +43,8 @@ func (c PullObserved) decide(d *rules) error {
 			d.emitForRun(CIJobFailed(job))
 		}
 	}
-	for _, comment := range except(c.Comments, pr.Comments) {
+	newOrEdited := except(c.Comments, pr.Comments)
+	for _, comment := range newOrEdited {
 		d.emitForRun(PullCommented(comment))
 	}
 	if pr.ended() {
@@ -50,7 +53,8 @@ func (c PullObserved) decide(d *rules) error {
 	return nil
 }
 
-// review starts a round for the feedback that is accepted or automatic, and keeps one inbox item for each other kind.
+// review starts a round for the feedback that a person wants fixed, and for that which may be fixed unasked. It asks
+// about the remaining feedback, with one inbox item for each kind.
 func (f *feedbackRules) review() {
 	round := FixRound{Automatic: true, TasksBefore: len(f.run.Tasks)}
 	for _, kind := range []FeedbackKind{ConflictFeedback, CIFeedback, CommentFeedback} {
@@ -110,10 +114,8 @@ func (f *feedbackRules) whyNotAutomatic() string {
 // this kind of feedback.
 func (f *feedbackRules) ask(kind FeedbackKind, keys []FeedbackKey) {
 	pr := f.run.PR
-	existing := filter(
-		f.run.Inbox.ofKind(PullItem),
-		func(item *Item) bool { return item.Pull.Subject == PullSubject(kind) },
-	)
+	isAboutKind := func(item *Item) bool { return item.Pull.Subject == PullSubject(kind) }
+	existing := filter(f.run.Inbox.ofKind(PullItem), isAboutKind)
 	if len(existing) > 0 && slices.Equal(existing[0].Pull.Feedback, keys) {
 		return
 	}
@@ -121,11 +123,14 @@ func (f *feedbackRules) ask(kind FeedbackKind, keys []FeedbackKey) {
 	if len(keys) == 0 {
 		return
 	}
+	// The item says why muster is asking if the person has set this kind to be fixed unasked. It also warns that a fix
+	// would push other commits.
 	why := ""
 	if slices.Contains(pr.Auto, kind) || f.run.Tip.Commit != pr.PushedTip {
 		why = f.whyNotAutomatic()
 	}
-	if why == "" && len(except(keys, pr.Tried)) == 0 {
+	allTried := len(except(keys, pr.Tried)) == 0
+	if why == "" && allTried {
 		why = "muster has tried to deal with this already, and it is still there."
 	}
 	title, detail := describeFeedback(pr, kind, keys)
@@ -138,6 +143,7 @@ func (f *feedbackRules) ask(kind FeedbackKind, keys []FeedbackKey) {
 	})
 }
 
+// decide starts the revision of the round in progress, now that the run's branch is up to date.
 func (c PullBranchUpdated) decide(d *rules) error {
 	if !d.pull.isCurrent(c.Job, StepUpdate) {
 		return nil
@@ -162,13 +168,14 @@ func (c PullBranchUpdated) decide(d *rules) error {
 	return nil
 }
 
-// reopen reopens the run. What must be done is known, so the caller adds a task and no planner is asked.
+// reopen reopens the run for a revision. It starts no planner, so the caller must add the revision's task.
 func (f *feedbackRules) reopen(title, advice string) {
 	f.emitForRun(PullStepped{Step: StepAwaitRun})
 	f.emitForRun(RunRevised{Text: title})
-	f.amend("", "Advice on the pull request's feedback", advice)
+	f.amendRun("Advice on the pull request's feedback", advice)
 }
 
+// reviseWithFix reopens the run with one task, which deals with a round's failed CI jobs and comments.
 func (f *feedbackRules) reviseWithFix(round *FixRound) {
 	title, objective := describeFixTask(f.run.PR, round)
 	f.reopen(title, round.Advice)
@@ -184,9 +191,10 @@ func (f *feedbackRules) reviseWithFix(round *FixRound) {
 	f.emitForRun(approved)
 }
 
-// taskToRevise returns the merged task that a round's fix counts as a revision of, or nil. The fix is then proven
-// together with that task, and its executor continues that task's conversation. It is the last task that changed a file
-// with a comment, or else the last task.
+// taskToRevise picks the merged task that a round's fix counts as a revision of. That is the last task which changed a
+// file with a comment, or else the last task. It returns nil if no task is merged.
+//
+// The fix is proven together with the task that is picked, and its executor continues that task's session.
 func (f *feedbackRules) taskToRevise(round *FixRound) *Task {
 	merged := filter(f.run.Tasks, func(t *Task) bool { return t.Merged != nil && t.Join == nil })
 	slices.Reverse(merged)
@@ -208,6 +216,7 @@ func changesFile(t *Task, path string) bool {
 // rightly change nothing, as when a CI job was only flaky.
 func isFixingFeedback(r *Run) bool { return r.PR != nil && r.PR.Round != nil }
 
+// reviseWithMerge reopens the run with one task, which does a join. The task's objective starts with intro.
 func (f *feedbackRules) reviseWithMerge(title, intro string, join Join, advice string) {
 	f.reopen(title, advice)
 	f.planning.addJoinTask(title, intro, join)
@@ -220,7 +229,8 @@ func (f *feedbackRules) mergeOthersCommits(head Point, join Join) {
 	}
 	join.SameBranch = true
 	intro := "Someone else has pushed commits to the pull request's branch."
-	f.reviseWithMerge("Merge the commits that were pushed to the branch", intro, join, "")
+	const noAdvice = ""
+	f.reviseWithMerge("Merge the commits that were pushed to the branch", intro, join, noAdvice)
 }
 
 // finishRound ends the round whose revision is done, and prepares an answer to each of its comments.

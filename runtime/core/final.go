@@ -45,12 +45,14 @@ type FinalOverridden Override
 
 func (f FinalOverridden) apply(r *Run, _ Event) { r.Overrides = append(r.Overrides, Override(f)) }
 
-// guards returns the steps that judge the whole run.
+// guards returns the steps in which guardians judge the whole run. There are none if the workflow skips them for a
+// single task, and the run has only one.
 func (r *Run) guards() []Step {
 	if !r.Settings.Workflow.TrustsLoneTask {
 		return r.Settings.Workflow.Guards
 	}
 	// A task and its revisions count as one. A conversation that was handed over does not count.
+	// The loop stops at the second task, because this is called after every command and a run may have thousands.
 	tasks := 0
 	for _, t := range r.Tasks {
 		tasks += oneIf(t.Revises == "" && !IsHandedOver(r, t))
@@ -74,7 +76,9 @@ type finalRules struct {
 // startIfReady starts the final review once every task has ended and no planner is at work.
 func (f *finalRules) startIfReady() {
 	run := f.run
-	if run.unfinished > 0 || run.Round != nil || run.Final != nil || run.planner() != nil || !run.BaselineSettled {
+	isPlanning := run.Round != nil || run.planner() != nil
+	alreadyStarted := run.Final != nil
+	if run.unfinished > 0 || isPlanning || alreadyStarted || !run.BaselineSettled {
 		return
 	}
 	f.emitForRun(FinalStarted{})
@@ -83,7 +87,7 @@ func (f *finalRules) startIfReady() {
 		return
 	}
 	if job := netDiffJob(run); job != nil {
-		f.jobs.start(nil, Job{NetDiff: job})
+		f.jobs.startForRun(Job{NetDiff: job}) // The checks start when this job ends.
 		return
 	}
 	f.check()
@@ -141,9 +145,12 @@ func (f *finalRules) startGuard(step int) {
 func (f *finalRules) lastReport(fallback string) string {
 	var last *Agent
 	for _, a := range f.run.Agents {
-		counts := a.Role.plans() || (a.Role.Writes() && f.run.Task(a.Task).Stage == TaskDone)
+		describesResult := a.Role.plans() || (a.Role.Writes() && f.run.Task(a.Task).Stage == TaskDone)
+		if !describesResult || a.Report == nil {
+			continue
+		}
 		// Of two agents that ended at the same time, the one that was created later counts.
-		if counts && a.Report != nil && (last == nil || !a.Ended.Before(last.Ended)) {
+		if last == nil || !a.Ended.Before(last.Ended) {
 			last = a
 		}
 	}
@@ -168,7 +175,7 @@ func (f *finalRules) fail(why Rejection, then OnFail) {
 		f.inbox.open(Item{
 			Kind:    HaltItem,
 			Cause:   HaltFinal,
-			Title:   "The result was not accepted: " + text.Line(why.Summary, 120),
+			Title:   "The result was not accepted: " + text.Line(why.Summary, maxCauseInTitle),
 			Detail:  why.Describe(),
 			Options: []Option{Retry, Accept, Replan, Abort},
 		})

@@ -1,5 +1,7 @@
 package core
 
+// This file has the types that describe a forge, which is a service such as GitHub, and what people and CI write there.
+
 // ForgeKind is the software that hosts a repository.
 type ForgeKind string
 
@@ -66,9 +68,9 @@ type ForgeComment struct {
 
 	Path string `json:"path,omitempty"`
 	Line int    `json:"line,omitempty"` // Line is 0 for a comment on the whole file.
-	// Removed says that Line counts in the file as it was before the change.
+	// Removed says that the comment is on a line that the change removes. Line is then its number in the old file.
 	Removed bool   `json:"removed,omitempty"`
-	Commit  Commit `json:"commit,omitempty"` // Line is counted in the file as this commit has it.
+	Commit  Commit `json:"commit,omitempty"` // Line refers to the file as this commit has it.
 	Hunk    string `json:"hunk,omitempty"`   // Hunk holds the lines of the diff that end at Line.
 }
 

@@ -60,6 +60,7 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 		Artifacts: maps.Clone(r.Artifacts),
 	}
 	state.Title, state.WaivedOnWork = r.PlanTitle, r.WaivedOnWork
+	// If no checks are configured, all of the run's checks came from plans, and none counts as added by a person.
 	if len(r.Settings.Checks) > 0 {
 		state.Added = except(r.Checks, r.Settings.Checks)
 	}
@@ -88,7 +89,9 @@ func forkChat(r *Run) *Chat {
 		return &chat
 	}
 	toDo := filter(r.Tasks, func(t *Task) bool { return forkTask(r, t).Stage == TaskPending })
-	if !slices.Equal(toDo, []*Task{t}) || r.Round != nil || t.Objective != chatObjective {
+	onlyChatIsLeft := len(toDo) == 1 && toDo[0] == t && r.Round == nil
+	replacedByPlan := t.Objective != chatObjective // A plan may have reused the id of the conversation's task.
+	if !onlyChatIsLeft || replacedByPlan {
 		return nil
 	}
 	chat.Phase = Talking
@@ -156,6 +159,7 @@ func (f *ForkState) copyTo(r *Run) {
 	r.PlanTitle, r.WaivedOnWork = f.Title, f.WaivedOnWork
 	r.Decisions, r.Overrides = slices.Clone(f.Decisions), slices.Clone(f.Overrides)
 	r.Notes, r.Artifacts = maps.Clone(f.Notes), maps.Clone(f.Artifacts)
+	// The new configuration's checks, install and setup take precedence over those of the original run.
 	if len(r.Checks) == 0 {
 		r.Checks = f.Checks
 	}

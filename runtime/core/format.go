@@ -5,8 +5,16 @@ import (
 	"strings"
 )
 
-// maxListed is the most names that one message lists.
-const maxListed = 40
+// This file has small helpers that format text for people and agents.
+
+const (
+	// maxListed is the most names that one message lists.
+	maxListed = 40
+	// maxItemTitle is the number of characters at which a question or a request is cut short in an inbox item's title.
+	maxItemTitle = 160
+	// maxCauseInTitle is the number of characters at which an error or a summary is cut short as a part of such a title.
+	maxCauseInTitle = 120
+)
 
 // commaList joins values with commas.
 func commaList[T ~string](list []T) string {
@@ -17,7 +25,7 @@ func commaList[T ~string](list []T) string {
 	return strings.Join(parts, ", ")
 }
 
-// shortList is like commaList, but only counts the names after the first maxListed.
+// shortList is like commaList, but lists at most maxListed names, and then says how many more there are.
 func shortList(names []string) string {
 	if extra := len(names) - maxListed; extra > 0 {
 		return fmt.Sprintf("%s and %d more", commaList(names[:maxListed]), extra)
@@ -38,7 +46,8 @@ func textIf(condition bool, s string) string {
 func writeField(b *strings.Builder, label string, values ...string) {
 	for _, v := range values {
 		if v != "" {
-			b.WriteString(label + strings.ReplaceAll(strings.TrimRight(v, "\n"), "\n", "\n      ") + "\n")
+			indented := strings.ReplaceAll(strings.TrimRight(v, "\n"), "\n", "\n      ")
+			b.WriteString(label + indented + "\n")
 		}
 	}
 }

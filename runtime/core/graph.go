@@ -6,8 +6,8 @@ import (
 	"strconv"
 )
 
-// maxChain is the length beyond which chains of dependent tasks count as equally urgent. It limits how many tasks must
-// be reordered when one is added.
+// maxChain is the length beyond which chains of dependent tasks count as equally urgent. A task is the more urgent,
+// the longer the chain of tasks that wait for it. The limit bounds how many tasks must be reordered when one is added.
 const maxChain = 64
 
 // TaskGraph is a run's tasks and the dependencies between them. It keeps track of which tasks can start.
@@ -47,7 +47,8 @@ func (g *TaskGraph) unusedID(prefix TaskID) TaskID {
 	return id
 }
 
-// putTask adds a pending task, or resets an unmerged task that has the same id. The caller must then link it.
+// putTask adds a pending task, or resets an unmerged task that has the same id. The caller must then call linkAll,
+// or linkNew if the task is new.
 func (g *TaskGraph) putTask(spec TaskSpec) *Task {
 	t := g.Task(spec.ID)
 	if t == nil {
@@ -74,7 +75,7 @@ func (g *TaskGraph) indexTasks() {
 func (g *TaskGraph) linkAll() {
 	g.active, g.ready, g.unfinished = nil, nil, 0
 	for _, t := range g.Tasks {
-		t.taskLinks = taskLinks{dependents: t.dependents[:0]}
+		t.taskLinks = taskLinks{dependents: t.dependents[:0]} // The list is emptied, and its memory is reused.
 	}
 	for _, t := range g.Tasks {
 		g.linkToDependencies(t)
@@ -112,7 +113,8 @@ func (g *TaskGraph) lengthenChain(t *Task, length int) {
 		return
 	}
 	// The list is sorted by chain, so the task must leave it before its chain changes.
-	g.ready = setMember(g.ready, t, false, byUrgency)
+	const isMember = false
+	g.ready = setMember(g.ready, t, isMember, byUrgency)
 	t.chain = length
 	g.updateReady(t)
 	for _, id := range t.DependsOn {
@@ -120,15 +122,20 @@ func (g *TaskGraph) lengthenChain(t *Task, length int) {
 	}
 }
 
+// updateReady adds a task to the list of ready tasks or removes it, depending on whether it can start now.
 func (g *TaskGraph) updateReady(t *Task) { g.ready = setMember(g.ready, t, t.isReady(), byUrgency) }
 
 // setStage changes a task's stage, and updates the tasks that depend on it.
 func (g *TaskGraph) setStage(t *Task, stage TaskStatus) {
 	old, wasReady := t.Stage, t.isReady()
 	t.Stage = stage
-	g.unfinished += oneIf(old.Ended()) - oneIf(stage.Ended())
-	if old.active() && stage.active() {
-		return
+	switch {
+	case old.Ended() && !stage.Ended():
+		g.unfinished++
+	case !old.Ended() && stage.Ended():
+		g.unfinished--
+	case old.active() && stage.active():
+		return // The task is still in progress, so no list and no count changes.
 	}
 	g.active = setMember(g.active, t, stage.active(), byNumber)
 	if wasReady != t.isReady() {
@@ -153,7 +160,8 @@ func (g *TaskGraph) setAttemptStage(t *Task, stage TaskStatus) {
 // CriticalPath returns the longest chain of tasks that have not ended, in order.
 func (g *TaskGraph) CriticalPath() []*Task {
 	var path []*Task
-	for candidates := g.Tasks; ; {
+	candidates := g.Tasks
+	for {
 		open := filter(candidates, func(t *Task) bool { return !t.Stage.Ended() })
 		if len(open) == 0 {
 			return path
@@ -165,8 +173,13 @@ func (g *TaskGraph) CriticalPath() []*Task {
 
 // countDependency adds n to the counts that a dependency in this stage belongs to.
 func (l *taskLinks) countDependency(stage TaskStatus, n int) {
-	l.unmerged += n * oneIf(stage != TaskDone)
-	l.unstartedDependencies += n * oneIf(stage != TaskDone && !stage.active())
+	if stage == TaskDone {
+		return
+	}
+	l.unmerged += n
+	if !stage.active() {
+		l.unstartedDependencies += n
+	}
 }
 
 // measureChain sets chain for this task and its dependents, where it is still 0, and returns it.
@@ -174,7 +187,8 @@ func (l *taskLinks) measureChain() int {
 	if l.chain == 0 {
 		l.chain = 1
 		for _, next := range l.dependents {
-			l.chain = max(l.chain, min(1+next.measureChain(), maxChain))
+			chainThroughNext := min(1+next.measureChain(), maxChain)
+			l.chain = max(l.chain, chainThroughNext)
 		}
 	}
 	return l.chain
@@ -186,8 +200,11 @@ func (t *Task) isReady() bool { return t.Stage == TaskPending && !t.Held && t.un
 func (t *Task) downstream() []*Task {
 	seen := map[*Task]bool{}
 	var all []*Task
-	for queue := []*Task{t}; len(queue) > 0; queue = queue[1:] {
-		for _, next := range queue[0].dependents {
+	queue := []*Task{t}
+	for len(queue) > 0 {
+		current := queue[0]
+		queue = queue[1:]
+		for _, next := range current.dependents {
 			if !seen[next] && !next.Stage.Ended() {
 				seen[next] = true
 				all, queue = append(all, next), append(queue, next)
@@ -197,7 +214,9 @@ func (t *Task) downstream() []*Task {
 	return all
 }
 
-func byNumber(a, b *Task) int  { return cmp.Compare(a.Number, b.Number) }
+func byNumber(a, b *Task) int { return cmp.Compare(a.Number, b.Number) }
+
+// byUrgency puts the task with the longer chain first. Of two with equal chains, the older one comes first.
 func byUrgency(a, b *Task) int { return cmp.Or(cmp.Compare(b.chain, a.chain), byNumber(a, b)) }
 
 // setMember adds a task to a sorted list if member is true, and removes it if not.

@@ -1,5 +1,8 @@
 package core
 
+// This file has the causes of a halt, and carries out a person's answer to one. The rules that open a halt are those
+// of its cause, such as attemptRules and outageRules.
+
 // HaltCause is why something is halted.
 type HaltCause string
 
@@ -47,6 +50,7 @@ type haltRules struct {
 
 func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
 	t := h.run.Task(item.Task)
+	a := h.run.Agent(item.Agent)
 	if t != nil && ans.Option != Abort && ans.Option != Retry {
 		if err := requireUnmerged(h.run, t); err != nil {
 			return nil, err
@@ -61,20 +65,20 @@ func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
 		return func() { h.skip(t) }, nil
 	case ans.Option == Edit:
 		return h.edit(t, item, ans)
-	case ans.Option == Accept && t == nil:
+	case ans.Option == Accept && t == nil: // A halt with no task offers Accept only in the final review.
 		return func() { h.final.override(item, ans) }, nil
-	case ans.Option == Accept && item.Agent != "" && h.run.Agent(item.Agent).Role.writesTests():
-		return func() { h.testers.proceedWithout(h.run.Agent(item.Agent), item, ans) }, nil
+	case ans.Option == Accept && a != nil && a.Role.writesTests():
+		return func() { h.testers.proceedWithout(a, item, ans) }, nil
 	case ans.Option == Accept:
 		return func() { h.override(t, item, ans) }, nil
-	case item.Cause == HaltFinal:
+	case item.Cause == HaltFinal: // After a fault in the final review, both Retry and Replan go to the planner.
 		return func() {
-			h.amend("", "On the final review", ans.Text)
+			h.amendRun("On the final review", ans.Text)
 			h.planning.start(PlanningRound{Cause: ForFinal, Text: item.Detail})
 		}, nil
 	case ans.Option == Replan:
 		return func() {
-			h.amend("", "Asked to plan task "+string(t.ID)+" again", ans.Text)
+			h.amendRun("Asked to plan task "+string(t.ID)+" again", ans.Text)
 			h.planning.replan(t, item.Title+"\n"+item.Detail)
 		}, nil
 	}
@@ -105,25 +109,32 @@ func (h *haltRules) retry(item *Item, choice agentChoice) {
 	t, a := h.run.Task(item.Task), h.run.Agent(item.Agent)
 	switch {
 	case item.Cause == HaltJob:
-		h.emit(item.Task, "", JobRetried{Job: item.Job})
+		h.emitForTaskID(item.Task, JobRetried{Job: item.Job})
 	case item.Cause == HaltMachine:
 		h.outages.resumeMachine()
 	case item.Cause == HaltProvider:
 		h.outages.resumeProvider(item.Provider, choice.backend)
 	case a == nil || (a.Role.Writes() && a != ChatAgent(h.run)):
+		// The halt is a rejected attempt's, which names no agent, or an executor's. The task gets a new attempt.
 		h.retryTask(t, choice)
 	default:
-		if t != nil {
-			h.emitForTask(t, TaskRetried{})
-		}
-		if a == ChatAgent(h.run) && choice.backend != nil {
-			h.emitForAgent(a, ChatMoved{Backend: *choice.backend})
-		}
-		h.emitForAgent(a, AgentResumed{Backend: valueOr(choice.backend, a.Backend)})
-		// A planner whose plan is approved only waits for events, and has no work to resume.
-		if !a.Role.plans() || h.run.Round != nil {
-			h.agents.requestPrompt(a, Resumption)
-		}
+		h.resumeAgent(a, t, choice)
+	}
+}
+
+// resumeAgent lets a halted agent continue from where it stopped. The task is nil for an agent that has none.
+func (h *haltRules) resumeAgent(a *Agent, t *Task, choice agentChoice) {
+	if t != nil {
+		h.emitForTask(t, TaskRetried{})
+	}
+	if a == ChatAgent(h.run) && choice.backend != nil {
+		h.emitForAgent(a, ChatMoved{Backend: *choice.backend})
+	}
+	h.emitForAgent(a, AgentResumed{Backend: valueOr(choice.backend, a.Backend)})
+	// A planner whose plan is approved only waits for events, and has no work to resume.
+	onlyWaitsForEvents := a.Role.plans() && h.run.Round == nil
+	if !onlyWaitsForEvents {
+		h.agents.requestPrompt(a, Resumption)
 	}
 }
 

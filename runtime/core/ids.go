@@ -2,11 +2,16 @@ package core
 
 import "strings"
 
-// TraceID names a run: 32 hex digits.
+// This file has the types of the ids that the core uses.
+
+// shortIDLength is how many characters of a long id people see and type.
+const shortIDLength = 8
+
+// TraceID names a run. It is 32 hex digits.
 type TraceID string
 
 // Short returns the prefix that people see and type.
-func (t TraceID) Short() string { return string(t[:min(len(t), 8)]) }
+func (t TraceID) Short() string { return string(t[:min(len(t), shortIDLength)]) }
 
 // Branch returns the run's git branch.
 func (t TraceID) Branch() string { return "muster/" + t.Short() }

@@ -9,6 +9,8 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
+// This file has the inbox, which holds the items that wait for a person. answer.go handles the answers.
+
 // ItemKind is what an inbox item asks. rules.answererOf says which rules handle the answers to each kind.
 type ItemKind string
 
@@ -72,9 +74,9 @@ type Item struct {
 	Paths []string `json:"paths,omitempty"`
 	// Commands are the commands that fail on the base.
 	Commands []string `json:"commands,omitempty"`
-	// Refused is what the sandbox kept from those commands. The answer `allow` opens it.
+	// Refused lists the paths, variables and hosts that the sandbox denied those commands. The answer `allow` grants them.
 	Refused Sandbox `json:"refused,omitzero"`
-	// Dollars says that the budget that is spent is the one in dollars, and not the one in tokens.
+	// Dollars is true if a budget item is about the budget in dollars, and false if it is about the one in tokens.
 	Dollars bool `json:"dollars,omitempty"`
 	// Pull is set for an item about the run's pull request.
 	Pull *PullQuestion `json:"pr,omitempty"`
@@ -103,7 +105,7 @@ func attemptItems(r *Run, t *Task) Inbox {
 	return filter(t.items, func(item *Item) bool {
 		a := r.Agent(item.Agent)
 		if job := r.Jobs.find(item.Job); job != nil {
-			a = r.Agent(job.Agent)
+			a = r.Agent(job.Agent) // The halt of a failed job belongs to the agent that the job is for, if any.
 		}
 		return a == nil || !a.Role.writesTests()
 	})
@@ -150,14 +152,16 @@ func tasksBlockedBy(r *Run, item *Item) int {
 	if item.Provider == "" {
 		return r.unfinished
 	}
+	// The item is the halt of a provider. It blocks the tasks of that provider's agents, and those that depend on them.
 	blocked := map[*Task]bool{}
 	for _, a := range r.AgentsWaitingFor(item.Provider) {
 		t := r.Task(a.Task)
 		if t == nil {
 			return r.unfinished // Every task waits for an agent that works on the whole run.
 		}
-		for _, t := range append(t.downstream(), t) {
-			blocked[t] = true
+		blocked[t] = true
+		for _, dependent := range t.downstream() {
+			blocked[dependent] = true
 		}
 	}
 	return len(blocked)

@@ -94,8 +94,7 @@ func (j *Job) failureTitle() string {
 // missingFrom says what a worker's result lacks, if anything, so that an incomplete result never counts as a success.
 func (j *Job) missingFrom(result JobEnded) string {
 	switch {
-	case j.Check != nil && len(failures(result.Checks)) == 0 &&
-		len(except(j.currentRound().Commands, commandsOf(result.Checks))) > 0:
+	case j.Check != nil && j.skippedCommands(result.Checks):
 		return "the worker did not run every check"
 	case j.Proof != nil && result.Proof == nil, j.NetDiff != nil && result.NetDiff == nil:
 		return "the worker gave no result"
@@ -109,6 +108,13 @@ func (j *Job) missingFrom(result JobEnded) string {
 	return ""
 }
 
+// skippedCommands reports whether a check job's results lack one of its commands, although none has failed. After a
+// failure, such as that of setup, results may rightly be missing.
+func (j *Job) skippedCommands(results []CheckResult) bool {
+	withoutResult := except(j.currentRound().Commands, commandsOf(results))
+	return len(withoutResult) > 0 && len(failures(results)) == 0
+}
+
 // RunsCommands reports whether the job runs the project's commands in a check's workspace.
 func (j *Job) RunsCommands() bool { return j.Check != nil || j.Proof != nil }
 
@@ -116,7 +122,7 @@ func (j *Job) inProgress() bool      { return j.Error == "" }
 func (j *Job) releases() bool        { return j.Snapshot != nil && j.Snapshot.Release }
 func (j *Job) checks(p Purpose) bool { return j.Check != nil && j.Check.Purpose == p }
 
-// advancesOver reports whether the job moves the run's branch over a task's commit.
+// advancesOver reports whether the job moves the run's branch so that the branch gains a task's commit.
 func (j *Job) advancesOver(t *Task) bool {
 	return j.Advance != nil && slices.Contains(j.Advance.Tasks, t.ID)
 }
@@ -151,7 +157,8 @@ func (js Jobs) advance() *AdvanceJob {
 	return nil
 }
 
-// advancingOver reports whether the run's branch may be moving over a task's commit at this moment.
+// advancingOver reports whether a job is moving the run's branch to include a task's commit. The commit may be on the
+// branch already, although the task does not count as merged until the job has ended.
 func (js Jobs) advancingOver(t *Task) bool {
 	return js.has(func(j *Job) bool { return j.inProgress() && j.advancesOver(t) })
 }

@@ -55,10 +55,16 @@ func (f JobEnded) apply(r *Run, _ Event) {
 
 // decide hands the result to the rules that started the job. It ignores the result of a job that is not in progress,
 // since that result is late or a duplicate.
+//
+// A merge, the checks of a merge and the jobs of a trial have no case here. The rules that rules.advance repeats find
+// their results in the state.
 func (f JobEnded) decide(d *rules) error {
 	job := d.run.Jobs.find(f.Job)
-	if job == nil || !job.inProgress() || (f.Error == "" && f.Round != job.Round.N) {
+	if job == nil || !job.inProgress() {
 		return nil
+	}
+	if f.Error == "" && f.Round != job.Round.N {
+		return nil // The result is that of an earlier round.
 	}
 	f.Error = cmp.Or(f.Error, job.missingFrom(f))
 	if job.Check != nil && f.Error == "" {
@@ -68,7 +74,7 @@ func (f JobEnded) decide(d *rules) error {
 		}
 		f.Checks = results
 	}
-	d.emit(job.Task, "", f)
+	d.emitForTaskID(job.Task, f)
 	t := d.run.Task(job.Task)
 	switch {
 	case f.Error != "":
@@ -120,17 +126,22 @@ func (j *jobRules) start(t *Task, job Job) {
 	if job.RunsCommands() {
 		job.Install, job.Setup = j.run.installCommand(), j.run.setupCommand()
 	}
-	j.emit(job.Task, "", JobStarted(job))
+	j.emitForTaskID(job.Task, JobStarted(job))
 }
 
-// check starts a job for those of the commands that have not yet passed on a tree, and on an attempt for the git
-// hooks. It reports whether there was anything to run.
+// startForRun starts a job that belongs to no task.
+func (j *jobRules) startForRun(job Job) { j.start(nil, job) }
+
+// check starts a job that runs those of the commands that have not yet passed on a tree. On an attempt, the job runs
+// the git hooks too. It reports whether there was anything to run. The task is nil for the final checks.
 func (j *jobRules) check(t *Task, purpose Purpose, at Point, commands []string) (started bool) {
-	job := &CheckJob{Purpose: purpose, At: at, Base: j.run.Base.Commit, Commands: j.run.notYetPassed(at.Tree, commands)}
+	commands = j.run.notYetPassed(at.Tree, commands)
+	job := &CheckJob{Purpose: purpose, At: at, Base: j.run.Base.Commit, Commands: commands}
 	switch purpose {
 	case OnAttempt:
 		job.Base = t.Attempt().Base
-		if hooks := except(j.run.unwaived(j.run.Checkout.hookChecks()), t.Excused); len(hooks) > 0 && !changesNothing(t) {
+		hooks := except(j.run.unwaived(j.run.Checkout.hookChecks()), t.Excused)
+		if len(hooks) > 0 && !changesNothing(t) {
 			job.addHooks(hooks, HookInput{Parent: job.Base, Message: commitMessage(j.run, t)})
 		}
 	case OnMerge:
@@ -146,7 +157,7 @@ func (j *jobRules) check(t *Task, purpose Purpose, at Point, commands []string) 
 // drop drops the jobs that match, together with the halts of those that have failed.
 func (j *jobRules) drop(match func(*Job) bool) {
 	for _, job := range filter(j.run.Jobs, match) {
-		j.emit(job.Task, "", JobDropped{Job: job.ID})
+		j.emitForTaskID(job.Task, JobDropped{Job: job.ID})
 		if !job.inProgress() {
 			j.inbox.withdraw(filter(j.run.Inbox, func(item *Item) bool { return item.Job == job.ID }))
 		}
@@ -169,7 +180,7 @@ func (j *jobRules) failed(job *Job) {
 		Cause:   HaltJob,
 		Task:    job.Task,
 		Job:     job.ID,
-		Title:   job.failureTitle() + ": " + text.Line(job.Error, 120),
+		Title:   job.failureTitle() + ": " + text.Line(job.Error, maxCauseInTitle),
 		Detail:  job.Error,
 		Options: options,
 	})

@@ -47,11 +47,11 @@ func (k TaskKind) validate() error {
 	return nil
 }
 
-// mismatch says how an attempt's change does not look like this kind. It is empty if nothing stands out.
+// mismatch describes how an attempt's change contradicts the kind of its task. It is empty if the change fits.
 func (k TaskKind) mismatch(a *Attempt) string {
 	var code []string
 	for _, c := range a.Work.Changes {
-		// Rust keeps its tests in the source files, so a path alone cannot show that one is more than tests.
+		// Rust keeps its tests in the source files, so a change to such a file may be a change to tests alone.
 		mayBeTests := k == KindTests && path.Ext(c.Path) == ".rs"
 		if filekind.Of(c.Path) == filekind.Source && !mayBeTests {
 			code = append(code, c.Path)

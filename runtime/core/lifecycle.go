@@ -1,5 +1,7 @@
 package core
 
+// This file has the commands and the rules that pause, resume, recover and end a run.
+
 // PauseCause is why a run is paused.
 type PauseCause string
 
@@ -127,8 +129,11 @@ type lifecycleRules struct {
 
 // pause pauses the run, unless it is paused already.
 func (l *lifecycleRules) pause(cause PauseCause) {
-	// A conversation that waits for the person has nothing in progress, so it outlasts the daemon as it is.
-	if l.run.Paused != "" || (cause != ByPerson && isPersonsTurn(l.run)) {
+	if l.run.Paused != "" {
+		return
+	}
+	// A conversation that waits for the person has nothing in progress, so it need not be paused when the daemon stops.
+	if cause != ByPerson && isPersonsTurn(l.run) {
 		return
 	}
 	l.emitForRun(RunPaused{Cause: cause})
@@ -152,7 +157,10 @@ func (l *lifecycleRules) cleanUp() {
 	for _, a := range l.run.LiveAgents() {
 		l.agents.end(a)
 	}
-	l.jobs.drop(func(j *Job) bool { return !j.inProgress() || (j.Advance == nil && !j.releases()) })
+	l.jobs.drop(func(j *Job) bool {
+		mustFinish := j.inProgress() && (j.Advance != nil || j.releases())
+		return !mustFinish
+	})
 	for _, t := range l.run.Tasks {
 		if !t.Stage.Ended() && !l.run.Jobs.advancingOver(t) {
 			l.tasks.end(t, TaskCancelled, "the run ended")

@@ -1,19 +1,18 @@
 package core
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
+
+// This file has small generic helpers for slices, maps and pointers.
 
 // put sets a key in a map that may not exist yet.
-func put[K comparable, V any](m *map[K]V, key K, value V) {
+func put[M ~map[K]V, K comparable, V any](m *M, key K, value V) {
 	if *m == nil {
-		*m = map[K]V{}
+		*m = M{}
 	}
 	(*m)[key] = value
 }
 
-// without removes a value from a slice, in place.
+// without removes a value from a slice, and returns the shorter slice. It overwrites the slice that it is given.
 func without[T comparable](list []T, v T) []T {
 	return slices.DeleteFunc(list, func(x T) bool { return x == v })
 }
@@ -41,6 +40,12 @@ func except[T comparable](list, others []T) []T {
 	return filter(list, func(v T) bool { return !slices.Contains(others, v) })
 }
 
+// nonEmpty returns the strings that are not empty.
+func nonEmpty(list ...string) []string { return filter(list, func(s string) bool { return s != "" }) }
+
+// distinct returns a new slice with the first occurrence of each element.
+func distinct[T comparable](list []T) []T { return union(list) }
+
 // union joins lists in order, without repeats.
 func union[T comparable](lists ...[]T) []T {
 	seen := map[T]bool{}
@@ -60,4 +65,9 @@ func oneIf(b bool) int {
 }
 
 // valueOr returns the value that p points to, or fallback if p is nil.
-func valueOr[T any](p *T, fallback T) T { return *cmp.Or(p, &fallback) }
+func valueOr[T any](p *T, fallback T) T {
+	if p == nil {
+		return fallback
+	}
+	return *p
+}

@@ -18,21 +18,22 @@ type mergeRules struct {
 // lands when the run's branch moves to its commit.
 func (m *mergeRules) processQueue() {
 	m.endEmptyCandidates()
-	// onto is the commit that the next candidate is merged onto. landing are the tasks that the branch is moving over.
-	onto, landing := m.run.Tip.Commit, []TaskID(nil)
+	onto := m.run.Tip.Commit // The next candidate is merged onto this commit.
+	var landing []TaskID     // The branch is already being moved to include the commits of these tasks.
 	if advance := m.run.Jobs.advance(); advance != nil {
-		onto, landing = advance.To, advance.Tasks
+		onto = advance.To
+		landing = advance.Tasks
 	}
-	// atFront says that everything before the current candidate has landed, or is in passed.
+	var passed []*Candidate // These candidates can land now.
+	// atFront says that every candidate before the current one has landed, or is in passed.
 	atFront := len(landing) == 0
-	var passed []*Candidate
 	for _, c := range m.candidates(landing) {
 		t := m.run.Task(c.Task)
 		if c.Onto != onto {
 			m.startMerge(t, c, onto)
 		}
 		if c.Result == nil {
-			break
+			break // The merge has not ended, so the candidates behind this one have no commit to be merged onto.
 		}
 		if c.broken() {
 			// A candidate is blamed only when everything before it has landed.
@@ -40,6 +41,7 @@ func (m *mergeRules) processQueue() {
 				m.sendBack(t, c)
 				return
 			}
+			// Until then, the next candidate is merged onto the same commit as this one.
 			atFront = false
 			continue
 		}
@@ -111,12 +113,13 @@ func (m *mergeRules) sendBack(t *Task, c *Candidate) {
 	}
 	lockfiles := filter(c.Conflicts, policy.IsLockfile)
 	if len(c.Conflicts) > 0 {
-		why = Rejection{
-			By: ByConflict,
-			Summary: "The work conflicts with what was merged meanwhile, in " + shortList(c.Conflicts) +
-				". The workspace now holds both" +
-				textIf(len(lockfiles) < len(c.Conflicts), ", with the conflicts marked") + ".",
+		summary := "The work conflicts with what was merged meanwhile, in " + shortList(c.Conflicts) +
+			". The workspace now holds both"
+		// A lockfile that conflicts gets no markers.
+		if len(lockfiles) < len(c.Conflicts) {
+			summary += ", with the conflicts marked"
 		}
+		why = Rejection{By: ByConflict, Summary: summary + "."}
 	}
 	if len(lockfiles) > 0 {
 		why.Summary += " Left as the branch has it, to be regenerated: " + shortList(lockfiles) + "."
@@ -126,13 +129,13 @@ func (m *mergeRules) sendBack(t *Task, c *Candidate) {
 	m.attempts.reject(t, why, FailRework)
 }
 
-// advanceBranch starts moving the run's branch over the candidates that have passed.
+// advanceBranch starts the job that moves the run's branch to the last of the candidates that have passed.
 func (m *mergeRules) advanceBranch(passed []*Candidate) {
 	job := &AdvanceJob{Branch: m.run.Branch, From: m.run.Tip.Commit}
 	for _, c := range passed {
 		job.To, job.Tasks = c.Result.Commit, append(job.Tasks, c.Task)
 	}
-	m.jobs.start(nil, Job{Advance: job})
+	m.jobs.startForRun(Job{Advance: job})
 }
 
 // advanced acts on the head that the branch has after an advance. If someone else moved the branch first, the

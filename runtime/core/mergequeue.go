@@ -4,9 +4,9 @@ import "time"
 
 // MergeQueue holds the approved attempts that wait to join the run's branch, oldest first.
 //
-// Each candidate is merged onto the one before it, on the assumption that that one will pass, and all are checked at
-// the same time. The branch then moves over those at the front that have passed. A candidate that fails is blamed only
-// when all before it have landed. Those behind it are merged again without it.
+// Each candidate is merged onto the one before it, on the assumption that the earlier one will pass. All are checked at
+// the same time. Those at the front that have passed then land, which means that the branch moves to include them. A
+// candidate that fails is blamed only when all before it have landed. Those behind it are merged again without it.
 type MergeQueue []*Candidate
 
 // Candidate is an approved attempt in the merge queue.
@@ -49,7 +49,7 @@ type AdvanceJob struct {
 	Branch string `json:"branch"`
 	From   Commit `json:"from"`
 	To     Commit `json:"to"`
-	// Tasks are the tasks whose commits the branch moves over, in order.
+	// Tasks are the tasks whose commits the branch gains, in order.
 	Tasks []TaskID `json:"tasks"`
 }
 
@@ -83,7 +83,8 @@ func (f TaskMerged) apply(r *Run, e Event) {
 	t.Merged, r.Tip = &Span{From: r.Tip.Commit, To: f.Commit}, f.Point
 	r.TipUnchecked = false
 	if t.Join != nil {
-		// The person's own commits are not part of the run's change, or of the task's.
+		// The commits that were joined are not part of the task's change. Unless they were pushed to the run's own branch,
+		// they are not part of the run's change either, so they become its base.
 		t.Merged.From = t.Workspace().Base
 		if !t.Join.SameBranch {
 			r.Base.Point = t.Join.Theirs

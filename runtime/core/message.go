@@ -10,6 +10,9 @@ import (
 	"github.com/muster/muster/runtime/core/mail"
 )
 
+// This file delivers mail to agents. It also has the messages between agents, and sends one again if its recipient
+// does not acknowledge it in time.
+
 // maxPayload limits the payload of a message between agents, in bytes.
 const maxPayload = 64 << 10
 
@@ -161,10 +164,14 @@ func findRecipient(run *Run, to string) (*Agent, *Task, error) {
 	default:
 		t = run.Task(a.Task)
 	}
-	if (a != nil && !a.Live()) || (t != nil && (t.Stage.Ended() || run.Jobs.advancingOver(t))) {
+	agentHasEnded := a != nil && !a.Live()
+	taskIsOver := t != nil && (t.Stage.Ended() || run.Jobs.advancingOver(t))
+	if agentHasEnded || taskIsOver {
 		return nil, nil, fmt.Errorf("%s has finished, and can take no message", to)
 	}
-	if advance := run.Jobs.advance(); t != nil && advance != nil && slices.Contains(advance.Tasks, t.ID) {
+	// A move of the branch that is in progress was handled above, so this one has failed.
+	advance := run.Jobs.advance()
+	if t != nil && advance != nil && slices.Contains(advance.Tasks, t.ID) {
 		return nil, nil, fmt.Errorf("task %s waits only for the branch to move: answer that halt, or retry the task", t.ID)
 	}
 	return a, t, nil
@@ -184,7 +191,7 @@ func liveIDs(run *Run) (ids []string) {
 func (m *mailRules) startAckTimers(a *Agent) {
 	for _, message := range m.run.Messages.Unacknowledged(&a.Mail) {
 		if !m.run.Jobs.has(isTimerOf(message)) {
-			m.jobs.start(nil, Job{Timer: &TimerJob{After: m.run.Settings.Limits.Ack, Message: message.ID}})
+			m.jobs.startForRun(Job{Timer: &TimerJob{After: m.run.Settings.Limits.Ack, Message: message.ID}})
 		}
 	}
 }
@@ -234,7 +241,8 @@ func (m *mailRules) close(recipient *Agent, message *mail.PendingMessage) {
 	m.emitForAgent(recipient, MessageClosed{ID: message.ID})
 	m.jobs.drop(isTimerOf(message))
 	sender := m.run.Agent(AgentID(message.From))
-	if !message.Acknowledged && sender != nil && sender.Live() && !sender.MadeClosingCall {
+	senderIsAtWork := sender != nil && sender.Live() && !sender.MadeClosingCall
+	if !message.Acknowledged && senderIsAtWork {
 		notice := fmt.Sprintf("%s ended without acknowledging message %s.", recipient.ID, message.ID)
 		m.post(sender, Mail{Reason: ForEvent, Text: notice})
 	}

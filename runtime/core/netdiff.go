@@ -2,15 +2,15 @@ package core
 
 import "slices"
 
-// NetDiffJob works out a run's overall change. The tasks' own lists of changes add up to that only as long as no file
-// is changed twice.
+// NetDiffJob works out a run's overall change, from its base to its tip. The job is needed if two tasks have changed
+// the same file, or a person has added commits, because the tasks' own changes then do not add up to the run's.
 type NetDiffJob struct {
 	Span
 	// Untested lists untested lines, whose numbers must be brought up to date with later changes to their files.
 	Untested []LinesAt `json:"untested,omitempty"`
 }
 
-// LinesAt is a list of lines whose numbers count in one commit.
+// LinesAt is a list of lines, with the commit that their numbers refer to.
 type LinesAt struct {
 	Commit Commit         `json:"commit"`
 	Lines  []UntestedLine `json:"lines"`
@@ -26,7 +26,8 @@ type NetDiff struct {
 
 // netDiffJob returns the job for a run whose tasks have all ended. It is nil if the tasks' own changes say enough.
 func netDiffJob(r *Run) *NetDiffJob {
-	// A run whose stored settings have no proof and no limits.proof is older than this kind of job, and gets none.
+	// Settings always have a limits.proof, unless they were stored by a version of muster that lacks this kind of job.
+	// Such a run goes on without the job.
 	if !r.Settings.Proof && r.Settings.Limits.Proof == 0 {
 		return nil
 	}
@@ -47,17 +48,21 @@ func netDiffJob(r *Run) *NetDiffJob {
 // form one line from the run's base to its tip.
 func hasPersonsCommits(r *Run) bool {
 	merged := filter(r.Tasks, func(t *Task) bool { return t.Merged != nil })
-	// continued holds the tip, and each commit on which a task's commit was made.
-	continued := map[Commit]bool{r.Tip.Commit: true}
+	// In such a line, the base and each task's commit are either the tip or the parent of another task's commit.
+	isTipOrParent := map[Commit]bool{r.Tip.Commit: true}
 	for _, t := range merged {
-		continued[t.Merged.From] = true
+		isTipOrParent[t.Merged.From] = true
 	}
-	return !continued[r.Base.Commit] || slices.ContainsFunc(merged, func(t *Task) bool { return !continued[t.Merged.To] })
+	breaksLine := func(t *Task) bool { return !isTipOrParent[t.Merged.To] }
+	return !isTipOrParent[r.Base.Commit] || slices.ContainsFunc(merged, breaksLine)
 }
 
 // mergedChanges returns the files that a task has changed on the run's branch. It returns none for a join.
 func mergedChanges(t *Task) []Change {
-	if a := t.Attempt(); t.Merged != nil && t.Join == nil && a != nil && a.Work != nil {
+	if t.Merged == nil || t.Join != nil {
+		return nil
+	}
+	if a := t.Attempt(); a != nil && a.Work != nil {
 		return a.Work.Changes
 	}
 	return nil

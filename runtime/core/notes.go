@@ -6,7 +6,9 @@ import (
 	"slices"
 )
 
-// maxMemory limits what one agent can remember, because all of it goes into each of its assignments.
+// This file has what agents can store in a run: notes that all of them share, each agent's own memory, and artifacts.
+
+// maxMemory limits the bytes that one agent can remember, because all of it goes into each of its assignments.
 const maxMemory = 64 << 10
 
 // These limit a run's notes, which are part of its state and of every snapshot of it.
@@ -28,9 +30,10 @@ type NoteWritten WriteNote
 func (f NoteWritten) apply(r *Run, _ Event) { put(&r.Notes, f.Name, f.Text) }
 
 func (c WriteNote) decide(d *rules) error {
-	if err := cmp.Or(d.requireLive(), checkText("the name", c.Name), checkText("the text", c.Text)); err != nil {
+	if err := firstError(d.requireLive(), checkText("the name", c.Name), checkText("the text", c.Text)); err != nil {
 		return err
 	}
+	// These are the number and the total size of the notes, once this one has replaced any with the same name.
 	notes, size := 1, len(c.Text)
 	for name, text := range d.run.Notes {
 		if name != c.Name {
@@ -94,7 +97,7 @@ type Artifact struct {
 }
 
 // Short is enough of an id for a person to type.
-func (id ArtifactID) Short() string { return string(id[:min(len(id), 8)]) }
+func (id ArtifactID) Short() string { return string(id[:min(len(id), shortIDLength)]) }
 
 // ArtifactsByName lists a run's artifacts, ordered by name.
 func (r *Run) ArtifactsByName() []Artifact {
@@ -109,7 +112,7 @@ type ArtifactStored Artifact
 func (f ArtifactStored) apply(r *Run, _ Event) { put(&r.Artifacts, f.ID, Artifact(f)) }
 
 func (f ArtifactStored) decide(d *rules) error {
-	if err := cmp.Or(d.requireLive(), checkText("the name", f.Name)); err != nil {
+	if err := firstError(d.requireLive(), checkText("the name", f.Name)); err != nil {
 		return err
 	}
 	d.emitForCaller(f)

@@ -8,8 +8,11 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// ProviderMoves maps the name of each provider that a person has moved work away from to the backend that its agents
-// run on instead.
+// This file halts agents when their provider or the machine needs a person's help, and resumes them afterwards. It also
+// records where a person has moved a provider's work. providerrules.go has the failures that pass by themselves.
+
+// ProviderMoves records where a person has moved work. The key is the name of a provider, and the value is the backend
+// that its agents run on instead.
 type ProviderMoves map[string]Backend
 
 // resolve returns the backend on which agents that are configured for b run now.
@@ -35,13 +38,14 @@ func (f ProviderMoved) apply(r *Run, _ Event) {
 	if r.Moves == nil {
 		r.Moves = ProviderMoves{}
 	}
+	// Work that was moved to this provider earlier moves on with it, so that resolve needs only one lookup.
 	for from, to := range r.Moves {
 		if to.Provider == f.From {
 			r.Moves[from] = f.To
 		}
 	}
 	r.Moves[f.From] = f.To
-	delete(r.Moves, f.To.Provider)
+	delete(r.Moves, f.To.Provider) // The provider that takes the work is in use again.
 }
 
 // SettingsInForce returns the run's settings, with each agent on the provider that a person has moved it to.
@@ -61,7 +65,7 @@ func (r *Run) SettingsInForce() Settings {
 // haltedByOutage reports whether an agent is halted because of its provider or the machine. That is so if nothing else
 // explains its halt: neither an item about the agent or its task, nor a person who has taken the task over.
 func (r *Run) haltedByOutage(a *Agent) bool {
-	ownHalt := func(item *Item) bool { return item.Kind == HaltItem && item.Cause != HaltJob }
+	ownHalt := func(item *Item) bool { return item.Kind == HaltItem && item.Cause != HaltJob } // No job halts an agent.
 	if !a.Halted() || slices.ContainsFunc(a.items, ownHalt) {
 		return false
 	}
@@ -96,7 +100,7 @@ func (o *outageRules) haltForProvider(a *Agent, message string) {
 		Kind:     HaltItem,
 		Cause:    HaltProvider,
 		Provider: name,
-		Title:    name + " is unavailable: " + text.Line(message, 120),
+		Title:    name + " is unavailable: " + text.Line(message, maxCauseInTitle),
 		Detail:   cmp.Or(message, "It gave no reason. `muster doctor` says whether it works."),
 		Options:  []Option{Retry, Abort},
 	})
@@ -119,7 +123,7 @@ func (o *outageRules) haltForMachine(a *Agent, message string) {
 	o.inbox.open(Item{
 		Kind:  HaltItem,
 		Cause: HaltMachine,
-		Title: "Agents cannot work: " + text.Line(message, 120),
+		Title: "Agents cannot work: " + text.Line(message, maxCauseInTitle),
 		Detail: message + "\n\nThis is the machine's fault and no agent's, and costs no attempt. " +
 			"No more tasks start meanwhile. Mend the cause, then retry.",
 		Options: []Option{Retry, Abort},
@@ -143,10 +147,11 @@ func (o *outageRules) resume(agents []*Agent) {
 
 // withdrawUnneeded withdraws each halt for a provider or the machine that no agent waits for any more.
 func (o *outageRules) withdrawUnneeded() {
-	o.inbox.withdraw(filter(o.run.Inbox, func(item *Item) bool {
+	unneeded := filter(o.run.Inbox, func(item *Item) bool {
 		if item.Provider != "" {
 			return len(o.run.AgentsWaitingFor(item.Provider)) == 0
 		}
 		return item.Cause == HaltMachine && len(o.waitingForMachine()) == 0
-	}))
+	})
+	o.inbox.withdraw(unneeded)
 }

@@ -6,6 +6,9 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
+// An overlay is a commit that combines the files of several agents, such as an executor's work with a tester's tests.
+// This file has the job that makes one.
+
 // OverlayPurpose is what a commit with other agents' files in it is made for.
 type OverlayPurpose string
 
@@ -32,11 +35,11 @@ type OverlayJob struct {
 type Layer struct {
 	From  Commit   `json:"from"`
 	Paths []string `json:"paths"`
-	// Unless, if it is set, exempts the paths that differ between its two commits.
+	// If Unless is set, the layer leaves alone those of Paths that differ between Unless.From and Unless.To.
 	Unless *Span `json:"unless,omitempty"`
 }
 
-// recordOverlay applies the result of an overlay job.
+// recordOverlay applies the result of an overlay job. An overlay for reproductions changes no state.
 func recordOverlay(r *Run, job *Job, result *Snapshot) {
 	switch job.Overlay.Purpose {
 	case ForTrial:
@@ -44,18 +47,20 @@ func recordOverlay(r *Run, job *Job, result *Snapshot) {
 	case ForAttempt:
 		t := r.Task(job.Task)
 		a := t.Attempt()
-		own := *a.Work
-		a.OwnTree = own.Tree
-		// What was found in the executor's workspace still holds, apart from the files that the layers replace.
+		a.OwnTree = a.Work.Tree
 		inLayer := func(f policy.Finding) bool {
 			return slices.ContainsFunc(job.Overlay.Layers, func(l Layer) bool { return slices.Contains(l.Paths, f.Path) })
 		}
-		own.Findings = filter(own.Findings, func(f policy.Finding) bool { return !inLayer(f) })
-		own.Findings = append(own.Findings, filter(result.Findings, inLayer)...)
-		own.Point, own.Changes = result.Point, result.Changes
-		a.Work = &own
-		if t.Tests.areRequiredOf(a) && own.Tree != a.OwnTree {
-			a.NextFiles = own.Commit
+		// What was found in the executor's workspace still holds, apart from the files that the layers replace.
+		combined := *a.Work
+		combined.Point = result.Point
+		combined.Changes = result.Changes
+		combined.Findings = filter(a.Work.Findings, func(f policy.Finding) bool { return !inLayer(f) })
+		combined.Findings = append(combined.Findings, filter(result.Findings, inLayer)...)
+		a.Work = &combined
+		// If the attempt is rejected, the executor needs the tester's files in its workspace.
+		if t.Tests.areRequiredOf(a) && combined.Tree != a.OwnTree {
+			a.NextFiles = combined.Commit
 		}
 	}
 }

@@ -29,6 +29,7 @@ func (f TaskOverridden) apply(r *Run, e Event) {
 		t.Accepted = slices.Concat(t.Accepted, why.Rules)
 		t.Excused = union(t.Excused, commandsOf(why.Checks))
 	}
+	// The work is accepted as it is, so the executor has nothing more to read or do.
 	a := t.Executor()
 	a.MadeClosingCall, a.Due = true, ""
 	a.Mail.Drain()
@@ -67,7 +68,7 @@ func (h *haltRules) override(t *Task, item *Item, ans Answer) {
 // excuse makes sure that the fault that a person has accepted is not found again.
 //
 // A failing check of the repository's will fail on the branch too, so it is waived for the run, or other tasks would be
-// blamed for it. One of the task's own checks still applies to any other task that lists it.
+// blamed for it. A failing check of the task's own is excused for this task alone, by [TaskOverridden].
 func (h *haltRules) excuse(t *Task, last *Attempt) {
 	shared := filter(last.Rejection.Checks, func(c CheckResult) bool {
 		return !c.Edited && (c.Setup || slices.Contains(h.run.Checks, c.Command))

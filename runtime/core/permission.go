@@ -10,6 +10,9 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file decides agents' requests for permission, and carries out a person's answers to them. sandbox.go has the
+// requests to reach a host, and scope.go has those for a wider scope.
+
 // AskPermission is an agent's request to do something. The reply grants it, refuses it, or names the inbox item that
 // the turn must wait for.
 type AskPermission struct {
@@ -35,9 +38,10 @@ func (c AskPermission) decide(d *rules) error {
 		decided = policy.Decision{Verdict: policy.Allow, Reason: "a person allowed it"}
 	}
 	d.reply.Granted = decided.Verdict == policy.Allow
+	isRoutine := c.Request.Action == policy.Own || c.Request.Action == policy.Read
 	switch {
-	case d.reply.Granted && (c.Request.Action == policy.Own || c.Request.Action == policy.Read):
-		// These are routine, and the transcript shows them, so the log does not record them.
+	case d.reply.Granted && isRoutine:
+		// The transcript shows reads and calls of muster's own tools, so the log does not record them.
 	case decided.Verdict != policy.Ask:
 		d.actor = Muster // The agent only asked. It was muster that decided.
 		d.emitForAgent(a, PermissionDecided{Request: what, Verdict: decided.Verdict, Reason: decided.Reason})
@@ -60,7 +64,7 @@ type PermissionDecided struct {
 func (f PermissionDecided) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	if f.Verdict != policy.Deny {
-		a.AllowedOnce = except(a.AllowedOnce, []string{f.Request})
+		a.AllowedOnce = except(a.AllowedOnce, []string{f.Request}) // A permission for one time is now used up.
 		return
 	}
 	r.Denied = union(r.Denied, []string{f.Request})
@@ -79,7 +83,8 @@ type PermissionGranted struct {
 	// Patterns are allowed for the rest of the run, and with Saved, for later runs too.
 	Patterns []string `json:"patterns,omitempty"`
 	Saved    bool     `json:"saved,omitempty"`
-	// Once is a request that the event's agent may make one more time. With no agent, it is a check of the event's task.
+	// Once is a request that the event's agent may make one more time. If the event has no agent, Once is a check that
+	// the event's task may now run.
 	Once string `json:"once,omitempty"`
 }
 
@@ -110,7 +115,7 @@ func (p *permissionRules) policyFor(a *Agent) policy.Rules {
 		Default:  configured.Default,
 		Allow:    slices.Concat(configured.Allow, run.Allowed),
 		Deny:     configured.Deny,
-		Checks:   union(run.Checks, except([]string{run.Install, run.Setup}, []string{""})),
+		Checks:   union(run.Checks, nonEmpty(run.Install, run.Setup)),
 		Commands: run.Commands,
 		Writes:   true,
 		Runs:     true,
@@ -127,7 +132,7 @@ func (p *permissionRules) policyFor(a *Agent) policy.Rules {
 	return rules
 }
 
-// evaluate applies the permission rules to a request.
+// evaluate applies the permission rules to an agent's request. If a is nil, the request is for a task's check.
 //
 // An agent may also run the checks of other tasks. There can be thousands of those, so only the ones that appear in the
 // command are added to the rules, and only if the command is not allowed without them.
@@ -150,13 +155,15 @@ func (p *permissionRules) evaluate(a *Agent, request policy.Request) policy.Deci
 // askPerson opens an item for a request. It replaces an item for the same request from one of the agent's earlier
 // turns.
 func (p *permissionRules) askPerson(a *Agent, c AskPermission) ItemID {
-	p.inbox.withdraw(filter(a.items, func(old *Item) bool {
-		return old.Request != nil && !a.turnWaitsOn(old) && old.Request.String() == c.Request.String()
-	}))
+	replaced := filter(a.items, func(old *Item) bool {
+		isSameRequest := old.Request != nil && old.Request.String() == c.Request.String()
+		return isSameRequest && !a.turnWaitsOn(old)
+	})
+	p.inbox.withdraw(replaced)
 	item := permissionItem(p.policyFor(a), c.Request, c.Detail)
 	item.Task, item.Agent, item.Turn = a.Task, a.ID, a.Turn.N
 	id := p.inbox.open(item)
-	// Otherwise the timer of an unacknowledged message could cancel the turn while it waits for the person.
+	// The agent's messages are acknowledged now, so that their timers cannot cancel the turn while it waits.
 	p.mail.acknowledge(a)
 	return id
 }
@@ -164,7 +171,7 @@ func (p *permissionRules) askPerson(a *Agent, c AskPermission) ItemID {
 func permissionItem(rules policy.Rules, request policy.Request, detail string) Item {
 	return Item{
 		Kind:     PermissionItem,
-		Title:    text.Line(text.Reveal(request.String()), 160),
+		Title:    text.Line(text.Reveal(request.String()), maxItemTitle),
 		Detail:   strings.TrimSpace(request.String() + "\n\n" + detail),
 		Options:  []Option{Allow, Always, Deny},
 		Request:  &request,
@@ -180,7 +187,7 @@ func (p *permissionRules) answer(item *Item, ans Answer) (func(), error) {
 		return func() { p.carryOut(item, ans) }, nil
 	}
 	patterns := item.Patterns
-	if ans.Text != "" {
+	if ans.Text != "" { // The person has given patterns of their own, one on each line.
 		patterns = filter(strings.Split(ans.Text, "\n"), func(line string) bool { return strings.TrimSpace(line) != "" })
 	}
 	for _, pattern := range patterns {
@@ -198,8 +205,9 @@ func (p *permissionRules) answer(item *Item, ans Answer) (func(), error) {
 // allowMatchingItems answers the open permission items that the rules allow by now.
 func (p *permissionRules) allowMatchingItems() {
 	for _, item := range p.run.Inbox.ofKind(PermissionItem) {
-		request := valueOr(item.Request, scopeRequest(item.Paths))
-		if p.evaluate(p.run.Agent(item.Agent), request).Verdict == policy.Allow {
+		request := valueOr(item.Request, scopeRequest(item.Paths)) // An item with no request asks for a wider scope.
+		decided := p.evaluate(p.run.Agent(item.Agent), request)
+		if decided.Verdict == policy.Allow {
 			allowed := Answer{Item: item.ID, Option: Allow}
 			p.emit(item.Task, item.Agent, ItemAnswered(allowed))
 			p.carryOut(item, allowed)
@@ -246,7 +254,7 @@ func (p *permissionRules) vetChecks(commands []string) (unvetted []string, err e
 		return nil, nil
 	}
 	// Each command is judged alone, as it will be run. If they were joined, a quote in one could hide the next.
-	for _, command := range union(commands) {
+	for _, command := range distinct(commands) {
 		decided := p.evaluate(nil, p.checkRequest(command))
 		switch decided.Verdict {
 		case policy.Deny:
@@ -261,8 +269,8 @@ func (p *permissionRules) vetChecks(commands []string) (unvetted []string, err e
 	return unvetted, nil
 }
 
-// isNewCommand reports whether a check runs something that no pattern and no approved plan has allowed. That includes
-// a read-only command, and it does not matter what permissions.default is.
+// isNewCommand reports whether a check runs something that no pattern and no approved plan has allowed. Even a
+// read-only command is new, and so is one that permissions.default would allow.
 func (p *permissionRules) isNewCommand(command string) bool {
 	rules := p.policyFor(nil)
 	rules.Default, rules.ListedOnly = policy.Ask, true

@@ -35,7 +35,8 @@ type TaskSpec struct {
 
 // text is everything that a task says about its work.
 func (t TaskSpec) text() string {
-	return strings.Join(append([]string{t.Title, t.Objective, t.Constraints}, t.Criteria...), "\n")
+	parts := append([]string{t.Title, t.Objective, t.Constraints}, t.Criteria...)
+	return strings.Join(parts, "\n")
 }
 
 // changesChecks reports whether the plan adds to the repository's checks or gives an install or setup command.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/muster/muster/runtime/text"
 )
+
+// This file starts and ends the rounds in which the planner is at work.
 
 // RoundCause is why the planner is at work.
 type RoundCause string
@@ -62,13 +62,15 @@ func (p *planningRules) start(round PlanningRound) { p.startAfter(nil, round) }
 
 // startAfter is like start, but a new planner continues the session of predecessor if it can.
 func (p *planningRules) startAfter(predecessor *Agent, round PlanningRound) {
-	if open := p.run.Round; open != nil && open.Text != "" {
-		round.Text = open.Text + "\n\n" + round.Text
+	// The new round replaces any that is in progress, so it must also say what that one asked for.
+	if current := p.run.Round; current != nil && current.Text != "" {
+		round.Text = current.Text + "\n\n" + round.Text
 	}
 	p.emitForRun(PlanningOpened(round))
 	name := p.run.Settings.Workflow.Planner
 	if name == "" {
-		p.approve(Plan{Tasks: []TaskSpec{p.taskFromText("main", cmp.Or(round.Text, p.run.Goal))}})
+		task := p.taskFromText("main", cmp.Or(round.Text, p.run.Goal))
+		p.approve(Plan{Tasks: []TaskSpec{task}})
 		return
 	}
 	a := p.run.planner()
@@ -91,10 +93,6 @@ func (p *planningRules) taskFromText(prefix TaskID, objective string) TaskSpec {
 	return TaskSpec{ID: p.run.unusedID(prefix), Title: titleFromText(objective), Objective: objective}
 }
 
-func titleFromText(objective string) string {
-	return text.Line(firstLine(objective), 72)
-}
-
 // checkExecutors refuses an executor that an agent has chosen and that has no step in the workflow. Only the workflow's
 // agents had their providers and prices checked when the run started. A person may name any executor.
 func (p *planningRules) checkExecutors(specs ...TaskSpec) error {
@@ -108,7 +106,7 @@ func (p *planningRules) checkExecutors(specs ...TaskSpec) error {
 		unchanged := old != nil && old.Agent == spec.Agent
 		if spec.Agent != "" && !unchanged && !slices.Contains(allowed, spec.Agent) {
 			return Invalidf("task %q: %q has no step in the workflow; choose from %s",
-				spec.ID, spec.Agent, commaList(workflow.Steps[0].Agents))
+				spec.ID, spec.Agent, commaList(workflow.Steps[firstStep].Agents))
 		}
 	}
 	return nil
@@ -118,6 +116,7 @@ func (p *planningRules) checkExecutors(specs ...TaskSpec) error {
 func (p *planningRules) plannerClosed(a *Agent) {
 	switch {
 	case !p.run.coordinates(a):
+		// An ordinary planner is finished, unless it has asked to be told about events.
 		if !p.run.Subscriptions.has(a) {
 			p.agents.end(a)
 		}

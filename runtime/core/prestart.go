@@ -25,7 +25,8 @@ type expectedAgent struct {
 // effects returns the processes to start early.
 func (p prestarter) effects() (list []DesiredEffect) {
 	run := p.run
-	if run.State.Ended() || ChatAgent(run) != nil || !run.maySpend() || run.Inbox.machineHalt() != nil {
+	mayStartAgents := !run.State.Ended() && run.maySpend() && run.Inbox.machineHalt() == nil
+	if !mayStartAgents || ChatAgent(run) != nil {
 		return nil
 	}
 	room := p.room()
@@ -33,14 +34,15 @@ func (p prestarter) effects() (list []DesiredEffect) {
 		available := run.Inbox.providerHalt(next.Backend.Provider) == nil && !needsNoProcess(run, next.Agent)
 		if len(list) < room && available {
 			workspace := func() WorkspaceSpec { return p.workspace(next) }
-			list = append(list, effectBuilder(p).keepRunning(next.Agent, workspace))
+			list = append(list, effectBuilder{run: run}.keepRunning(next.Agent, workspace))
 		}
 	}
 	return list
 }
 
+// workspace returns the workspace to prepare for an expected agent. An executor's has the name that its task will use.
 func (p prestarter) workspace(next expectedAgent) WorkspaceSpec {
-	spec := effectBuilder(p).temporaryWorkspace(next.Agent, p.run.Tip.Commit)
+	spec := effectBuilder{run: p.run}.temporaryWorkspace(next.Agent, p.run.Tip.Commit)
 	if next.Role.Writes() {
 		spec.Owner, spec.Kept = taskOwner(p.run.Trace, next.taskNumber), true
 	}
@@ -62,14 +64,15 @@ func (p prestarter) expectedAgents() (list []expectedAgent) {
 		}
 	}
 	for _, t := range p.nextTasks() {
-		name, backend := run.executorFor(t, 0)
+		name, backend := run.executorFor(t, firstStep)
 		list = append(list, p.expect(name, t.Number, backend))
 	}
 	isPlanning := run.Round != nil
 	allStarted := !isPlanning && run.unfinished == len(run.active)
 	guardianStarted := run.Final != nil && (len(run.live) > 0 || len(run.Final.Reviews) > 0)
 	if guards := run.guards(); len(guards) > 0 && allStarted && !guardianStarted {
-		list = append(list, p.reviewers(guards[0], 0)...)
+		const noTaskNumber = 0
+		list = append(list, p.reviewers(guards[0], noTaskNumber)...)
 	}
 	return list
 }
@@ -81,6 +84,7 @@ func (p prestarter) reviewers(step Step, taskNumber int) (list []expectedAgent) 
 	return list
 }
 
+// expect describes the next agent that would be created from a profile for a task, without adding it to the run.
 func (p prestarter) expect(name string, taskNumber int, backend Backend) expectedAgent {
 	a := &Agent{Name: name, Role: p.run.Settings.Profiles[name].Role, Backend: backend}
 	a.BaseID, a.ID = p.run.nextID(name, taskNumber)
@@ -118,9 +122,9 @@ func (p prestarter) nextTasks() (next []*Task) {
 	return next
 }
 
-// agentWorkspaces returns how many workspaces the agents of a run should need: one for the executor and one for the
-// reviewer of each task that is at work, and one more. The executors of the next tasks get one each too, unless every
-// workspace costs a setup.
+// agentWorkspaces returns how many workspaces the agents of a run should need. Each task in progress needs one for its
+// executor and one for its reviewer, and one more is for an agent with no task. The executors of the next tasks get one
+// each too, unless the run has a setup command, which would have to run in each of those.
 func (p prestarter) agentWorkspaces() int {
 	parallel := p.run.Settings.Limits.Parallel
 	workspaces := 2*parallel + 1
@@ -133,16 +137,20 @@ func (p prestarter) agentWorkspaces() int {
 // room returns how many agents can be started early without exceeding the number of workspaces that the run should
 // need.
 func (p prestarter) room() int {
-	inUse := len(p.run.active) + len(filter(p.run.live, func(a *Agent) bool { return !a.Role.Writes() }))
+	// Each active task has a workspace for its executor. Every other agent has one of its own.
+	otherAgents := filter(p.run.live, func(a *Agent) bool { return !a.Role.Writes() })
+	inUse := len(p.run.active) + len(otherAgents)
 	return min(p.agentWorkspaces()-inUse, maxPrestarted)
 }
 
-// PrestartChat returns the process that will take a conversation's next message. It reports false unless it is the
-// person's turn. The state alone never calls for this effect: it is for the time in which the person types.
+// PrestartChat returns the process that will take a conversation's next message. DesiredEffects does not list it while
+// the conversation waits, so the caller starts it when the person begins to type. It reports false if it is not the
+// person's turn, or if the provider must be waited for a long time.
 func PrestartChat(r *Run) (DesiredEffect, bool) {
 	if r.State != Waiting || !isPersonsTurn(r) {
 		return DesiredEffect{}, false
 	}
 	a, b := ChatAgent(r), effectBuilder{run: r}
-	return b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) }), !needsNoProcess(r, a)
+	effect := b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) })
+	return effect, !needsNoProcess(r, a)
 }

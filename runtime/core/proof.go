@@ -10,6 +10,9 @@ import (
 	"github.com/muster/muster/runtime/proof/filekind"
 )
 
+// The proof asks whether an attempt's tests would have failed without its change. A worker runs the experiments, which
+// proofjob.go describes. This file decides which to run, and what follows from their results.
+
 // ProofState says whether an attempt's tests were shown to notice its change.
 type ProofState string
 
@@ -20,7 +23,8 @@ const (
 	ProofNotNeeded ProofState = "not_needed"
 )
 
-// minFaults is how many faults must go unnoticed, with none noticed, to make an attempt unproven.
+// minFaults is the fewest small faults from which a conclusion is drawn. If at least this many were put into the code,
+// and the tests noticed none, the attempt is unproven.
 const minFaults = 3
 
 // ProofJudged records what follows from the experiments on an attempt.
@@ -74,8 +78,9 @@ func (p *proofRules) start(t *Task) {
 	job := p.experiments(t)
 	hasCommands := len(job.Verification)+len(job.Checks) > 0
 	isEmpty := len(attempt.Work.Changes) == 0
+	mayBeEmpty := attempt.hasArtifacts() || isFixingFeedback(p.run)
 	switch {
-	case isEmpty && (attempt.hasArtifacts() || isFixingFeedback(p.run)):
+	case isEmpty && mayBeEmpty:
 		p.conclude(t, ProofJudged{State: ProofNotNeeded})
 	case isEmpty && job.NewBehaviour && hasCommands:
 		p.notShown(t, "The attempt changes no file.", Empty)
@@ -95,11 +100,12 @@ func (p *proofRules) start(t *Task) {
 // experiments describes the job for a task's attempt. A revision is proven together with the task that it revises.
 func (p *proofRules) experiments(t *Task) ProofJob {
 	attempt := t.Attempt()
+	isRepositoryCheck := func(command string) bool { return slices.Contains(p.run.Checks, command) }
 	job := ProofJob{
 		Base:         attempt.Base,
 		At:           attempt.Work.Point,
 		Verification: p.run.unwaived(t.ownChecks()),
-		Checks:       filter(p.run.checksOf(t), func(c string) bool { return slices.Contains(p.run.Checks, c) }),
+		Checks:       filter(p.run.checksOf(t), isRepositoryCheck),
 		NewBehaviour: t.Kind.NeedsProof(),
 		FaultTime:    p.run.Settings.Limits.Proof,
 	}
@@ -110,12 +116,12 @@ func (p *proofRules) experiments(t *Task) ProofJob {
 				job.Paths = append(job.Paths, c.Path)
 			}
 		}
-		job.Paths = union(job.Paths)
+		job.Paths = distinct(job.Paths)
 	}
-	for _, base := range []Point{p.run.Base.Point, p.run.Tip} {
-		if base.Commit == job.Base {
-			all := union(job.Verification, job.Checks)
-			job.PassedOnBase = except(all, p.run.notYetPassed(base.Tree, all))
+	// Passes are recorded by tree. The tree of the job's base is known only if that is the run's base or its tip.
+	for _, known := range []Point{p.run.Base.Point, p.run.Tip} {
+		if known.Commit == job.Base {
+			job.PassedOnBase = p.run.passedOn(known.Tree, union(job.Verification, job.Checks))
 		}
 	}
 	for _, c := range attempt.Checks {
@@ -131,7 +137,8 @@ func earlierVersionsOf(r *Run, t *Task) []*Task {
 		return nil
 	}
 	return filter(r.Tasks, func(other *Task) bool {
-		return other.Merged != nil && other.Number < t.Number && (other.ID == t.Revises || other.Revises == t.Revises)
+		isVersion := other.ID == t.Revises || other.Revises == t.Revises
+		return isVersion && other.Merged != nil && other.Number < t.Number
 	})
 }
 
@@ -158,7 +165,8 @@ func (p *proofRules) finished(t *Task, result *ProofResult) {
 	}
 }
 
-// whyUnproven says why tests that need the change still do not prove it. It is empty if they do.
+// whyUnproven says why the tests are too weak to prove the change, even if they fail without it. It is empty if they
+// are not too weak.
 func (r *ProofResult) whyUnproven() string {
 	switch {
 	case r.Faults.Noticed == 0 && r.Faults.Tried >= minFaults:
@@ -184,6 +192,7 @@ func (p *proofRules) notShown(t *Task, reason string, flags ...Flag) {
 	p.conclude(t, ProofJudged{State: ProofUnproven, Reason: reason, Flags: append(flags, Unproven)})
 }
 
+// conclude records the result of the proof, and takes the attempt to its next step.
 func (p *proofRules) conclude(t *Task, judged ProofJudged) {
 	p.emitForTask(t, judged)
 	p.attempts.nextStep(t)
@@ -192,8 +201,9 @@ func (p *proofRules) conclude(t *Task, judged ProofJudged) {
 // checksChanged is the rule that an attempt breaks if it passes only because it changes how the checks run.
 const checksChanged policy.Rule = "checks"
 
-// unforeseenCheckChange returns the reason to halt an attempt that fails when its checks are run the old way. It is nil
-// if the approved plan foresaw the change to each of the files, or a person has accepted it.
+// unforeseenCheckChange returns the reason to halt an attempt that passes only because it changes how the checks run.
+// It returns nil if the attempt also passes with the old versions of those files. It also returns nil if the change to
+// each file was foreseen by the approved plan or accepted by a person.
 func (p *proofRules) unforeseenCheckChange(t *Task, result *ProofResult) *Rejection {
 	if result.OldChecksFailure == nil || result.OldChecksLackSources {
 		return nil
@@ -226,32 +236,45 @@ func (t *Task) mayChangeCheckFile(file string) bool {
 	return accepted || (t.Approved && t.foreseesChangeTo(file))
 }
 
+// foreseesChangeTo reports whether the task says that it changes a file through which the checks run. The constraints
+// are left out, because they name what must stay as it is.
 func (s TaskSpec) foreseesChangeTo(file string) bool {
-	return policy.ForeseesCheckChange(
-		file,
-		strings.Join(append([]string{s.Title, s.Objective}, s.Criteria...), "\n"),
-		s.Scope,
-	)
+	parts := append([]string{s.Title, s.Objective}, s.Criteria...)
+	return policy.ForeseesCheckChange(file, strings.Join(parts, "\n"), s.Scope)
 }
 
 // escapesProof reports whether approving a task would exempt it from a part of the proof: it needs no failing test, or
 // it says that it changes a file through which the checks run.
 func (s TaskSpec) escapesProof(checks []string) bool {
-	words := strings.FieldsFunc(s.text(), func(r rune) bool { return strings.ContainsRune(" \t\n`'\"(),;:", r) })
-	return !s.Kind.NeedsProof() || slices.ContainsFunc(slices.Concat(words, s.Scope), func(word string) bool {
+	if !s.Kind.NeedsProof() {
+		return true
+	}
+	// Any word of the task may be the name of a file.
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\n`'\"(),;:", r) }
+	words := strings.FieldsFunc(s.text(), isSeparator)
+	for _, word := range slices.Concat(words, s.Scope) {
 		file := strings.TrimRight(word, ".")
-		kind := filekind.Of(file)
-		isScript := kind == filekind.Source &&
-			slices.ContainsFunc(checks, func(check string) bool { return strings.Contains(check, file) })
-		return (isScript || kind == filekind.CheckConfig || kind == filekind.Manifest) && s.foreseesChangeTo(file)
-	})
+		if affectsChecks(file, checks) && s.foreseesChangeTo(file) {
+			return true
+		}
+	}
+	return false
+}
+
+// affectsChecks reports whether a file says how the checks run. A source file does if one of the checks names it.
+func affectsChecks(file string, checks []string) bool {
+	kind := filekind.Of(file)
+	if kind == filekind.Source {
+		return slices.ContainsFunc(checks, func(check string) bool { return strings.Contains(check, file) })
+	}
+	return kind == filekind.CheckConfig || kind == filekind.Manifest
 }
 
 // ProofStatus is a task's proof in a [Status].
 type ProofStatus struct {
 	State  ProofState `json:"state"`
 	Reason string     `json:"reason,omitempty"`
-	// Untested lists the changed lines in which a fault went unnoticed. Their numbers count in the task's attempt.
+	// Untested lists the changed lines in which a fault went unnoticed. Their numbers refer to the task's attempt.
 	Untested []UntestedLine `json:"untested"`
 }
 
@@ -275,6 +298,7 @@ func ProofOf(r *Run, t *Task) *ProofStatus {
 	return status
 }
 
+// headline describes the result of the proof. It is empty if none was needed and the old tests still pass.
 func (f ProofJudged) headline() string {
 	changed := textIf(slices.Contains(f.Flags, TestsChanged), TestsChanged.Meaning())
 	switch f.State {

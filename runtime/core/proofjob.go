@@ -18,7 +18,8 @@ type ProofJob struct {
 	PassedOnBase []string `json:"passed_on_base,omitempty"`
 	// Took says how long each command took on At, where that is known.
 	Took map[string]time.Duration `json:"took,omitempty"`
-	// NewBehaviour asks for the experiments on the new tests as well as the one on the old tests.
+	// The old tests are always run on the new code. NewBehaviour also asks for the new tests to be run on the old code,
+	// and on the new code with small faults put in.
 	NewBehaviour bool `json:"new_behaviour,omitempty"`
 	// FaultTime is the most time to spend on small faults.
 	FaultTime time.Duration `json:"fault_time,omitempty"`
@@ -44,7 +45,7 @@ type ProofResult struct {
 	AlteredChecks []string `json:"altered_checks,omitempty"`
 	// OldChecksFailure is a command that fails on the attempt once those files are as they were.
 	OldChecksFailure *CheckResult `json:"old_checks_failure,omitempty"`
-	// OldChecksLackSources says that it failed only because the old build files do not list new source files.
+	// OldChecksLackSources says that the command failed only because the old build files do not list new source files.
 	OldChecksLackSources bool `json:"old_checks_lack_sources,omitempty"`
 
 	Faults FaultResult `json:"faults,omitzero"`
@@ -76,7 +77,7 @@ type UntestedLine struct {
 	Fault string `json:"fault"`
 }
 
-// MovedExpectation is a place where an existing test was altered. Its line number counts in the old file.
+// MovedExpectation is a place where an existing test was altered. Its line number refers to the old file.
 type MovedExpectation struct {
 	SourceLine
 	Old string `json:"old,omitempty"`

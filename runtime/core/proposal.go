@@ -9,6 +9,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file takes a plan from its submission to its approval. A plan that waits for approval is called a proposal.
+
 // maxRefusedPlans is how many invalid plans in a row halt the planner.
 const maxRefusedPlans = 3
 
@@ -32,18 +34,10 @@ func (c SubmitPlan) decide(d *rules) error {
 	case fromAgent && a.Due == Assignment && a.Turn != nil:
 		return errors.New("there is more to plan for: end your turn, and your next prompt says what")
 	}
-	// A planner cannot replace the checks or the setup command that the run already has. A person can add to them.
-	if fromAgent && len(d.run.Checks) > 0 {
-		c.Plan.Checks = nil
+	if fromAgent {
+		c.Plan = withoutCommandsAlreadySet(c.Plan, d.run)
 	}
-	// A configured setup may be what installs the dependencies, and the planner's install would do that twice.
-	if fromAgent && (d.run.Install != "" || d.run.Settings.Workspace.Setup != "") {
-		c.Plan.Install = ""
-	}
-	if fromAgent && d.run.Setup != "" {
-		c.Plan.Setup = ""
-	}
-	err := cmp.Or(d.run.validator().plan(c.Plan), d.planning.checkExecutors(c.Plan.Tasks...))
+	err := firstError(d.run.validator().plan(c.Plan), d.planning.checkExecutors(c.Plan.Tasks...))
 	if c.Malformed != "" {
 		err = InvalidError(c.Malformed)
 	}
@@ -56,6 +50,22 @@ func (c SubmitPlan) decide(d *rules) error {
 	d.emitForAgent(a, PlanSubmitted{Plan: c.Plan})
 	d.inbox.withdraw(a.items.ofKind(PlanItem))
 	return nil
+}
+
+// withoutCommandsAlreadySet drops the checks, the install and the setup command from a planner's plan, as far as the
+// run has its own. Only a person's plan can add to those.
+func withoutCommandsAlreadySet(plan Plan, r *Run) Plan {
+	if len(r.Checks) > 0 {
+		plan.Checks = nil
+	}
+	// A configured setup may be what installs the dependencies, and the planner's install would do that twice.
+	if r.Install != "" || r.Settings.Workspace.Setup != "" {
+		plan.Install = ""
+	}
+	if r.Setup != "" {
+		plan.Setup = ""
+	}
+	return plan
 }
 
 // PlanSubmitted records a valid plan. It takes effect when the planner's turn ends.
@@ -105,12 +115,14 @@ func (f PlanApproved) apply(r *Run, e Event) {
 	}
 	r.linkAll()
 	if p.changesChecks() {
-		ChecksSet{
+		checksSet := ChecksSet{
 			Checks:  union(r.Checks, p.Checks),
 			Install: cmp.Or(r.Install, p.Install),
 			Setup:   cmp.Or(r.Setup, p.Setup),
-		}.apply(r, e)
+		}
+		checksSet.apply(r, e)
 	}
+	// The approval ends the round, unless the planner is a coordinator, which goes on to add tasks.
 	if a := r.planner(); !r.coordinates(a) {
 		r.Round = nil
 		if a != nil {
@@ -177,12 +189,13 @@ func (p *planningRules) answer(_ *Item, ans Answer) (func(), error) {
 			return nil, err
 		}
 		return func() {
-			p.amend("", "Sent the plan back", ans.Text)
+			p.amendRun("Sent the plan back", ans.Text)
 			p.start(PlanningRound{Cause: ForChanges, Text: ans.Text})
 		}, nil
 	case Abort:
 		return func() { p.lifecycle.end(Cancelled, "The plan was not approved.") }, nil
 	}
+	// The only option left is Approve. If the person has edited the plan, their version counts.
 	plan := *cmp.Or(ans.Plan, p.run.Proposal)
 	if err := p.run.validator().plan(plan); err != nil {
 		if ans.Plan != nil {
@@ -192,7 +205,7 @@ func (p *planningRules) answer(_ *Item, ans Answer) (func(), error) {
 		return nil, fmt.Errorf("the run has changed since this plan was made, so answer `revise`: %s", err.Error())
 	}
 	return func() {
-		p.amend("", "Approved the plan", ans.Text)
+		p.amendRun("Approved the plan", ans.Text)
 		p.approve(plan)
 	}, nil
 }
@@ -224,7 +237,7 @@ func (p *planningRules) add(approved PlanApproved) {
 	}
 	for _, spec := range plan.Tasks {
 		t := p.run.Task(spec.ID)
-		p.inbox.withdraw(t.items)
+		p.inbox.withdraw(t.items) // The task may replace an earlier one with the same id, whose items no longer apply.
 		if p.run.coordinates(a) {
 			p.subscriptions.awaitTask(a, t, AfterAll)
 		}

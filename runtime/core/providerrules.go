@@ -8,11 +8,16 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file decides how long to wait for a provider that is busy or at its usage limit, and when to move its agents to
+// a fallback. providerwait.go has the state of those waits.
+
 const (
 	// longWait is how long a provider must be unusable before work moves to its fallback.
 	longWait = 10 * time.Minute
-	// unknownResetInterval is how often a provider is tried whose usage limit has no known end.
+	// unknownResetInterval is how often muster tries a provider that has not said when its usage limit resets.
 	unknownResetInterval = 15 * time.Minute
+	// maxProviderMessage is the number of characters that are kept of a provider's description of a failure.
+	maxProviderMessage = 300
 )
 
 // AgentMoved records that an agent goes on with another provider, because its own must be waited for.
@@ -79,7 +84,7 @@ func (p *providerRules) refused(a *Agent, end TurnEnded) {
 		Provider: a.Backend.Provider,
 		Cause:    WaitBusy,
 		Until:    p.now.Add(session.Backoff(state.Failures + 1)),
-		Message:  text.Line(end.Message, 300),
+		Message:  text.Line(end.Message, maxProviderMessage),
 	}
 	if end.Outcome == UsageLimited {
 		wait.Cause = WaitUsageLimit
@@ -93,7 +98,7 @@ func (p *providerRules) refused(a *Agent, end TurnEnded) {
 		return // Agents that fail together share one wait.
 	}
 	if state.refusesPrompts() && !wait.Until.After(state.Wait.Until) {
-		return
+		return // A wait is never shortened.
 	}
 	failingLong := !state.FailingSince.IsZero() && p.now.Sub(state.FailingSince) >= longWait
 	wait.Long = failingLong || wait.Until.Sub(p.now) >= longWait
@@ -122,6 +127,7 @@ func (p *providerRules) quotaChanged(provider string, lowUntil time.Time) {
 	}
 }
 
+// startWait records a wait, and drops the timer of any earlier one. setTimers starts a new timer if one is needed.
 func (p *providerRules) startWait(wait ProviderWait) {
 	p.emitForRun(wait)
 	p.jobs.drop(isTimerOfProvider(wait.Provider))
@@ -140,8 +146,9 @@ func (p *providerRules) moveAll(from string, to Backend) {
 	}
 }
 
-// moveAgents moves each agent that is about to be prompted, if a person has given up its provider, or if the wait for
-// its provider is long and a fallback is free. An agent that stays through a long wait gives up its process.
+// moveAgents moves agents that are about to be prompted to another provider. An agent moves if a person has moved its
+// provider's work, or if the wait for its provider is long and a fallback is free. If the wait is long and no fallback
+// is free, the agent's process is stopped.
 func (p *providerRules) moveAgents() {
 	if len(p.run.Providers) == 0 && len(p.run.Moves) == 0 {
 		return
@@ -166,8 +173,9 @@ func (p *providerRules) moveAgents() {
 	}
 }
 
-// returnAgents sends each agent that is halted on a fallback back to its own provider, once that can serve it. So a
-// fallback that is logged out holds up the work no longer than the usage limit would have.
+// returnAgents deals with the agents that were moved to a fallback, and are halted because the fallback is unavailable.
+// Each goes back to its own provider once that can serve it. So a fallback that is logged out holds up the work no
+// longer than the usage limit would have.
 func (p *providerRules) returnAgents() {
 	if len(p.run.Inbox) == 0 || p.run.Paused != "" {
 		return
@@ -200,7 +208,7 @@ func (p *providerRules) endPastWaits() {
 }
 
 // setTimers keeps a timer running for each wait that holds up work. A timer counts as progress, so a run that waits for
-// a provider is not blocked. A wait that holds up nothing has none, and ends with whatever command comes next.
+// a provider is not blocked. A wait that holds up nothing has no timer, and endPastWaits ends it after a later command.
 func (p *providerRules) setTimers() {
 	if p.run.Paused != "" {
 		return
@@ -209,7 +217,7 @@ func (p *providerRules) setTimers() {
 		needed, running := p.holdsUpWork(wait.Provider), p.run.Jobs.has(isTimerOfProvider(wait.Provider))
 		switch {
 		case needed && !running:
-			p.jobs.start(nil, Job{Timer: &TimerJob{Provider: wait.Provider, Until: wait.Until}})
+			p.jobs.startForRun(Job{Timer: &TimerJob{Provider: wait.Provider, Until: wait.Until}})
 		case running && !needed:
 			p.jobs.drop(isTimerOfProvider(wait.Provider))
 		}
@@ -218,6 +226,10 @@ func (p *providerRules) setTimers() {
 
 // holdsUpWork reports whether the end of a provider's wait could let an agent be prompted or a task start.
 func (p *providerRules) holdsUpWork(provider string) bool {
+	if !p.run.maySpend() {
+		return false
+	}
+	// dependsOn reports whether work for a backend could go to the provider, directly or as a fallback.
 	dependsOn := func(b Backend) bool {
 		wait := p.run.Providers.wait(b.Provider)
 		isFallback := wait != nil && wait.Long && slices.Contains(p.run.Settings.fallbacks(b.Provider), provider)
@@ -227,17 +239,17 @@ func (p *providerRules) holdsUpWork(provider string) bool {
 		if own, halted := p.haltedOnFallback(a); halted {
 			return own.Provider == provider
 		}
-		return a.Ready() && nextReason(a) != "" && waitOf(p.run, a) != nil && dependsOn(a.Backend)
+		hasPromptDue := a.Ready() && nextReason(a) != ""
+		return hasPromptDue && waitOf(p.run, a) != nil && dependsOn(a.Backend)
 	}
 	taskWaits := func(t *Task) bool {
-		_, backend := p.run.executorFor(t, 0)
+		_, backend := p.run.executorFor(t, firstStep)
 		return len(t.Unvetted) == 0 && !p.run.canStartTaskOn(backend) && dependsOn(backend)
 	}
-	if !p.run.maySpend() {
-		return false
+	if slices.ContainsFunc(p.run.live, agentWaits) {
+		return true
 	}
-	return slices.ContainsFunc(p.run.live, agentWaits) ||
-		(p.scheduling.mayStartTasks() && slices.ContainsFunc(p.run.ready, taskWaits))
+	return p.scheduling.mayStartTasks() && slices.ContainsFunc(p.run.ready, taskWaits)
 }
 
 // fallbacks lists a provider's fallback, that one's fallback, and so on. Two providers may name each other.
@@ -257,10 +269,11 @@ func (r *Run) fallbackFor(b Backend) (Backend, bool) {
 		if givenUp || r.Providers.wait(name) != nil || r.Inbox.providerHalt(name) != nil {
 			continue
 		}
-		// A second account of the same agent has the same models.
+		// A fallback with the same preset, such as a second account, has the same models. Any other uses its default.
 		preset := r.Settings.Providers[name].Preset
-		if preset == "" || preset != r.Settings.Providers[b.Provider].Preset {
-			b = Backend{}
+		hasSameModels := preset != "" && preset == r.Settings.Providers[b.Provider].Preset
+		if !hasSameModels {
+			return Backend{Provider: name}, true
 		}
 		b.Provider = name
 		return b, true

@@ -7,16 +7,18 @@ import (
 	"time"
 )
 
+// This file has the state and the events of a run's waits for its providers. providerrules.go has the rules.
+
 // WaitCause is why a run waits for a provider.
 type WaitCause string
 
 // The causes of a wait.
 const (
-	// WaitBusy is a burst limit, a failing server or a dropped network.
+	// WaitBusy means that the provider is limiting the rate of requests, is failing, or is out of reach.
 	WaitBusy WaitCause = "busy"
-	// WaitUsageLimit is a plan whose allowance is used up.
+	// WaitUsageLimit means that the user's subscription with the provider is used up for now.
 	WaitUsageLimit WaitCause = "usage_limit"
-	// WaitLowQuota is a plan whose allowance is nearly used up. It holds back new tasks, and nothing else.
+	// WaitLowQuota means that the subscription is nearly used up. It holds back new tasks, and nothing else.
 	WaitLowQuota WaitCause = "low_quota"
 )
 
@@ -58,6 +60,7 @@ func (w ProviderWait) Reason() string {
 
 func (w ProviderWait) apply(r *Run, e Event) {
 	p := r.Providers.ensure(w.Provider)
+	// A low quota is no failure, and a wait that only extends the current one is not counted again.
 	if w.Cause != WaitLowQuota && !p.refusesPrompts() {
 		p.Failures++
 		if p.FailingSince.IsZero() {
@@ -88,9 +91,10 @@ func (p *ProviderState) refusesPrompts() bool { return p.Wait != nil && p.Wait.C
 // ProviderStates holds the state of each provider that has one, by the provider's name.
 type ProviderStates map[string]*ProviderState
 
+// ensure returns a provider's state, which it creates if there is none.
 func (s *ProviderStates) ensure(provider string) *ProviderState {
 	if (*s)[provider] == nil {
-		put((*map[string]*ProviderState)(s), provider, &ProviderState{})
+		put(s, provider, &ProviderState{})
 	}
 	return (*s)[provider]
 }
@@ -108,7 +112,7 @@ func (s ProviderStates) hasWaitedFor(provider string) bool {
 	return s[provider] != nil && s[provider].Failures > 0
 }
 
-// waits lists all the waits, by the provider's name.
+// waits lists all the waits, ordered by the provider's name.
 func (s ProviderStates) waits() (list []ProviderWait) {
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		if w := s[name].Wait; w != nil {
@@ -132,7 +136,8 @@ func waitOf(r *Run, a *Agent) *ProviderWait {
 // needsNoProcess reports whether an agent's next process need not be started yet, because its prompt is far off.
 func needsNoProcess(r *Run, a *Agent) bool {
 	w := waitOf(r, a)
-	return w != nil && w.Long && a.Turn == nil && a.ProcessIsNew()
+	waitsLong := w != nil && w.Long
+	return waitsLong && a.Turn == nil && a.ProcessIsNew()
 }
 
 // served notes that a provider has served a turn.
@@ -151,7 +156,8 @@ func (r *Run) ProviderWaits() []ProviderWait {
 // that such a run goes on by itself, so the next daemon resumes it. The same holds for a run that was fixing its pull
 // request when the daemon was killed.
 func (r *Run) ResumesByItself() bool {
-	if r.Paused == ByCrash && r.PR != nil && r.PR.Number != 0 && r.PR.Step == StepAwaitRun {
+	fixesOpenPull := r.PR != nil && r.PR.Number != 0 && r.PR.Step == StepAwaitRun
+	if r.Paused == ByCrash && fixesOpenPull {
 		return true
 	}
 	return (r.Paused == ByStop || r.Paused == ByCrash) && len(r.ProviderWaits()) > 0

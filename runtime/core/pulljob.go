@@ -2,6 +2,8 @@ package core
 
 import "time"
 
+// This file has the jobs that act on a run's pull request, and their results. The package forge/pulls performs them.
+
 // The results of a [PullJob] are commands. They are left out of the registry in command.go on purpose, so that no
 // client or remote worker can send one.
 var _ = []Command{PullBranchUpdated{}, PullCompared{}, PullPublished{}, PullObserved{}, PullJobFailed{}}
@@ -16,7 +18,7 @@ type PullTarget struct {
 // PullJob is an effect on a run's pull request. Exactly one of its pointers is set. Each kind has a result of its own,
 // and any may end in a [PullJobFailed]. Doing a job twice is the same as doing it once.
 type PullJob struct {
-	// ID is the pull request's JobID. The job's result repeats it in its field Job.
+	// ID is a copy of PullRequest.JobID. The job's result must repeat it in its field Job.
 	ID int
 	// NotBefore is the earliest time at which a job that has failed is tried again.
 	NotBefore time.Time
@@ -36,7 +38,7 @@ type PullJob struct {
 
 // UpdateBranchJob brings the run's branch up to the remote one, if no work is lost by that.
 type UpdateBranchJob struct {
-	// MergeBase also asks for the merge of the base branch, if that has conflicts.
+	// MergeBase also asks for a [Join] with the pull request's base branch, if the two branches conflict.
 	MergeBase bool
 }
 
@@ -112,7 +114,7 @@ type PullPublished struct {
 	Job    int    `json:"job"`
 	Number int    `json:"number,omitempty"` // Number may be 0 for GitLab.
 	URL    string `json:"url"`
-	// State is merged or closed if the pull request was found so. Nothing was pushed or posted then.
+	// State is PullMerged or PullClosed if the pull request had already ended. Nothing was pushed or posted then.
 	State PullState `json:"state"`
 }
 

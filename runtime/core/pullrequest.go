@@ -7,6 +7,8 @@ import (
 	"time"
 )
 
+// This file has the state and the events of a run's pull request. pullrules.go has the rules.
+
 // PullStep is what muster is doing about a run's pull request.
 //
 // A push goes through StepCompare and StepPublish, and ends in StepWatch. Feedback starts a round: StepUpdate, then a
@@ -46,7 +48,7 @@ type PullRequest struct {
 	Pushed Commit `json:"pushed,omitempty"`
 	// PushedTip is the run's tip when Pushed was chosen. It is older than Pushed if the person had added commits.
 	PushedTip Commit `json:"pushed_tip,omitempty"`
-	// Replaced is the remote branch's head before the last push, until the forge has been seen to move on from it.
+	// Replaced is the remote branch's head before the last push. It is cleared once the forge reports a newer state.
 	Replaced Commit `json:"replaced,omitempty"`
 
 	Feedback
@@ -122,7 +124,8 @@ func (f PullStepped) apply(r *Run, _ Event) {
 		pr.Push.Commit, pr.Push.Tip = f.Commit, r.Tip.Commit
 	}
 	if f.Step == StepPublish {
-		// The failures are kept, since a failed publish is tried again by way of a comparison that may well succeed.
+		// Failures is not reset here. Each retry of a failed publish starts with a comparison, and resetting it after
+		// that would keep the pause between the retries from growing.
 		pr.Push.Remote, pr.Push.OnRemote = f.Remote, f.OnRemote
 		pr.Head = cmp.Or(pr.Head, r.Branch)
 		return
@@ -217,15 +220,16 @@ func pullEffect(r *Run) (DesiredEffect, bool) {
 	if !pr.Active() || pr.Held {
 		return DesiredEffect{}, false
 	}
+	// A person who waits for the run also waits for its push, unless the forge is out of reach for a while.
+	forgeIsOutOfReach := pr.RetryAt.Sub(r.Updated) > longestForegroundWait || pr.Failures > maxForegroundTries
 	return DesiredEffect{
-		Key: fmt.Sprintf("pull request %d", pr.JobID),
-		// A person who waits for the run also waits for its push, unless the forge is out of reach for a while.
-		Background: pr.Step == StepWatch || pr.RetryAt.Sub(r.Updated) > longestForegroundWait ||
-			pr.Failures > maxForegroundTries,
-		Effect: func() Effect { return Effect{Trace: r.Trace, Pull: pullJob(r)} },
+		Key:        fmt.Sprintf("pull request %d", pr.JobID),
+		Background: pr.Step == StepWatch || forgeIsOutOfReach,
+		Effect:     func() Effect { return Effect{Trace: r.Trace, Pull: pullJob(r)} },
 	}, true
 }
 
+// pullJob returns the job for the current step of a pull request that is active.
 func pullJob(r *Run) *PullJob {
 	pr := r.PR
 	job := &PullJob{
@@ -254,7 +258,7 @@ func pullJob(r *Run) *PullJob {
 		if !pr.Push.OnRemote {
 			job.Publish.Commit = pr.Push.Commit
 		}
-	default:
+	default: // The only step left is StepWatch.
 		job.Watch = &WatchJob{Digest: pr.Digest, Replaced: pr.Replaced}
 		for _, failed := range pr.FailedJobs {
 			job.Watch.KnownJobs = append(job.Watch.KnownJobs, failed.ID)

@@ -8,6 +8,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file takes a run's pull request through the steps that [PullStep] lists.
+
 const (
 	// A temporary failure is tried again after a pause that doubles from the first of these to the second.
 	firstPullRetry   = time.Second
@@ -87,7 +89,8 @@ func (p *pullRules) advance() {
 	if pr == nil {
 		return
 	}
-	// The item was answered with retry or approve, or it was withdrawn when a revision ended.
+	// A held step is repeated once its item has left the inbox. The item was then answered with retry or approve, or was
+	// withdrawn when a revision ended.
 	if pr.Held && len(p.holdingItems()) == 0 {
 		p.emitForRun(PullStepped{Step: pr.stepToRepeat()})
 	}
@@ -128,7 +131,8 @@ func (p *pullRules) runEnded() {
 	}
 }
 
-// abandonStep withdraws the step's question, and ends any round without answering its comments.
+// abandonStep withdraws the inbox item that the step waits for, and ends any round without answering its comments. The
+// caller sets the next step.
 func (p *pullRules) abandonStep() {
 	p.inbox.withdraw(p.holdingItems())
 	if p.run.PR.Round != nil {
@@ -136,7 +140,8 @@ func (p *pullRules) abandonStep() {
 	}
 }
 
-// giveUpStep drops the round or the push in progress, and goes back to watching if there is anything to watch.
+// giveUpStep drops the round or the push in progress, and goes back to watching. If it is the watch that is given up,
+// or there is nothing to watch, muster stops following the pull request.
 func (p *pullRules) giveUpStep() {
 	pr := p.run.PR
 	if pr.Step == StepWatch || !pr.canWatch() {
@@ -187,6 +192,7 @@ func (p *pullRules) hold(subject PullSubject, title, detail string, options ...O
 	p.inbox.open(Item{Kind: PullItem, Pull: question, Title: title, Detail: detail, Options: options})
 }
 
+// holdForFailure stops the step because of a problem that needs a person, and asks them whether to retry.
 func (p *pullRules) holdForFailure(problem string) {
 	title := "The branch was not pushed"
 	switch p.run.PR.Step {
@@ -198,10 +204,12 @@ func (p *pullRules) holdForFailure(problem string) {
 		title = "The pull request cannot be followed"
 	}
 	// A problem that fits on one line goes in the title, and needs no detail.
-	if short := text.Line(problem, 120); short == problem {
-		title, problem = title+": "+short, ""
+	detail := problem
+	if text.Line(problem, maxCauseInTitle) == problem {
+		title += ": " + problem
+		detail = ""
 	}
-	p.hold(PullFailed, title, problem, Retry, Skip)
+	p.hold(PullFailed, title, detail, Retry, Skip)
 }
 
 // answer needs no case for retry, because advance repeats the step once its item has left the inbox.
@@ -229,7 +237,9 @@ func (c PullJobFailed) decide(d *rules) error {
 		d.pull.holdForFailure(c.Error)
 		return nil
 	}
-	retryAt := d.now.Add(min(firstPullRetry<<min(pr.Failures, maxPullRetryDoublings), longestPullRetry))
+	doublings := min(pr.Failures, maxPullRetryDoublings)
+	pause := min(firstPullRetry<<doublings, longestPullRetry)
+	retryAt := d.now.Add(pause)
 	if c.RetryAt.After(retryAt) {
 		retryAt = c.RetryAt.UTC()
 	}
@@ -242,9 +252,11 @@ func (c PullCompared) decide(d *rules) error {
 		return nil
 	}
 	pr := d.run.PR
-	branch := fmt.Sprintf("%s on %s", cmp.Or(pr.Head, d.run.Branch), pr.Target.Remote)
+	remoteName := cmp.Or(pr.Head, d.run.Branch)
+	branch := fmt.Sprintf("%s on %s", remoteName, pr.Target.Remote)
+	wouldPushToBase := remoteName == pr.Target.Base
 	switch {
-	case c.Relation == BranchUnrelated || cmp.Or(pr.Head, d.run.Branch) == pr.Target.Base:
+	case c.Relation == BranchUnrelated || wouldPushToBase:
 		d.pull.holdForFailure(fmt.Sprintf(
 			"There is already a branch %s, and it is not this run's. Rename the run's branch, and retry.", branch))
 	case c.Relation == BranchRewritten:
@@ -258,9 +270,10 @@ func (c PullCompared) decide(d *rules) error {
 		d.emitForRun(PullMerging{Theirs: c.Remote})
 		d.feedback.mergeOthersCommits(c.Head, *c.Join)
 	case len(c.CIFiles) > 0:
-		d.pull.hold(PullChangesToCI, "Approve a change to CI's own files: "+text.Line(shortList(c.CIFiles), 120),
-			"Nothing was pushed. CI would run these files with the repository's secrets, and no person has approved "+
-				"them. `muster revise` can have them changed first.\n\n"+text.Fence(c.CIDiff), Approve, Skip)
+		title := "Approve a change to CI's own files: " + text.Line(shortList(c.CIFiles), maxCauseInTitle)
+		detail := "Nothing was pushed. CI would run these files with the repository's secrets, and no person has " +
+			"approved them. `muster revise` can have them changed first.\n\n" + text.Fence(c.CIDiff)
+		d.pull.hold(PullChangesToCI, title, detail, Approve, Skip)
 	default:
 		onRemote := c.Relation == BranchBehind || c.Remote == pr.Push.Commit
 		d.emitForRun(PullStepped{Step: StepPublish, Remote: c.Remote, OnRemote: onRemote})

@@ -14,7 +14,8 @@ const maxOptions = 50
 type AskHuman struct {
 	Question string   `json:"question" jsonschema:"Complete in itself: the person has not seen your conversation."`
 	Options  []string `json:"options,omitempty" jsonschema:"Likely answers, to pick by one key."`
-	// Holds says that the turn waits for the answer, as it does with an ACP elicitation.
+	// Holds says that the turn waits for the answer. That is so if the provider itself asks, which ACP calls an
+	// elicitation. Otherwise the answer comes with the agent's next prompt.
 	Holds bool `json:"holds,omitempty"`
 }
 
@@ -33,6 +34,7 @@ func (c AskHuman) decide(d *rules) error {
 		return Invalidf("a question offers at most %d options", maxOptions)
 	}
 	d.reply.Item = d.questions.ask(a, c)
+	// The agent's messages are acknowledged now, so that their timers cannot cancel a turn that waits for the answer.
 	d.mail.acknowledge(a)
 	return nil
 }
@@ -57,7 +59,7 @@ func (q *questionRules) ask(a *Agent, question AskHuman) ItemID {
 		Kind:    QuestionItem,
 		Task:    a.Task,
 		Agent:   a.ID,
-		Title:   text.Line(question.Question, 160),
+		Title:   text.Line(question.Question, maxItemTitle),
 		Detail:  question.Question,
 		Options: []Option{Respond},
 	}

@@ -7,14 +7,18 @@ import (
 	"time"
 )
 
-// A window counts as nearly used up from these shares on. A small share of a long window is still a lot of work.
+// This file records how much is left of the user's subscription with each provider.
+
 const (
-	lowQuotaPercent     = 95
+	// lowQuotaPercent is the use from which a window counts as nearly used up.
+	lowQuotaPercent = 95
+	// lowLongQuotaPercent applies instead if the window resets more than longQuotaWindow from now. A small share of such
+	// a window is still a lot of work.
 	lowLongQuotaPercent = 99
 	longQuotaWindow     = 6 * time.Hour
 )
 
-// QuotaWindow is one of a plan's allowances, such as that for five hours or for a week.
+// QuotaWindow is a provider's limit on the use in one period, such as five hours or a week.
 type QuotaWindow struct {
 	Label       string    `json:"label"`
 	UsedPercent float64   `json:"used_percent"`
@@ -77,7 +81,7 @@ func (f QuotaReported) decide(d *rules) error {
 		return nil
 	}
 	d.emitForRun(f)
-	var lowUntil time.Time
+	var lowUntil time.Time // This is when the last of the nearly used up windows resets. It is zero if there is none.
 	for _, w := range f.Windows {
 		if w.nearlyUsedUp(d.now) && w.ResetsAt.After(lowUntil) {
 			lowUntil = w.ResetsAt

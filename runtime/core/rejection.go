@@ -8,6 +8,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file decides what follows when an attempt is rejected: another attempt, a new plan or a halt.
+
 // maxMergeFailures is how often a task's approved work may fail to merge before the task is halted.
 const maxMergeFailures = 3
 
@@ -75,10 +77,11 @@ func (f TaskRejected) apply(r *Run, e Event) {
 	}
 }
 
-// reject sends an attempt back, or halts the task if that has happened too often.
+// reject records why an attempt is rejected, and does what onFail says. It halts the task instead of going on with it
+// if it has been rejected too often.
 func (r *attemptRules) reject(t *Task, why Rejection, then OnFail) {
 	r.emitForTask(t, TaskRejected(why))
-	line := text.Line(why.Summary, 120)
+	line := text.Line(why.Summary, maxCauseInTitle)
 	switch {
 	case then == FailRun:
 		r.tasks.end(t, TaskFailed, line)
@@ -109,7 +112,8 @@ func (r *attemptRules) mayReplan(t *Task) bool {
 func (r *attemptRules) rework(t *Task) {
 	last := t.Attempt()
 	step := last.Step
-	if last.Stage != TaskRunning {
+	wasSubmitted := last.Stage != TaskRunning
+	if wasSubmitted {
 		step = r.run.Settings.Workflow.Steps[step].Back
 	}
 	r.start(t, step)
@@ -131,7 +135,7 @@ func (r *attemptRules) halt(t *Task, title string) {
 	}
 	options := taskHaltOptions
 	if t.Attempt().Rejection.By == ByConflict {
-		options = []Option{Retry, Replan, Skip, Abort}
+		options = []Option{Retry, Replan, Skip, Abort} // Neither Accept nor Edit can get a task past a conflict.
 	}
 	if a := t.Executor(); a != nil {
 		r.agents.stop(a, AgentStopped{Why: "its task is halted", Halt: true})

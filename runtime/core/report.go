@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Report is the closing call of an executor, a summarizer or a coordinator. Models read the jsonschema tags.
+// Report is the closing call of an executor, a tester, a summarizer or a coordinator. Models read the jsonschema tags.
 type Report struct {
 	Summary       string       `json:"summary" jsonschema:"What you did, and what a task that builds on it must know."`
 	Success       bool         `json:"success" jsonschema:"False if you cannot finish; a person is then asked."`
@@ -40,7 +40,8 @@ func (r Report) decide(d *rules) error {
 	if err := checkText("the summary", r.Summary); err != nil {
 		return err
 	}
-	if !a.Role.Writes() && !a.Role.writesTests() && !a.Role.isHelper() && !d.run.coordinates(a) {
+	closesWithReport := a.Role.Writes() || a.Role.writesTests() || a.Role.isHelper() || d.run.coordinates(a)
+	if !closesWithReport {
 		return Invalidf("a %s does not close with report_to_parent", a.Role)
 	}
 	for _, id := range r.Artifacts {
@@ -48,7 +49,8 @@ func (r Report) decide(d *rules) error {
 			return Invalidf("%q is not an artifact of this run: give the id that put_artifact returned", id)
 		}
 	}
-	if a.Role.plans() && r.Success && (d.run.unfinished > 0 || d.run.Proposal != nil) {
+	workRemains := d.run.unfinished > 0 || d.run.Proposal != nil
+	if a.Role.plans() && r.Success && workRemains {
 		return errors.New(
 			"some tasks have not ended: delegate them and end your turn to wait, or cancel them; list_tasks shows which")
 	}

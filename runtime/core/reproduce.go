@@ -3,10 +3,12 @@ package core
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/muster/muster/runtime/proof/filekind"
 )
+
+// A reviewer can give a command that fails because of a fault that it has found. This file runs such commands, and
+// requires the task's later attempts to pass those that did fail.
 
 // Reproduction is a fault that a reviewer has shown with commands. Later attempts at the task must pass them.
 type Reproduction struct {
@@ -29,7 +31,7 @@ func (f FaultReproduced) apply(r *Run, e Event) {
 	}
 }
 
-// reproduceCommands returns the commands that muster runs for a review.
+// reproduceCommands returns the commands in a review's findings. It returns none for an approval.
 func (c Review) reproduceCommands() (commands []string) {
 	for _, f := range c.Findings {
 		if f.Reproduce != "" && c.Verdict != Approved {
@@ -39,7 +41,7 @@ func (c Review) reproduceCommands() (commands []string) {
 	return commands
 }
 
-// reproductionRules run the commands in a reviewer's findings, and hold later attempts to those that failed.
+// reproductionRules run the commands in a reviewer's findings, and run those that failed again on later attempts.
 type reproductionRules struct {
 	*decision
 	jobs     *jobRules
@@ -61,9 +63,10 @@ func (rr *reproductionRules) tryFindings(a *Agent) (over bool) {
 	attempt := t.Attempt()
 	i := slices.IndexFunc(attempt.Reviews, func(r StepReview) bool { return r.Agent == a.ID })
 	if i < 0 || a.Trial.Files == nil {
-		return true
+		return true // There is no review, or the reviewer's files were not committed, so nothing can be tried.
 	}
-	// A change to the product's own files is left out, since it could be what makes a command fail.
+	// Only the reviewer's new files and its changes to tests are used. Its changes to other files could be what makes a
+	// command fail.
 	var paths []string
 	for _, c := range a.Trial.Files.Changes {
 		if slices.Contains(a.Trial.Files.Created, c.Path) || filekind.Of(c.Path) == filekind.Test {
@@ -75,10 +78,12 @@ func (rr *reproductionRules) tryFindings(a *Agent) (over bool) {
 		return false
 	}
 	shown := filter(a.Trial.Results, showsFault)
-	if notShown := filter(a.Trial.Results, func(c CheckResult) bool { return !showsFault(c) }); len(notShown) > 0 {
-		reported := rr.trials.report(a, notShown, "muster ran that on the attempt, with your new files and your changes "+
-			"to tests, and it does not show a fault. Correct the command or withdraw the finding, and give your verdict again.")
-		if reported {
+	notShown := filter(a.Trial.Results, func(c CheckResult) bool { return !showsFault(c) })
+	if len(notShown) > 0 {
+		const advice = "muster ran that on the attempt, with your new files and your changes to tests, and it does not " +
+			"show a fault. Correct the command or withdraw the finding, and give your verdict again."
+		told := rr.trials.report(a, notShown, advice)
+		if told {
 			return false
 		}
 	}
@@ -93,8 +98,10 @@ func (rr *reproductionRules) tryFindings(a *Agent) (over bool) {
 	return true
 }
 
+// showsFault reports whether a reviewer's command could be started, and then failed.
 func showsFault(c CheckResult) bool {
-	return !c.Passed && !c.Setup && !c.Edited && c.Exit != exitNotExecutable && c.Exit != exitNotFound
+	couldNotStart := c.Exit == exitNotExecutable || c.Exit == exitNotFound
+	return c.commandFailed() && !couldNotStart
 }
 
 // layersRemovingReviewersFiles returns the layers that take the files which reviewers created out of an attempt. A file
@@ -149,55 +156,4 @@ func (rr *reproductionRules) checked(t *Task, results []CheckResult) {
 		// The failures are not added to Checks, because accepting the halt must not waive one of the repository's checks.
 		Hints: []string{describeResults(failed)},
 	}, rr.attempts.onFail(t))
-}
-
-// describeDispute shows a person both sides when a reviewer has rejected work that passed its checks. Reviewers repeat
-// themselves, in a review and from one review to the next, so each statement is shown once.
-func describeDispute(r *Run, t *Task, rejected []*Attempt) string {
-	var b strings.Builder
-	if checks := r.checksOf(t); len(checks) > 0 {
-		b.WriteString("The checks passed: " + shortList(checks) + "\n\n")
-	} else {
-		b.WriteString("The task has no checks.\n\n")
-	}
-	var said []string
-	say := func(label, statement, body string) {
-		isRepeat := slices.ContainsFunc(said, func(earlier string) bool { return strings.Contains(earlier, statement) })
-		if !isRepeat {
-			said = append(said, statement)
-			writeField(&b, label, body)
-		}
-	}
-	b.WriteString("The reviewer says:\n")
-	for i, attempt := range slices.Backward(rejected) {
-		label := textIf(i < len(rejected)-1, "Earlier: ")
-		for _, review := range filter(attempt.Reviews, func(r StepReview) bool { return r.Verdict != Approved }) {
-			for _, f := range review.Findings {
-				say("- "+label, f.Problem, f.String()+textIf(f.Reproduce != "", reproductionOutcome(t, f.Reproduce, label == "")))
-			}
-			say("- "+label, review.Summary, review.Summary)
-			for n, judged := range review.Criteria[:min(len(review.Criteria), len(t.Criteria))] {
-				if !judged.Met {
-					say("- "+label, judged.Evidence, fmt.Sprintf("Not met: %s (%s)", t.Criteria[n], judged.Evidence))
-				}
-			}
-		}
-	}
-	if report := t.Attempt().Report; report != nil {
-		b.WriteString("\nThe executor says:\n")
-		writeField(&b, "- ", report.Summary, report.WrongTests)
-	}
-	return strings.TrimSpace(b.String())
-}
-
-// reproductionOutcome returns a sentence on what a finding's command showed. isLatest says that the finding is about
-// the latest attempt.
-func reproductionOutcome(t *Task, command string, isLatest bool) string {
-	switch {
-	case !slices.Contains(t.trialCommands(), command):
-		return " muster could not show a fault with that."
-	case isLatest:
-		return " muster ran that, and it failed."
-	}
-	return " That failed then, and passes now."
 }

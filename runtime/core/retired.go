@@ -2,14 +2,18 @@ package core
 
 import "slices"
 
+// The checks of a merged task must still pass at the end of the run. A later plan can retire those that it makes
+// obsolete, and this file has the code for that.
+
 // mergedTaskChecks returns the checks of merged tasks that must still pass at the end of the run.
 func mergedTaskChecks(r *Run) []string { return except(r.FinalChecks(), r.Checks) }
 
 // retireChecks stops requiring these commands as checks of the tasks that have been merged so far.
 func retireChecks(r *Run, commands []string) {
+	isRetired := func(command string) bool { return slices.Contains(commands, command) }
 	for _, t := range r.Tasks {
 		if t.Stage == TaskDone && len(commands) > 0 {
-			t.Retired = union(t.Retired, filter(t.ownChecks(), func(c string) bool { return slices.Contains(commands, c) }))
+			t.Retired = union(t.Retired, filter(t.ownChecks(), isRetired))
 		}
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"slices"
 )
 
+// This file has the commands with which a person retries or skips a task, and looks up the agent that they name for
+// a retry.
+
 // RetryTask starts a task's next attempt, whatever the task is doing, or brings back a task that was abandoned.
 type RetryTask struct {
 	Task        TaskID       `json:"task"`
@@ -49,9 +52,12 @@ func (f TaskRetried) apply(r *Run, e Event) {
 		t.Agent, t.Backend = f.Agent, nil
 	}
 	// The event has a backend even if the person named only an executor. A backend on the task overrides the
-	// executor's profile, and stops escalation, so it is stored only if it differs from the profile's.
-	if f.Backend != nil && (f.Agent == "" || !f.Backend.same(r.Settings.Profiles[f.Agent].Backend)) {
-		t.Backend = f.Backend
+	// executor's profile, even the profile's Escalated backend, so it is stored only if it differs from the profile's.
+	if f.Backend != nil {
+		isProfilesOwn := f.Agent != "" && f.Backend.same(r.Settings.Profiles[f.Agent].Backend)
+		if !isProfilesOwn {
+			t.Backend = f.Backend
+		}
 	}
 	if t.Stage.abandoned() {
 		t.Held = false
@@ -66,8 +72,11 @@ type SkipTask struct {
 
 func (c SkipTask) decide(d *rules) error {
 	t, err := d.requireTask(c.Task)
-	if err != nil || t.Stage.abandoned() {
+	if err != nil {
 		return err
+	}
+	if t.Stage.abandoned() {
+		return nil
 	}
 	if err := CanSkip(d.run, t); err != nil {
 		return err
@@ -78,6 +87,7 @@ func (c SkipTask) decide(d *rules) error {
 
 func (h *haltRules) skip(t *Task) { h.tasks.abandon(t, TaskSkipped, "a person skipped it") }
 
+// retryTask resets a task's limits. A task in progress gets a new attempt at once, and any other waits to be started.
 func (h *haltRules) retryTask(t *Task, choice agentChoice) {
 	h.emitForTask(t, TaskRetried{Agent: choice.executor, Backend: choice.backend})
 	if !t.Stage.active() {
@@ -136,6 +146,7 @@ func (s Settings) choose(typed string) (agentChoice, error) {
 	if name == "" {
 		return agentChoice{}, nil
 	}
-	return agentChoice{}, Invalidf("%q is neither an agent (%s) nor a provider (%s)", typed,
-		commaList(slices.Sorted(maps.Keys(s.Profiles))), commaList(slices.Sorted(maps.Keys(s.Providers))))
+	agents := commaList(slices.Sorted(maps.Keys(s.Profiles)))
+	providers := commaList(slices.Sorted(maps.Keys(s.Providers)))
+	return agentChoice{}, Invalidf("%q is neither an agent (%s) nor a provider (%s)", typed, agents, providers)
 }

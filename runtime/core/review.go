@@ -7,6 +7,8 @@ import (
 	"strings"
 )
 
+// This file has the reviews that reviewers and guardians submit, and the rules that act on them.
+
 // Verdict is a reviewer's answer.
 type Verdict string
 
@@ -70,12 +72,13 @@ func (f ReviewSubmitted) apply(r *Run, e Event) {
 	a.MadeClosingCall = true
 	a.Trial.restart()
 	reviews, step := r.reviewsOf(r.Task(a.Task))
+	// The review replaces any earlier one by the same agent.
 	*reviews = filter(*reviews, func(v StepReview) bool { return v.Agent != a.ID })
 	*reviews = append(*reviews, StepReview{Review: Review(f), Agent: a.ID, Step: step})
 }
 
 // reviewsOf returns the reviews of a task's latest attempt, and the step that the attempt is at. If t is nil, it
-// returns those of the final review.
+// returns those of the final review. The list is returned as a pointer, so that an event can change it.
 func (r *Run) reviewsOf(t *Task) (*[]StepReview, int) {
 	if t == nil {
 		return &r.Final.Reviews, r.Final.Step
@@ -112,10 +115,12 @@ func (c Review) decide(d *rules) error {
 }
 
 // criteriaToShow returns the criteria for which an approval must give evidence. A revision that keeps the criteria of
-// the work that it revises needs none, because an earlier reviewer has given it.
+// the work that it revises needs none, because an earlier reviewer has given it. If the review of such a revision
+// judges the criteria anyway, it must judge all of them.
 func criteriaToShow(r *Run, t *Task, review Review) []string {
 	revisesOneTask := t.Revises != "" && len(t.DependsOn) == 1
-	if revisesOneTask && len(review.Criteria) == 0 && slices.Equal(r.Task(t.DependsOn[0]).Criteria, t.Criteria) {
+	keepsCriteria := revisesOneTask && slices.Equal(r.Task(t.DependsOn[0]).Criteria, t.Criteria)
+	if keepsCriteria && len(review.Criteria) == 0 {
 		return nil
 	}
 	return t.Criteria
@@ -153,7 +158,7 @@ type reviewRules struct {
 // start starts the agents of a step that reviews a task's attempt, or the whole run if t is nil.
 func (rr *reviewRules) start(step Step, t *Task) {
 	for _, name := range step.Agents {
-		rr.agents.requestPrompt(rr.agents.start(name, t, ""), Assignment)
+		rr.agents.start(name, t, noParent)
 	}
 }
 
@@ -161,13 +166,14 @@ func (rr *reviewRules) start(step Step, t *Task) {
 // agents have done so, so that the executor gets all their findings at once.
 func (rr *reviewRules) reviewerClosed(a *Agent) {
 	if a.Role.reviewsAttempt() {
-		tried := rr.reproductions.tryFindings(a)
-		if !tried {
+		trialIsOver := rr.reproductions.tryFindings(a)
+		if !trialIsOver {
 			return
 		}
 	}
 	rr.agents.end(a)
-	if slices.ContainsFunc(rr.run.live, func(b *Agent) bool { return b.Role == a.Role && b.Task == a.Task && b.Live() }) {
+	stillReviews := func(other *Agent) bool { return other.Role == a.Role && other.Task == a.Task && other.Live() }
+	if slices.ContainsFunc(rr.run.live, stillReviews) {
 		return
 	}
 	t, workflow := rr.run.Task(a.Task), rr.run.Settings.Workflow
@@ -179,7 +185,9 @@ func (rr *reviewRules) reviewerClosed(a *Agent) {
 	case len(against) == 0:
 		rr.attempts.nextStep(t)
 	case t == nil:
-		rr.final.fail(objections(against, nil, workflow.Guards[step].OnFail))
+		var noCriteria []string // Only a task has acceptance criteria.
+		why, then := objections(against, noCriteria, workflow.Guards[step].OnFail)
+		rr.final.fail(why, then)
 	default:
 		why, then := objections(against, t.Criteria, workflow.Steps[step].OnFail)
 		rr.attempts.reject(t, why, then)
@@ -193,9 +201,10 @@ func objections(against []StepReview, criteria []string, onFail OnFail) (Rejecti
 	for _, v := range against {
 		why.Summary = strings.TrimSpace(why.Summary + "\n" + v.Summary)
 		why.Findings = append(why.Findings, v.Findings...)
-		for i, judged := range v.Criteria[:min(len(v.Criteria), len(criteria))] {
-			if !judged.Met {
-				why.Findings = append(why.Findings, Finding{Problem: fmt.Sprintf("Not met: %s (%s)", criteria[i], judged.Evidence)})
+		for i, judged := range v.Criteria {
+			if i < len(criteria) && !judged.Met {
+				problem := fmt.Sprintf("Not met: %s (%s)", criteria[i], judged.Evidence)
+				why.Findings = append(why.Findings, Finding{Problem: problem})
 			}
 		}
 		if v.Verdict == Escalated {

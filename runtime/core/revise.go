@@ -15,7 +15,7 @@ type Revise struct {
 	Attachments []Attachment
 	// Head is the run's branch as it is now, with any commits that the person has added.
 	Head Point
-	// Join, if it is set, is the only thing to do. Text is then advice on how to do it.
+	// If Join is set, the revision only merges those commits. Text is then advice on how to do that.
 	Join *Join
 	// Task, if it is set, is a merged task whose executor is to make the revision. No planner is asked.
 	Task TaskID
@@ -28,7 +28,7 @@ func (c Revise) decide(d *rules) error {
 		return err
 	}
 	revised := RunRevised{Text: c.Text}
-	if !c.Chat {
+	if !c.Chat { // In a conversation, the attachments go with the message instead.
 		revised.Attachments = c.Attachments
 	}
 	d.emitForRun(revised)
@@ -40,11 +40,11 @@ func (c Revise) decide(d *rules) error {
 		d.chat.say(a, c.Text, c.Attachments)
 		return nil
 	}
-	d.amend("", "Asked for a revision", c.Text)
+	d.amendRun("Asked for a revision", c.Text)
 	switch {
 	case c.Join != nil:
-		d.planning.addJoinTask(
-			"Merge the latest commits", "The person has made commits of their own since the run began.", *c.Join)
+		const intro = "The person has made commits of their own since the run began."
+		d.planning.addJoinTask("Merge the latest commits", intro, *c.Join)
 	case c.Task != "":
 		d.planning.addRevisionTask(d.run.Task(c.Task), c.Text)
 	default:
@@ -54,7 +54,7 @@ func (c Revise) decide(d *rules) error {
 }
 
 func (c Revise) check(r *Run) error {
-	if err := cmp.Or(CanRevise(r), checkText("the revision", c.Text)); err != nil {
+	if err := firstError(CanRevise(r), checkText("the revision", c.Text)); err != nil {
 		return err
 	}
 	if c.Chat {
@@ -86,7 +86,8 @@ func CanReviseTask(r *Run, t *Task) error {
 
 // CanReopenChat says whether a conversation that has ended can be continued.
 func CanReopenChat(r *Run) error {
-	if r.Chat == nil || r.Chat.Phase != Submitted || r.Task(r.Chat.Task).Stage != TaskDone {
+	workIsMerged := r.Chat != nil && r.Chat.Phase == Submitted && r.Task(r.Chat.Task).Stage == TaskDone
+	if !workIsMerged {
 		return CanTalk(r)
 	}
 	return CanRevise(r)
@@ -130,15 +131,16 @@ func (p *planningRules) addRevisionTask(t *Task, request string) {
 	spec.Title, spec.Verification = titleFromText(request), t.ownChecks()
 	spec.Objective = fmt.Sprintf("The work of task %s is merged. The person has seen it, and asks for the change below. "+
 		"Where that contradicts a criterion, the request counts.\n\n%s", t.ID, request)
-	approved := PlanApproved{Plan: Plan{Tasks: []TaskSpec{spec}}, Revises: first}
 	if !p.run.Settings.Profiles[spec.Agent].Role.Writes() {
-		approved.Plan.Tasks[0].Agent = ""
+		spec.Agent = "" // The configuration has no such executor, so the default one is used.
 	}
+	approved := PlanApproved{Plan: Plan{Tasks: []TaskSpec{spec}}, Revises: first}
 	if last := t.Attempt(); last != nil {
 		approved.Continues = last.Agent
 	}
 	p.emitForRun(approved)
 	if t.Backend != nil {
+		// The revision keeps the backend that a person chose. This event is what stores a backend on a task.
 		p.emitForTask(p.run.Task(spec.ID), TaskRetried{Backend: t.Backend})
 	}
 }
@@ -150,44 +152,12 @@ func (p *planningRules) isSmallRevision(plan Plan) bool {
 		return false
 	}
 	spec := plan.Tasks[0]
-	if plan.changesChecks() || len(except(plan.Commands, p.run.Commands)) > 0 {
+	allowsNewCommands := len(except(plan.Commands, p.run.Commands)) > 0
+	if plan.changesChecks() || allowsNewCommands {
 		return false
 	}
 	if policy.MentionsRemovingTests(spec.text()) || len(plan.RetiredChecks) > 0 || spec.escapesProof(p.run.Checks) {
 		return false
 	}
 	return !slices.ContainsFunc(spec.Verification, p.permissions.isNewCommand)
-}
-
-// Join is the merge of other commits into a run's branch: the person's own branch, so that the run can be applied, or
-// commits that its pull request needs.
-type Join struct {
-	// Theirs is the newest of the other commits.
-	Theirs Point `json:"theirs"`
-	// Marked is the merge of the two branches, with conflict markers. The task starts from it, so that only the
-	// resolution is judged. This commit never becomes part of the run's branch.
-	Marked    Commit   `json:"marked"`
-	Conflicts []string `json:"conflicts,omitempty"`
-	// SameBranch says that Theirs is on the run's own branch, as it is on the remote. It then does not become the run's
-	// base.
-	SameBranch bool `json:"same_branch,omitempty"`
-}
-
-// TaskJoins records that a task's work is a [Join].
-type TaskJoins Join
-
-func (f TaskJoins) apply(r *Run, e Event) { r.Task(e.Task).Join = (*Join)(&f) }
-
-// addJoinTask adds the task that does a join. What it must do is known, so no planner is asked.
-func (p *planningRules) addJoinTask(title, intro string, j Join) {
-	spec := p.taskFromText("merge", title)
-	spec.Objective = intro + " Those commits are merged into your checkout. Make the checks pass on the whole."
-	if len(j.Conflicts) > 0 {
-		spec.Objective += " First resolve the conflicts, which are marked, in " + shortList(j.Conflicts) +
-			". A lockfile is not marked: regenerate it."
-	}
-	spec.Criteria = []string{"What the run did and what the merged commits do both still work, and neither is undone"}
-	spec.Verification = p.run.FinalChecks()
-	p.emitForRun(PlanApproved{Plan: Plan{Tasks: []TaskSpec{spec}}})
-	p.emitForTask(p.run.Task(spec.ID), TaskJoins(j))
 }

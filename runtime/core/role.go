@@ -45,7 +45,7 @@ type roleTraits struct {
 	reviews reviewSubject
 	// runs says that the role may run commands and fetch from the web.
 	runs bool
-	// helper says that the agent serves another agent, its parent, which waits for it. A helper's turns do not count
+	// helper is set for the summarizer. It serves another agent, its parent, which waits for it. Its turns do not count
 	// against its task, it never waits for a message, and nobody is asked when it fails.
 	helper bool
 	// haltOptions are what a person can answer when an agent of this role cannot continue.
@@ -74,7 +74,8 @@ var roles = map[Role]roleTraits{
 	Summarizer: {product: productSummary, helper: true},
 }
 
-// Writes reports whether the role's changes can be merged.
+// Writes reports whether the role makes attempts at a task, as an executor does. A tester and a reviewer may write
+// files too, but their workspaces are never merged.
 func (r Role) Writes() bool { return roles[r].product == productAttempt }
 
 // Runs reports whether the role may run commands and fetch from the web.

@@ -43,7 +43,7 @@ func (r *Roster) lastInSession(a *Agent) *Agent {
 // helperOf returns the agent that is summarizing a's history, or nil.
 func (r *Roster) helperOf(a *Agent) *Agent {
 	if !a.Context.NeedsCompaction() {
-		return nil
+		return nil // Only an agent whose context is nearly full has a summarizer.
 	}
 	return find(r.live, func(b *Agent) bool { return b.Role.isHelper() && b.Parent == a.ID && b.Live() })
 }

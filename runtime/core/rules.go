@@ -3,7 +3,7 @@ package core
 // rules holds the rules of every subject, for one decision. A command's decide method receives it.
 //
 // The rules of one subject can call those of another only through a field that newRules fills in. Each type's fields
-// therefore list everything that it can set in motion.
+// therefore list all the other rules that it calls.
 type rules struct {
 	*decision
 
@@ -49,6 +49,7 @@ type rules struct {
 
 func newRules(d *decision) *rules {
 	r := &rules{decision: d}
+	// The fields of r point at one another, so a pointer may be taken before the field that it points at is filled in.
 	d.afterEmit = r.subscriptions.publish
 
 	r.inbox = inboxRules{decision: d}
@@ -140,17 +141,20 @@ func (r *rules) advance() {
 		r.outages.withdrawUnneeded,
 		r.final.startIfReady,
 	}
-	for changed := true; changed && !r.run.State.Ended(); {
-		before := r.run.Seq
+	for !r.run.State.Ended() {
+		seqBefore := r.run.Seq
 		for _, step := range steps {
 			if !r.run.State.Ended() {
 				step()
 			}
 		}
-		if r.run.Seq == before {
+		// Every event raises Seq, so an unchanged Seq means that no rule has emitted one.
+		if r.run.Seq == seqBefore {
 			r.closing.breakDeadlock()
 		}
-		changed = r.run.Seq != before
+		if r.run.Seq == seqBefore {
+			break
+		}
 	}
 	r.pull.advance()
 	if state := r.run.currentState(); state != r.run.State {

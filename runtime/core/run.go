@@ -71,7 +71,7 @@ type Run struct {
 	Paused PauseCause `json:"paused,omitempty"`
 	// Summary describes the result, once the run has ended.
 	Summary string `json:"summary,omitempty"`
-	// Applied is what Tip was when the branch was last merged into the user's own.
+	// Applied is what Tip was when the run's branch was last merged into the user's own branch.
 	Applied Commit `json:"applied,omitempty"`
 
 	// Chat is set if the run started as a conversation.
@@ -80,7 +80,7 @@ type Run struct {
 	Round *PlanningRound `json:"round,omitempty"`
 	// Proposal is a plan that has been submitted and not yet approved.
 	Proposal *Plan `json:"proposal,omitempty"`
-	// PlanTitle is the title that the first plan to have one gave to the whole change.
+	// PlanTitle is the title of the whole change. It comes from the first approved plan that had a title.
 	PlanTitle string   `json:"plan_title,omitempty"`
 	Risks     []string `json:"risks,omitempty"`
 	// Commands are the patterns of the commands that approved plans allow.
@@ -106,14 +106,14 @@ type Run struct {
 	Overrides []Override `json:"overrides,omitempty"`
 	// Allowed are the patterns that a person has allowed for the rest of the run.
 	Allowed []string `json:"allowed,omitempty"`
-	// Opened is what a person has opened in the sandbox since the run began.
+	// Opened lists the paths, variables and hosts that a person has allowed in the sandbox since the run began.
 	Opened Sandbox `json:"opened,omitzero"`
 	// Denied are the requests that were refused.
 	Denied []string `json:"denied,omitempty"`
 	// Moves says where a person has moved each provider's work.
 	Moves ProviderMoves `json:"moves,omitempty"`
 	Usage Usage         `json:"usage,omitzero"`
-	// Estimated counts against the budgets, although no provider has reported it.
+	// Estimated is muster's guess at the usage that providers have not reported. It counts against the budgets too.
 	Estimated BudgetUse      `json:"estimated,omitzero"`
 	Providers ProviderStates `json:"providers,omitempty"`
 	// Waited is the sum of the times that inbox items were open.
@@ -150,7 +150,7 @@ func New(trace TraceID) *Run {
 
 // UnmarshalJSON restores a run that was marshalled, ready for Apply and Decide.
 func (r *Run) UnmarshalJSON(data []byte) error {
-	type plain Run
+	type plain Run // This type has no UnmarshalJSON method, so decoding into it does not call this one again.
 	err := json.Unmarshal(data, (*plain)(r))
 	if err != nil {
 		return err
@@ -195,7 +195,7 @@ func (r *Run) Idle() bool { return r.Paused != "" || r.State == Waiting || r.Set
 // Settled reports whether the run has ended and has finished cleaning up.
 func (r *Run) Settled() bool { return r.State.Ended() && len(r.live) == 0 && len(r.Jobs) == 0 }
 
-// maySpend reports whether turns and tasks may start.
+// maySpend reports whether turns and tasks may start. They may not while the run is paused or waits for more budget.
 func (r *Run) maySpend() bool { return r.Paused == "" && !r.Inbox.has(BudgetItem) }
 
 // progressing reports whether some effect will end without a person's help.

@@ -8,7 +8,17 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// Sandbox lists what is open in the sandbox, beyond what it allows by default.
+// This file has what the core knows of the sandbox: what it lets through, what it has refused, and agents' requests to
+// reach a host.
+
+// These are the values of Run.Confinement that the rules tell apart.
+const (
+	fullSandbox = "namespace"
+	noSandbox   = "none"
+)
+
+// Sandbox lists what the sandbox lets through, beyond what it allows by default. The type is also used to list what
+// the sandbox has refused.
 type Sandbox struct {
 	Read  []string `json:"read,omitempty"`  // These files, folders and sockets may be read.
 	Write []string `json:"write,omitempty"` // These files and folders may be written.
@@ -67,7 +77,8 @@ func (f SandboxOpened) apply(r *Run, _ Event) { r.Opened = r.Opened.Plus(Sandbox
 
 // sandboxOf returns all that is open in a run's sandbox.
 func sandboxOf(r *Run) Sandbox {
-	return r.Settings.EffectiveSandbox().Plus(r.Opened).Plus(Sandbox{Hosts: policy.AllowedHosts(r.Allowed)})
+	allowedInRun := Sandbox{Hosts: policy.AllowedHosts(r.Allowed)}
+	return r.Settings.EffectiveSandbox().Plus(r.Opened).Plus(allowedInRun)
 }
 
 // EffectiveSandbox returns the sandbox settings, with the hosts that the permission rules allow as a whole.
@@ -78,13 +89,13 @@ func (s Settings) EffectiveSandbox() Sandbox {
 // isFullySandboxed reports whether all of a run's commands are known to run in a full sandbox. That is not known
 // in advance if the run uses remote workers. Each of those reports its own sandbox with every request.
 func isFullySandboxed(r *Run) bool {
-	return r.Confinement == "namespace" && r.Settings.Cluster.NATS == ""
+	return r.Confinement == fullSandbox && r.Settings.Cluster.NATS == ""
 }
 
 // DescribeConfinement says in one line what a mechanism of the sandbox protects.
 func DescribeConfinement(mechanism string) string {
 	switch mechanism {
-	case "namespace":
+	case fullSandbox:
 		return "full. Your files, secrets, processes and network are out of reach."
 	case "landlock":
 		return "partial (Landlock). Your files and secrets are out of reach. The network is guarded only against mistakes."
@@ -100,8 +111,9 @@ func DescribeConfinement(mechanism string) string {
 // unlistedCommandVerdict says what becomes of a command that no rule decides. It is [policy.Auto] if that depends on
 // the sandbox of a worker.
 func unlistedCommandVerdict(r *Run) policy.Verdict {
+	usesRemoteWorkers := r.Settings.Cluster.NATS != ""
 	switch {
-	case r.Settings.Permissions.Default != policy.Auto, r.Settings.Cluster.NATS != "":
+	case r.Settings.Permissions.Default != policy.Auto, usesRemoteWorkers:
 		return r.Settings.Permissions.Default
 	case isFullySandboxed(r):
 		return policy.Allow
@@ -119,14 +131,16 @@ func (b Brief) InFullSandbox() Brief {
 	return b
 }
 
-// offerToOpenSandbox adds the answer allow to a baseline item, if the sandbox refused a failed command something.
+// offerToOpenSandbox adds the option Allow to a baseline item, if the sandbox denied a failed command a path, a
+// variable or a host. It also rewrites the item's detail to say what was denied.
 func offerToOpenSandbox(r *Run, item Item, failed []CheckResult) Item {
 	var withheld []string
 	for _, result := range failed {
 		withheld = union(withheld, result.Withheld)
-		// The item lists the refusals of all its commands once, at the top.
+		// The command's own list of refusals is taken out of the detail. One list for all commands is added below.
 		item.Detail = strings.Replace(item.Detail, result.Refused.describeRefusals(), "", 1)
-		item.Refused = item.Refused.Plus(result.Refused.minus(sandboxOf(r)))
+		stillRefused := result.Refused.minus(sandboxOf(r))
+		item.Refused = item.Refused.Plus(stillRefused)
 	}
 	withheld = except(withheld, item.Refused.Env)
 	if len(withheld) > 0 {

@@ -7,6 +7,11 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
+// This file decides which task starts next, and with which executor.
+
+// firstStep is the index in Workflow.Steps of the step at which every task starts.
+const firstStep = 0
+
 // TaskStarted records that a task's workspace is to be filled from Base.
 type TaskStarted struct {
 	Base Commit `json:"base"`
@@ -63,20 +68,24 @@ func (s *schedulingRules) mayStartTasks() bool {
 	run := s.run
 	// A plan that is still being made may replace the tasks that have not started.
 	replanning := run.Round != nil && !run.Settings.Workflow.Delegates
-	return run.maySpend() && run.BaselineSettled && !replanning && run.Inbox.machineHalt() == nil && s.hasRoom()
+	if replanning || !run.BaselineSettled {
+		return false
+	}
+	return run.maySpend() && run.Inbox.machineHalt() == nil && s.hasRoom()
 }
 
 func (s *schedulingRules) start(t *Task) {
 	started := TaskStarted{Base: s.run.Tip.Commit}
 	if draft := s.draftFor(t); draft != nil {
 		started = TaskStarted{Base: draft.From, Draft: draft.To}
+		// The executor must not be blamed for the files that the conversation has changed.
 		outside := filter(draft.Changed, func(path string) bool { return !policy.InScope(t.Scope, path) })
 		if len(outside) > 0 {
 			s.permissions.widenScope(t, outside)
 		}
 	}
 	s.emitForTask(t, started)
-	s.attempts.start(t, 0)
+	s.attempts.start(t, firstStep)
 	s.testers.start(t)
 }
 
@@ -113,7 +122,7 @@ func (s *schedulingRules) hasRoom() bool {
 func (s *schedulingRules) nextTask() *Task {
 	// When one new task finds its executor unavailable, so will every new task that names the same executor. Skipping
 	// those keeps this loop cheap in a run with thousands of tasks.
-	var withoutExecutor *Task
+	var withoutExecutor *Task // This is the last new task whose executor was found to be unavailable.
 	for _, t := range s.run.ready {
 		isNew := t.Started.IsZero() && t.Backend == nil
 		switch {
@@ -134,10 +143,11 @@ func (s *schedulingRules) nextTask() *Task {
 
 // executorAvailable reports whether the task's executor can start now.
 func (s *schedulingRules) executorAvailable(t *Task) bool {
-	name, backend := s.run.executorFor(t, 0)
+	name, backend := s.run.executorFor(t, firstStep)
 	if s.run.Inbox.providerHalt(backend.Provider) != nil || !s.run.canStartTaskOn(backend) {
 		return false
 	}
+	// A serial profile may have only one agent at a time.
 	inUse := func(a *Agent) bool { return a.Name == name && a.Active() }
 	return !s.run.Settings.Profiles[name].Serial || !slices.ContainsFunc(s.run.live, inUse)
 }
@@ -146,7 +156,8 @@ func (s *schedulingRules) executorAvailable(t *Task) bool {
 func (r *Run) executorFor(t *Task, step int) (string, Backend) {
 	pool := r.Settings.Workflow.Steps[step].Agents
 	name := pool[0]
-	if t.Agent != "" && (step == 0 || slices.Contains(pool, t.Agent)) {
+	// At the first step, a task may name any executor. At a later one, its choice counts only if the step has that agent.
+	if t.Agent != "" && (step == firstStep || slices.Contains(pool, t.Agent)) {
 		name = t.Agent
 	}
 	profile := r.Settings.Profiles[name]

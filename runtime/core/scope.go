@@ -54,7 +54,7 @@ func (c RequestScope) decide(d *rules) error {
 			Kind:     PermissionItem,
 			Task:     t.ID,
 			Agent:    a.ID,
-			Title:    text.Line("Widen the scope to "+commaList(paths), 160),
+			Title:    text.Line("Widen the scope to "+commaList(paths), maxItemTitle),
 			Detail:   fmt.Sprintf("Wanted: %s\nScope now: %s\n\n%s", commaList(paths), commaList(t.Scope), c.Reason),
 			Options:  []Option{Allow, Always, Deny},
 			Patterns: policy.Suggest(d.permissions.policyFor(a), request),

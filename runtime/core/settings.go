@@ -6,7 +6,9 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// Limits on input, which no configuration raises.
+// This file has the settings of a run, as the package config hands them to the core.
+
+// These are limits on input, which no configuration raises.
 const (
 	MaxText     = 1 << 20 // This limits a goal, a configuration file, and any other single text.
 	MaxTasks    = 5000
@@ -31,7 +33,7 @@ type Settings struct {
 	Workspace     WorkspaceSettings `json:"workspace,omitzero"`
 	Permissions   Permissions       `json:"permissions"`
 	Limits        Limits            `json:"limits"`
-	// Proof turns the experiments on. A run that was started before they existed goes on without them.
+	// Proof turns on the experiments that show whether an attempt's tests would have noticed its change.
 	Proof bool `json:"proof,omitempty"`
 	// Notify is the shell command of the setting notify.command.
 	Notify string `json:"notify,omitempty"`
@@ -45,7 +47,7 @@ type Settings struct {
 // Options are the flags that a run was started with. Settings already reflects
 // them; they are kept so that a fork can apply them to a changed configuration.
 type Options struct {
-	// Config is an absolute path.
+	// Config is the absolute path of the file that was given with --config.
 	Config   string `json:"config,omitempty"`
 	Workflow string `json:"workflow,omitempty"`
 	Provider string `json:"provider,omitempty"`
@@ -91,14 +93,14 @@ type Profile struct {
 	// Deny are the programs that the agent may not run.
 	Deny       []string    `json:"deny,omitempty"`
 	MCPServers []MCPServer `json:"mcp_servers,omitempty"`
-	// Serial is set by `allow_parallel: false`.
+	// Serial says that only one agent with this profile may work at a time. It is set by `allow_parallel: false`.
 	Serial  bool          `json:"serial,omitempty"`
 	Timeout time.Duration `json:"timeout"`
 }
 
 // Backend is the provider and model that an agent runs on.
 type Backend struct {
-	// Tier names the configured tier that the backend comes from, if any.
+	// Tier is set if the backend comes from a tier, which is a backend that the configuration has given a name.
 	Tier     string `json:"tier,omitempty"`
 	Provider string `json:"provider"`
 	Model    string `json:"model,omitempty"`

@@ -21,7 +21,7 @@ func (c Start) decide(d *rules) error {
 		return err
 	}
 	attachments := c.Attachments
-	if c.Chat || (c.Fork != nil && c.Fork.Chat != nil) {
+	if c.Chat || c.forksChat() {
 		c.Settings.Workflow = chatWorkflow(c.Settings.Workflow)
 	}
 	if c.Chat {
@@ -48,10 +48,14 @@ func (c Start) decide(d *rules) error {
 	return nil
 }
 
+// forksChat reports whether the run is a fork that has copied a conversation.
+func (c Start) forksChat() bool { return c.Fork != nil && c.Fork.Chat != nil }
+
 // Validate says why the run could not start, if it could not. A caller can ask this before it creates the run's branch.
 func (c Start) Validate() error {
-	mayBeEmpty := (c.Chat && len(c.Attachments) == 0) || (c.Fork != nil && c.Fork.Chat != nil)
-	if c.Goal != "" || !mayBeEmpty {
+	// A conversation may start without a message, unless there are attachments that need one to go with.
+	goalIsOptional := (c.Chat && len(c.Attachments) == 0) || c.forksChat()
+	if c.Goal != "" || !goalIsOptional {
 		if err := checkText("the goal", c.Goal); err != nil {
 			return err
 		}

@@ -7,8 +7,9 @@ import (
 	"time"
 )
 
-// Spent is the usage of some agents. A total is nil if none of them reported
-// it, and partial if only some did.
+// This file adds up the time and the money that a run has used.
+
+// Spent is the usage of some agents. A total is nil if none of them reported it, and partial if only some did.
 type Spent struct {
 	USD           *float64 `json:"usd"`
 	USDPartial    bool     `json:"usd_partial,omitempty"`
@@ -22,19 +23,22 @@ func (r *Run) Spent() Spent { return SpentBy(r.Agents...) }
 // SpentBy adds up what agents have used.
 func SpentBy(agents ...*Agent) (s Spent) {
 	var sum Usage
+	var costIsMissing, tokensAreMissing bool
 	for _, a := range agents {
 		sum.add(a.Usage)
-		finishedTurn := a.Worked > 0
-		s.USDPartial = s.USDPartial || (finishedTurn && !a.Usage.Priced)
-		s.TokensPartial = s.TokensPartial || (finishedTurn && !a.Usage.Counted)
+		if a.Worked > 0 { // An agent that has not finished a turn has nothing to report yet.
+			costIsMissing = costIsMissing || !a.Usage.Priced
+			tokensAreMissing = tokensAreMissing || !a.Usage.Counted
+		}
 	}
 	if sum.Priced {
 		s.USD = &sum.USD
+		s.USDPartial = costIsMissing
 	}
 	if sum.Counted {
 		s.Tokens = new(sum.Tokens())
+		s.TokensPartial = tokensAreMissing
 	}
-	s.USDPartial, s.TokensPartial = s.USDPartial && sum.Priced, s.TokensPartial && sum.Counted
 	return s
 }
 
@@ -86,16 +90,21 @@ type Totals struct {
 
 // Stats adds up the run's time and money, as of its latest event.
 func (r *Run) Stats() Stats {
+	end := cmp.Or(r.Ended, r.Updated)
 	s := Stats{
-		Trace: r.Trace, Seconds: cmp.Or(r.Ended, r.Updated).Sub(r.Started).Seconds(), Items: r.Counts.Items,
+		Trace:      r.Trace,
+		Seconds:    end.Sub(r.Started).Seconds(),
+		Items:      r.Counts.Items,
 		Total:      totalsOf(r, "total", r.Agents),
 		ByRole:     totalsBy(r, func(a *Agent) string { return string(a.Role) }),
 		ByProvider: totalsBy(r, func(a *Agent) string { return a.Backend.Provider }),
 		ByTask:     totalsBy(r, func(a *Agent) string { return string(a.Task) }),
 	}
+	// Some inbox items belong to no agent, so the run and each task have a count of their own for the time waited.
 	s.Total.Waited = r.Waited.Seconds()
 	for i := range s.ByTask {
-		s.ByTask[i].Waited = r.Task(TaskID(s.ByTask[i].Name)).Waited.Seconds()
+		t := r.Task(TaskID(s.ByTask[i].Name))
+		s.ByTask[i].Waited = t.Waited.Seconds()
 	}
 	return s
 }
@@ -123,8 +132,12 @@ func totalsOf(r *Run, name string, agents []*Agent) Totals {
 	var worked, waited time.Duration
 	totals := Totals{Name: name, Spent: SpentBy(agents...)}
 	for _, a := range agents {
-		totals.Turns, worked, waited = totals.Turns+a.Turns, worked+a.Worked, waited+a.Waited
-		if t := r.Task(a.Task); t != nil && len(t.Attempts) > 0 && t.Attempts[0].Agent == a.ID {
+		totals.Turns += a.Turns
+		worked += a.Worked
+		waited += a.Waited
+		t := r.Task(a.Task)
+		madeFirstAttempt := t != nil && len(t.Attempts) > 0 && t.Attempts[0].Agent == a.ID
+		if madeFirstAttempt {
 			rejected := slices.ContainsFunc(t.Attempts, func(a *Attempt) bool { return a.Rejection != nil })
 			totals.Judged += oneIf(rejected || t.Stage == TaskDone)
 			totals.FirstPass += oneIf(!rejected && t.Stage == TaskDone)

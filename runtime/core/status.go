@@ -49,7 +49,7 @@ type Status struct {
 	Unread bool `json:"unread,omitempty"`
 	// ChatAgent is the agent that the person is talking to, until the work is submitted.
 	ChatAgent AgentID `json:"chat_agent,omitempty"`
-	// Fault is why the run's events cannot be stored, which stops it. The daemon fills it in.
+	// Fault is why the run's events cannot be stored. The run stands still while it is set. The daemon fills it in.
 	Fault string `json:"fault,omitempty"`
 }
 
@@ -111,7 +111,8 @@ func (r *Run) Status() Status {
 		s.Tasks[i] = t.brief()
 		s.Tasks[i].Kind, s.Tasks[i].Proof = t.Kind.OrDefault(), ProofOf(r, t)
 	}
-	// Until a task starts from its files, the conversation's own task is the only one that says where they are kept.
+	// The task of a conversation that was handed over is left out. It stays in the list while there is a draft, because
+	// no other task says yet where the conversation's files are kept.
 	if r.Chat != nil && r.Chat.Draft == nil {
 		s.Tasks = slices.DeleteFunc(s.Tasks, func(t TaskBrief) bool { return IsHandedOver(r, r.Task(t.ID)) })
 	}
@@ -124,13 +125,14 @@ func (t *Task) brief() TaskBrief {
 		Title:     t.Title,
 		Status:    t.Status(),
 		Attempts:  len(t.Attempts),
-		Flags:     append([]Flag{}, t.Flags...),
+		Flags:     append([]Flag{}, t.Flags...), // The copy is never nil, so that its JSON is always a list.
 		DependsOn: t.DependsOn,
 		Group:     t.Group,
 		Why:       t.Why,
 		Dir:       t.Workspace().Dir,
 	}
-	if a := find(t.agents, func(a *Agent) bool { return (a.Refused || a.Backoffs > 0) && a.Active() }); a != nil {
+	waitsForProvider := func(a *Agent) bool { return a.Active() && (a.Refused || a.Backoffs > 0) }
+	if a := find(t.agents, waitsForProvider); a != nil {
 		b.Why = "waits for " + a.Backend.Provider
 	}
 	if len(t.items) > 0 && t.Why == "" {
@@ -151,24 +153,53 @@ func (r *Run) Flags() []Flag {
 		}
 	}
 	leftOut := func(t *Task) bool { return t.Stage == TaskSkipped || (t.Stage != TaskDone && r.State != Done) }
-	addIf(len(r.Tasks) > 0 && ChatAgent(r) == nil && !r.hasChecks(), Unchecked)
+	hasWorkToCheck := len(r.Tasks) > 0 && ChatAgent(r) == nil
+	addIf(hasWorkToCheck && !r.hasChecks(), Unchecked)
 	addIf(len(r.Waived) > 0, Waiver)
 	addIf(len(r.Overrides) > 0, Overridden)
 	addIf(r.State.Ended() && slices.ContainsFunc(r.Tasks, leftOut), Partial)
-	addIf(r.Confinement == "none", Unconfined)
+	addIf(r.Confinement == noSandbox, Unconfined)
 	return flags
 }
 
 // hasChecks reports whether any check applies to the run's result. Once something is merged, the checks of an abandoned
 // task do not count, because they never ran on the merged work.
 func (r *Run) hasChecks() bool {
-	merged := r.Tip.Commit != r.Base.Commit
-	return len(r.unwaived(r.Checks)) > 0 || slices.ContainsFunc(r.Tasks, func(t *Task) bool {
-		return len(r.unwaived(t.Verification)) > 0 && (!merged || !t.Stage.abandoned())
+	if len(r.unwaived(r.Checks)) > 0 {
+		return true
+	}
+	somethingIsMerged := r.Tip.Commit != r.Base.Commit
+	return slices.ContainsFunc(r.Tasks, func(t *Task) bool {
+		if somethingIsMerged && t.Stage.abandoned() {
+			return false
+		}
+		return len(r.unwaived(t.Verification)) > 0
 	})
 }
 
 // Merged counts the tasks that are done, apart from those whose change was empty.
 func (s Status) Merged() int {
-	return len(filter(s.Tasks, func(t TaskBrief) bool { return t.Status == TaskDone && !slices.Contains(t.Flags, Empty) }))
+	isMerged := func(t TaskBrief) bool { return t.Status == TaskDone && !slices.Contains(t.Flags, Empty) }
+	return len(filter(s.Tasks, isMerged))
+}
+
+// isSummaryByAgent reports whether the summary of an ended run is what one of its agents wrote.
+func isSummaryByAgent(r *Run) bool {
+	if r.State != Done {
+		return false
+	}
+	reviewHasSummary := func(review StepReview) bool { return review.Summary == r.Summary }
+	if r.Final != nil && slices.ContainsFunc(r.Final.Reviews, reviewHasSummary) {
+		return true
+	}
+	reportHasSummary := func(a *Agent) bool { return a.Report != nil && a.Report.Summary == r.Summary }
+	return slices.ContainsFunc(r.Agents, reportHasSummary)
+}
+
+// SummaryTitle is the heading under which a run's summary is shown. It says if the words are an agent's.
+func (s Status) SummaryTitle() string {
+	if s.SummaryByAgent {
+		return "The agent's summary"
+	}
+	return "Outcome"
 }

@@ -1,8 +1,9 @@
 package core
 
-import (
-	"slices"
-)
+import "slices"
+
+// This file has the commands, the state and the events of agents' subscriptions to the run's events.
+// subscriptionrules.go tells the subscribers when such an event happens.
 
 // WaitMode says when a subscriber is prompted.
 type WaitMode string
@@ -56,7 +57,8 @@ func (c Subscribe) decide(d *rules) error {
 		}
 	}
 	inGroup := func(t *Task) bool { return t.Group == c.Group }
-	if c.Group != "" && d.run.Proposal == nil && !slices.ContainsFunc(d.run.Tasks, inGroup) {
+	planMayAddGroup := d.run.Proposal != nil
+	if c.Group != "" && !planMayAddGroup && !slices.ContainsFunc(d.run.Tasks, inGroup) {
 		return Invalidf("no task has the parallel_group %q", c.Group)
 	}
 	sub := d.subscriptions.open(Subscription{Subscribe: c, Agent: a.ID})
@@ -112,7 +114,11 @@ func (s *Subscription) covers(t *Task) bool {
 	if !s.selective() {
 		return true
 	}
-	return t != nil && (s.taskSet[t.ID] || (s.Group != "" && s.Group == t.Group))
+	if t == nil {
+		return false
+	}
+	inGroup := s.Group != "" && s.Group == t.Group
+	return s.taskSet[t.ID] || inGroup
 }
 
 // Subscriptions is the list of a run's subscriptions, oldest first.

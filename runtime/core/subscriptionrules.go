@@ -24,7 +24,8 @@ func (s *subscriptionRules) open(sub Subscription) *Subscription {
 func (s *subscriptionRules) notifyOfEndedTasks(sub *Subscription) {
 	for _, t := range filter(s.run.Tasks, sub.covers) {
 		wanted := slices.Contains(sub.Types, "task.ended") || (t.Merged != nil && slices.Contains(sub.Types, "task.merged"))
-		if wanted && t.Stage.Ended() && s.run.Subscriptions.find(sub.ID) != nil {
+		stillOpen := s.run.Subscriptions.find(sub.ID) != nil // A one-shot subscription closes with its first notice.
+		if wanted && t.Stage.Ended() && stillOpen {
 			s.notify(sub, t.ID, describeEnd(t))
 		}
 	}
@@ -51,7 +52,8 @@ func (s *subscriptionRules) publish(e Event) {
 func (s *subscriptionRules) notify(sub *Subscription, task TaskID, notice string) {
 	s.emit(task, sub.Agent, SubscriptionMatched{ID: sub.ID, Notice: notice})
 	if sub.OneShot && sub.Mode != AfterAll {
-		s.emit("", sub.Agent, SubscriptionClosed{ID: sub.ID})
+		const noTask TaskID = ""
+		s.emit(noTask, sub.Agent, SubscriptionClosed{ID: sub.ID})
 	}
 }
 

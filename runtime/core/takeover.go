@@ -13,8 +13,11 @@ type TakeOver struct {
 
 func (c TakeOver) decide(d *rules) error {
 	t, err := d.requireTask(c.Task)
-	if err != nil || t.TakenOver {
+	if err != nil {
 		return err
+	}
+	if t.TakenOver {
+		return nil
 	}
 	if err := CanTakeOver(d.run, t); err != nil {
 		return err
@@ -31,7 +34,8 @@ type TaskTakenOver struct{}
 
 func (TaskTakenOver) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
-	t.TakenOver, t.Workspace().Snapshot = true, nil
+	t.TakenOver = true
+	t.Workspace().Snapshot = nil // The person may change the files from now on.
 }
 
 // HandBack ends a [TakeOver]. The executor continues from the person's changes.
@@ -59,16 +63,17 @@ func (c HandBack) decide(d *rules) error {
 	d.emitForTask(t, TaskRetried{})
 	d.emitForAgent(a, AgentResumed{Backend: a.Backend})
 	if a == ChatAgent(d.run) {
-		said := cmp.Or(c.Text, "I have changed files in the workspace myself. Keep those changes.")
 		if c.Submit {
 			d.chat.close(a, ChatClosed{Phase: Reporting}, c.Text)
 			d.agents.requestPrompt(a, Assignment)
 		} else {
+			said := cmp.Or(c.Text, "I have changed files in the workspace myself. Keep those changes.")
 			d.chat.say(a, said, nil)
 		}
 		return nil
 	}
 	if t.Attempt().Stage != TaskRunning {
+		// The last attempt had been submitted, so the person's changes go into a new one.
 		d.attempts.rework(t)
 	} else if !c.Submit {
 		d.agents.requestPrompt(a, Resumption)

@@ -66,9 +66,9 @@ type Task struct {
 	Instructions string  `json:"instructions,omitempty"`
 	// Unvetted are checks that an agent gave the task, and that nobody has allowed yet.
 	Unvetted []string `json:"unvetted,omitempty"`
-	// Backend is set if a person has chosen another backend than the executor's own.
+	// Backend is set if a person has chosen a backend that differs from the one in the executor's profile.
 	Backend *Backend `json:"backend,omitempty"`
-	// Revises is set if the task is a revision. It is the first task of those that have revised one another.
+	// Revises is set if the task is a revision. It names the original task, even for a revision of a revision.
 	Revises TaskID `json:"revises,omitempty"`
 	// Continues is the agent whose session the task's first executor continues, if it can.
 	Continues AgentID `json:"continues,omitempty"`
@@ -79,7 +79,7 @@ type Task struct {
 	// is that of its latest attempt.
 	Stage    TaskStatus `json:"stage"`
 	Attempts []*Attempt `json:"attempts,omitempty"`
-	// NextWorkspace is the workspace of a task that has just started, until its attempt takes it.
+	// NextWorkspace holds the workspace from when the task starts until the attempt starts. It is nil at other times.
 	NextWorkspace *Workspace `json:"next_workspace,omitempty"`
 	// TakenOver says that a person is working in the task's workspace.
 	TakenOver bool `json:"taken_over,omitempty"`
@@ -95,7 +95,7 @@ type Task struct {
 	Rejections int `json:"rejections,omitempty"`
 	// MergeFailures counts the attempts that were approved and could not be merged.
 	MergeFailures int `json:"collisions,omitempty"`
-	// Turns counts the turns that the task's agents have used of limits.turns.
+	// Turns counts the turns of the task's agents against limits.turns.
 	Turns int `json:"turns,omitempty"`
 	// Accepted are the violations of the guardian's rules that a person has accepted.
 	Accepted []policy.Finding `json:"accepted,omitempty"`
@@ -105,7 +105,8 @@ type Task struct {
 	Retired []string `json:"retired,omitempty"`
 	// ReturnedForProof says that the work has gone back for a better test. That happens only once.
 	ReturnedForProof bool `json:"returned_for_proof,omitempty"`
-	// Tests are the tester's, if the workflow has one. Reproductions are the faults that reviewers have shown.
+	// Tests are those that a tester writes for the task. They are nil if it has no tester.
+	// Reproductions are the faults that reviewers have shown with failing commands.
 	Tests         *IndependentTests `json:"tests,omitempty"`
 	Reproductions []Reproduction    `json:"reproductions,omitempty"`
 
@@ -177,8 +178,10 @@ func (t *Task) HoldsWork() bool {
 	if t.Stage == TaskDone || w.Files == w.Base {
 		return false
 	}
+	// Without a snapshot, the workspace's files are not known, so they may have changes.
+	workspaceMayHaveChanges := w.Snapshot == nil || len(w.Snapshot.Changes) > 0
 	hasChanges := func(a *Attempt) bool { return a.Work != nil && len(a.Work.Changes) > 0 }
-	return w.Snapshot == nil || len(w.Snapshot.Changes) > 0 || slices.ContainsFunc(t.Attempts, hasChanges)
+	return workspaceMayHaveChanges || slices.ContainsFunc(t.Attempts, hasChanges)
 }
 
 // beingWritten reports whether a turn that can change the task's workspace is in progress.
@@ -231,8 +234,8 @@ func (f TaskEnded) apply(r *Run, e Event) {
 	if a := t.Attempt(); a != nil && a.Stage.active() {
 		a.Stage = f.Status
 	}
-	if chat := r.Chat; chat != nil && chat.Task == t.ID && (chat.Phase == Talking || chat.Phase == Reporting) {
-		chat.Phase = Abandoned
+	if phase := chatPhaseOfTask(r, t.ID); phase == Talking || phase == Reporting {
+		r.Chat.Phase = Abandoned
 	}
 	r.setStage(t, f.Status)
 }
@@ -262,8 +265,10 @@ func (r *taskRules) end(t *Task, status TaskStatus, why string) {
 
 // releaseWorkspace frees a task's workspace. Files that were not merged are committed first.
 func (r *taskRules) releaseWorkspace(t *Task) {
-	merged := t.Stage == TaskDone && t.Workspace().Snapshot != nil
-	r.jobs.start(t, Job{Snapshot: &SnapshotJob{Workspace: r.run.workspaceSpec(t), Release: true, Discard: merged}})
+	// Without a snapshot, the workspace may have changed since its files were merged.
+	allMerged := t.Stage == TaskDone && t.Workspace().Snapshot != nil
+	release := &SnapshotJob{Workspace: r.run.workspaceSpec(t), Release: true, Discard: allMerged}
+	r.jobs.start(t, Job{Snapshot: release})
 }
 
 // stopJudging stops the checks, the reviews and the merge of a task's attempt.

@@ -7,6 +7,8 @@ import (
 	"github.com/muster/muster/runtime/proof/filekind"
 )
 
+// This file has the rules for a tester, which writes a task's tests while the executor writes its solution.
+
 // IndependentTests are the tests that a tester writes for a task without seeing its solution.
 type IndependentTests struct {
 	// Base is the commit that the tester starts from, and that the tests must fail on.
@@ -19,11 +21,14 @@ type IndependentTests struct {
 	Commands []string `json:"commands,omitempty"`
 }
 
-// areRequiredOf reports whether an attempt must have these tests and pass them. One whose executor disputes them need
-// not. The tests and the attempt may be nil.
+// areRequiredOf reports whether an attempt must have these tests and pass them. It need not if its executor has
+// reported that the tests are wrong. The tests and the attempt may be nil.
 func (it *IndependentTests) areRequiredOf(a *Attempt) bool {
-	return it != nil && len(it.Commands) > 0 && a != nil && a.dispute() == ""
+	return it.exist() && a != nil && a.dispute() == ""
 }
+
+// exist reports whether a tester has handed in tests. The receiver may be nil.
+func (it *IndependentTests) exist() bool { return it != nil && len(it.Commands) > 0 }
 
 // dispute returns what the executor says is wrong with the tester's tests, if anything.
 func (a *Attempt) dispute() string {
@@ -75,7 +80,7 @@ func (r *testerRules) start(t *Task) {
 		return
 	}
 	r.emitForTask(t, TestsRequested{Base: t.Workspace().Base})
-	r.agents.requestPrompt(r.agents.start(name, t, ""), Assignment)
+	r.agents.start(name, t, noParent)
 }
 
 // checkReport says what is wrong with the fields of a report that concern a tester's tests.
@@ -98,8 +103,8 @@ func (r *testerRules) checkReport(a *Agent, report Report) error {
 
 // hasBeenGivenTests reports whether an attempt at the task has been judged with the tester's tests.
 func (t *Task) hasBeenGivenTests() bool {
-	return t.Tests != nil && len(t.Tests.Commands) > 0 &&
-		slices.ContainsFunc(t.Attempts, func(a *Attempt) bool { return a.OwnTree != "" })
+	wasOverlaid := func(a *Attempt) bool { return a.OwnTree != "" }
+	return t.Tests.exist() && slices.ContainsFunc(t.Attempts, wasOverlaid)
 }
 
 // testerClosed acts on a tester that has reported. It is called again after each step of the trial of its tests.
@@ -119,12 +124,12 @@ func (r *testerRules) testerClosed(a *Agent) {
 	if !over {
 		return
 	}
-	fails := func(c CheckResult) bool { return !c.Passed && !c.Setup && !c.Edited }
-	failing := filter(a.Trial.Results, fails)
-	others := filter(a.Trial.Results, func(c CheckResult) bool { return !fails(c) })
+	// The commands ran on the code without the task's change, so each of them should have failed.
+	failing := filter(a.Trial.Results, CheckResult.commandFailed)
+	others := filter(a.Trial.Results, func(c CheckResult) bool { return !c.commandFailed() })
 	if len(failing) == 0 || len(others) > 0 || len(leftOut) > 0 {
-		reported := r.trials.report(a, others, testerAdvice(a.Trial.Refused, leftOut))
-		if reported {
+		told := r.trials.report(a, others, testerAdvice(a.Trial.Refused, leftOut))
+		if told {
 			return
 		}
 	}
@@ -136,7 +141,9 @@ func (r *testerRules) testerClosed(a *Agent) {
 	r.settle(a, TestsSettled{Commit: a.Trial.At.Commit, Paths: paths, Commands: commandsOf(failing)})
 }
 
-// testFiles divides a tester's files into its tests and the rest. The rest could be a stub of the solution.
+// testFiles picks the tests from the files that a tester has changed. A new file that one of the commands names counts
+// as a test. It also returns the code and the build files that are left out, because they could be a part of the
+// solution. Any other file is in neither list.
 func testFiles(files *Snapshot, commands []string) (tests, others []string) {
 	for _, c := range files.Changes {
 		isRun := slices.Contains(files.Created, c.Path) &&
@@ -186,7 +193,8 @@ func (r *testerRules) prepareFiles(t *Task) (ready bool) {
 		return false
 	}
 	layers := append(layersRemovingReviewersFiles(t), t.Tests.layers(attempt)...)
-	if attempt.OwnTree != "" || len(layers) == 0 {
+	alreadyOverlaid := attempt.OwnTree != ""
+	if alreadyOverlaid || len(layers) == 0 {
 		return true
 	}
 	job := &OverlayJob{Purpose: ForAttempt, Base: attempt.Base, Onto: attempt.Work.Commit, Layers: layers}
@@ -194,10 +202,11 @@ func (r *testerRules) prepareFiles(t *Task) (ready bool) {
 	return false
 }
 
-// layers puts the tester's files into an attempt, whatever the executor did to them.
+// layers returns the layers that put the tester's files into an attempt, whatever the executor did to them. The
+// receiver may be nil.
 func (it *IndependentTests) layers(a *Attempt) []Layer {
 	switch {
-	case it == nil || len(it.Commands) == 0:
+	case !it.exist():
 		return nil
 	case !it.areRequiredOf(a):
 		// The executor disputes the tests. A file that it has corrected stays, and the others are taken out.

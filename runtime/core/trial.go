@@ -15,7 +15,7 @@ const maxTrialCommands = 20
 type Trial struct {
 	// Files is the agent's workspace at the end of its latest turn, compared with the commit that it started from.
 	Files *Snapshot `json:"files,omitempty"`
-	// Allowed and Refused are the commands about which a person has been asked.
+	// Allowed and Refused are the commands that a person has allowed or refused to have run.
 	Allowed []string `json:"allowed,omitempty"`
 	Refused []string `json:"refused,omitempty"`
 	// At is the commit that the commands run on, and Results is how they went. A new closing call clears both.
@@ -25,6 +25,7 @@ type Trial struct {
 	Reported bool `json:"reported,omitempty"`
 }
 
+// restart makes the trial run again for a new closing call. The person's answers still hold.
 func (t *Trial) restart() { t.At, t.Results = nil, nil }
 
 // TrialCommandAnswered records a person's answer about one command of a trial.
@@ -56,8 +57,9 @@ type trialRules struct {
 	permissions *permissionRules
 }
 
-// accept drops the jobs and the items of an agent's earlier trial, for a new closing call. It returns an error instead
-// if one of the call's commands can never be run. The error names field, the tool's argument that holds the commands.
+// accept checks the commands of an agent's new closing call, and returns an error if one of them can never be run.
+// Otherwise it drops the jobs and the inbox items of the agent's earlier trial. The parameter field is the name of the
+// tool's argument that holds the commands, for use in the error.
 func (r *trialRules) accept(a *Agent, field string, commands []string) error {
 	if len(commands) > maxTrialCommands {
 		return Invalidf("%s: muster runs at most %d commands", field, maxTrialCommands)
@@ -66,7 +68,8 @@ func (r *trialRules) accept(a *Agent, field string, commands []string) error {
 		return Invalidf("%s: %v", field, err)
 	}
 	for _, command := range commands {
-		if decided := r.permissions.evaluate(a, r.permissions.checkRequest(command)); decided.Verdict == policy.Deny {
+		decided := r.permissions.evaluate(a, r.permissions.checkRequest(command))
+		if decided.Verdict == policy.Deny {
 			return Invalidf("%s: `%s` is not allowed: %s", field, command, decided.Reason)
 		}
 	}
@@ -79,7 +82,7 @@ func (r *trialRules) accept(a *Agent, field string, commands []string) error {
 // It reports whether the trial is over. The commit has the files of base, with the agent's version of paths.
 func (r *trialRules) advance(a *Agent, commands []string, base Commit, paths []string) (over bool) {
 	trial, t := &a.Trial, r.run.Task(a.Task)
-	commands = except(union(commands), trial.Refused)
+	commands = except(distinct(commands), trial.Refused)
 	switch {
 	case len(commands) == 0 || trial.Files == nil || trial.Results != nil:
 		return true
@@ -91,7 +94,8 @@ func (r *trialRules) advance(a *Agent, commands []string, base Commit, paths []s
 		asked := r.askPerson(a, commands)
 		if !asked {
 			layers := []Layer{{From: trial.Files.Commit, Paths: paths}}
-			r.jobs.start(t, Job{Agent: a.ID, Overlay: &OverlayJob{Purpose: ForTrial, Base: base, Onto: base, Layers: layers}})
+			overlay := &OverlayJob{Purpose: ForTrial, Base: base, Onto: base, Layers: layers}
+			r.jobs.start(t, Job{Agent: a.ID, Overlay: overlay})
 		}
 	}
 	return false
@@ -115,7 +119,7 @@ func (r *trialRules) askPerson(a *Agent, commands []string) (asked bool) {
 
 // report tells an agent that its commands did not fail as they should. If the agent has been told that before, report
 // does nothing and returns false.
-func (r *trialRules) report(a *Agent, results []CheckResult, advice string) bool {
+func (r *trialRules) report(a *Agent, results []CheckResult, advice string) (told bool) {
 	if a.Trial.Reported {
 		return false
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file starts agents' turns, and decides what follows when one ends.
+
 // AgentDue records that an agent must be prompted. A closing call that it made earlier no longer counts.
 type AgentDue struct {
 	Reason Reason `json:"reason"`
@@ -50,7 +52,8 @@ func (f TurnStarted) apply(r *Run, e Event) {
 	a.StartTurn(f.Turn, f.Reason, e.Time)
 	a.Mail.StartTurn(f.Leave)
 	r.Messages.MarkDelivered(&a.Mail)
-	*r.turnCounter(a)++
+	turns := r.turnCounter(a)
+	*turns++
 }
 
 // turnCounter returns the count of turns that limits.turns applies to: that of the agent's task, or else its own.
@@ -114,21 +117,28 @@ func (f TurnEnded) apply(r *Run, e Event) {
 
 // applyToWork ends a turn that was part of the agent's work.
 func (f TurnEnded) applyToWork(r *Run, a *Agent) {
-	reason, prompt, talking := a.Turn.Reason, a.Mail.InTurn, a == ChatAgent(r)
+	// These two are read first, because ending the turn clears them.
+	reason := a.Turn.Reason
+	prompt := a.Mail.InTurn
+	talking := a == ChatAgent(r)
 	read := a.EndTurn(f.result())
-	// ChatInterrupted leaves the agent closed and without a report.
+	// In a conversation, a closing call without a report is the mark that ChatInterrupted leaves.
 	interrupted := talking && a.MadeClosingCall && a.Report == nil
 	if interrupted {
 		// The person does not want a message that they interrupted to be sent again.
 		a.Mail.InTurn = filter(prompt, func(m Mail) bool { return m.Said == "" })
 	}
-	a.Mail.EndTurn(a.Live() && !read)
+	sendAgain := a.Live() && !read
+	a.Mail.EndTurn(sendAgain)
 	a.AssignmentTime += f.Worked
-	if !f.result().Counts() {
-		*r.turnCounter(a)--
+	if !f.result().CountsAgainstLimit() {
+		turns := r.turnCounter(a)
+		*turns-- // The turn was counted when it started.
 	}
 	// An assignment that never reached the agent is still due.
-	if f.Unsent && reason.Whole() && a.Live() && a.Due == "" && !a.MadeClosingCall {
+	assignmentWasLost := f.Unsent && reason.Whole()
+	stillHasWork := a.Live() && !a.MadeClosingCall
+	if assignmentWasLost && stillHasWork && a.Due == "" {
 		a.RequestPrompt(reason)
 	}
 	if a.Role.HasTrial() && a.Live() && f.Snapshot != nil {
@@ -137,7 +147,8 @@ func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 	if read && reason.Whole() {
 		a.SeenAttachments = a.TurnAttachments
 	}
-	if talking && (read || (interrupted && !f.Unsent)) {
+	interruptedAfterPrompt := interrupted && !f.Unsent
+	if talking && (read || interruptedAfterPrompt) {
 		r.Chat.recordTurn(a, prompt, f, r.Task(a.Task).Workspace())
 	}
 }
@@ -190,17 +201,21 @@ func (r *turnRules) promptAgents() {
 // start starts a turn. It takes the mail up to the first slash command, since a command must be a prompt of its own.
 func (r *turnRules) start(a *Agent, reason Reason) {
 	started := TurnStarted{Turn: a.Turns + 1, Reason: reason}
-	talking, take := a == ChatAgent(r.run), a.Mail.BeforeCommand()
-	commandIsNext := take == 0 && !a.Mail.Empty()
+	talking := a == ChatAgent(r.run)
+	mailToSend := a.Mail.CountBeforeCommand()
+	commandIsNext := mailToSend == 0 && !a.Mail.Empty()
+	// Outside a conversation, a slash command waits until the agent has had any prompt about its work.
+	workComesFirst := !talking && (a.Due != "" || reason == Resumption)
 	switch {
-	case commandIsNext && (talking || (a.Due == "" && reason != Resumption)):
-		started.Reason, take = ForMessage, 1
+	case commandIsNext && !workComesFirst:
+		started.Reason = ForMessage
+		mailToSend = 1
 	case talking && a.Turns == 0:
 		started.Reason = Assignment
 	case talking && a.Due == "" && reason == Resumption:
 		started.Reason = ForMessage // In a conversation, a new process does not mean that anything was interrupted.
 	}
-	started.Leave = len(a.Mail.Waiting) - take
+	started.Leave = len(a.Mail.Waiting) - mailToSend
 	r.emitForAgent(a, started)
 	r.mail.stopAckTimers(a)
 }
@@ -208,8 +223,9 @@ func (r *turnRules) start(a *Agent, reason Reason) {
 // nextReason returns why an agent should be prompted now, or "" if it should not be. An agent with open inbox items
 // gets its answers together, when the last one is answered. A message does not wait for that.
 func nextReason(a *Agent) Reason {
+	waitsForAnswers := len(a.items) > 0 && !a.Mail.Has(ForMessage)
 	switch {
-	case !a.needsPrompt(), len(a.items) > 0 && !a.Mail.Has(ForMessage):
+	case !a.needsPrompt(), waitsForAnswers:
 		return ""
 	case a.Due.Whole():
 		return a.Due
@@ -232,6 +248,7 @@ func (r *turnRules) hasRoom(a *Agent) bool {
 			return false
 		}
 	}
+	// Only the agents of tasks count against limits.parallel, and only they are held back by it.
 	turns, serial := 0, r.run.Settings.Profiles[a.Name].Serial
 	for _, other := range r.run.live {
 		if serial && other.Name == a.Name && other.Turn != nil {
@@ -262,7 +279,8 @@ func (r *turnRules) end(a *Agent, end TurnEnded) {
 	// A pause keeps the turn's requests open, so that the inbox is the same after the run is resumed.
 	if r.run.Paused == "" {
 		// A request also stays open if the turn was stopped so that the agent can answer a question about it.
-		r.inbox.withdraw(filter(a.items, func(item *Item) bool { return a.turnWaitsOn(item) && item.OpenQuestion() == nil }))
+		endsWithTurn := func(item *Item) bool { return a.turnWaitsOn(item) && item.OpenQuestion() == nil }
+		r.inbox.withdraw(filter(a.items, endsWithTurn))
 	}
 	if turn.Aside {
 		r.endAside(a, end)
@@ -270,9 +288,10 @@ func (r *turnRules) end(a *Agent, end TurnEnded) {
 	}
 	r.emitForAgent(a, end)
 	r.mail.closeAcknowledged(a)
-	if a.Live() && a.Refused {
+	if a.Live() && a.Refused { // The provider has refused the prompt.
 		r.providers.refused(a, end)
 	}
+	// If the turn's process is being replaced already, it needs no recovery.
 	if a.Live() && turn.Launch == a.Launch {
 		r.recoverFrom(a, end)
 	}
@@ -283,7 +302,8 @@ func (r *turnRules) end(a *Agent, end TurnEnded) {
 
 // recoverFrom carries out the session's retry policy for a turn of the agent's current process.
 func (r *turnRules) recoverFrom(a *Agent, end TurnEnded) {
-	switch a.Recovery(end.result(), a.MadeClosingCall && a.Mail.Empty()) {
+	workIsDone := a.MadeClosingCall && a.Mail.Empty()
+	switch a.Recovery(end.result(), workIsDone) {
 	case session.KeepProcess:
 	case session.ReplaceProcess:
 		r.agents.stop(a, AgentStopped{Why: string(end.Outcome)})
@@ -292,6 +312,8 @@ func (r *turnRules) recoverFrom(a *Agent, end TurnEnded) {
 	case session.HaltForMachine:
 		r.outages.haltForMachine(a, end.Message)
 	case session.Restart:
+		// An executor that runs out of time is not restarted. In a conversation, it is the person's turn again. Otherwise
+		// the files are judged as they are.
 		if end.Outcome == TimedOut && a == ChatAgent(r.run) {
 			r.emitForAgent(a, ChatInterrupted{})
 			return
@@ -307,12 +329,14 @@ func (r *turnRules) recoverFrom(a *Agent, end TurnEnded) {
 // continueAfter arranges another prompt for an agent whose turn ended before its work was finished.
 func (r *turnRules) continueAfter(a *Agent, turn *session.Turn, end TurnEnded) {
 	finished := end.Outcome == Finished
+	// An agent may stop because a request was denied. It is told to go on, unless a person's answer says so already.
+	mustHearOfDenials := len(turn.Denials) > 0 && a != ChatAgent(r.run) && !a.Mail.Has(ForAnswer)
 	switch {
 	case r.editsWereLost(a, end):
 		r.agents.requestPrompt(a, Resumption)
 	case a.MadeClosingCall:
 		// The agent has handed in its work.
-	case finished && len(turn.Denials) > 0 && a != ChatAgent(r.run) && !a.Mail.Has(ForAnswer):
+	case finished && mustHearOfDenials:
 		advice := strings.Join(turn.Denials, "\n") + "\nFind another way, or say that there is none."
 		r.mail.post(a, Mail{Reason: ForAnswer, Text: advice})
 	case finished && !turn.Cancelled:

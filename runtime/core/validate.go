@@ -30,10 +30,11 @@ func (v validator) plan(p Plan) error {
 		return Invalidf("a plan asks at most %d questions", maxItemsPerAgent)
 	}
 	commands := slices.Clone(p.Checks)
-	for _, step := range []struct{ name, planned, current string }{
+	setupSteps := []struct{ name, planned, current string }{
 		{name: "install", planned: p.Install, current: v.install},
 		{name: "setup", planned: p.Setup, current: v.setup},
-	} {
+	}
+	for _, step := range setupSteps {
 		if step.planned == "" {
 			continue
 		}
@@ -84,6 +85,7 @@ func (v validator) tasks(specs []TaskSpec) error {
 			old := v.graph.Task(id)
 			switch {
 			case added:
+				// The dependency is one of the tasks that are being added.
 			case old == nil:
 				return Invalidf("task %q depends on %q, which is not a task", spec.ID, id)
 			case old.Stage.abandoned():
@@ -97,14 +99,13 @@ func (v validator) tasks(specs []TaskSpec) error {
 
 // task checks one task, apart from its dependencies.
 func (v validator) task(spec TaskSpec) error {
-	blank := func(c rune) bool { return unicode.IsSpace(c) || !unicode.IsPrint(c) }
 	switch {
-	case spec.ID == "" || spec.ID == "-" || len(spec.ID) > 200 || strings.ContainsFunc(string(spec.ID), blank):
+	case !isValidTaskID(spec.ID):
 		return Invalidf("an id is 1 to 200 bytes with no spaces, and not just a dash")
 	case strings.TrimSpace(spec.Title) == "":
 		return Invalidf("the title is empty")
 	case spec.Agent != "" && !v.settings.Profiles[spec.Agent].Role.Writes():
-		return Invalidf("%q is not an executor; choose from %s", spec.Agent, commaList(v.settings.Workflow.Steps[0].Agents))
+		return Invalidf("%q is not an executor; choose from %s", spec.Agent, commaList(v.settings.Workflow.Steps[firstStep].Agents))
 	}
 	if err := spec.Kind.validate(); err != nil {
 		return err
@@ -115,6 +116,15 @@ func (v validator) task(spec TaskSpec) error {
 		}
 	}
 	return v.commands(spec.Verification)
+}
+
+func isValidTaskID(id TaskID) bool {
+	const maxBytes = 200
+	if id == "" || id == "-" || len(id) > maxBytes {
+		return false
+	}
+	isInvisible := func(c rune) bool { return unicode.IsSpace(c) || !unicode.IsPrint(c) }
+	return !strings.ContainsFunc(string(id), isInvisible)
 }
 
 // commands refuses a check that is blank, or that a deny rule forbids.
@@ -130,9 +140,11 @@ func (v validator) commands(commands []string) error {
 	return nil
 }
 
-// noCycles searches depth first from each new task. The map has the dependencies of the new tasks.
+// noCycles refuses tasks whose dependencies would form a cycle. It searches depth first from each new task. The map
+// added has the dependencies of the new tasks.
 func (v validator) noCycles(specs []TaskSpec, added map[TaskID][]TaskID) error {
-	// An existing task can depend on a new one only if the new one replaces a task. Otherwise they need not be searched.
+	// An existing task can depend on a new one only if the new one replaces a task. If none does, no cycle can lead
+	// through an existing task, so the search stops at those.
 	replaces := slices.ContainsFunc(specs, func(spec TaskSpec) bool { return v.graph.Task(spec.ID) != nil })
 	finished := map[TaskID]bool{} // A task's entry is false while the task is on the path.
 	var path []string

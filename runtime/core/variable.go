@@ -7,6 +7,8 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
+// This file handles the references to environment variables in settings, which are written ${NAME}.
+
 // variableReference matches ${NAME}.
 var variableReference = lazy.Regexp(`\$\{\w+\}`)
 

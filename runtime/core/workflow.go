@@ -9,11 +9,11 @@ type Workflow struct {
 	Planner string `json:"planner,omitempty"`
 	// Delegates says that the planner creates and delegates tasks as it goes.
 	Delegates bool `json:"delegates,omitempty"`
-	// Steps apply to each task. The first is one whose role writes.
+	// Steps apply to each task. The role of the first step is one that makes attempts: see [Role.Writes].
 	Steps []Step `json:"steps"`
 	// Tester is the agent that writes tests for each task while its executor works, if there is one.
 	Tester string `json:"tester,omitempty"`
-	// Guards apply to the whole run, once all tasks have ended.
+	// Guards are the steps in which guardians review the whole run, once all tasks have ended.
 	Guards []Step `json:"guards,omitempty"`
 	// TrustsLoneTask says that the guards are skipped when the run has only one task.
 	TrustsLoneTask bool `json:"trusts_lone_task,omitempty"`

@@ -8,7 +8,13 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// Workflows are the names that [Settings] takes: the built-in ones, then one for each kind of step.
+// Workflows are the names that [Settings] takes. The first three are built-in workflows. The others are "team" with
+// one difference each, and they never skip the guardian:
+//
+//   - "panel" has two reviewers.
+//   - "relay" has two executors, one after the other.
+//   - "ask", "fail" and "replan" have that OnFail for a review.
+//   - "strict" asks a person when the first step fails. It is not the built-in workflow of that name.
 var Workflows = []string{"team", "solo", "coordinator", "panel", "relay", "ask", "fail", "replan", "strict"}
 
 // Settings returns the default settings with a workflow, and two providers: "one", which every agent uses, and "two".
@@ -20,11 +26,12 @@ func Settings(workflow string) core.Settings {
 		Permissions: core.Permissions{Default: policy.Ask},
 		Limits:      core.Limits{Parallel: 4, MaxRejections: 2, Turns: 30, Stall: 10 * time.Minute, Ack: 2 * time.Minute},
 	}
-	for name, role := range map[string]core.Role{
+	roles := map[string]core.Role{
 		"planner": core.Planner, "code": core.Executor, "doc": core.Executor, "developer": core.Developer,
 		"reviewer": core.Reviewer, "security": core.Reviewer, "guardian": core.Guardian, "summarizer": core.Summarizer,
 		"tester": core.Tester,
-	} {
+	}
+	for name, role := range roles {
 		s.Profiles[name] = core.Profile{Role: role, Backend: core.Backend{Provider: "one"}, Timeout: 30 * time.Minute}
 	}
 	return s

@@ -12,7 +12,8 @@ import (
 	"github.com/muster/muster/runtime/core/session"
 )
 
-// Mail is one thing that an agent is told in its next prompt. It has Text, a Message, or what a person Said.
+// Mail is one thing that an agent is told in its next prompt. Its content is in Text if muster wrote it, in Message if
+// it is a message between agents, and in Said if a person typed it.
 type Mail struct {
 	Reason  session.Reason `json:"reason"`
 	Text    string         `json:"text,omitempty"`
@@ -24,8 +25,8 @@ type Mail struct {
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Command says that Said is one of the provider's slash commands. It is sent as it is, in a turn of its own.
 	Command bool `json:"command,omitempty"`
-	// Steers says that the mail may join a turn in progress. Seq then identifies it, and is the number of the event
-	// that posted it.
+	// Steers says that the mail may be given to the agent in the middle of a turn, which is called steering. Seq then
+	// identifies the mail. It is the number of the event that posted the mail.
 	Steers bool   `json:"steers,omitempty"`
 	Seq    uint64 `json:"seq,omitempty"`
 }
@@ -83,16 +84,17 @@ func (b *Box) Drain() []Mail {
 	return waiting
 }
 
-// StartTurn moves the waiting mail into the turn that starts. The number leave says how many of the last pieces stay in
-// the box.
+// StartTurn moves the waiting mail into the turn that starts, apart from the last leave pieces, which go on waiting.
 func (b *Box) StartTurn(leave int) {
 	waiting := b.Drain()
 	taken := len(waiting) - leave
-	b.InTurn, b.Waiting = waiting[:taken:taken], append([]Mail(nil), waiting[taken:]...)
+	b.InTurn = slices.Clip(waiting[:taken])
+	b.Waiting = append([]Mail(nil), waiting[taken:]...)
 }
 
-// BeforeCommand counts the waiting pieces of mail that come before the first slash command.
-func (b *Box) BeforeCommand() int {
+// CountBeforeCommand counts the waiting pieces of mail that come before the first slash command. It counts all of them
+// if none is a slash command.
+func (b *Box) CountBeforeCommand() int {
 	if i := slices.IndexFunc(b.Waiting, func(m Mail) bool { return m.Command }); i >= 0 {
 		return i
 	}
@@ -113,10 +115,11 @@ func (b *Box) NextToSteer() *Mail {
 	return nil
 }
 
-// EndSteering moves mail into the turn in progress if the agent took it. Otherwise the mail waits for the next prompt.
+// EndSteering moves the mail with this Seq into the turn in progress if the agent took it. Otherwise the mail waits for
+// the next prompt. The mail must be waiting in the box.
 func (b *Box) EndSteering(seq uint64, taken bool) {
 	i := slices.IndexFunc(b.Waiting, func(m Mail) bool { return m.Seq == seq })
-	b.Waiting = slices.Clone(b.Waiting)
+	b.Waiting = slices.Clone(b.Waiting) // As in Add, the old list must not change.
 	b.Waiting[i].Steers = false
 	if taken {
 		b.InTurn = append(slices.Clip(b.InTurn), b.Waiting[i])

@@ -5,8 +5,8 @@ import "slices"
 // maxSends is how often a message goes to one process before the recipient is restarted.
 const maxSends = 3
 
-// PendingMessage is a message whose sender waits for an acknowledgement. After that it stays pending until the
-// recipient's turn ends, because the recipient may still reply in that turn.
+// PendingMessage is a message whose sender waits for an acknowledgement. Once it is acknowledged, it stays pending
+// until the recipient's turn ends, because the recipient may still reply in that turn.
 type PendingMessage struct {
 	Message
 	// Sends counts the prompts that have carried the message since the recipient was last restarted for ignoring it.

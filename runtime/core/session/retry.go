@@ -8,8 +8,10 @@ const (
 	maxReminders = 2
 	maxRestarts  = 2
 	maxBackoffs  = 12 // The delays add up to about half an hour.
-	firstBackoff = time.Second
-	maxBackoff   = 5 * time.Minute
+
+	// The delay after a failure starts at firstDelay, and doubles with each further failure up to longestDelay.
+	firstDelay   = time.Second
+	longestDelay = 5 * time.Minute
 )
 
 // Retries counts what has been tried since the agent last made progress or was resumed by a person.
@@ -18,7 +20,7 @@ type Retries struct {
 	Reminders int `json:"reminders,omitempty"`
 	// Restarts counts the processes that were replaced because they crashed or stalled.
 	Restarts int `json:"restarts,omitempty"`
-	// Backoffs counts the prompts in a row that no worker took.
+	// Backoffs counts the prompts in a row that were not sent, because the worker was gone.
 	Backoffs int `json:"backoffs,omitempty"`
 	// Refused says that the provider refused the last prompt. All of its agents then wait together.
 	Refused bool `json:"refused,omitempty"`
@@ -46,9 +48,9 @@ func (r *Retries) MayRemind() bool { return r.Reminders < maxReminders }
 // MayRestart reports whether the agent may get another process after a crash.
 func (r *Retries) MayRestart() bool { return r.Restarts < maxRestarts }
 
-// Delay returns how long to wait before the prompt of the current turn is sent. An agent may have ended its turn
-// because it waits for a command in the background, so each reminder comes one more reminderPause later than the one
-// before.
+// Delay returns how long to wait before the prompt of the current turn is sent. The first reminder waits for
+// reminderPause, and the second for twice as long. That gives time to an agent which ended its turn because it waits
+// for a command in the background.
 func (s *Session) Delay(reminderPause time.Duration) time.Duration {
 	switch {
 	case s.Backoffs > 0:
@@ -61,12 +63,13 @@ func (s *Session) Delay(reminderPause time.Duration) time.Duration {
 
 // Backoff returns how long to wait after so many failures in a row. There must have been at least one.
 func Backoff(failures int) time.Duration {
-	return min(firstBackoff<<min(failures-1, maxBackoffs), maxBackoff)
+	doublings := min(failures-1, maxBackoffs) // The limit keeps the shift from overflowing.
+	return min(firstDelay<<doublings, longestDelay)
 }
 
-// Counts reports whether the turn counts against the limit on turns. A turn that the agent had no chance to use does
-// not count.
-func (r Result) Counts() bool {
+// CountsAgainstLimit reports whether the turn counts against the limit on turns. A turn that the agent had no chance to
+// use does not count.
+func (r Result) CountsAgainstLimit() bool {
 	switch r.Outcome {
 	case Throttled, UsageLimited, Unavailable, MachineFailed:
 		return false
@@ -91,16 +94,16 @@ const (
 	HaltForMachine
 )
 
-// Recovery says what to do after a turn that ended with result, once EndTurn has recorded it. The caller sets finished
-// if the agent has nothing left to do, in which case a failure is no reason to hold anything up.
-func (s *Session) Recovery(result Result, finished bool) Recovery {
+// Recovery says what to do after a turn that ended with result, once EndTurn has recorded it. The caller sets
+// workIsDone if the agent has nothing left to do. A failure then costs the agent no restart.
+func (s *Session) Recovery(result Result, workIsDone bool) Recovery {
 	outOfBackoffs := s.Backoffs > maxBackoffs
 	switch outcome := result.Outcome; {
 	case outcome == Finished, outcome == Interrupted:
 		return KeepProcess
 	case outcome == WorkerLost && outOfBackoffs:
 		return HaltForProvider
-	case outcome == WorkerLost, outcome == Evicted, outcome == OverAllowance, finished:
+	case outcome == WorkerLost, outcome == Evicted, outcome == OverAllowance, workIsDone:
 		return ReplaceProcess
 	case outcome == Throttled, outcome == UsageLimited:
 		return KeepProcess

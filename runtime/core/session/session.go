@@ -97,15 +97,18 @@ func (s *Session) Attach(sessionID, host string) {
 
 // LeaveProvider records that the agent goes on with another provider, which cannot load its session.
 func (s *Session) LeaveProvider() {
-	s.LeftProvider = s.LeftProvider || s.SessionID != ""
+	if s.SessionID != "" {
+		s.LeftProvider = true // Without a session, there is no history to recount.
+	}
 	s.SessionID, s.SessionCost, s.Context = "", 0, Window{}
 }
 
-// Continue makes a new session carry on the history of one that has ended.
+// Continue makes a new agent's session carry on the history of previous, which has ended.
 func (s *Session) Continue(previous *Session) {
 	s.SessionID, s.SessionCost = previous.SessionID, previous.SessionCost
 	s.Context, s.Summary = previous.Context, previous.Summary
-	// A process that was started early for this agent has opened another session, so it must not be used.
+	// muster may have started a process for this agent in advance. That process has opened a session of its own, so it
+	// must not be used.
 	s.ReplaceProcess()
 }
 
@@ -149,6 +152,7 @@ func (s *Session) Compact(summary string) {
 	}
 	s.Summary, s.SessionID = summary, ""
 	if s.Due != "" {
+		// The new session has not seen the assignment, and a prompt for this reason carries all of it.
 		s.Due = Resumption
 	}
 	s.ReplaceProcess()

@@ -15,11 +15,12 @@ const (
 	ForEvent   Reason = "event"      // Something has happened that the agent was waiting for.
 )
 
-// Whole reports whether a prompt for this reason carries the whole assignment.
+// Whole reports whether a prompt for this reason carries the whole assignment, and not just what is new.
 func (r Reason) Whole() bool { return r == Assignment || r == Resumption }
 
 // Turn is a prompt that an agent has not finished answering.
 type Turn struct {
+	// N numbers the agent's turns, from 1.
 	N       int       `json:"n"`
 	Reason  Reason    `json:"reason"`
 	Started time.Time `json:"started"`
@@ -33,7 +34,8 @@ type Turn struct {
 	Aside bool `json:"aside,omitempty"`
 	// Denials describe the permission requests that were denied during the turn.
 	Denials []string `json:"denials,omitempty"`
-	// AwaitedHosts are the hosts that the turn waits to reach, and that another turn has asked a person about.
+	// AwaitedHosts are the network hosts that the turn waits for permission to reach. They have no inbox item of this
+	// turn's, because another turn has already asked a person about them.
 	AwaitedHosts []string `json:"awaited_hosts,omitempty"`
 }
 
@@ -48,7 +50,7 @@ const (
 	Stalled       Outcome = "stalled"        // The agent was silent for too long.
 	Crashed       Outcome = "crashed"        // The process ended, or answered with an error.
 	Throttled     Outcome = "throttled"      // The provider is rate-limited, failing or out of reach.
-	UsageLimited  Outcome = "usage_limited"  // The provider's plan is used up for now.
+	UsageLimited  Outcome = "usage_limited"  // The user's subscription with the provider is used up for now.
 	OverAllowance Outcome = "over_allowance" // The agent used up its share of the budget.
 	Unavailable   Outcome = "unavailable"    // The provider is logged out, out of credit, or cannot be run.
 	MachineFailed Outcome = "obstructed"     // The machine was at fault, for example because its disk is full.
@@ -126,7 +128,7 @@ func (s *Session) EndTurn(result Result) (read bool) {
 	}
 	s.countBackoff(result)
 	if result.Unsent && turn.Fresh {
-		s.ProcessReplaced = true
+		s.ProcessReplaced = true // The process has still had no prompt.
 	}
 	s.updateState()
 
@@ -134,7 +136,9 @@ func (s *Session) EndTurn(result Result) (read bool) {
 	case Finished, TimedOut, OverAllowance:
 		return !result.Unsent
 	case Interrupted:
-		return !result.Unsent && turn.Launch == s.Launch
+		// If the process is being replaced, the next one may not have the prompt in its history.
+		keepsProcess := turn.Launch == s.Launch
+		return !result.Unsent && keepsProcess
 	}
 	return false
 }
