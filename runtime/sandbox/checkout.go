@@ -15,8 +15,11 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// A checkoutSurvey is what the sandbox needs to know of the user's checkout. It is taken from there and not from
-// a workspace, where an agent could point a manifest at anything.
+// This file has what the sandbox reads from the user's checkout, and the rules that follow from it: a process gets
+// the checkout's ignored tools, and its variables lead to the workspace instead of the checkout.
+
+// A checkoutSurvey is what the sandbox needs to know of the user's checkout. It is never read from a workspace, because
+// an agent could make a manifest there point to any folder.
 type checkoutSurvey struct {
 	root     string
 	tracked  []string // tracked is sorted, and its paths are relative to the root.
@@ -54,17 +57,17 @@ type trackedListing struct {
 // trackedFiles returns the sorted paths that git tracks in a checkout. The caller must not change them.
 func trackedFiles(root string) []string {
 	index, err := os.Stat(filepath.Join(root, ".git", "index"))
-	if err != nil {
+	if err != nil { // Without the index, nothing would show that a cached listing is out of date.
 		return listTrackedFiles(root)
 	}
 	listings.Lock()
 	defer listings.Unlock()
-	last, known := listings.byRoot[root]
-	if !known || !isUnchanged(last.index, index) {
-		last = trackedListing{index: index, files: listTrackedFiles(root)}
-		listings.byRoot[root] = last
+	listing, isCached := listings.byRoot[root]
+	if !isCached || !isUnchanged(listing.index, index) {
+		listing = trackedListing{index: index, files: listTrackedFiles(root)}
+		listings.byRoot[root] = listing
 	}
-	return last.files
+	return listing.files
 }
 
 func isUnchanged(before, now fs.FileInfo) bool {
@@ -105,7 +108,12 @@ func (b *builder) addCheckoutTools() {
 		if filepath.Base(parent) == "node_modules" || isVirtualEnv(parent) {
 			tool = parent
 		}
-		if !isFolder(tool) || b.inCheckoutToolFolder(tool) || b.checkout().tracks(tool) || b.installsOwn(tool) {
+		isAdded := b.inCheckoutToolFolder(tool)
+		if isAdded || !isFolder(tool) {
+			continue
+		}
+		workspaceHasOwn := b.checkout().tracks(tool) || b.installsOwn(tool)
+		if workspaceHasOwn {
 			continue
 		}
 		b.toolFolders = append(b.toolFolders, tool)
@@ -127,23 +135,24 @@ func (b *builder) redirectLinkedPrograms() {
 		if checkout == "" || proc.Contains(checkout, proc.Resolve(dir)) {
 			continue
 		}
-		own := b.sandbox.statePath(buildFolder, "links-"+folderName(dir))
-		found := false
+		newLinksDir := b.sandbox.statePath(buildFolder, "links-"+fileNameFor(dir))
+		hasNewLinks := false
 		for _, link := range linksIn(dir) {
 			program := proc.Resolve(link)
 			if !proc.Contains(checkout, program) || !b.checkout().tracks(program) {
 				continue
 			}
-			found = true
-			b.recordError(makeFolders(own))
-			err := os.Symlink(rebase(program, checkout, b.Dir), filepath.Join(own, filepath.Base(link)))
-			if !errors.Is(err, fs.ErrExist) {
+			hasNewLinks = true
+			b.recordError(makeFolders(newLinksDir))
+			inWorkspace := rebase(program, checkout, b.Dir)
+			err := os.Symlink(inWorkspace, filepath.Join(newLinksDir, filepath.Base(link)))
+			if !errors.Is(err, fs.ErrExist) { // The link may have been made for an earlier process.
 				b.recordError(err)
 			}
 		}
-		if found {
-			b.add(own, Read)
-			b.env["PATH"] = insertBefore(b.env["PATH"], dir, own)
+		if hasNewLinks {
+			b.add(newLinksDir, Read)
+			b.env["PATH"] = insertBefore(b.env["PATH"], dir, newLinksDir)
 		}
 	}
 }
@@ -195,7 +204,7 @@ func (b *builder) redirectFromCheckout() {
 		}
 		return rebase(resolved, checkout, b.Dir)
 	}
-	var inText *regexp.Regexp // It finds the checkout's path in a value such as "-I/path/include".
+	var embeddedPath *regexp.Regexp // It finds the checkout's path in a value such as "-I/path/include".
 	for name, value := range b.env {
 		items := strings.Split(value, ":")
 		for i, item := range items {
@@ -203,12 +212,13 @@ func (b *builder) redirectFromCheckout() {
 			case filepath.IsAbs(item) && proc.Contains(checkout, proc.Resolve(item)):
 				items[i] = redirect(item)
 			case filepath.IsAbs(item) && proc.Contains(checkout, item) && isFolder(item):
-				items[i] = proc.Resolve(item) // It leads out of the checkout, through a link that the workspace may lack.
+				// The path leads out of the checkout, through a link that the workspace may lack.
+				items[i] = proc.Resolve(item)
 			case strings.Contains(item, checkout):
-				if inText == nil {
-					inText = regexp.MustCompile(regexp.QuoteMeta(checkout) + `[^\s,;'"]*`)
+				if embeddedPath == nil {
+					embeddedPath = regexp.MustCompile(regexp.QuoteMeta(checkout) + `[^\s,;'"]*`)
 				}
-				items[i] = inText.ReplaceAllStringFunc(item, redirect)
+				items[i] = embeddedPath.ReplaceAllStringFunc(item, redirect)
 			}
 		}
 		b.env[name] = strings.Join(items, ":")
@@ -217,34 +227,38 @@ func (b *builder) redirectFromCheckout() {
 
 // separateBuildFolders keeps the workspace's build output out of the folders that the user's builds share.
 func (b *builder) separateBuildFolders() {
+	// A variable names a shared folder if it is an absolute path outside the checkout.
 	isShared := func(name string) bool {
 		return filepath.IsAbs(b.user[name]) && !proc.Contains(b.workspace.Checkout, proc.Resolve(b.user[name]))
 	}
-	useOwn := func(name string) {
+	useOwnFolder := func(name string) {
 		folder := b.sandbox.statePath(buildFolder, name)
 		b.env[name] = folder
-		b.addOwn(folder, folder) // The process sees the folder at its real path.
+		b.addOwnFolder(folder, folder) // The process sees the folder at its real path.
 	}
 	for _, name := range []string{"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"} {
 		if isShared(name) {
-			useOwn(name)
+			useOwnFolder(name)
 		}
 	}
 	// Cargo's settings file can name a shared folder too. The variable takes precedence over it.
 	cargoSettings := readText(b.user.expand("$CARGO_HOME/config.toml")) + readText(b.user.expand("$CARGO_HOME/config"))
-	for setting, name := range map[string]string{"target-dir": "CARGO_TARGET_DIR", "build-dir": "CARGO_BUILD_BUILD_DIR"} {
+	variableOfSetting := map[string]string{"target-dir": "CARGO_TARGET_DIR", "build-dir": "CARGO_BUILD_BUILD_DIR"}
+	for setting, name := range variableOfSetting {
 		if strings.Contains(cargoSettings, setting) && b.env[name] == "" {
-			useOwn(name)
+			useOwnFolder(name)
 		}
 	}
+	// Without these variables, the tools use the workspace itself.
 	for _, name := range []string{"PYTHONPYCACHEPREFIX", "UV_PROJECT_ENVIRONMENT", "GOWORK"} {
 		if isShared(name) {
 			delete(b.env, name)
 		}
 	}
 	// Without an overlay, `go install` would replace the user's own programs, or fail.
-	if !b.Support.Overlay && b.hasProgram("go") && (isShared("GOBIN") || b.user["GOBIN"] == "") {
-		useOwn("GOBIN")
+	goBinIsShared := b.user["GOBIN"] == "" || isShared("GOBIN") // Its default is in the user's GOPATH.
+	if !b.Support.Overlay && goBinIsShared && b.hasProgram("go") {
+		useOwnFolder("GOBIN")
 		b.env["PATH"] = insertBefore(b.env["PATH"], b.user.expand("$GOBIN"), b.env["GOBIN"])
 	}
 }

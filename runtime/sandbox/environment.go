@@ -11,6 +11,8 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
+// This file builds the environment variables of a sandboxed process, and recognises the secrets among them.
+
 // An environment holds variables by name.
 type environment map[string]string
 
@@ -28,7 +30,8 @@ func parseEnvironment(entries []string) environment {
 // userEnvironment returns the caller's environment, with what `go env -w` has stored.
 func userEnvironment(entries []string) environment {
 	env := parseEnvironment(entries)
-	for name, value := range parseEnvironment(strings.Split(readText(env.expand("$GOENV")), "\n")) {
+	goEnvLines := strings.Split(readText(env.expand("$GOENV")), "\n")
+	for name, value := range parseEnvironment(goEnvLines) {
 		if env[name] == "" {
 			env[name] = value
 		}
@@ -49,7 +52,7 @@ func (e environment) expand(template string) string {
 	if !strings.HasPrefix(template, "$") {
 		return template
 	}
-	name, rest, _ := strings.Cut(template[1:], "/")
+	name, subpath, _ := strings.Cut(template[1:], "/")
 	name = strings.Trim(name, "{}")
 	value, _, _ := strings.Cut(e[name], ":") // GOPATH may be a list, of which Go writes the first.
 	if value == "" && variableDefaults[name] != "" {
@@ -58,7 +61,7 @@ func (e environment) expand(template string) string {
 	if !filepath.IsAbs(value) {
 		return ""
 	}
-	return filepath.Join(value, rest)
+	return filepath.Join(value, subpath)
 }
 
 // appendWord adds a word to the list in a variable.
@@ -76,9 +79,9 @@ var (
 		`(^|_)(KEYS?|PASS|PW|CREDS|AUTH|AUTHORIZATION|COOKIE|DSN|PAT|JWT|WEBHOOK)($|_)|_(PWD|SK)$|^(OP|BW)_SESSION`)
 	// This finds where two words meet in a name such as signingKey or gpr.key.
 	wordBoundary = lazy.Regexp(`([a-z])([A-Z])|[.-]`)
-	// This matches a variable that counts a model's tokens.
+	// This matches a variable that counts a model's tokens, such as MAX_TOKENS=4096.
 	tokenCount = lazy.Regexp(`(?i)TOKENS\w*=\d+$`)
-	// These name where a secret is, or what it is for. They are not the secret.
+	// This matches a variable that only describes a secret or says where it is, such as SSH_AUTH_SOCK.
 	harmlessName = lazy.Regexp(`(?i)_(SOCK|FILE|PATH|DIR|TYPE|MODE|METHOD)$|^GIT_CONFIG_KEY_`)
 	// This finds the credentials in a URL: a user with a password, or a user name so long that it is taken for a token.
 	urlPassword = lazy.Regexp(`(://)(?:[^\s/@:]*:[^\s/@]+|[^\s/@:]{20,})@`)
@@ -91,9 +94,9 @@ var (
 // isSecret reports whether a variable is a secret by its name or by its value.
 func isSecret(name, value string) bool {
 	if slices.Contains([]string{"", "0", "1", "true", "false"}, strings.ToLower(value)) {
-		return false
+		return false // Such a value is a flag, whatever its name is.
 	}
-	name = wordBoundary().ReplaceAllString(name, "${1}_${2}")
+	name = wordBoundary().ReplaceAllString(name, "${1}_${2}") // signingKey becomes signing_Key.
 	if secretName().MatchString(name) && !harmlessName().MatchString(name) && !tokenCount().MatchString(name+"="+value) {
 		return true
 	}
@@ -101,7 +104,11 @@ func isSecret(name, value string) bool {
 }
 
 func holdsSecret(text string) bool {
-	return urlPassword().MatchString(text) || inlineSecret().MatchString(text) || len(policy.Cuts(text)) > 0
+	if urlPassword().MatchString(text) || inlineSecret().MatchString(text) {
+		return true
+	}
+	knownSecrets := policy.Cuts(text) // It finds the secrets that have a known format, such as a GitHub token.
+	return len(knownSecrets) > 0
 }
 
 // withoutURLPasswords removes the credentials from the URLs in a text.
@@ -139,25 +146,32 @@ func (b *builder) finishEnvironment() {
 	if b.hasPrivateHome() && !b.Support.hasMounts() {
 		b.linkPrivateHome()
 	}
-	// muster's own tools are on the loopback, and their traffic must not go to the user's proxy.
-	if slices.ContainsFunc(proxyVariables, func(name string) bool { return b.env[name] != "" }) {
-		if b.env["no_proxy"] == "" {
-			b.env["no_proxy"] = b.env["NO_PROXY"]
-		}
-		if b.env["no_proxy"] != "*" {
-			b.env.appendWord("no_proxy", ",", loopbackNames)
-		}
-		b.env["NO_PROXY"] = b.env["no_proxy"]
-	}
+	b.exemptLoopbackFromProxy()
 	b.Env = b.env.entries()
+}
+
+// exemptLoopbackFromProxy adds the loopback to NO_PROXY if the user has a proxy. muster's own tools are on the
+// loopback, and their traffic must not go to that proxy.
+func (b *builder) exemptLoopbackFromProxy() {
+	hasProxy := slices.ContainsFunc(proxyVariables, func(name string) bool { return b.env[name] != "" })
+	if !hasProxy {
+		return
+	}
+	if b.env["no_proxy"] == "" {
+		b.env["no_proxy"] = b.env["NO_PROXY"]
+	}
+	if b.env["no_proxy"] != "*" { // "*" exempts every host already.
+		b.env.appendWord("no_proxy", ",", loopbackNames)
+	}
+	b.env["NO_PROXY"] = b.env["no_proxy"]
 }
 
 // withholdSecrets takes the secrets out of the process's environment, and lists their names in Withheld. It keeps those
 // that the settings or the provider name, and the tokens that an install needs.
 func (b *builder) withholdSecrets() {
-	kept := slices.Concat(b.request.Settings.Env, b.request.Provider.Variables)
+	allowedNames := slices.Concat(b.request.Settings.Env, b.request.Provider.Variables)
 	if !b.Support.hasProxy() {
-		kept = append(kept, proxyVariables...) // The process has to log in to the user's proxy itself.
+		allowedNames = append(allowedNames, proxyVariables...) // The process has to log in to the user's proxy itself.
 	}
 	var publishing []string
 	if b.request.installs() {
@@ -166,14 +180,14 @@ func (b *builder) withholdSecrets() {
 	for _, name := range slices.Sorted(maps.Keys(b.env)) {
 		value := b.env[name]
 		forRegistry := isRegistryVariable(name) || slices.Contains(b.tokenVariables, name)
-		isNeeded := forRegistry && b.request.installs() && !slices.Contains(publishing, name)
-		if !isSecret(name, value) || matchesName(kept, name) || isNeeded {
+		installNeedsIt := forRegistry && b.request.installs() && !slices.Contains(publishing, name)
+		if !isSecret(name, value) || matchesName(allowedNames, name) || installNeedsIt {
 			continue
 		}
 		b.Withheld = append(b.Withheld, name)
 		switch {
 		case forRegistry && !isSecret(name, withoutURLPasswords(value)):
-			b.env[name] = withoutURLPasswords(value)
+			b.env[name] = withoutURLPasswords(value) // The registry's address is still needed.
 		case forRegistry || strings.HasPrefix(name, "GIT_CONFIG_VALUE_"):
 			b.env[name] = "" // Yarn and git fail if a variable that their settings name is missing.
 		default:
@@ -182,8 +196,9 @@ func (b *builder) withholdSecrets() {
 	}
 }
 
-// pinPnpmStore names pnpm's store. pnpm would otherwise make one inside the workspace, because its usual store is on
-// another mount. npm warns about the variable, so only a repository that uses pnpm gets it.
+// pinPnpmStore sets the variables that tell pnpm where its package store is. pnpm would otherwise make a store inside
+// the workspace, because its usual one is on another mount. npm warns about such a variable, so only a repository that
+// uses pnpm gets them.
 func (b *builder) pinPnpmStore() {
 	const lockfile = "pnpm-lock.yaml"
 	isLockfile := func(name string) bool { return path.Base(name) == lockfile }
@@ -191,13 +206,16 @@ func (b *builder) pinPnpmStore() {
 		return
 	}
 	store := b.user.expand(pnpmStore)
-	b.addFound(store, Cache)
+	b.addDiscovered(store, Cache)
 	if !b.Support.hasMounts() {
 		store = b.sandbox.changesFolder(Rule{Path: store, Access: Cache})
 	}
-	b.env["npm_config_store_dir"], b.env["pnpm_config_store_dir"] = store, store
+	b.env["npm_config_store_dir"] = store
+	b.env["pnpm_config_store_dir"] = store
 }
 
+// useOwnTemporaryFolder makes TMPDIR and the variables like it name the workspace's temporary folder. Where nothing can
+// be mounted, it keeps a TMPDIR that the caller has set.
 func (b *builder) useOwnTemporaryFolder() {
 	if b.Support.hasMounts() || b.env["TMPDIR"] == "" {
 		b.env["TMPDIR"] = b.Tmp
@@ -216,7 +234,8 @@ func proxyEnvironment(env environment, host, port string) []string {
 	overrides := []string{"npm_config_proxy", "npm_config_https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY",
 		"PIP_PROXY", "CARGO_HTTP_PROXY"}
 	for _, name := range slices.Concat(proxyVariables, overrides) {
-		if !strings.EqualFold(name, "ALL_PROXY") || env[name] != "" {
+		isAllProxy := strings.EqualFold(name, "ALL_PROXY") // It is set only to replace a value of the user's.
+		if !isAllProxy || env[name] != "" {
 			added[name] = "http://" + host + ":" + port
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 )
 
+// This file has the package's small helpers for the file system.
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
@@ -51,7 +53,10 @@ func writeText(path, text string) error {
 		return nil
 	}
 	draft := path + "." + rand.Text()
-	return errors.Join(makeFolders(filepath.Dir(path)), os.WriteFile(draft, []byte(text), 0o600), os.Rename(draft, path))
+	folderErr := makeFolders(filepath.Dir(path))
+	writeErr := os.WriteFile(draft, []byte(text), 0o600)
+	renameErr := os.Rename(draft, path)
+	return errors.Join(folderErr, writeErr, renameErr)
 }
 
 func makeFolders(paths ...string) (err error) {

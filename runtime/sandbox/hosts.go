@@ -17,7 +17,8 @@ func (b *builder) addHosts(entries ...string) {
 		name, port := splitHost(entry)
 		list := &b.Hosts
 		if proxy.IsLoopback(name) {
-			list, port = &b.Services, cmp.Or(port, "80")
+			list = &b.Services
+			port = cmp.Or(port, "80") // A service is forwarded by its port, so it must have one.
 		}
 		if port != "" {
 			name = net.JoinHostPort(name, port)
@@ -28,16 +29,18 @@ func (b *builder) addHosts(entries ...string) {
 	}
 }
 
-// splitHost returns the name and the port in an entry of a list of hosts. The port is empty if the entry has none.
+// splitHost returns the name and the port in an entry of a list of hosts. The port is empty if the entry has none,
+// except that an https URL on the loopback gets 443. Both are empty if the entry cannot be parsed.
 func splitHost(entry string) (name, port string) {
 	if !strings.Contains(entry, "://") {
-		entry = "//" + entry
+		entry = "//" + entry // url.Parse finds a host only after two slashes.
 	}
 	u, err := url.Parse(strings.TrimSpace(entry))
 	if err != nil {
 		return "", ""
 	}
-	name, port = strings.TrimSuffix(strings.ToLower(u.Hostname()), "."), u.Port()
+	name = strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+	port = u.Port()
 	if port == "" && u.Scheme == "https" && proxy.IsLoopback(name) {
 		port = "443"
 	}
@@ -49,7 +52,8 @@ func isWebPort(port string) bool { return port == "80" || port == "443" }
 // HostEntry returns what the user would put in sandbox.hosts to allow a host and a port.
 func HostEntry(name, port string) string {
 	name = strings.TrimSuffix(strings.ToLower(name), ".")
-	if isWebPort(port) && !strings.Contains(name, ":") {
+	isIPv6 := strings.Contains(name, ":")
+	if isWebPort(port) && !isIPv6 {
 		return name
 	}
 	return net.JoinHostPort(name, port)
@@ -59,14 +63,19 @@ func HostEntry(name, port string) string {
 // Where the sandbox has a loopback of its own, every address on that loopback counts as listed.
 func (p *Policy) Lists(entry string) bool {
 	name, port := splitHost(entry)
-	return (p.Support.Network && proxy.IsLoopback(name)) || findHost(p.Hosts, name, cmp.Or(port, "443")) != ""
+	if p.Support.Network && proxy.IsLoopback(name) {
+		return true
+	}
+	port = cmp.Or(port, "443") // HostEntry leaves out the ports of HTTP and HTTPS.
+	return findHost(p.Hosts, name, port) != ""
 }
 
-// isHostName reports whether a name that a process gave is a valid host name. That matters because the name may be put
-// in a pattern.
+// isHostName reports whether a name that a process gave is a valid host name. If the user allows the host, its name
+// becomes a pattern, so it must not hold a wildcard.
 func isHostName(name string) bool {
 	const maxLength = 253 // DNS allows no longer name.
-	return len(name) <= maxLength && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_:") == ""
+	hasOnlyValidCharacters := strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_:") == ""
+	return len(name) <= maxLength && hasOnlyValidCharacters
 }
 
 // findHost finds the first entry that allows a host and a port. It returns that entry's name, which may be a pattern,

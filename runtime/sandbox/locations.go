@@ -1,7 +1,7 @@
 package sandbox
 
 // These tables say where systems and toolchains keep their files. A path may start with a variable.
-// If that is not set and has no default, the path is left out.
+// The path is left out if that variable is not set and has no entry in variableDefaults.
 
 // systemFolders can be read by every process. /var and /run are missing on purpose: services keep their data and
 // their sockets there, and a read-only mount does not stop a connection to a socket.
@@ -45,7 +45,7 @@ var writtenFolderVariables = []string{
 }
 
 // toolchainFolders hold programs and libraries that the user has installed.
-// None of them may hold a credential. Where a tool's folder has one, only its other subfolders are listed.
+// None of them may hold a credential. If a tool's folder has one, as Cargo's has, only safe subfolders are listed.
 var toolchainFolders = []string{
 	"$HOME/.local/bin", "$HOME/.local/lib", "$HOME/.local/pipx", "$XDG_DATA_HOME/pipx",
 	"$MISE_DATA_DIR", "$ASDF_DATA_DIR", "$HOME/.pixi/bin", "$HOME/.pixi/envs",

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/muster/muster/runtime/proc"
@@ -30,22 +29,29 @@ func (p *Policy) mounts(shared *sharedNamespaces) ([]proc.Mount, error) {
 			continue
 		}
 		switch {
-		case rule.Source == s.workspace.Dir:
+		case rule.Source == s.workspace.Dir: // This is the workspace itself.
 			// An agent must never start in the real checkout, or without its installed files.
 			source, err := shared.overlay(s.workspace.Dir, s.installed.Layers)
 			if err != nil {
 				return nil, err
 			}
-			m.Source, m.Required = source, true
+			m.Source = source
+			m.Required = true
 			// The checkout's symbolic links must not be copied into the workspace. If uv found the link .venv/bin/python
 			// with nothing beside it, it would take the system's Python for the project's.
 			m.OmitHostLinks = true
 		case rule.Source == s.statePath(homeFolder):
-			m.Source, m.Required = cmp.Or(p.layered(shared, m.Source), m.Source), true
+			m.Required = true
+			if overlay := p.copyOnWriteFolder(shared, rule.Source); overlay != "" {
+				m.Source = overlay
+			}
 		case rule.Access == Cache:
-			m.Source = cmp.Or(p.layered(shared, m.Source, rule.Path), m.Source)
+			if overlay := p.copyOnWriteFolder(shared, s.changesFolder(rule), rule.Path); overlay != "" {
+				m.Source = overlay
+			}
 		case rule.Access == Toolchain:
-			m.Source = p.layered(shared, s.changesFolder(rule), rule.Path)
+			// If there is no overlay, the source is empty, and the user's folder is mounted read-only.
+			m.Source = p.copyOnWriteFolder(shared, s.changesFolder(rule), rule.Path)
 			if m.Source != "" {
 				m.Access = proc.Writable
 			}
@@ -65,9 +71,12 @@ func (p *Policy) mounts(shared *sharedNamespaces) ([]proc.Mount, error) {
 	return mounts, nil
 }
 
-// layered returns a folder that shows three layers. From the top, they are changes, which is a folder of the sandbox's
-// state, the same folder of the install's state, and userFolders. The result is empty if that cannot be mounted.
-func (p *Policy) layered(shared *sharedNamespaces, changes string, userFolders ...string) string {
+// copyOnWriteFolder mounts an overlay, and returns the folder that shows it. The result is empty if the overlay cannot
+// be mounted. From the top, the layers are:
+//   - changes, which is a folder in this sandbox's state, and takes all writes;
+//   - the folder of the same name in the state of the sandbox that ran the install;
+//   - userFolders.
+func (p *Policy) copyOnWriteFolder(shared *sharedNamespaces, changes string, userFolders ...string) string {
 	s := p.sandbox
 	if !p.Support.Overlay || makeFolders(changes) != nil {
 		return ""
@@ -76,7 +85,8 @@ func (p *Policy) layered(shared *sharedNamespaces, changes string, userFolders .
 	if s.installed.State != "" {
 		lower = append(lower, rebase(changes, s.workspace.State, s.installed.State))
 	}
-	lower = slices.DeleteFunc(append(lower, userFolders...), func(folder string) bool { return !hasEntries(folder) })
+	lower = append(lower, userFolders...)
+	lower = slices.DeleteFunc(lower, func(folder string) bool { return !hasEntries(folder) })
 	source, _ := shared.overlay(changes, lower) // Some file systems cannot be a layer, and the caller does without.
 	return source
 }

@@ -14,7 +14,7 @@ import (
 // The sandbox's lock guards them.
 type sharedNamespaces struct {
 	*proc.Namespaces
-	dir      string              // It holds the overlays' work folders.
+	dir      string              // It holds the overlays' mount points and work folders.
 	overlays map[string]string   // overlays maps an upper folder to its mount point.
 	forwards map[string]*forward // The key is the service's address.
 }
@@ -22,26 +22,28 @@ type sharedNamespaces struct {
 // OpenAhead starts to open the workspace's namespaces in the background, so that they are ready for its next process.
 // The caller must call [Sandbox.Release] later, even if no process starts.
 func (s *Sandbox) OpenAhead() {
-	support, err := Probe(false)
+	const sandboxOff = false
+	support, err := Probe(sandboxOff)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil || !support.hasMounts() || s.shared != nil || s.opening != nil {
+	if err != nil || !support.hasMounts() || s.shared != nil || s.openedAhead != nil {
 		return
 	}
 	open := sync.OnceValues(proc.OpenNamespaces)
-	s.opening = open
+	s.openedAhead = open
 	go func() { _, _ = open() }() // The process that needs the namespaces gets the error.
 }
 
-// closeUnused closes the namespaces that were opened ahead, if no process has used them. It is called with s.mu held.
-func (s *Sandbox) closeUnused() {
-	if s.opening == nil {
+// closeOpenedAhead closes the namespaces that OpenAhead opened, unless a process has taken them.
+// It is called with s.mu held.
+func (s *Sandbox) closeOpenedAhead() {
+	if s.openedAhead == nil {
 		return
 	}
-	if namespaces, err := s.opening(); err == nil {
+	if namespaces, err := s.openedAhead(); err == nil {
 		namespaces.Close()
 	}
-	s.opening = nil
+	s.openedAhead = nil
 }
 
 // openShared returns the workspace's namespaces, and opens them if need be. It is called with s.mu held.
@@ -50,8 +52,9 @@ func (s *Sandbox) openShared() (*sharedNamespaces, error) {
 		return s.shared, s.shared.refresh(s.workspace.Dir)
 	}
 	open := proc.OpenNamespaces
-	if s.opening != nil {
-		open, s.opening = s.opening, nil
+	if s.openedAhead != nil {
+		open = s.openedAhead
+		s.openedAhead = nil
 	}
 	namespaces, err := open()
 	if err != nil {
@@ -74,8 +77,9 @@ func (n *sharedNamespaces) close() {
 	n.Close()
 }
 
-// overlay returns a folder that shows the lower folders beneath upper. Each upper folder is mounted only once,
-// because the kernel does not keep two overlays of it in step.
+// overlay returns the mount point of an overlay file system, which shows the files of upper on top of those of the
+// lower folders. Writes go to upper. With no lower folders nothing is mounted, and the result is upper itself.
+// Each upper folder is mounted only once, because the kernel does not keep two overlays of it consistent.
 func (n *sharedNamespaces) overlay(upper string, lower []string) (string, error) {
 	if n.overlays[upper] != "" {
 		return n.overlays[upper], nil
@@ -83,7 +87,7 @@ func (n *sharedNamespaces) overlay(upper string, lower []string) (string, error)
 	if len(lower) == 0 {
 		return upper, nil
 	}
-	overlay := proc.Overlay{Target: filepath.Join(n.dir, folderName(upper)), Upper: upper, Lower: lower}
+	overlay := proc.Overlay{Target: filepath.Join(n.dir, fileNameFor(upper)), Upper: upper, Lower: lower}
 	if err := makeFolders(overlay.Target); err != nil {
 		return "", err
 	}
@@ -94,7 +98,8 @@ func (n *sharedNamespaces) overlay(upper string, lower []string) (string, error)
 	return overlay.Target, nil
 }
 
-// refresh makes the overlay of an upper folder show what was changed in that folder directly. There may be no overlay.
+// refresh makes the overlay of an upper folder show the changes that were made directly in that folder.
+// It does nothing if the folder has no overlay.
 func (n *sharedNamespaces) refresh(upper string) error {
 	if n.overlays[upper] == "" {
 		return nil

@@ -16,6 +16,9 @@ import (
 	"github.com/muster/muster/runtime/sandbox/proxy"
 )
 
+// This file connects a sandboxed process to the network. Other hosts are reached through a proxy. Services on this
+// machine are forwarded into the workspace's loopback, and the ports of a Try process are forwarded out of it.
+
 var (
 	loopback4 = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 	loopback6 = netip.IPv6Loopback()
@@ -35,9 +38,9 @@ func (p *Process) connect() (env []string, err error) {
 		listener, err = net.Listen("tcp", "127.0.0.1:0")
 	} else {
 		for _, service := range policy.Services {
-			p.shared.openService(service, policy.sandbox.isIsolated)
+			p.shared.openService(service, policy.sandbox.hasIsolatedProcess)
 		}
-		if request.Kind != Agent {
+		if request.Kind != Agent { // Refused ports are reported only for a command that fails.
 			p.refusalLog = p.shared.LogRefusals()
 		}
 		listener, err = p.shared.Listen(netip.AddrPortFrom(loopback4, 0))
@@ -57,10 +60,11 @@ func (p *Process) connect() (env []string, err error) {
 	if request.Kind == Try && p.shared != nil {
 		go p.publishPorts(ctx, p.shared.ListeningPorts())
 	}
-	return proxyEnvironment(parseEnvironment(policy.Env), address.IP.String(), strconv.Itoa(address.Port)), nil
+	proxyHost, proxyPort := address.IP.String(), strconv.Itoa(address.Port)
+	return proxyEnvironment(parseEnvironment(policy.Env), proxyHost, proxyPort), nil
 }
 
-// newGuard returns a guard that opens the proxy's port and those of the policy's services.
+// newGuard returns a guard that lets the process connect to the proxy and to the policy's services.
 func (p *Process) newGuard(proxyPort int) *proc.Guard {
 	ports := []int{proxyPort}
 	for _, service := range p.policy.Services {
@@ -68,14 +72,17 @@ func (p *Process) newGuard(proxyPort int) *proc.Guard {
 		number, _ := strconv.Atoi(port)
 		ports = append(ports, number)
 	}
-	return &proc.Guard{Ports: ports, Servers: &p.policy.sandbox.servers, Refused: func(address netip.AddrPort) {
-		port := int(address.Port())
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if proxy.IsLoopback(address.Addr().String()) && port != dnsPort && !slices.Contains(p.refusedPorts, port) {
-			p.refusedPorts = append(p.refusedPorts, port)
-		}
-	}}
+	return &proc.Guard{Ports: ports, Servers: &p.policy.sandbox.servers, Refused: p.recordRefusedPort}
+}
+
+// recordRefusedPort records a port of the loopback for [Process.Refused]. It ignores other addresses.
+func (p *Process) recordRefusedPort(address netip.AddrPort) {
+	port := int(address.Port())
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if proxy.IsLoopback(address.Addr().String()) && port != dnsPort && !slices.Contains(p.refusedPorts, port) {
+		p.refusedPorts = append(p.refusedPorts, port)
+	}
 }
 
 // dnsPort is never reported as refused, because any program may try it and none needs it behind a proxy.
@@ -99,7 +106,7 @@ func (p *Process) disconnect() {
 
 // upstreamProxy returns the settings of the user's own proxy, through which muster's proxy connects.
 func upstreamProxy(env environment) *httpproxy.Config {
-	first := func(names ...string) string {
+	firstSet := func(names ...string) string {
 		for _, name := range names {
 			if env[name] != "" {
 				return env[name]
@@ -108,9 +115,9 @@ func upstreamProxy(env environment) *httpproxy.Config {
 		return ""
 	}
 	return &httpproxy.Config{
-		HTTPProxy:  first("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"),
-		HTTPSProxy: first("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"),
-		NoProxy:    first("no_proxy", "NO_PROXY"),
+		HTTPProxy:  firstSet("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"),
+		HTTPSProxy: firstSet("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"),
+		NoProxy:    firstSet("no_proxy", "NO_PROXY"),
 	}
 }
 
@@ -118,7 +125,10 @@ func upstreamProxy(env environment) *httpproxy.Config {
 func (p *Process) route(ctx context.Context, name, port string) proxy.Route {
 	route := p.allowedRoute(ctx, name, port)
 	beforeConnect := p.policy.request.Provider.BeforeConnect
-	if route != proxy.Refused && beforeConnect != nil && beforeConnect(ctx, name) != nil {
+	if route == proxy.Refused || beforeConnect == nil {
+		return route
+	}
+	if err := beforeConnect(ctx, name); err != nil {
 		return proxy.Refused
 	}
 	return route
@@ -130,7 +140,7 @@ func (p *Process) allowedRoute(ctx context.Context, name, port string) proxy.Rou
 	request := p.policy.request
 	pattern := findHost(p.policy.Hosts, name, port)
 	switch {
-	case !isHostName(name) || p.policy.sandbox.isIsolated():
+	case !isHostName(name) || p.policy.sandbox.hasIsolatedProcess():
 		return proxy.Refused
 	case pattern == name: // Only a host that is listed by its exact name may have a local address.
 		return proxy.Anywhere
@@ -138,13 +148,17 @@ func (p *Process) allowedRoute(ctx context.Context, name, port string) proxy.Rou
 		return proxy.Public
 	case findHost(request.Provider.QuietHosts, name, port) != "":
 		return proxy.Refused
-	case request.AskHost != nil && request.AskHost(ctx, HostEntry(name, port)):
-		return proxy.Public
+	}
+	entry := HostEntry(name, port)
+	if request.AskHost != nil {
+		if isAllowed := request.AskHost(ctx, entry); isAllowed {
+			return proxy.Public
+		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.refusedHosts) < maxRefusals && !slices.Contains(p.refusedHosts, HostEntry(name, port)) {
-		p.refusedHosts = append(p.refusedHosts, HostEntry(name, port))
+	if len(p.refusedHosts) < maxRefusals && !slices.Contains(p.refusedHosts, entry) {
+		p.refusedHosts = append(p.refusedHosts, entry)
 	}
 	return proxy.Refused
 }
@@ -178,13 +192,15 @@ var errIsolated = errors.New("the host's services are closed")
 
 // openService forwards a service's port until its last user closes it.
 // If a process of the workspace already listens on that port, the port is not forwarded.
-func (n *sharedNamespaces) openService(service string, isIsolated func() bool) {
+// A connection is dropped if hasIsolatedProcess returns true at that moment.
+func (n *sharedNamespaces) openService(service string, hasIsolatedProcess func() bool) {
 	if n.forwards[service] != nil {
 		n.forwards[service].users++
 		return
 	}
 	name, port := splitHost(service)
 	number, _ := strconv.ParseUint(port, 10, 16)
+	// A service such as 127.0.0.1:5432 is forwarded on that address alone. Any other is forwarded on IPv4 and IPv6.
 	addresses := []netip.Addr{loopback4, loopback6}
 	literal, err := netip.ParseAddr(name)
 	if err != nil {
@@ -201,7 +217,7 @@ func (n *sharedNamespaces) openService(service string, isIsolated func() bool) {
 		}
 		listeners = append(listeners, listener)
 		go proxy.Forward(ctx, listener, func() (net.Conn, error) {
-			if isIsolated() {
+			if hasIsolatedProcess() {
 				return nil, errIsolated
 			}
 			return new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(name, port))
@@ -247,7 +263,8 @@ func (p *Process) publishPorts(ctx context.Context, known []int) {
 	}
 }
 
-// publish forwards a port of the host's loopback to a port of the workspace's. It takes the same number if it is free.
+// publish makes a port of the workspace's loopback available on the host's loopback. The host's port has the same
+// number if that is free.
 func (p *Process) publish(ctx context.Context, port int) {
 	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
 	if err != nil {

@@ -19,8 +19,8 @@ const (
 	Read  Access = "read"
 	Write Access = "write"
 	Hide  Access = "hide"
-	// Toolchain shows the user's folder, and keeps changes to it in the workspace's state until [Sandbox.Reset].
-	// Without overlays the folder is read-only.
+	// Toolchain shows the user's folder copy-on-write. Changes go to [Workspace.State], and stay there until
+	// [Sandbox.Reset]. Without [Support.Overlay] the folder is read-only.
 	Toolchain Access = "toolchain"
 	// Cache is like Toolchain, but the changes outlast a reset. Without overlays the workspace has a cache of its own.
 	Cache Access = "cache"
@@ -55,7 +55,7 @@ type Policy struct {
 	home    string // home is the user's home, with its links followed. It is empty if there is none.
 }
 
-// A builder puts a policy together.
+// A builder puts a policy together. Its methods are in several files, by subject.
 type builder struct {
 	*Policy
 	workspace Workspace
@@ -110,6 +110,7 @@ func (s *Sandbox) Policy(r Request) (*Policy, error) {
 	return b.Policy, nil
 }
 
+// hasPrivateHome reports whether the process gets a home folder other than the user's.
 func (p *Policy) hasPrivateHome() bool { return p.Support.Files || p.request.Provider.Home != "" }
 
 // privateHome returns the folder that the process has as its home.
@@ -127,15 +128,16 @@ func (b *builder) add(path string, access Access) {
 	b.Rules = append(b.Rules, Rule{Path: path, Access: access})
 }
 
-// addOwn shows a folder of the sandbox's own at a path, and creates the folder.
-func (b *builder) addOwn(path, source string) {
+// addOwnFolder creates source, which is a folder that belongs to the workspace, and shows it writable at path.
+func (b *builder) addOwnFolder(path, source string) {
 	b.recordError(makeFolders(source))
 	b.Rules = append(b.Rules, Rule{Path: path, Source: source, Access: Write})
 }
 
-// addFound adds a rule for a path that muster found by itself, unless the path is one that must stay hidden.
-func (b *builder) addFound(path string, access Access) {
-	if !filepath.IsAbs(path) || (access != Cache && !exists(path)) {
+// addDiscovered adds a rule for a path that muster found by itself, unless the path is one that must stay hidden.
+func (b *builder) addDiscovered(path string, access Access) {
+	mustExist := access != Cache // A cache that the user lacks starts empty.
+	if !filepath.IsAbs(path) || (mustExist && !exists(path)) {
 		return
 	}
 	rule := Rule{Path: filepath.Clean(path), Access: access}
@@ -165,7 +167,8 @@ func (p *Policy) isPrivate(path string) bool {
 // isVisible reports whether the rules so far show the user's own file at a path.
 func (p *Policy) isVisible(path string) bool {
 	rule := p.ruleFor(path)
-	isReplaced := rule.Source != "" || (rule.Access == Cache && !p.Support.Overlay)
+	isPrivateCache := rule.Access == Cache && !p.Support.Overlay
+	isReplaced := rule.Source != "" || isPrivateCache
 	return rule.Path != "" && !isReplaced && rule.Access != Hide
 }
 
@@ -179,6 +182,7 @@ func (p *Policy) ruleFor(path string) (deepest Rule) {
 	return deepest
 }
 
+// addSystem adds the operating system's folders, and the temporary folders.
 func (b *builder) addSystem() {
 	for _, folder := range systemFolders {
 		if exists(folder) {
@@ -191,9 +195,10 @@ func (b *builder) addSystem() {
 		}
 	}
 	if b.Support.hasMounts() {
-		b.addOwn("/tmp", b.workspace.Tmp)
-		b.addOwn("/var/tmp", b.workspace.Tmp)
-		// Root may start a server as another user. On the host, the folders above this one stay closed to others.
+		b.addOwnFolder("/tmp", b.workspace.Tmp)
+		b.addOwnFolder("/var/tmp", b.workspace.Tmp)
+		// Every user must be able to write /tmp, because root may start a server as another user. That opens nothing on
+		// the host, where other users cannot enter the folders above this one.
 		b.recordError(os.Chmod(b.workspace.Tmp, os.ModeSticky|0o777))
 	}
 }
@@ -205,16 +210,17 @@ func (b *builder) addHome() {
 		return
 	}
 	b.add(b.home, Hide)
-	b.addOwn(b.user["HOME"], b.privateHome())
+	b.addOwnFolder(b.user["HOME"], b.privateHome())
 	for _, name := range slices.Concat(writtenFolderVariables, []string{"npm_config_cache"}) {
 		path := b.user.expand("$" + name)
 		resolved := proc.Resolve(path)
 		if path != "" && !proc.Contains(b.home, resolved) && b.mayShow(resolved) {
-			b.addOwn(path, b.sandbox.statePath(privateFolder, folderName(path)))
+			b.addOwnFolder(path, b.sandbox.statePath(privateFolder, fileNameFor(path)))
 		}
 	}
 }
 
+// addProvider adds the programs, files and hosts that an agent's provider needs.
 func (b *builder) addProvider() {
 	provider := b.request.Provider
 	for _, program := range provider.Programs {
@@ -246,9 +252,13 @@ func (b *builder) addUserSettings() {
 	}
 	for _, entry := range settings.Read {
 		path := b.settingPath(entry)
-		if path != "" && (!b.request.Isolated || !holdsSocket(path)) {
-			b.add(path, Read)
+		if path == "" {
+			continue
 		}
+		if b.request.Isolated && holdsSocket(path) {
+			continue // A read-only mount would not keep the process from connecting to the service behind the socket.
+		}
+		b.add(path, Read)
 	}
 	for _, entry := range settings.Write {
 		path := b.settingPath(entry)
@@ -270,8 +280,8 @@ func (b *builder) addUserSettings() {
 	b.addHosts(settings.Hosts...)
 }
 
-// settingPath returns the path that an entry of sandbox.read or sandbox.write means. It is empty if there is none,
-// and if it lies in a folder that stays hidden whatever the settings say.
+// settingPath returns the absolute path for an entry of sandbox.read or sandbox.write. The result is empty if the entry
+// cannot be expanded, or if the path lies in a folder that stays hidden whatever the settings say.
 func (b *builder) settingPath(entry string) string {
 	path := b.expandSetting(entry)
 	if b.isPrivate(proc.Resolve(path)) {
@@ -326,18 +336,21 @@ func (b *builder) addWorkspace() {
 		b.Rules = append(b.Rules, Rule{Path: link, Source: objects, Access: Read})
 		// The user's repository may itself borrow objects from others.
 		for line := range strings.Lines(readText(filepath.Join(objects, "info", "alternates"))) {
-			b.addFound(strings.TrimSpace(line), Read)
+			b.addDiscovered(strings.TrimSpace(line), Read)
 		}
 	}
-	b.addOwn(b.Tmp, w.Tmp)
-	b.addOwn(b.Dir, w.Dir)
+	b.addOwnFolder(b.Tmp, w.Tmp)
+	b.addOwnFolder(b.Dir, w.Dir)
 }
 
 // Inside translates a real path into the path at which the process finds it.
 func (p *Policy) Inside(path string) string {
+	if !p.Support.hasMounts() {
+		return path
+	}
 	var deepest Rule
 	for _, rule := range p.Rules {
-		if p.Support.hasMounts() && proc.Contains(rule.Source, path) && len(rule.Source) >= len(deepest.Source) {
+		if proc.Contains(rule.Source, path) && len(rule.Source) >= len(deepest.Source) {
 			deepest = rule
 		}
 	}

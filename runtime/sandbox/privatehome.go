@@ -10,8 +10,9 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// linkPrivateHome does with symbolic links and variables what mounts do in a namespace. The process gets its private
-// home as HOME, and finds in it a link for each rule that lies in the user's home.
+// linkPrivateHome sets up the private home where nothing can be mounted. It sets HOME to the private home, and makes a
+// symbolic link in there for each rule whose path lies in the user's home. It also changes the tools' variables to
+// name those links.
 func (b *builder) linkPrivateHome() {
 	if b.home == "" {
 		return
@@ -23,11 +24,14 @@ func (b *builder) linkPrivateHome() {
 		return
 	}
 	defer root.Close()
-	rules := slices.SortedStableFunc(slices.Values(b.Rules), func(x, y Rule) int { return cmp.Compare(x.Path, y.Path) })
+	rules := slices.Clone(b.Rules)
+	// Sorting puts each folder before the paths in it.
+	slices.SortStableFunc(rules, func(x, y Rule) int { return cmp.Compare(x.Path, y.Path) })
 	for _, rule := range rules {
 		name, found := b.nameInPrivateHome(rule.Path)
-		isBesideState := proc.Contains(filepath.Dir(b.workspace.State), rule.Path) // It is one of the workspace's folders.
-		if !found || name == "." || rule.Access == Hide || isBesideState {
+		isHomeItself := name == "."
+		isWorkspaceFolder := proc.Contains(filepath.Dir(b.workspace.State), rule.Path) // They all have the same parent.
+		if !found || isHomeItself || rule.Access == Hide || isWorkspaceFolder {
 			continue
 		}
 		target := cmp.Or(rule.Source, rule.Path)
@@ -35,6 +39,7 @@ func (b *builder) linkPrivateHome() {
 		case rule.Access == Cache:
 			target = b.sandbox.changesFolder(rule)
 		case proc.Contains(b.sandbox.statePath(privateFolder), target):
+			// A folder such as XDG_RUNTIME_DIR is a real folder and not a link, so that further links can be made in it.
 			b.recordError(root.MkdirAll(name, 0o700))
 			continue
 		}
@@ -42,8 +47,10 @@ func (b *builder) linkPrivateHome() {
 	}
 	b.env["HOME"] = home
 	for _, variable := range slices.Concat(writtenFolderVariables, cacheVariables, settingsVariables) {
-		name, found := b.nameInPrivateHome(cmp.Or(b.user.expand("$"+variable), b.env[variable]))
-		if found && (b.user[variable] != "" || b.env[variable] != "") {
+		path := cmp.Or(b.user.expand("$"+variable), b.env[variable])
+		name, found := b.nameInPrivateHome(path)
+		isSet := b.user[variable] != "" || b.env[variable] != ""
+		if found && isSet {
 			b.env[variable] = filepath.Join(home, name)
 		}
 	}
@@ -54,14 +61,11 @@ func (b *builder) linkPrivateHome() {
 // where the user's module cache cannot be mounted beneath the workspace's.
 func (b *builder) reuseGoDownloads() {
 	modules := b.user.expand("$GOMODCACHE/cache/download")
-	fitsInGoProxy := !strings.ContainsAny(modules, ",| ")
+	fitsInGoProxy := !strings.ContainsAny(modules, ",| ") // GOPROXY is a list of URLs, separated by "," or "|".
 	if isFolder(modules) && b.user["GOPROXY"] != "direct" && fitsInGoProxy {
-		b.addFound(modules, Read)
-		b.env["GOPROXY"] = "file://" + modules + "," + cmp.Or(
-			b.env["GOPROXY"],
-			withoutURLPasswords(b.user["GOPROXY"]),
-			defaultGoProxy,
-		)
+		b.addDiscovered(modules, Read)
+		otherProxies := cmp.Or(b.env["GOPROXY"], withoutURLPasswords(b.user["GOPROXY"]), defaultGoProxy)
+		b.env["GOPROXY"] = "file://" + modules + "," + otherProxies
 	}
 }
 
@@ -72,9 +76,10 @@ var settingsVariables = []string{
 	"GIT_CONFIG_GLOBAL", "NPM_CONFIG_USERCONFIG", "PIP_CONFIG_FILE", "GOENV", "NETRC",
 }
 
-// nameInPrivateHome returns the place of one of the user's paths in the private home, relative to that home. A path
-// outside the user's home has a place only if one of the tools' variables names it, or a folder above it.
-func (b *builder) nameInPrivateHome(path string) (string, bool) {
+// nameInPrivateHome returns where one of the user's paths appears in the private home, relative to that home. For
+// example, ~/.npmrc appears as ".npmrc". A path outside the user's home appears below ".outside", but only if one of
+// the tools' variables names that path or a folder above it.
+func (b *builder) nameInPrivateHome(path string) (name string, found bool) {
 	for _, home := range []string{filepath.Clean(b.user["HOME"]), b.home} {
 		if proc.Contains(home, path) {
 			return rebase(path, home, "."), true
@@ -89,14 +94,15 @@ func (b *builder) nameInPrivateHome(path string) (string, bool) {
 	return "", false
 }
 
-// replaceLink makes a name in a folder a link to a target. It leaves a file or folder of the process's own alone,
-// and a name that lies beyond another link.
+// replaceLink makes name a symbolic link to target, and replaces an older link. It does nothing if a process has put a
+// file or a folder at that name, or if a folder above the name is a link that leads out of root.
 func replaceLink(root *os.Root, name, target string) {
 	current, err := root.Readlink(name)
-	if err == nil && current == target {
+	isLink := err == nil
+	if isLink && current == target {
 		return
 	}
-	if err == nil {
+	if isLink {
 		_ = root.Remove(name)
 	}
 	if root.MkdirAll(filepath.Dir(name), 0o700) == nil {

@@ -15,9 +15,9 @@ import (
 type Process struct {
 	*proc.Process
 	policy         *Policy
-	keepsLeftovers bool              // The processes that it leaves running live until Stop.
+	keepsLeftovers bool              // The processes that it leaves running live until Stop. Setup needs that.
 	shared         *sharedNamespaces // It is nil where there are no namespaces.
-	guard          *proc.Guard       // It is nil unless the mechanism is Landlock.
+	guard          *proc.Guard       // It checks the system calls that Landlock misses. Other mechanisms have none.
 	stopNetwork    context.CancelFunc
 	finished       chan struct{} // It is closed when the process has gone and its connections are closed.
 
@@ -28,7 +28,7 @@ type Process struct {
 }
 
 // Start starts a process under the policy. spec.Env is added to the policy's environment as it is.
-// spec.Dir is relative to the workspace.
+// spec.Dir is either relative to the workspace, or an absolute path below p.Dir.
 func (p *Policy) Start(spec proc.Spec) (*Process, error) {
 	s := p.sandbox
 	spec.Dir = filepath.Join(p.Dir, strings.TrimPrefix(spec.Dir, p.Dir))
@@ -37,7 +37,7 @@ func (p *Policy) Start(spec proc.Spec) (*Process, error) {
 	s.released = false
 	process, err := p.start(spec)
 	if errors.Is(err, proc.ErrNamespacesLost) {
-		s.closeShared()
+		s.closeShared() // The second try opens new namespaces.
 		process, err = p.start(spec)
 	}
 	if err != nil {
@@ -56,7 +56,7 @@ func (p *Policy) Start(spec proc.Spec) (*Process, error) {
 	return process, nil
 }
 
-// start is called with the sandbox's lock held.
+// start makes one try at starting a process. It is called with the sandbox's lock held.
 func (p *Policy) start(spec proc.Spec) (_ *Process, err error) {
 	process := &Process{policy: p, keepsLeftovers: spec.KeepLeftovers, finished: make(chan struct{})}
 	if p.Support.hasMounts() {
@@ -88,6 +88,8 @@ func (p *Policy) start(spec proc.Spec) (_ *Process, err error) {
 	return process, nil
 }
 
+// confinement returns what package proc must enforce. It is called with the sandbox's lock held.
+// shared is nil where there are no namespaces.
 func (p *Policy) confinement(shared *sharedNamespaces) (*proc.Confinement, error) {
 	mounts, err := p.mounts(shared)
 	if err != nil {

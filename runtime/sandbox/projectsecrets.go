@@ -11,6 +11,9 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
+// The sandbox can read some folders outside the checkout, such as another project of the user's that is on the PATH.
+// This file finds the credentials in such a folder, and hides them.
+
 var (
 	// secretFiles are the names of files that hold credentials.
 	secretFiles = []string{
@@ -32,18 +35,19 @@ var (
 // A secretSearch is the result of searching a folder for secrets.
 type secretSearch struct {
 	paths []string // paths are the files and folders that hold secrets.
-	// seen has the modification time of each folder and file that decided the result.
-	seen map[string]time.Time
+	// modTimes has the modification time of each folder and file that decided the result. It is empty if the result
+	// must not be reused.
+	modTimes map[string]time.Time
 }
 
 // isCurrent reports whether another search would have the same result. It is much quicker than a search.
 func (s secretSearch) isCurrent() bool {
-	for path, modified := range s.seen {
+	for path, modified := range s.modTimes {
 		if !modificationTime(path).Equal(modified) {
 			return false
 		}
 	}
-	return len(s.seen) > 0
+	return len(s.modTimes) > 0
 }
 
 // modificationTime is the zero time for a file that is missing.
@@ -58,8 +62,7 @@ func modificationTime(path string) time.Time {
 // projectSecrets has the last search of each extra folder that the sandbox can read.
 var projectSecrets surveyCache[secretSearch]
 
-// hideProjectSecrets hides the credentials in a folder that the sandbox can read. The folder may be another project of
-// the user's.
+// hideProjectSecrets hides the credentials in a folder that the sandbox can read.
 func (b *builder) hideProjectSecrets(dir string) {
 	search := projectSecrets.get(proc.Resolve(dir), func(root string, last secretSearch) secretSearch {
 		if last.isCurrent() {
@@ -72,48 +75,48 @@ func (b *builder) hideProjectSecrets(dir string) {
 	}
 }
 
-// findProjectSecrets searches a folder at every depth. A file counts by its name. In a git repository it also counts
-// by its text, unless git tracks it, because a build may need the project's own manifests and test data.
+// findProjectSecrets searches a folder at every depth. A file is a secret if its name is in secretFiles. In a git
+// repository, an untracked settings file is also a secret if its text holds a credential. The text of tracked files is
+// not searched, because a build may need the project's own manifests and test data.
 func findProjectSecrets(root string) secretSearch {
 	if !isFolder(root) {
 		return secretSearch{}
 	}
 	var paths []string
-	seen := map[string]time.Time{}
+	modTimes := map[string]time.Time{}
 	project := checkoutSurvey{root: root}
 	if gitFolder := gitFolderAbove(root); gitFolder != "" {
-		seen[gitFolder] = modificationTime(gitFolder) // It changes whenever git writes its index.
+		modTimes[gitFolder] = modificationTime(gitFolder) // It changes whenever git writes its index.
 		project.tracked = trackedFiles(root)
 	}
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil: // What this process cannot list, the sandbox cannot list either.
+		case err != nil: // If muster cannot list a folder, a sandboxed process cannot list it either.
 		case entry.IsDir() && slices.Contains(secretFolders, entry.Name()):
 			paths = append(paths, path)
 			return fs.SkipDir
 		case entry.IsDir() && slices.Contains(packageFolders, entry.Name()):
 			return fs.SkipDir
 		case entry.IsDir():
-			seen[path] = modificationTime(path)
-		case !entry.Type().IsRegular():
+			modTimes[path] = modificationTime(path)
+		case !entry.Type().IsRegular(): // Links, sockets and devices are skipped.
 		case matchesName(secretFiles, entry.Name()):
 			paths = append(paths, path)
-		case len(project.tracked) > 0 && !project.tracks(path) && isSettings(entry):
-			seen[path] = modificationTime(path)
+		case len(project.tracked) > 0 && !project.tracks(path) && isSettingsFile(entry):
+			modTimes[path] = modificationTime(path)
 			if holdsSecretLine(path, entry) {
 				paths = append(paths, path)
 			}
 		}
 		return nil
 	})
-	// A very recent file could change again without getting a new modification time. A result without `seen` makes the
-	// next call search again.
-	for _, modified := range seen {
+	// A very recent file could change again without getting a new modification time, so the result is not reusable.
+	for _, modified := range modTimes {
 		if time.Since(modified) < settleTime {
 			return secretSearch{paths: paths}
 		}
 	}
-	return secretSearch{paths: paths, seen: seen}
+	return secretSearch{paths: paths, modTimes: modTimes}
 }
 
 // settleTime is longer than a tick of any file system's clock.
@@ -130,8 +133,9 @@ func gitFolderAbove(dir string) string {
 	return gitFolderAbove(filepath.Dir(dir))
 }
 
-func isSettings(entry fs.DirEntry) bool {
-	return slices.Contains(settingsExtensions, filepath.Ext(entry.Name())) && !slices.Contains(manifestNames, entry.Name())
+func isSettingsFile(entry fs.DirEntry) bool {
+	name := entry.Name()
+	return slices.Contains(settingsExtensions, filepath.Ext(name)) && !slices.Contains(manifestNames, name)
 }
 
 // holdsSecretLine reports whether a line of a file holds a credential. It does not read large or executable files.

@@ -8,8 +8,9 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
-// An install runs the repository's scripts, which an agent can change. So it gets a token that publishes to a public
-// registry only if it may need that token to download, and only while it runs the user's own code.
+// This file keeps an install from getting the tokens with which it could publish a package to a public registry.
+// An install runs the repository's scripts, and an agent can change those. No install gets the token for crates.io or
+// PyPI. The token for npm may be needed to download private packages, so an install gets it with [Request.UsersCode].
 
 var (
 	// npmSettings are the names of the settings files of npm and of the package managers that use its registry.
@@ -30,14 +31,15 @@ func (b *builder) withoutPublishingTokens(path, text string) string {
 	if b.request.UsersCode || !b.isNpmSettings(path) {
 		return text
 	}
-	// If the user has no registry of their own, every token is for the public one.
-	if !namesOwnRegistry(text) && !namesOwnRegistry(b.user["npm_config_registry"]+" "+b.user["NPM_CONFIG_REGISTRY"]) {
+	// If the user has no private registry, every token is for the public one.
+	registryFromEnv := b.user["npm_config_registry"] + " " + b.user["NPM_CONFIG_REGISTRY"]
+	if !namesPrivateRegistry(text) && !namesPrivateRegistry(registryFromEnv) {
 		return withoutSecrets(text)
 	}
 	// Otherwise only the lines that name a public registry lose their tokens.
 	var kept strings.Builder
 	for line := range strings.Lines(text) {
-		if hostInSetting().MatchString(line) && !namesOwnRegistry(line) {
+		if hostInSetting().MatchString(line) && !namesPrivateRegistry(line) {
 			line = withoutSecrets(line)
 		}
 		kept.WriteString(line)
@@ -49,13 +51,16 @@ func (b *builder) isNpmSettings(path string) bool {
 	return slices.Contains(npmSettings, filepath.Base(path)) || path == b.user.expand("$NPM_CONFIG_USERCONFIG")
 }
 
-// namesOwnRegistry reports whether settings name a registry that is not a public one.
-func namesOwnRegistry(text string) bool {
+// namesPrivateRegistry reports whether settings name a registry that is not a public one.
+func namesPrivateRegistry(text string) bool {
 	for line := range strings.Lines(text) {
-		isOwn := func(match []string) bool { return !slices.Contains(publicRegistries, match[1]) }
-		if !notARegistryLine().MatchString(line) &&
-			slices.ContainsFunc(hostInSetting().FindAllStringSubmatch(line, -1), isOwn) {
-			return true
+		if notARegistryLine().MatchString(line) {
+			continue
+		}
+		for _, match := range hostInSetting().FindAllStringSubmatch(line, -1) {
+			if host := match[1]; !slices.Contains(publicRegistries, host) {
+				return true
+			}
 		}
 	}
 	return false
@@ -72,7 +77,9 @@ func (b *builder) publishingVariables() []string {
 			paths = append(paths, filepath.Join(b.workspace.Checkout, name))
 		}
 	}
-	withheld, needed := slices.Clone(npmTokenVariables), []string{}
+	// A variable is needed if a settings file still refers to it once the publishing tokens are removed.
+	var needed []string
+	withheld := slices.Clone(npmTokenVariables)
 	for _, path := range paths {
 		text := readText(path)
 		withheld = append(withheld, variablesIn(text)...)

@@ -11,6 +11,9 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
+// This file deals with Python's editable installs (`pip install -e`), which import code from the user's checkout by its
+// absolute path. A process in a workspace must import the workspace's code instead.
+
 func isVirtualEnv(dir string) bool { return exists(filepath.Join(dir, "pyvenv.cfg")) }
 
 // sitePackages returns the site-packages folders of a Python installation or a virtual environment.
@@ -35,14 +38,14 @@ func (b *builder) redirectPython() {
 	folders := filepath.SplitList(b.env["PATH"])
 	for i, dir := range folders {
 		venv := filepath.Dir(proc.Resolve(dir))
-		// The workspace has its own version of an environment in the checkout, unless it was given the user's.
+		// An environment in the checkout is replaced by the workspace's own, unless addCheckoutTools has added it.
 		isReplaced := proc.Contains(b.workspace.Checkout, venv) && !b.inCheckoutToolFolder(venv)
 		if !filepath.IsAbs(dir) || !isVirtualEnv(venv) || isReplaced {
 			continue
 		}
-		derived := b.sandbox.statePath(buildFolder, "venv-"+folderName(venv))
+		derived := b.sandbox.statePath(buildFolder, "venv-"+fileNameFor(venv))
 		b.recordError(b.deriveVirtualEnv(venv, derived))
-		b.addOwn(derived, derived)
+		b.addOwnFolder(derived, derived)
 		folders[i] = filepath.Join(derived, "bin")
 		b.env["PATH"] = strings.Join(folders, ":")
 		if proc.Resolve(b.env["VIRTUAL_ENV"]) == venv {
@@ -81,6 +84,7 @@ func (b *builder) editableFolders(site string) (folders []string) {
 		}
 		text := readText(filepath.Join(site, entry.Name()))
 		candidates := strings.Split(text, "\n")
+		// The split yields the text between the folders too. The next loop drops it, as it is no path in the checkout.
 		for packageDir := range strings.SplitSeq(finderMapping().FindString(text), "'") {
 			candidates = append(candidates, filepath.Dir(packageDir))
 		}
@@ -93,8 +97,8 @@ func (b *builder) editableFolders(site string) (folders []string) {
 	return folders
 }
 
-// deriveVirtualEnv makes a virtual environment that has the packages of the user's, but whose editable installs name
-// the workspace. What is installed into it leaves the user's environment as it is.
+// deriveVirtualEnv makes a virtual environment in the folder derived. It has the packages of venv, which is the user's
+// environment, but its editable installs name the workspace. Installing a package into it does not change venv.
 func (b *builder) deriveVirtualEnv(venv, derived string) error {
 	if exists(derived) {
 		return nil
@@ -107,30 +111,19 @@ func (b *builder) deriveVirtualEnv(venv, derived string) error {
 		return err
 	}
 	defer os.RemoveAll(draft)
-	// The checkout's path is replaced only where it ends, so that a folder with a longer name is left alone.
-	redirect := strings.NewReplacer(venv, derived, b.workspace.Checkout+"/", b.Dir+"/",
-		b.workspace.Checkout+"\n", b.Dir+"\n", b.workspace.Checkout+"'", b.Dir+"'")
+	// The checkout's path is matched with the character after it, so that /src/app does not match /src/app2.
+	redirect := strings.NewReplacer(
+		venv, derived,
+		b.workspace.Checkout+"/", b.Dir+"/",
+		b.workspace.Checkout+"\n", b.Dir+"\n",
+		b.workspace.Checkout+"'", b.Dir+"'",
+	)
 	err = errors.Join(
 		writeText(filepath.Join(draft, "pyvenv.cfg"), readText(filepath.Join(venv, "pyvenv.cfg"))),
 		copyPrograms(filepath.Join(venv, "bin"), filepath.Join(draft, "bin"), redirect),
 	)
 	for _, site := range sitePackages(venv) {
-		copied := rebase(site, venv, draft)
-		// Python reads path files in the order of their names, and the user's packages must come last.
-		err = errors.Join(err, writeText(filepath.Join(copied, "zz-inherited.pth"), site+"\n"))
-		entries, _ := os.ReadDir(site)
-		for _, entry := range entries {
-			if !isPathFile(entry.Name()) {
-				continue
-			}
-			original := readText(filepath.Join(site, entry.Name())) + "\n"
-			text := redirect.Replace(original)
-			// A path file may import a module that lies beside it, so the user's folder goes on Python's path first.
-			if strings.HasSuffix(entry.Name(), ".pth") && strings.Contains(original, "import ") {
-				text = site + "\n" + text
-			}
-			err = errors.Join(err, writeText(filepath.Join(copied, entry.Name()), text))
-		}
+		err = errors.Join(err, copyPathFiles(site, rebase(site, venv, draft), redirect))
 	}
 	if err != nil {
 		return err
@@ -142,8 +135,29 @@ func (b *builder) deriveVirtualEnv(venv, derived string) error {
 	return err
 }
 
-// copyPrograms fills the bin folder of a derived environment. Scripts are copied, because their first line names
-// the interpreter. Everything else is linked.
+// copyPathFiles fills a site-packages folder of a derived environment. It copies the path files, with their paths
+// redirected, and adds one more that leads to the user's packages.
+func copyPathFiles(userSite, derivedSite string, redirect *strings.Replacer) error {
+	// Python reads path files in the order of their names, and the user's packages must come last.
+	err := writeText(filepath.Join(derivedSite, "zz-inherited.pth"), userSite+"\n")
+	entries, _ := os.ReadDir(userSite)
+	for _, entry := range entries {
+		if !isPathFile(entry.Name()) {
+			continue
+		}
+		original := readText(filepath.Join(userSite, entry.Name())) + "\n"
+		text := redirect.Replace(original)
+		// A path file may import a module that lies beside it, so the user's folder goes on Python's path first.
+		if strings.HasSuffix(entry.Name(), ".pth") && strings.Contains(original, "import ") {
+			text = userSite + "\n" + text
+		}
+		err = errors.Join(err, writeText(filepath.Join(derivedSite, entry.Name()), text))
+	}
+	return err
+}
+
+// copyPrograms fills the bin folder of a derived environment. Scripts are copied with their paths redirected, because
+// they name the environment or its interpreter. Everything else is linked.
 func copyPrograms(from, to string, redirect *strings.Replacer) error {
 	entries, err := os.ReadDir(from)
 	err = errors.Join(err, makeFolders(to))

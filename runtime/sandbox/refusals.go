@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,13 +13,15 @@ import (
 	"github.com/muster/muster/runtime/sandbox/proxy"
 )
 
+// This file works out what the sandbox refused a command that failed, so that the user can be offered to allow it.
+
 // maxRefusals limits how many hosts, paths to read and paths to write are reported. Hosts and services together may be
 // twice as many.
 const maxRefusals = 8
 
 // Refused returns the settings that would give a failed command what the sandbox refused or withheld.
-// Hosts and ports are known exactly. The kernel does not report hidden files, and nothing reports a missing
-// variable, so those are taken from text: the command, the scripts that it names, and what it printed.
+// Hosts and ports are known exactly. Nothing reports the use of a hidden file or a withheld variable, so those are
+// guessed. Files are looked for in the output. Variables are also looked for in the command and the scripts it names.
 func (p *Process) Refused(command, output string) core.Sandbox {
 	policy := p.policy
 	var needed core.Sandbox
@@ -37,7 +38,7 @@ func (p *Process) Refused(command, output string) core.Sandbox {
 			continue
 		}
 		needed.Env = append(needed.Env, name)
-		// The command would fail again at the service that the variable names.
+		// If the variable's service is closed, it is needed too, or the command would fail again.
 		isClosed := policy.Support.guardsLoopback() && service != "" && !slices.Contains(policy.Services, service)
 		if isClosed && !slices.Contains(needed.Hosts, service) {
 			needed.Hosts = append(needed.Hosts, service)
@@ -119,19 +120,23 @@ var (
 
 // refusedPaths finds the paths in a command's output that exist outside the sandbox. It returns those that the process
 // cannot read, and those that it failed to write.
-func (p *Policy) refusedPaths(text string) (read, write []string) {
-	for line := range strings.Lines(text) {
+func (p *Policy) refusedPaths(output string) (read, write []string) {
+	for line := range strings.Lines(output) {
 		for _, match := range absolutePath().FindAllStringSubmatch(line, -1) {
-			path := p.usersPath(filepath.Clean(strings.TrimRight(match[1], ".")))
+			printed := strings.TrimRight(match[1], ".") // The path may be at the end of a sentence.
+			path := p.outsidePrivateHome(filepath.Clean(printed))
 			isWrite := failedWrite().MatchString(line)
 			if isWrite && !exists(path) {
-				path = filepath.Dir(path)
+				path = filepath.Dir(path) // To create a file, the process must be able to write its folder.
 			}
 			rule := p.ruleFor(proc.Resolve(path))
 			isShown := rule.Path == path || p.isVisible(proc.Resolve(path))
+			isWritable := isShown && rule.Access != Read
+			if !p.mayOffer(path) {
+				continue
+			}
 			switch {
-			case !p.mayOffer(path):
-			case isWrite && (!isShown || rule.Access == Read) && !slices.Contains(write, path):
+			case isWrite && !isWritable && !slices.Contains(write, path):
 				write = append(write, path)
 			case !isWrite && !isShown && !slices.Contains(read, path):
 				read = append(read, path)
@@ -143,17 +148,21 @@ func (p *Policy) refusedPaths(text string) (read, write []string) {
 
 var failedAccess = lazy.Regexp(`(?i)permission denied|not permitted|EACCES|EPERM`)
 
-// refusedSharedTmp reports whether a text says that a file could not be made in /tmp. Without mounts, that is the
-// user's own /tmp, and it is closed.
-func (p *Policy) refusedSharedTmp(text string) bool {
+// refusedSharedTmp reports whether a command's output says that a file could not be made in /tmp. That happens where
+// nothing can be mounted, because /tmp is then the user's own, and the process may not write it.
+func (p *Policy) refusedSharedTmp(output string) bool {
 	tmp := proc.Resolve("/tmp")
 	if p.Support.hasMounts() || p.ruleFor("/tmp").Access == Write {
 		return false
 	}
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(output) {
 		for _, match := range absolutePath().FindAllStringSubmatch(line, -1) {
 			path := filepath.Clean(match[1])
-			if failedAccess().MatchString(line) && proc.Resolve(filepath.Dir(path)) == tmp && !exists(path) {
+			if !failedAccess().MatchString(line) {
+				continue
+			}
+			isDirectlyInTmp := proc.Resolve(filepath.Dir(path)) == tmp
+			if isDirectlyInTmp && !exists(path) {
 				return true
 			}
 		}
@@ -161,18 +170,20 @@ func (p *Policy) refusedSharedTmp(text string) bool {
 	return false
 }
 
-// usersPath returns the path of the user's that a path in the private home stands for.
-func (p *Policy) usersPath(path string) string {
+// outsidePrivateHome translates a path in the private home into the same path in the user's home. It returns any other
+// path as it is.
+func (p *Policy) outsidePrivateHome(path string) string {
 	if p.home != "" && proc.Contains(p.privateHome(), path) {
 		return rebase(path, p.privateHome(), p.home)
 	}
 	return path
 }
 
-// mayOffer reports whether the user may be offered to open a path, which takes only one key press to accept.
+// mayOffer reports whether the user may be offered to open a path. It is strict, because the path comes from untrusted
+// output and one key press accepts the offer.
 func (p *Policy) mayOffer(path string) bool {
-	_, err := os.Stat(path)
-	isKernelFile := proc.Contains("/proc", path) || (proc.Contains("/dev", path) && !proc.Contains("/dev/kvm", path))
+	isDevice := proc.Contains("/dev", path) && !proc.Contains("/dev/kvm", path) // Virtual machines need /dev/kvm.
+	isKernelFile := isDevice || proc.Contains("/proc", path)
 	isBelowTopLevel := strings.Count(path, "/") > 1
-	return err == nil && !isKernelFile && isBelowTopLevel && p.mayShow(proc.Resolve(path))
+	return exists(path) && !isKernelFile && isBelowTopLevel && p.mayShow(proc.Resolve(path))
 }

@@ -21,7 +21,8 @@ const (
 	Install  Kind = "install"
 	Setup    Kind = "setup"
 	Teardown Kind = "teardown"
-	// Try is the kind of a person's command. The ports that it listens on are published on the host's loopback.
+	// Try is the kind of a command that a person runs, as with `muster try`. The ports that it listens on are published
+	// on the host's loopback.
 	Try Kind = "try"
 )
 
@@ -37,7 +38,8 @@ type Request struct {
 	// Install and Setup are the text of workspace.install and workspace.setup. They tell whether the workspace
 	// installs tools of its own, such as a virtual environment, or needs those in the user's checkout.
 	Install, Setup string
-	// UsersCode says that the workspace holds nothing that an agent wrote.
+	// UsersCode says that the workspace holds nothing that an agent wrote. Only then may an install get the user's token
+	// for npm's public registry.
 	UsersCode bool
 	// Protected lists files that stay read-only even if the settings make their folder writable.
 	Protected []string
@@ -79,8 +81,8 @@ type Provider struct {
 
 // A Mount makes a file or a folder available in the sandbox. It is left out if its source does not exist.
 //
-// Where there are no mount namespaces, a Path in the user's home becomes a symbolic link in the private home.
-// Any other Path must be its own Source there, and a read-only mount inside a writable one is writable.
+// Without mount namespaces there are three differences. A Path in the user's home becomes a symbolic link in the
+// private home. Any other Path must be the same as its Source. A read-only mount inside a writable one is writable.
 type Mount struct {
 	Path     string // Path is where the process finds the file.
 	Source   string // Source is where the file really is. It is empty if that is Path.
@@ -95,9 +97,10 @@ type Workspace struct {
 	State string
 	// Checkout is the top folder of the user's checkout. It is empty on a worker, which has none.
 	Checkout string
-	// Borrowed lists what the workspace's git reads outside Dir, such as the user's objects. The checkout is covered
-	// by the workspace, so a folder inside it must be named by a symbolic link that lies outside it. The folder is
-	// then mounted, read-only, at the link's path.
+	// Borrowed lists the folders outside Dir that the workspace's git reads, such as the user's git objects. In the
+	// sandbox the workspace is mounted at the checkout's path, which hides everything in the checkout. For a folder
+	// in the checkout, the entry must therefore be a symbolic link to it from outside the checkout. The folder is then
+	// mounted, read-only, at the link's path.
 	Borrowed []string
 	// Private lists the folders that stay hidden even if a visible folder contains them, such as muster's state.
 	Private []string
@@ -108,7 +111,7 @@ type Installed struct {
 	// Layers are folders of installed files, laid out like the workspace. They are mounted beneath the workspace's
 	// own files, the first one topmost. They need [Support.Overlay].
 	Layers []string
-	// State is the [Workspace.State] of the sandbox that ran the install. What the install downloaded into its
-	// caches is seen from there.
+	// State is the [Workspace.State] of the sandbox that ran the install. Other workspaces read the packages that the
+	// install downloaded from the caches in that folder.
 	State string
 }

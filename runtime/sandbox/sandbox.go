@@ -11,7 +11,7 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// These folders are in a sandbox's state.
+// These are the folders in [Workspace.State], where a sandbox keeps its own files.
 const (
 	homeFolder       = "home"       // It is the private home.
 	privateFolder    = "private"    // It replaces folders outside the home, such as XDG_RUNTIME_DIR.
@@ -32,13 +32,14 @@ type Sandbox struct {
 	// loopback of its own.
 	servers proc.Servers
 
-	mu        sync.Mutex
+	mu        sync.Mutex // mu guards the fields below.
 	installed Installed
 	shared    *sharedNamespaces // It is nil until a process needs it.
-	// opening waits for the namespaces that OpenAhead has started to open. It is nil once a process has taken them.
-	opening  func() (*proc.Namespaces, error)
-	running  map[*Process]bool
-	released bool // The namespaces are to be closed as soon as no process runs.
+	// openedAhead waits for the namespaces that OpenAhead has started to open, and returns them. It is nil once they
+	// have been taken by a process or closed.
+	openedAhead func() (*proc.Namespaces, error)
+	running     map[*Process]bool
+	released    bool // The namespaces are to be closed as soon as no process runs.
 }
 
 // New returns the sandbox of a workspace. It takes no resources until a process starts.
@@ -59,17 +60,17 @@ func (s *Sandbox) statePath(names ...string) string {
 	return filepath.Join(append([]string{s.workspace.State}, names...)...)
 }
 
-// folderName returns a short file name that stands for a path: its last element, and a hash of the whole path.
-func folderName(path string) string {
+// fileNameFor returns a short file name that stands for a path: its last element, and a hash of the whole path.
+func fileNameFor(path string) string {
 	return fmt.Sprintf("%s-%.4x", filepath.Base(path), sha256.Sum256([]byte(path)))
 }
 
 // changesFolder returns the folder that takes the changes to a toolchain or a cache.
 func (s *Sandbox) changesFolder(rule Rule) string {
 	if rule.Access == Cache {
-		return s.statePath(cachesFolder, folderName(rule.Path))
+		return s.statePath(cachesFolder, fileNameFor(rule.Path))
 	}
-	return s.statePath(toolchainsFolder, folderName(rule.Path))
+	return s.statePath(toolchainsFolder, fileNameFor(rule.Path))
 }
 
 func (s *Sandbox) currentInstall() Installed {
@@ -102,7 +103,7 @@ func (s *Sandbox) Release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.released = true
-	s.closeUnused()
+	s.closeOpenedAhead()
 	s.closeIfIdle()
 }
 
@@ -127,7 +128,8 @@ func (s *Sandbox) Reset() (err error) {
 
 // closeIfIdle closes the namespaces if the sandbox is released and no process runs. It is called with s.mu held.
 func (s *Sandbox) closeIfIdle() {
-	if s.released && s.findRunning(func(*Process) bool { return true }) == nil {
+	anyProcess := func(*Process) bool { return true }
+	if s.released && s.findRunning(anyProcess) == nil {
 		s.closeShared()
 	}
 }
@@ -151,9 +153,9 @@ func (s *Sandbox) closeShared() {
 	}
 }
 
-// isIsolated reports whether an isolated process is running. Meanwhile, hosts and services are closed to the
-// workspace's other processes too, because the isolated one shares their loopback and could use their proxies.
-func (s *Sandbox) isIsolated() bool {
+// hasIsolatedProcess reports whether a process with [Request.Isolated] is running. While it runs, hosts and services
+// are closed to the workspace's other processes too, because it shares their loopback and could use their proxies.
+func (s *Sandbox) hasIsolatedProcess() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.findRunning(func(p *Process) bool { return p.policy.request.Isolated }) != nil

@@ -50,14 +50,15 @@ func (b *builder) addSettingsFile(path string, edit func(text string) string) {
 	if !exists(path) {
 		return
 	}
-	// Naming the source keeps a link to the file from being followed, which could lead into the checkout.
+	// The file may be a symbolic link into the checkout, which is hidden. With an explicit Source, the file is mounted
+	// at this path and not at the link's target.
 	rule := Rule{Path: path, Source: path, Access: Read}
 	if edit != nil {
 		text := readText(path)
 		edited := edit(text)
 		// An empty text may mean that the file was too large to read, and so has not been edited. It gets an empty copy.
 		if edited != text || text == "" {
-			rule.Source = b.sandbox.statePath(settingsFolder, string(b.request.Kind), folderName(path))
+			rule.Source = b.sandbox.statePath(settingsFolder, string(b.request.Kind), fileNameFor(path))
 			b.recordError(writeText(rule.Source, edited))
 		}
 	}
@@ -93,6 +94,7 @@ func (b *builder) addSettingsWithTokens(path string) {
 	b.addSettingsFile(path, func(text string) string { return b.redact(path, text) })
 }
 
+// addRegistriesIn allows the hosts of the registry URLs in the text of some settings.
 func (b *builder) addRegistriesIn(text string) {
 	for line := range strings.Lines(text) {
 		if !notARegistryLine().MatchString(line) {
@@ -114,25 +116,26 @@ func (b *builder) addGitSettings(path string, depthLeft int) {
 		return
 	}
 	b.addSettingsFile(path, func(text string) string {
-		if strings.Contains(strings.ToLower(text), "gpgsign") { // The signing key is out of reach.
+		// Signing is turned off, because the sandbox hides the signing key.
+		if strings.Contains(strings.ToLower(text), "gpgsign") {
 			text += "\n[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n"
 		}
 		return b.redact(path, text)
 	})
 	for _, match := range gitFileSetting().FindAllStringSubmatch(text, -1) {
-		named := strings.TrimSpace(match[2])
-		if strings.HasPrefix(named, "~/") {
-			named = b.user.expand("$HOME" + named[1:])
-		} else if !filepath.IsAbs(named) {
-			named = filepath.Join(filepath.Dir(path), named)
+		key, namedFile := match[1], strings.TrimSpace(match[2])
+		if strings.HasPrefix(namedFile, "~/") {
+			namedFile = b.user.expand("$HOME" + namedFile[1:])
+		} else if !filepath.IsAbs(namedFile) {
+			namedFile = filepath.Join(filepath.Dir(path), namedFile)
 		}
-		if !b.mayShow(named) {
+		if !b.mayShow(namedFile) {
 			continue
 		}
-		if strings.EqualFold(match[1], "path") {
-			b.addGitSettings(named, depthLeft-1)
+		if isInclude := strings.EqualFold(key, "path"); isInclude {
+			b.addGitSettings(namedFile, depthLeft-1)
 		} else {
-			b.addSettingsFile(named, nil)
+			b.addSettingsFile(namedFile, nil)
 		}
 	}
 }
@@ -150,8 +153,15 @@ var (
 
 // setsSecret reports whether a line of a settings file holds a credential.
 func setsSecret(line string) bool {
-	setting := namedSetting().FindStringSubmatch(line)
-	return secretSetting().MatchString(line) || holdsSecret(line) || (setting != nil && isSecret(setting[1], setting[2]))
+	if secretSetting().MatchString(line) || holdsSecret(line) {
+		return true
+	}
+	match := namedSetting().FindStringSubmatch(line)
+	if match == nil {
+		return false
+	}
+	name, value := match[1], match[2]
+	return isSecret(name, value)
 }
 
 // redact removes the credentials from the text of a settings file, apart from those that an install needs.
@@ -164,8 +174,10 @@ func (b *builder) redact(path, text string) string {
 
 // withoutSecrets removes every credential from the text of a settings file. It keeps the headings of sections.
 func withoutSecrets(text string) string {
+	text = withoutURLPasswords(text)
+	text = secretElement().ReplaceAllString(text, "")
 	var kept strings.Builder
-	for line := range strings.Lines(secretElement().ReplaceAllString(withoutURLPasswords(text), "")) {
+	for line := range strings.Lines(text) {
 		isSection := strings.HasPrefix(strings.TrimSpace(line), "[")
 		if isSection || !setsSecret(line) {
 			kept.WriteString(line)
@@ -180,7 +192,9 @@ func (b *builder) keepRegistryLogins(text string) string {
 	inRegistryEntry := false
 	words := strings.Fields(text)
 	for i, word := range words {
-		if word == "machine" || word == "default" || word == "macdef" {
+		startsEntry := word == "machine" || word == "default" || word == "macdef"
+		if startsEntry {
+			// Only an entry that starts with "machine HOST" is for one host.
 			inRegistryEntry = word == "machine" && i+1 < len(words) && b.mayReach(words[i+1])
 			kept.WriteString("\n")
 		}

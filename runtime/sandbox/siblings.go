@@ -10,6 +10,9 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
+// A sibling is a package outside the checkout that the repository depends on by its path, such as ../lib.
+// This file finds the siblings, and makes them readable in the sandbox.
+
 // manifestNames are the files in which a project can depend on a folder.
 var manifestNames = []string{
 	"go.mod", "go.work", "package.json", "Cargo.toml", "pyproject.toml", "setup.py", "requirements.txt",
@@ -21,8 +24,8 @@ var manifestNames = []string{
 var pathDependency = lazy.Regexp(`(?m)(?:=>|\buse|\b(?:file|link|portal):(?://)?|\bpath\s*[=:]|-e|includeBuild\(?|^)` +
 	`[ \t]*["']?((?:\.\.|/\w)[^\s"',;)}#\[]*)`)
 
-// findSiblings returns a checkout's siblings. Those are the packages outside it that its manifests point to, directly
-// or through the manifest of another sibling.
+// findSiblings returns the siblings that a checkout's manifests point to, directly or through the manifest of another
+// sibling.
 func findSiblings(root string, tracked []string) (siblings []string) {
 	var manifests []string
 	for _, name := range tracked {
@@ -40,7 +43,7 @@ func findSiblings(root string, tracked []string) (siblings []string) {
 			if proc.Contains(root, path) || slices.Contains(siblings, path) {
 				continue
 			}
-			// A manifest may come from a stranger, so only a package counts, and not any folder of the user's.
+			// A manifest is not trusted, and could name any folder of the user's. So the path must hold a package.
 			siblingManifests := manifestsIn(path)
 			isArchive := slices.Contains([]string{".tgz", ".whl", ".gem"}, filepath.Ext(path))
 			if len(siblingManifests) > 0 || isArchive {
@@ -67,7 +70,7 @@ func (b *builder) addSiblings() {
 		if !b.mayShow(proc.Resolve(sibling)) {
 			continue
 		}
-		b.addFound(sibling, Read)
+		b.addDiscovered(sibling, Read)
 		b.hideProjectSecrets(sibling)
 		if !b.Support.hasMounts() {
 			b.linkSibling(sibling)
@@ -75,8 +78,8 @@ func (b *builder) addSiblings() {
 	}
 }
 
-// linkSibling makes a relative path that leads from the checkout to a sibling lead there from the workspace too.
-// It writes no further up than the folder that holds all workspaces.
+// linkSibling makes a symbolic link, so that a path such as ../lib leads to the sibling from the workspace as it does
+// from the checkout. It goes up two folders at most, because that is the folder that holds all workspaces.
 func (b *builder) linkSibling(sibling string) {
 	relative, err := filepath.Rel(b.workspace.Checkout, sibling)
 	if err != nil || strings.HasPrefix(relative, "../../../") {

@@ -18,6 +18,7 @@ type Summary struct {
 
 // Summary sorts the policy's rules by what they allow. Paths in the user's home start with "~".
 func (p *Policy) Summary() Summary {
+	// No list is nil, so that the JSON has [] and not null.
 	s := Summary{Support: p.Support, Write: []string{}, CopyOnWrite: []string{}, Read: []string{}, Hosts: []string{}}
 	lists := map[Access]*[]string{Read: &s.Read, Write: &s.Write, Toolchain: &s.CopyOnWrite, Cache: &s.CopyOnWrite}
 	for _, rule := range p.Rules {

@@ -23,13 +23,13 @@ const mechanismVariable = "MUSTER_CONFINEMENT"
 // Support says which parts of the sandbox are enforced on this machine.
 type Support struct {
 	Mechanism string `json:"mechanism"`
-	Files     bool   `json:"files"`     // The user's files can be neither read nor written.
+	Files     bool   `json:"files"`     // A process reads and writes only the files that its policy allows.
 	Network   bool   `json:"network"`   // A workspace has its own loopback, and reaches only what the policy lists.
 	Processes bool   `json:"processes"` // The user's processes and sockets are out of reach.
 	Overlay   bool   `json:"overlay"`   // A workspace can have [Installed.Layers].
 }
 
-// Full reports whether the whole boundary holds.
+// Full reports whether files, the network and processes are all confined. The manual calls that a full sandbox.
 func (s Support) Full() bool { return s.Files && s.Network && s.Processes }
 
 // hasMounts reports whether a folder can be shown at another path.
@@ -50,9 +50,9 @@ var probes = map[string]func() (Support, error){
 	proc.Unconfined:    func() (Support, error) { return Support{Mechanism: proc.Unconfined}, nil },
 }
 
-// Probe finds out what the sandbox can enforce on this machine, or what is left with the sandbox off. It takes the best
-// mechanism that works, or the one that MUSTER_CONFINEMENT names. It fails only if the named one does not work. Only
-// the first call takes time.
+// Probe finds out what the sandbox can enforce on this machine. That is nothing if off is true, which says that the
+// settings turn the sandbox off. Probe takes the best mechanism that works, or the one that MUSTER_CONFINEMENT names.
+// It fails only if the named one does not work. Only the first call takes time.
 func Probe(off bool) (Support, error) {
 	none := Support{Mechanism: proc.Unconfined}
 	forced := strings.ToLower(strings.TrimSpace(os.Getenv(mechanismVariable)))
@@ -93,7 +93,7 @@ func probeNamespaces() (Support, error) {
 		return Support{}, err
 	}
 	defer namespaces.Close()
-	err = tryConfinement(proc.Confinement{Mechanism: proc.Namespace, Namespaces: namespaces}, "true")
+	err = tryConfinement(proc.Confinement{Mechanism: proc.Namespace, Namespaces: namespaces}, noExtraTest)
 	support := Support{Mechanism: proc.Namespace, Files: true, Network: true, Processes: true}
 	support.Overlay = err == nil && tryOverlay(namespaces) == nil
 	return support, err
@@ -102,12 +102,12 @@ func probeNamespaces() (Support, error) {
 func probeLandlock() (Support, error) {
 	guard := &proc.Guard{Servers: &proc.Servers{}, Refused: func(netip.AddrPort) {}}
 	err := tryConfinement(proc.Confinement{Mechanism: proc.Landlock, Guard: guard}, cannotSignalMuster())
-	// The guard is not a security boundary, so only what Landlock itself enforces counts.
+	// Network stays false. Only the guard limits connections, and a [proc.Guard] is not a security boundary.
 	return Support{Mechanism: proc.Landlock, Files: true, Processes: proc.LandlockGuardsProcesses()}, err
 }
 
 func probeLandlockFiles() (Support, error) {
-	err := tryConfinement(proc.Confinement{Mechanism: proc.LandlockFiles}, "true")
+	err := tryConfinement(proc.Confinement{Mechanism: proc.LandlockFiles}, noExtraTest)
 	return Support{Mechanism: proc.LandlockFiles, Files: true, Processes: proc.LandlockGuardsProcesses()}, err
 }
 
@@ -116,18 +116,26 @@ func probeSeatbelt() (Support, error) {
 	return Support{Mechanism: proc.Seatbelt, Files: true, Processes: true}, err
 }
 
+// noExtraTest is a shell command that always succeeds.
+const noExtraTest = "true"
+
 // cannotSignalMuster returns a shell command that succeeds only if it cannot send a signal to this process.
 func cannotSignalMuster() string { return "! kill -0 " + strconv.Itoa(os.Getpid()) }
 
-// tryConfinement runs a shell that must be unable to read a hidden file or to write outside its mounts, and that must
-// succeed with the command extraTest. Asking the system is not enough: some grant a namespace and then forbid mounting
-// in it.
+// tryConfinement tests a mechanism by running a shell under it. The shell must be unable to read a hidden file or to
+// write outside its mounts, and the command extraTest must succeed. It is not enough to ask whether a mechanism is
+// available, because some systems grant a namespace and then forbid mounting in it.
 func tryConfinement(c proc.Confinement, extraTest string) error {
 	for _, folder := range systemFolders {
 		c.Mounts = append(c.Mounts, proc.Mount{Path: folder, Access: proc.ReadOnly})
 	}
 	c.Mounts = append(c.Mounts, proc.Mount{Path: "/etc", Access: proc.Hidden})
-	script := `: >/dev/null && ! (: </etc/passwd) && ! (: >"/tmp/muster-probe-$$") && ` + extraTest
+	const (
+		canWriteDevNull  = `: >/dev/null`
+		cannotReadHidden = `! (: </etc/passwd)`
+		cannotWriteTmp   = `! (: >"/tmp/muster-probe-$$")`
+	)
+	script := strings.Join([]string{canWriteDevNull, cannotReadHidden, cannotWriteTmp, extraTest}, " && ")
 	var output strings.Builder
 	spec := proc.Spec{Argv: []string{"/bin/sh", "-c", script}, Dir: "/", Confinement: &c, Output: &output}
 	exit, err := proc.Run(context.Background(), spec)
@@ -141,16 +149,20 @@ func tryConfinement(c proc.Confinement, extraTest string) error {
 func tryOverlay(namespaces *proc.Namespaces) error {
 	stateHome := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(os.Getenv("HOME"), ".local", "state"))
 	places := []string{filepath.Join(stateHome, "muster"), os.TempDir(), "/tmp"}
-	first := max(0, slices.IndexFunc(places, isFolder)) // If none of them exists, MkdirTemp fails.
-	dir, err := os.MkdirTemp(places[first], ".probe-")
+	firstExisting := max(0, slices.IndexFunc(places, isFolder)) // If none of them exists, MkdirTemp fails.
+	dir, err := os.MkdirTemp(places[firstExisting], ".probe-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = removeTree(dir) }()
-	in := func(name string) string { return filepath.Join(dir, name) }
-	overlay := proc.Overlay{Target: in("merged"), Upper: in("upper"), Lower: []string{in("lower")}}
+	lower := filepath.Join(dir, "lower")
+	overlay := proc.Overlay{
+		Target: filepath.Join(dir, "merged"),
+		Upper:  filepath.Join(dir, "upper"),
+		Lower:  []string{lower},
+	}
 	return errors.Join(
-		makeFolders(overlay.Target, overlay.Upper, in("lower")),
+		makeFolders(overlay.Target, overlay.Upper, lower),
 		namespaces.MountOverlay(overlay),
 	)
 }

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A surveyCache keeps what was found out about folders, so that most processes start without a search or a git
-// command. Its zero value is ready for use.
+// A surveyCache caches the result of a survey, which is a slow inspection of a folder such as a search or a git
+// command. Most processes can therefore start without one. Its zero value is ready for use.
 type surveyCache[T any] struct {
 	mu       sync.Mutex
 	byFolder map[string]cachedSurvey[T]
@@ -21,7 +21,8 @@ type cachedSurvey[T any] struct {
 // most about a hundredth of its time on surveying it.
 const surveyLifetimeFactor = 100
 
-// get returns a recent result of survey for a folder. The survey is given its last result, or the zero value.
+// get returns the cached result for a folder, and calls survey if that is missing or has expired. survey is given the
+// expired result, or the zero value if there is none.
 func (c *surveyCache[T]) get(folder string, survey func(folder string, last T) T) T {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -21,7 +21,7 @@ func (b *builder) addToolchains() {
 		for _, folder := range cacheFolders[program] {
 			path := b.user.expand(folder)
 			if isFolder(path) || isInstalled() {
-				b.addFound(path, Cache)
+				b.addDiscovered(path, Cache)
 			}
 		}
 	}
@@ -44,7 +44,7 @@ func (b *builder) hasProgram(name string) bool {
 
 func (b *builder) addToolchain(path string) {
 	if !b.isVisible(path) {
-		b.addFound(path, Toolchain)
+		b.addDiscovered(path, Toolchain)
 	}
 }
 
@@ -53,7 +53,7 @@ func (b *builder) addReadable(path string) {
 	if b.isVisible(path) {
 		return
 	}
-	b.addFound(path, Read)
+	b.addDiscovered(path, Read)
 	if b.isVisible(path) {
 		b.hideProjectSecrets(path)
 	}
@@ -69,22 +69,23 @@ func (b *builder) addProgramFolder(dir string) {
 	if b.isVisible(dir) && b.isVisible(resolved) {
 		return
 	}
+	// The prefix is the parent folder, as /opt/tool is for /opt/tool/bin. It usually holds the programs' libraries.
 	prefix := filepath.Dir(resolved)
-	in := func(name string) string { return filepath.Join(prefix, name) }
-	// The parent folder is not always shown whole. One such as ~/.cargo holds credentials, and a project holds sources.
+	inPrefix := func(name string) string { return filepath.Join(prefix, name) }
+	// The prefix is not always shown whole. A folder such as ~/.cargo holds credentials, and a project holds sources.
 	isDotFolderInHome := filepath.Dir(prefix) == b.home && strings.HasPrefix(filepath.Base(prefix), ".")
-	isProject := exists(in(".git"))
+	isProject := exists(inPrefix(".git"))
 	switch {
-	case exists(in("pyvenv.cfg")) || exists(in("conda-meta")):
+	case isVirtualEnv(prefix) || exists(inPrefix("conda-meta")):
 		b.addToolchain(prefix)
 	case filepath.Base(prefix) == "node_modules":
 		b.addReadable(prefix)
 	case filepath.Base(resolved) != "bin" || isProject:
 		// Only the folder itself is added.
 	case isDotFolderInHome || prefix == b.home:
-		b.addReadable(in("lib"))
-		b.addReadable(in("libexec"))
-	case isFolder(in("lib")) || isFolder(in("libexec")) || isFolder(in("pkg/tool")):
+		b.addReadable(inPrefix("lib"))
+		b.addReadable(inPrefix("libexec"))
+	case isFolder(inPrefix("lib")) || isFolder(inPrefix("libexec")) || isFolder(inPrefix("pkg/tool")):
 		b.addReadable(prefix)
 	}
 	b.addReadable(dir)
@@ -97,7 +98,8 @@ func (b *builder) addLinkedPrograms(dir string) {
 	}
 }
 
-// linksIn returns the symbolic links that lead out of a folder on the PATH, unless that folder is the system's.
+// linksIn returns the symbolic links in a folder on the PATH that may lead to another folder. It returns none for the
+// system's own folders.
 func linksIn(dir string) (links []string) {
 	if !filepath.IsAbs(dir) || slices.Contains([]string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}, dir) {
 		return nil
@@ -109,7 +111,7 @@ func linksIn(dir string) (links []string) {
 		}
 		link := filepath.Join(dir, entry.Name())
 		target, _ := os.Readlink(link)
-		if strings.Contains(target, "/") {
+		if strings.Contains(target, "/") { // A bare name is a file in the same folder.
 			links = append(links, link)
 		}
 	}
@@ -130,7 +132,7 @@ func (b *builder) addProgram(path string) {
 	case filepath.Base(filepath.Dir(program)) == "bin":
 		b.addProgramFolder(filepath.Dir(program))
 	}
-	b.addFound(path, Read)
+	b.addDiscovered(path, Read)
 }
 
 // addProviderProgram is like addProgram, but for a program that the user or muster chose. Such a program may lie in
@@ -142,7 +144,8 @@ func (b *builder) addProviderProgram(path string) {
 		return
 	}
 	// A tracked file needs no rule if the workspace is mounted at the checkout's path, because the workspace has it.
-	if !proc.Contains(b.workspace.Checkout, program) || !b.Support.hasMounts() || !b.checkout().tracks(program) {
+	isInWorkspace := b.Support.hasMounts() && proc.Contains(b.workspace.Checkout, program) && b.checkout().tracks(program)
+	if !isInWorkspace {
 		b.add(path, Read)
 	}
 }

@@ -19,7 +19,11 @@ func (t *trash) add(folder string) error {
 	if !exists(folder) {
 		return nil
 	}
-	if makeFolders(t.dir) != nil || os.Rename(folder, filepath.Join(t.dir, rand.Text())) != nil {
+	err := makeFolders(t.dir)
+	if err == nil {
+		err = os.Rename(folder, filepath.Join(t.dir, rand.Text()))
+	}
+	if err != nil {
 		return removeTree(folder)
 	}
 	go t.empty()

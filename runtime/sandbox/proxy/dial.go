@@ -75,7 +75,8 @@ func (c Config) dialerFor(ctx context.Context, target *url.URL) (dialFunc, error
 	}, nil
 }
 
-// refuseLocalAddresses runs after a name has been resolved, since whoever owns the name chooses its address.
+// refuseLocalAddresses is a [net.Dialer.Control] function that refuses this machine's addresses and link-local ones.
+// It checks the resolved address and not the name, because the owner of a name can point it at any address.
 func refuseLocalAddresses(_, resolved string, _ syscall.RawConn) error {
 	address, err := netip.ParseAddrPort(resolved)
 	if err != nil {
@@ -120,7 +121,9 @@ func (c Config) connect(ctx context.Context, target *url.URL, dial dialFunc) (ne
 	if upstream.Scheme == "https" {
 		conn = tls.Client(conn, &tls.Config{ServerName: upstream.Hostname()})
 	}
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	// The end of ctx interrupts the request for the tunnel, but does not close a tunnel that has been returned.
+	stopWatching := context.AfterFunc(ctx, func() { conn.Close() })
+	defer stopWatching()
 	if err := requestTunnel(conn, addressOf(target), upstream.User); err != nil {
 		conn.Close()
 		return nil, err
@@ -128,6 +131,8 @@ func (c Config) connect(ctx context.Context, target *url.URL, dial dialFunc) (ne
 	return conn, nil
 }
 
+// requestTunnel sends a CONNECT request to the user's proxy, and reads the answer. user is nil if the proxy needs no
+// log-in.
 func requestTunnel(upstream net.Conn, address string, user *url.Userinfo) error {
 	request := &http.Request{
 		Method: http.MethodConnect,

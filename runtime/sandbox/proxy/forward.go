@@ -12,7 +12,8 @@ import (
 // Forward joins each connection that a listener accepts to one that dial makes, until ctx ends.
 // It then closes the listener and every connection.
 func Forward(ctx context.Context, listener net.Listener, dial func() (net.Conn, error)) {
-	defer context.AfterFunc(ctx, func() { listener.Close() })()
+	stopWatching := context.AfterFunc(ctx, func() { listener.Close() })
+	defer stopWatching()
 	for {
 		client, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -40,18 +41,19 @@ func relay(ctx context.Context, a, b net.Conn) {
 		a.Close()
 		b.Close()
 	}
-	defer context.AfterFunc(ctx, closeBoth)()
-	pass := func(to, from net.Conn) {
+	stopWatching := context.AfterFunc(ctx, closeBoth)
+	defer stopWatching()
+	copyOneWay := func(to, from net.Conn) {
 		_, err := io.Copy(to, from)
-		half, canHalfClose := to.(interface{ CloseWrite() error })
+		halfCloser, canHalfClose := to.(interface{ CloseWrite() error })
 		if err != nil || !canHalfClose {
 			closeBoth()
 			return
 		}
-		_ = half.CloseWrite() // If it fails, the other direction fails too.
+		_ = halfCloser.CloseWrite() // If it fails, the other direction fails too.
 	}
 	var copying sync.WaitGroup
-	copying.Go(func() { pass(a, b) })
-	pass(b, a)
+	copying.Go(func() { copyOneWay(a, b) })
+	copyOneWay(b, a)
 	copying.Wait()
 }

@@ -50,7 +50,8 @@ func Serve(ctx context.Context, listener net.Listener, c Config) {
 	transport := &http.Transport{
 		Proxy: func(r *http.Request) (*url.URL, error) { return c.upstreamFor(r.URL) },
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			return ctx.Value(dialKey{}).(dialFunc)(ctx, address)
+			dial := ctx.Value(dialKey{}).(dialFunc)
+			return dial(ctx, address)
 		},
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 16,
@@ -59,10 +60,11 @@ func Serve(ctx context.Context, listener net.Listener, c Config) {
 	defer transport.CloseIdleConnections()
 	silent := log.New(io.Discard, "", 0)
 	plain := &httputil.ReverseProxy{
-		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.Host = "" }, // The Host header must name the allowed host.
+		// Clearing Host makes the Host header come from the URL, whose host is the one that was allowed.
+		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.Host = "" },
 		Transport:     transport,
 		FlushInterval: -1, // Each write is passed on at once.
-		ErrorHandler:  func(w http.ResponseWriter, r *http.Request, err error) { fail(w, r.URL.Host, err) },
+		ErrorHandler:  func(w http.ResponseWriter, r *http.Request, err error) { writeError(w, r.URL.Host, err) },
 		ErrorLog:      silent,
 	}
 	server := &http.Server{
@@ -70,7 +72,8 @@ func Serve(ctx context.Context, listener net.Listener, c Config) {
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    silent,
 	}
-	defer context.AfterFunc(ctx, func() { server.Close() })()
+	stopWatching := context.AfterFunc(ctx, func() { server.Close() })
+	defer stopWatching()
 	_ = server.Serve(listener) // It returns when the server is closed.
 }
 
@@ -83,7 +86,7 @@ type handler struct {
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	target := *r.URL
 	if r.Method == http.MethodConnect {
-		target.Scheme = "https"
+		target.Scheme = "https" // CONNECT names no scheme, and one is needed to choose the user's proxy.
 	}
 	if target.Hostname() == "" {
 		http.Error(w, "This is muster's proxy. Give it a whole URL.", http.StatusBadRequest)
@@ -92,18 +95,20 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	dial, err := h.dialerFor(r.Context(), &target)
 	switch {
 	case err != nil:
-		fail(w, target.Host, err)
+		writeError(w, target.Host, err)
 	case r.Method == http.MethodConnect:
 		h.tunnel(w, r, &target, dial)
 	default:
-		h.plain.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), dialKey{}, dial)))
+		ctx := context.WithValue(r.Context(), dialKey{}, dial)
+		h.plain.ServeHTTP(w, r.WithContext(ctx))
 	}
 }
 
+// tunnel answers a CONNECT request, and then relays bytes between the client and the target.
 func (h handler) tunnel(w http.ResponseWriter, r *http.Request, target *url.URL, dial dialFunc) {
 	remote, err := h.connect(r.Context(), target, dial)
 	if err != nil {
-		fail(w, target.Host, err)
+		writeError(w, target.Host, err)
 		return
 	}
 	defer remote.Close()
@@ -124,7 +129,7 @@ func (h handler) tunnel(w http.ResponseWriter, r *http.Request, target *url.URL,
 	relay(h.lifetime, client, remote)
 }
 
-func fail(w http.ResponseWriter, host string, err error) {
+func writeError(w http.ResponseWriter, host string, err error) {
 	status := http.StatusBadGateway
 	if errors.Is(err, errRefused) {
 		status = http.StatusForbidden
