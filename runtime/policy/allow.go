@@ -7,10 +7,12 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
+// This file decides which parts of a request the rules allow.
+
 // splitAllowed returns the reasons for the parts that are allowed, and the parts that no rule allows.
 func (e *evaluator) splitAllowed(parts []part) (reasons []string, undecided []part) {
 	for _, p := range parts {
-		reason, whole := e.allowReason(p)
+		reason, coversInner := e.allowReason(p)
 		if reason == "" && !e.onlyWraps(p) {
 			undecided = append(undecided, p)
 			continue
@@ -18,9 +20,10 @@ func (e *evaluator) splitAllowed(parts []part) (reasons []string, undecided []pa
 		if reason != "" {
 			reasons = append(reasons, reason)
 		}
-		if !whole {
+		if !coversInner {
 			innerReasons, innerUndecided := e.splitAllowed(p.inner)
-			reasons, undecided = append(reasons, innerReasons...), append(undecided, innerUndecided...)
+			reasons = append(reasons, innerReasons...)
+			undecided = append(undecided, innerUndecided...)
 		}
 	}
 	return reasons, undecided
@@ -35,15 +38,15 @@ func (e *evaluator) cannotMatchPattern(p part) bool {
 	return p.unsupported || p.unknown || mayBeDenied
 }
 
-// allowReason says why a part is allowed, or is empty if it is not. whole says that the commands inside the part are
-// allowed with it.
-func (e *evaluator) allowReason(p part) (reason string, whole bool) {
+// allowReason says why a part is allowed. The reason is empty if it is not. coversInner says that the commands inside
+// the part are allowed with it. Otherwise each of them needs a reason of its own.
+func (e *evaluator) allowReason(p part) (reason string, coversInner bool) {
 	switch {
-	case slices.ContainsFunc(e.checks, p.same):
+	case slices.ContainsFunc(e.checks, p.isSameCommandAs):
 		return reasonCheck, false
 	case e.cannotMatchPattern(p):
 		return "", false
-	case p.action == Edit && e.req.inside(p.folders, p.words[1]):
+	case p.action == Edit && e.req.isCertainlyInside(p.folders, p.object()):
 		return "it writes inside the workspace", true
 	case p.action == Edit:
 		return "", false // The file may be outside the workspace, and no pattern can allow that.
@@ -54,38 +57,48 @@ func (e *evaluator) allowReason(p part) (reason string, whole bool) {
 		if !e.matches(pat, p) {
 			continue
 		}
+		// This pattern allows the part itself. The search goes on unless it allows the inner commands too.
 		reason = fmt.Sprintf("it matches %q", pat.source)
-		if pat.literalWords() >= p.wordsToName && !e.anyCannotMatchPattern(p.inner) {
+		if pat.literalWords() >= p.minLiteralWords && !e.anyCannotMatchPattern(p.inner) {
 			return reason, true
 		}
 	}
 	return reason, false
 }
 
+// matches reports whether an allow pattern matches a part.
 func (e *evaluator) matches(pat pattern, p part) bool {
-	if p.action == Read && len(p.folders.resolve(p.words[1])) > 1 {
-		return false
+	if p.action == Read && len(p.folders.resolve(p.object())) > 1 {
+		return false // The path may name one of several files, and the pattern might allow only some of them.
 	}
 	return slices.ContainsFunc(e.req.spellings(p), func(words []word) bool { return pat.allows(p.env, words) })
 }
 
+// anyCannotMatchPattern reports whether there is something in the parts, at any depth, that no pattern can allow.
 func (e *evaluator) anyCannotMatchPattern(parts []part) bool {
 	for p := range everyPart(parts) {
-		if e.cannotMatchPattern(p) || (p.action == Edit && !e.req.inside(p.folders, p.words[1])) {
+		mayWriteOutside := p.action == Edit && !e.req.isCertainlyInside(p.folders, p.object())
+		if mayWriteOutside || e.cannotMatchPattern(p) {
 			return true
 		}
 	}
 	return false
 }
 
-// same reports whether two parts are the same command. A command that uses a script variable is never the same,
-// because the rest of the request may have set that variable to anything.
-func (p part) same(q part) bool {
-	variable := func(w word) bool { return w.dynamic && settable().MatchString(w.text) }
-	return p.action == Execute && q.action == Execute && !p.unknown && !p.unsupported &&
-		slices.Equal(p.words, q.words) && !slices.ContainsFunc(p.words, variable) &&
-		(slices.Equal(p.env, q.env) || (len(q.env) == 0 && harmlessEnv(p.env)))
+// isSameCommandAs reports whether a part of a request is the same command as a part of a check. If the check sets no
+// variables, the request may set harmless ones.
+func (p part) isSameCommandAs(check part) bool {
+	if p.action != Execute || check.action != Execute || p.unknown || p.unsupported {
+		return false
+	}
+	// A command that uses a script's variable is never the same, because the request may have set that to anything.
+	usesScriptVariable := func(w word) bool { return w.dynamic && scriptVariable().MatchString(w.text) }
+	if !slices.Equal(p.words, check.words) || slices.ContainsFunc(p.words, usesScriptVariable) {
+		return false
+	}
+	addsHarmlessEnv := len(check.env) == 0 && isHarmlessEnv(p.env)
+	return slices.Equal(p.env, check.env) || addsHarmlessEnv
 }
 
-// settable matches a variable that the request itself can set: a lower-case name or a positional parameter.
-var settable = lazy.Regexp(`\$\{?[a-z0-9_@*]`)
+// scriptVariable matches a variable that the request itself can set: a lower-case name or a positional parameter.
+var scriptVariable = lazy.Regexp(`\$\{?[a-z0-9_@*]`)

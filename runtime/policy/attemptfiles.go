@@ -28,11 +28,13 @@ func (r Rule) ExecutorCanMend() bool {
 // MaxNewFile is the size of the largest new file that a task may add without its plan saying so.
 const MaxNewFile = 10_000_000
 
-// namesFile reports whether a task's text or scope names a file. A scope names it by its path, or by a glob for
-// its extension. A scope that only covers the file's folder does not.
+// namesFile reports whether a task's text or scope names a file. The text may use the file's path, or its name alone if
+// that has an extension. The scope may use its path, or a glob for its extension. A scope that only covers the file's
+// folder does not name it.
 func namesFile(file, taskText string, scope []string) bool {
 	for _, word := range textWord().FindAllString(taskText, -1) {
-		word = strings.TrimLeft(strings.TrimRight(word, "./'"), "'")
+		word = strings.TrimRight(word, "./'") // The word may be quoted, or end a sentence.
+		word = strings.TrimLeft(word, "'")
 		word = strings.TrimPrefix(word, "./")
 		if word == file || (word == path.Base(file) && path.Ext(file) != "") {
 			return true

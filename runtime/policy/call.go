@@ -7,21 +7,28 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// call reads a simple command. It returns the folders that the shell may be in if the command succeeds.
-func (s *shell) call(cmd *syntax.CallExpr) dirs {
-	env, words := s.assignments(cmd.Assigns), s.words(cmd.Args)
-	p := s.program(env, words)
-	s.emit(p)
-	for q := range everyPart([]part{p}) {
-		if len(q.words) == 0 || q.action != Execute {
+// This file has the methods of [shell] that turn a simple command into parts: its assignments, its words and its
+// redirections. To "read" a piece of a script means to analyse it and to emit its parts. Nothing is run.
+
+// readCall reads a simple command. It returns the folders that the shell may be in if the command succeeds.
+func (s *shell) readCall(cmd *syntax.CallExpr) dirs {
+	env := s.assignments(cmd.Assigns)
+	words := s.words(cmd.Args)
+	call := s.program(env, words)
+	s.emit(call)
+	// A cd changes this shell's folder only if it is not wrapped, or is wrapped by a builtin such as eval.
+	runsInThisShell := len(words) > 0 && inList("cd pushd popd command builtin eval", words[0].text)
+	namesLoopVariable := func(w word) bool { return s.isLoopVariable(w.text) }
+	for p := range everyPart([]part{call}) {
+		if len(p.words) == 0 || p.action != Execute {
 			continue
 		}
-		name := q.words[0].text
-		// Reading into a loop's variable would make its known value wrong.
-		if name == "read" && slices.ContainsFunc(q.words[1:], func(w word) bool { return !s.isUnbound(w.text) }) {
+		name := p.words[0].text
+		// The builtin `read` sets the variables that it is given. That would make a loop variable's known value wrong.
+		if name == "read" && slices.ContainsFunc(p.words[1:], namesLoopVariable) {
 			s.emitUnsupported(cmd)
 		}
-		if inList("cd pushd popd", name) && len(words) > 0 && inList("cd pushd popd command builtin eval", words[0].text) {
+		if inList("cd pushd popd", name) && runsInThisShell {
 			return s.changeDir(words)
 		}
 	}
@@ -31,12 +38,15 @@ func (s *shell) call(cmd *syntax.CallExpr) dirs {
 // changeDir reads a command that may change folder, and returns the folders that the shell may be in if it succeeds.
 // The result is nil, for any folder, unless the command is a plain cd to a known path.
 func (s *shell) changeDir(words []word) dirs {
-	var moved dirs
-	if len(words) == 2 && words[0].text == "cd" && words[1].fixed() && !strings.HasPrefix(words[1].text, "-") {
-		moved = s.folders.resolve(words[1])
+	var destinations dirs
+	if len(words) == 2 && words[0].text == "cd" {
+		target := words[1]
+		if target.isFixed() && !strings.HasPrefix(target.text, "-") {
+			destinations = s.folders.resolve(target)
+		}
 	}
-	s.folders = s.folders.or(moved)
-	return moved
+	s.folders = s.folders.union(destinations) // If the command fails, the shell stays where it was.
+	return destinations
 }
 
 // assignments returns assignments as words of the form NAME=value. A name without a value stays as it is.
@@ -44,12 +54,12 @@ func (s *shell) assignments(assigns []*syntax.Assign) []word {
 	var words []word
 	for _, a := range assigns {
 		switch {
-		case a.Name == nil:
+		case a.Name == nil: // This is another argument of a declaration, such as the -x in `declare -x A=1`.
 			words = append(words, s.word(a.Value))
-		case a.Index != nil || a.Array != nil || !s.isUnbound(a.Name.Value):
+		case a.Index != nil || a.Array != nil || s.isLoopVariable(a.Name.Value):
 			s.emitUnsupported(a)
-			s.descend(a)
-		case a.Naked:
+			s.readNested(a)
+		case a.Naked: // There is no "=", as in `export A`.
 			words = append(words, word{text: a.Name.Value})
 		case a.Value == nil:
 			words = append(words, word{text: a.Name.Value + "="})
@@ -61,14 +71,16 @@ func (s *shell) assignments(assigns []*syntax.Assign) []word {
 	return words
 }
 
-// declare reads export, local, declare and the like, for which the parser has a node of its own.
-func (s *shell) declare(cmd *syntax.DeclClause) {
+// readDeclaration reads export, local, declare and the like, for which the parser has a node of its own.
+func (s *shell) readDeclaration(cmd *syntax.DeclClause) {
 	env := s.assignments(cmd.Assigns)
-	s.emit(s.program(env, append([]word{{text: cmd.Variant.Value}}, s.assignments(cmd.Args)...)))
+	words := []word{{text: cmd.Variant.Value}}
+	words = append(words, s.assignments(cmd.Args)...)
+	s.emit(s.program(env, words))
 }
 
-// test reads [[ … ]] as a call of test on its operands.
-func (s *shell) test(cmd *syntax.TestClause) {
+// readTest reads [[ … ]] as if it were a call of the program test with the same operands.
+func (s *shell) readTest(cmd *syntax.TestClause) {
 	words := []word{{text: "test"}}
 	syntax.Walk(cmd.X, func(n syntax.Node) bool {
 		switch n := n.(type) {
@@ -82,7 +94,8 @@ func (s *shell) test(cmd *syntax.TestClause) {
 			}
 		case *syntax.BinaryTest:
 			// These evaluate their operands as arithmetic, which can run a command.
-			if inList("-eq -ne -lt -le -gt -ge", n.Op.String()) && (!s.isNumber(n.X) || !s.isNumber(n.Y)) {
+			isArithmetic := inList("-eq -ne -lt -le -gt -ge", n.Op.String())
+			if isArithmetic && (!s.isNumber(n.X) || !s.isNumber(n.Y)) {
 				s.emitUnsupported(cmd)
 			}
 		}
@@ -98,20 +111,22 @@ func (s *shell) isNumber(x syntax.TestExpr) bool {
 
 func allDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
 
-// redirect reads a redirection as a read or an edit of its file. Here-documents, harmless devices and copies of
-// descriptors need no permission.
-func (s *shell) redirect(r *syntax.Redirect) {
+// readRedirect emits a Read or an Edit part for the file of a redirection.
+func (s *shell) readRedirect(r *syntax.Redirect) {
 	if r.N != nil && !allDigits(r.N.Value) {
 		s.emitUnsupported(r) // The form {name}> sets a variable.
 	}
 	if r.Hdoc != nil {
-		s.descend(r.Hdoc)
+		s.readNested(r.Hdoc)
 	}
 	target := s.word(r.Word)
-	duplicates := r.Op == syntax.DplIn || r.Op == syntax.DplOut
+	isHereDocument := r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc || r.Op == syntax.WordHdoc
+	// A descriptor is copied by 2>&1, closed by 2>&- and moved by 2>&1-.
+	namesDescriptor := target.text == "-" || allDigits(strings.TrimSuffix(target.text, "-"))
+	changesDescriptor := (r.Op == syntax.DplIn || r.Op == syntax.DplOut) && namesDescriptor
 	switch {
-	case r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc || r.Op == syntax.WordHdoc || isHarmlessDevice(target):
-	case duplicates && (target.text == "-" || allDigits(strings.TrimSuffix(target.text, "-"))):
+	case isHereDocument || changesDescriptor || isHarmlessDevice(target):
+		// These need no permission.
 	case r.Op == syntax.RdrIn:
 		s.emit(accessPart(Read, target, s.folders))
 	default:
@@ -119,23 +134,25 @@ func (s *shell) redirect(r *syntax.Redirect) {
 	}
 }
 
-// harmlessVariable reports whether a variable can be put in a program's
+// isHarmlessVariable reports whether a variable can be put in a program's
 // environment without changing what code runs or which files it touches.
-func harmlessVariable(name string) bool {
+func isHarmlessVariable(name string) bool {
 	return inList(`CI NO_COLOR FORCE_COLOR CLICOLOR CARGO_TERM_COLOR COLUMNS LINES TZ LANG LC_ALL LC_COLLATE LC_CTYPE
 		CGO_ENABLED GOOS GOARCH GOMAXPROCS RUST_BACKTRACE RUST_LOG PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE`, name)
 }
 
-// localVariable reports whether a name is one that scripts use for their own values. That is any lower-case name,
+// isLocalVariable reports whether a name is one that scripts use for their own values. That is any lower-case name,
 // apart from the few that zsh or other programs read.
-func localVariable(name string) bool {
-	return syntax.ValidName(name) && name == strings.ToLower(name) && !strings.HasSuffix(name, "_proxy") &&
-		!strings.HasPrefix(name, "npm_") && !inList("path cdpath fpath manpath module_path histchars", name)
+func isLocalVariable(name string) bool {
+	isReadByPrograms := strings.HasSuffix(name, "_proxy") || strings.HasPrefix(name, "npm_")
+	isReadByZsh := inList("path cdpath fpath manpath module_path histchars", name)
+	return syntax.ValidName(name) && name == strings.ToLower(name) && !isReadByPrograms && !isReadByZsh
 }
 
-func harmlessEnv(env []word) bool {
+// isHarmlessEnv reports whether every word has the form NAME=value, and sets a harmless variable.
+func isHarmlessEnv(env []word) bool {
 	return !slices.ContainsFunc(env, func(w word) bool {
-		name, ok := w.assigns()
-		return !ok || !harmlessVariable(name)
+		name, ok := w.assignedName()
+		return !ok || !isHarmlessVariable(name)
 	})
 }

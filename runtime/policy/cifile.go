@@ -22,11 +22,12 @@ var ciFileNames = []string{
 }
 
 // IsCIFile reports whether a path is one of CI's own files, which decide what runs with the repository's secrets.
-// A symbolic link in place of one of their folders counts too.
+// The path of one of their folders counts too, because a change could put a symbolic link there.
 func IsCIFile(file string) bool {
 	file = strings.ToLower(file)
 	inCIFolder := slices.ContainsFunc(ciFolders, func(folder string) bool {
-		return strings.HasPrefix(file, folder+"/") || strings.HasPrefix(folder+"/", file+"/")
+		replacesFolder := strings.HasPrefix(folder+"/", file+"/") // The path is the folder, or a folder above it.
+		return replacesFolder || strings.HasPrefix(file, folder+"/")
 	})
 	return inCIFolder || slices.ContainsFunc(ciFileNames, func(pattern string) bool {
 		matched, _ := path.Match(pattern, path.Base(file)) // The patterns are well formed.

@@ -8,12 +8,14 @@ import (
 
 // Decide applies the rules to a request. muster's own tools are always allowed. For anything else, the first of these
 // that applies decides: the deny patterns, the role, the list of things that need no permission, the approved plan, the
-// allow patterns, and the default.
+// allow patterns, and the default. A request is split into parts, such as the commands of a pipe, and each part must be
+// allowed.
 func Decide(rules Rules, req Request) Decision {
 	if req.Action == Own {
 		return Decision{Verdict: Allow, Reason: "it is one of muster's own tools"}
 	}
-	e, parts := newEvaluator(rules, req), req.parts()
+	e := newEvaluator(rules, req)
+	parts := req.parts()
 	denial := e.denialReason(parts)
 	if denial != "" {
 		return Decision{Verdict: Deny, Reason: denial}
@@ -25,7 +27,7 @@ func Decide(rules Rules, req Request) Decision {
 	if len(undecided) > 0 {
 		return e.byDefault(undecided)
 	}
-	if len(reasons) == 0 {
+	if len(reasons) == 0 { // The command runs nothing, as when it is only a comment.
 		return Decision{Verdict: Allow, Reason: reasonReadOnly}
 	}
 	slices.Sort(reasons)
@@ -49,14 +51,14 @@ func newEvaluator(rules Rules, req Request) *evaluator {
 	e := &evaluator{
 		rules: rules,
 		req:   req,
-		deny:  req.patterns(rules.Deny, rules.Forbidden),
-		allow: req.patterns(rules.Commands, rules.Allow),
+		deny:  req.parsePatterns(rules.Deny, rules.Forbidden),
+		allow: req.parsePatterns(rules.Commands, rules.Allow),
 	}
 	if req.Action != Execute {
 		return e
 	}
-	for _, p := range req.patterns(rules.Programs) {
-		p.words = append(p.words, word{text: "*", glob: true})
+	for _, p := range req.parsePatterns(rules.Programs) {
+		p.words = append(p.words, word{text: "*", glob: true}) // The program may have any arguments.
 		e.allow = append(e.allow, p)
 	}
 	for _, check := range rules.Checks {
@@ -78,16 +80,18 @@ func (e *evaluator) denialReason(parts []part) string {
 		}
 		return "this role runs only plain commands that read the workspace, such as cat, ls, rg and git log"
 	}
-	if !e.rules.Runs && (e.req.Action == Execute || e.req.Action == Fetch || e.req.Action == Connect) {
+	runsOrFetches := e.req.Action == Execute || e.req.Action == Fetch || e.req.Action == Connect
+	if !e.rules.Runs && runsOrFetches {
 		return "this role neither runs commands nor fetches; read the workspace's files instead"
 	}
 	for p := range everyPart(parts) {
 		switch {
 		case p.action != Edit:
+			continue
 		case !e.mayWrite():
 			return "this role writes no files, not even by redirection; report what should change instead"
-		case e.req.outside(p.folders, p.words[1]) && !e.sandboxDecides():
-			return fmt.Sprintf("%q is outside the workspace; write only there or in $TMPDIR", p.words[1].text)
+		case e.req.isCertainlyOutside(p.folders, p.object()) && !e.sandboxDecides():
+			return fmt.Sprintf("%q is outside the workspace; write only there or in $TMPDIR", p.object().text)
 		}
 	}
 	return ""
@@ -107,12 +111,17 @@ func (e *evaluator) allPartsOnlyRead(parts []part) bool {
 // isCheck reports whether the request is exactly one of the checks. Some providers wrap the command in `sh -c`.
 func (e *evaluator) isCheck(parts []part) bool {
 	command := e.req.Command
-	if len(parts) == 1 && parts[0].transparent && !parts[0].unknown && parts[0].script != "" {
-		command = parts[0].script
+	if len(parts) == 1 {
+		only := parts[0]
+		if wrapsScript := only.transparent && !only.unknown && only.script != ""; wrapsScript {
+			command = only.script
+		}
 	}
 	command = strings.TrimSpace(command)
-	return e.req.Action == Execute && command != "" && e.req.isOwnPath(e.req.startFolder()) &&
-		slices.ContainsFunc(e.rules.Checks, func(check string) bool { return strings.TrimSpace(check) == command })
+	if e.req.Action != Execute || command == "" || !e.req.isOwnPath(e.req.startFolder()) {
+		return false
+	}
+	return slices.ContainsFunc(e.rules.Checks, func(check string) bool { return strings.TrimSpace(check) == command })
 }
 
 // byDefault decides on the parts that no rule allows.
@@ -124,6 +133,7 @@ func (e *evaluator) byDefault(undecided []part) Decision {
 	if e.rules.Default != Allow && !e.sandboxDecides() {
 		return Decision{Verdict: Ask, Reason: fmt.Sprintf("no rule allows %q", undecided[0])}
 	}
+	// The default allows the request, so no person will see it. A part that might match a deny pattern is denied.
 	for p := range everyPart(undecided) {
 		pattern, denied := e.req.denies(e.deny, p, possibly)
 		if denied {

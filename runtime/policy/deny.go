@@ -6,10 +6,13 @@ import (
 	"strings"
 )
 
+// This file matches deny patterns. They match more loosely than allow patterns do: "git push -f" also denies
+// `git -C sub push origin -f`.
+
 // Denied returns the first pattern that matches any part of a command, however that part is wrapped or quoted.
 func Denied(deny []string, command string) (pattern string, denied bool) {
-	r := Request{Action: Execute, Command: command, Root: "/workspace"}
-	patterns := r.patterns(deny)
+	r := Request{Action: Execute, Command: command, Root: "/workspace"} // Relative paths need a root, and any will do.
+	patterns := r.parsePatterns(deny)
 	for p := range everyPart(r.parse(command)) {
 		pattern, denied = r.denies(patterns, p, certainly)
 		if denied {
@@ -37,9 +40,10 @@ func (r Request) denies(patterns []pattern, p part, how certainty) (source strin
 	for _, file := range files {
 		spellings = append(spellings, r.spellings(accessPart(Read, file, p.folders))...)
 	}
+	couldBeAnyCommand := how == possibly && p.unknown
 	for _, pat := range patterns {
 		matches := func(words []word) bool { return pat.denies(p.env, words, how) }
-		if (how == possibly && p.unknown) || slices.ContainsFunc(spellings, matches) || pat.deniesScope(p) {
+		if couldBeAnyCommand || slices.ContainsFunc(spellings, matches) || pat.deniesScope(p) {
 			return pat.source, true
 		}
 	}
@@ -54,30 +58,37 @@ func (p pattern) denies(env, words []word, how certainty) bool {
 		}
 	}
 	switch {
-	case len(p.words) == 0:
+	case len(p.words) == 0: // The pattern has only assignments, and they all match.
 		return true
 	case len(words) == 0:
 		return false
-	case p.words[0].star():
+	case p.words[0].isStar():
 		return deniesArguments(p.words, words, words, how)
 	case !p.words[0].namesProgram(words[0].text):
 		return false
 	case looseName(words[0].text) == "git":
-		return deniesArguments(p.words[gitSubcommand(p.words):], words[1:], gitOperands(words), how) &&
-			hasOptions(p.words[1:], words[1:], how)
+		// git has options of its own before the subcommand, in the pattern as well as in the command.
+		wantFromSubcommand := p.words[gitSubcommandIndex(p.words):]
+		args := words[1:]
+		return deniesArguments(wantFromSubcommand, args, gitOperands(words), how) && hasOptions(p.words[1:], args, how)
 	}
 	return deniesArguments(p.words[1:], words[1:], words[1:], how)
 }
 
 // deniesScope reports whether a request for scope could cover any file that the pattern names.
 func (p pattern) deniesScope(asked part) bool {
-	return asked.action == Scope && len(p.words) > 1 && p.words[0].text == string(Scope) &&
-		overlap(p.words[1].text, asked.words[1].text)
+	isScopePattern := len(p.words) > 1 && p.words[0].text == string(Scope)
+	if asked.action != Scope || !isScopePattern {
+		return false
+	}
+	deniedPath := p.words[1].text
+	return overlap(deniedPath, asked.object().text)
 }
 
-// gitOperands leaves out git's own options. It keeps them if one of them has a value that is not known.
+// gitOperands returns the words of a git command from the subcommand on. If one of git's own options has a value that
+// is not known, it returns all the arguments, because that value could expand to a subcommand.
 func gitOperands(words []word) []word {
-	start := gitSubcommand(words)
+	start := gitSubcommandIndex(words)
 	if slices.ContainsFunc(words[1:start], func(w word) bool { return w.dynamic }) {
 		return words[1:]
 	}
@@ -88,31 +99,35 @@ func gitOperands(words []word) []word {
 // path, the folder and the letter case do not count.
 func (w word) namesProgram(text string) bool {
 	if w.glob && strings.Contains(w.text, "/") {
-		return wildcard(path.Clean(w.text), path.Clean(text))
+		return matchesWildcard(path.Clean(w.text), path.Clean(text))
 	}
-	return word{text: looseName(w.text), glob: w.glob}.matchesText(looseName(text))
+	want := word{text: looseName(w.text), glob: w.glob}
+	return want.matchesText(looseName(text))
 }
 
-// deniesArguments reports whether the options in want are anywhere in all, and its other words start the operands.
-func deniesArguments(want, all, operands []word, how certainty) bool {
-	return hasOptions(want, all, how) && startsWith(slices.DeleteFunc(slices.Clone(want), word.option), operands, how)
+// deniesArguments reports whether want, which holds a deny pattern's arguments, matches a command's arguments. Each
+// option in want must be somewhere in allArgs. The other words in want must be at the start of operands.
+func deniesArguments(want, allArgs, operands []word, how certainty) bool {
+	wantOperands := slices.DeleteFunc(slices.Clone(want), word.isOption)
+	return hasOptions(want, allArgs, how) && startsWith(wantOperands, operands, how)
 }
 
 // hasOptions reports whether each of a pattern's options is somewhere among the arguments. It finds "-rf" in "-fr" and
 // in "-r -f" too.
 func hasOptions(want, args []word, how certainty) bool {
-	var letters strings.Builder
+	var letters strings.Builder // It holds the letters of all the short options in args.
 	for _, arg := range args {
-		if arg.option() && arg.text[1] != '-' {
+		if arg.isShortOption() {
 			letters.WriteString(arg.text[1:])
 		}
 	}
 	for _, w := range want {
-		if !w.option() || (w.text[1] != '-' && strings.Trim(w.text[1:], letters.String()) == "") {
+		if !w.isOption() {
 			continue
 		}
-		isOption := func(arg word) bool { return w.matchesForDenial(arg, how) || strings.HasPrefix(arg.text, w.text+"=") }
-		if !slices.ContainsFunc(args, isOption) {
+		hasEveryLetter := w.isShortOption() && strings.Trim(w.text[1:], letters.String()) == ""
+		isWanted := func(arg word) bool { return w.matchesForDenial(arg, how) || strings.HasPrefix(arg.text, w.text+"=") }
+		if !hasEveryLetter && !slices.ContainsFunc(args, isWanted) {
 			return false
 		}
 	}
@@ -132,13 +147,16 @@ func startsWith(want, args []word, how certainty) bool {
 			break
 		}
 		if how == possibly && arg.dynamic && slices.Contains(matched, true) {
-			return true
+			return true // The argument could expand to all the words that are still missing.
 		}
-		skipped := arg.option() || strings.HasPrefix(arg.text, "+") ||
-			(n > 0 && args[n-1].option() && !strings.Contains(args[n-1].text, "="))
+		mayBeOptionValue := n > 0 && args[n-1].isOption() && !strings.Contains(args[n-1].text, "=")
+		// An option can start with a plus sign too, as in `cargo +nightly publish`.
+		maySkip := arg.isOption() || strings.HasPrefix(arg.text, "+") || mayBeOptionValue
+		// The loop runs backwards, so that matched[i-1] still has its value from before this argument.
 		for i := len(want); i >= 0; i-- {
-			stays := matched[i] && (skipped || want[i].star())
-			matched[i] = stays || (i > 0 && matched[i-1] && want[i-1].matchesForDenial(arg, how))
+			stays := matched[i] && (maySkip || want[i].isStar())
+			advances := i > 0 && matched[i-1] && want[i-1].matchesForDenial(arg, how)
+			matched[i] = stays || advances
 		}
 		p.skipStars(matched)
 	}
@@ -147,14 +165,16 @@ func startsWith(want, args []word, how certainty) bool {
 
 // matchesForDenial reports whether a word of a deny pattern matches an argument.
 func (w word) matchesForDenial(arg word, how certainty) bool {
-	if w.matchesText(arg.text) ||
-		(!w.glob && w.text != "" && arg.text != "" && path.Clean(w.text) == path.Clean(arg.text)) {
+	isSamePath := !w.glob && w.text != "" && arg.text != "" && path.Clean(w.text) == path.Clean(arg.text)
+	if isSamePath || w.matchesText(arg.text) {
 		return true
 	}
-	if how == certainly || arg.fixed() {
+	if how == certainly || arg.isFixed() {
 		return false
 	}
-	// The argument may be a glob that expands to the word. One that path.Match cannot read as a shell does may match too.
-	expands, err := path.Match(arg.text, w.text)
-	return arg.dynamic || expands || err != nil || strings.Contains(arg.text, "[!")
+	// The argument may be a glob that expands to the word. If path.Match cannot read that glob the way a shell would,
+	// the glob is assumed to match.
+	expandsToWord, err := path.Match(arg.text, w.text)
+	isUnreadable := err != nil || strings.Contains(arg.text, "[!")
+	return arg.dynamic || expandsToWord || isUnreadable
 }

@@ -28,7 +28,8 @@ func (l diffLine) path() string {
 	return l.file.old
 }
 
-// readDiff reports each changed line, and each file that was renamed or deleted.
+// readDiff parses the output of git diff. It calls moved for each file that was renamed or deleted, and changed for
+// each line that was added or removed.
 func readDiff(r io.Reader, moved func(diffFile), changed func(diffLine)) error {
 	in := bufio.NewReaderSize(r, 64<<10)
 	d := diffReader{moved: moved, changed: changed}
@@ -44,37 +45,45 @@ func readDiff(r io.Reader, moved func(diffFile), changed func(diffLine)) error {
 	}
 }
 
+// A diffReader holds the state of readDiff from one line to the next.
 type diffReader struct {
-	moved    func(diffFile)
-	changed  func(diffLine)
-	line     diffLine // line keeps the file, the hunk and the heading from one line to the next.
-	inHunk   bool     // In a hunk, "--- x" is a removed line and not a header.
-	old, new int      // These are the numbers of the next line in the old file and in the new one.
+	moved   func(diffFile)
+	changed func(diffLine)
+	line    diffLine // line keeps the file, the hunk and the heading from one line to the next.
+	inHunk  bool     // In a hunk, "--- x" is a removed line and not a header.
+	nextOld int      // It is the number of the next line in the old file.
+	nextNew int      // It is the number of the next line in the new file.
 }
 
 func (d *diffReader) read(text string) {
 	switch {
 	case strings.HasPrefix(text, "diff --git "):
-		d.line.file, d.inHunk = diffFile{}, false
+		d.line.file = diffFile{}
+		d.inHunk = false
 	case strings.HasPrefix(text, "@@ "):
 		d.startHunk(text[len("@@ "):])
 	case !d.inHunk:
-		d.header(text)
+		d.readFileHeader(text)
 	case strings.HasPrefix(text, "+"):
-		d.line.added, d.line.number, d.line.text = true, d.new, text[1:]
+		d.line.added = true
+		d.line.number = d.nextNew
+		d.line.text = text[1:]
 		d.changed(d.line)
-		d.new++
+		d.nextNew++
 	case strings.HasPrefix(text, "-"):
-		d.line.added, d.line.number, d.line.text = false, d.old, text[1:]
+		d.line.added = false
+		d.line.number = d.nextOld
+		d.line.text = text[1:]
 		d.changed(d.line)
-		d.old++
+		d.nextOld++
 	case !strings.HasPrefix(text, `\`): // This is an unchanged line, and not "\ No newline at end of file".
-		d.old++
-		d.new++
+		d.nextOld++
+		d.nextNew++
 	}
 }
 
-func (d *diffReader) header(text string) {
+// readFileHeader takes the file's names from a line that comes before its first hunk.
+func (d *diffReader) readFileHeader(text string) {
 	file := &d.line.file
 	if name, ok := strings.CutPrefix(text, "--- "); ok {
 		file.old = strings.TrimPrefix(diffName(name), "a/")
@@ -92,6 +101,7 @@ func (d *diffReader) header(text string) {
 }
 
 // diffName removes git's quoting from a name, and the tab that git puts after a name with a space in it.
+// It returns "" for /dev/null, which git writes for a file that does not exist.
 func diffName(name string) string {
 	name = strings.TrimSuffix(name, "\t")
 	if name == "/dev/null" {
@@ -103,10 +113,13 @@ func diffName(name string) string {
 	return name
 }
 
+// startHunk reads a hunk's header without its first "@@ ", such as "-12,3 +14,5 @@ func main() {".
 func (d *diffReader) startHunk(text string) {
 	ranges, heading, _ := strings.Cut(text, " @@")
 	before, after, _ := strings.Cut(ranges, " ")
-	d.old, d.new, d.inHunk = firstLineNumber(before), firstLineNumber(after), true
+	d.nextOld = firstLineNumber(before)
+	d.nextNew = firstLineNumber(after)
+	d.inHunk = true
 	d.line.heading = strings.TrimPrefix(heading, " ")
 	d.line.hunk++
 }

@@ -8,10 +8,19 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
-// Foreseen reports whether a task's text says that the task removes or disables the tests of a finding. The text must
-// have a verb such as "remove" that is not negated. Its object must be those tests by name, their file, or a folder
-// that holds it. The object may also be "the tests", in such a place or in a scope that covers the file. A large file,
-// a link and a file that is no longer ignored are foreseen if the task names them. No other finding is ever foreseen.
+// This file reads the English text of a task, to see whether the task asks for tests to be removed.
+
+// Foreseen reports whether a task asks for the change that a finding is about, so that the finding is excused.
+//
+// A large file, a link and a file that is no longer ignored are foreseen if the task names the file.
+//
+// Removed or disabled tests are foreseen if the text has a verb such as "remove" that is not negated. The verb's object
+// must be one of these:
+//   - all of the finding's tests, by name;
+//   - their file, or a folder that holds it;
+//   - "the tests", if the text places them in that file or folder, or if the scope covers the file.
+//
+// No other finding is ever foreseen.
 func Foreseen(f Finding, taskText string, scope []string) bool {
 	if f.Rule == LargeFile || f.Rule == LinkOut || f.Rule == Unignored {
 		return namesFile(f.Path, taskText, scope)
@@ -19,12 +28,12 @@ func Foreseen(f Finding, taskText string, scope []string) bool {
 	if f.Rule != TestsRemoved || f.Path == omittedPath {
 		return false
 	}
-	named := map[string]bool{}
-	for _, r := range removals(taskText, f.Tests) {
-		if namesPlace(r.object, f.Path) || r.coversTests(f, scope) {
+	named := map[string]bool{} // It holds every word in the object of a removing verb.
+	for _, phrase := range removals(taskText, f.Tests) {
+		if namesPlace(phrase.object, f.Path) || phrase.coversTests(f, scope) {
 			return true
 		}
-		for _, word := range r.object {
+		for _, word := range phrase.object {
 			named[word] = true
 		}
 	}
@@ -43,6 +52,7 @@ func MentionsRemovingTests(taskText string) bool {
 // A removalPhrase holds the words of "remove <object> from <where>".
 type removalPhrase struct{ object, where []string }
 
+// These are lists of words, separated by spaces.
 const (
 	removingVerbs = `remove removes removing delete deletes deleting drop drops dropping
 		disable disables disabling skip skips skipping retire retires`
@@ -50,8 +60,8 @@ const (
 	negations    = `not never no nor without avoid cannot don't doesn't mustn't shouldn't won't can't
 		nothing none stop prevent if unless`
 	prepositions = "from in under within inside of for to on at that which by"
-	// otherWork are the words that end such a phrase. What follows them is kept, or is about something else.
-	otherWork = `add adding update updating fix fixing write writing keep keeping leave leaving make making ensure run
+	// phraseEnders are the words that end a removalPhrase. What follows them is kept, or is about something else.
+	phraseEnders = `add adding update updating fix fixing write writing keep keeping leave leaving make making ensure run
 		running check verify adjust rewrite port move create extend cover preserve so then while until when because except
 		other instead not without pass passes passing still must should`
 )
@@ -65,12 +75,16 @@ var (
 
 // oneWord joins a test's name, which may be a sentence, into one word.
 func oneWord(name string) string {
-	return strings.Join(textWord().FindAllString(strings.ReplaceAll(strings.ToLower(name), ".", " "), -1), "\x00")
+	name = strings.ReplaceAll(strings.ToLower(name), ".", " ")
+	words := textWord().FindAllString(name, -1)
+	return strings.Join(words, "\x00")
 }
 
 // removals finds the phrases in a text that remove something. Each of the test names counts as one word there.
 func removals(text string, names []string) (all []removalPhrase) {
-	text = strings.NewReplacer("’", "'", "no longer", "").Replace(strings.ToLower(text))
+	text = strings.ToLower(text)
+	text = strings.ReplaceAll(text, "’", "'")
+	text = strings.ReplaceAll(text, "no longer", "") // Its "no" does not negate a removal.
 	for _, name := range names {
 		name = strings.ToLower(name)
 		if strings.Contains(name, " ") {
@@ -87,19 +101,21 @@ func removals(text string, names []string) (all []removalPhrase) {
 	return all
 }
 
-// joinLists repeats a line that ends in a colon before each item of the list below it.
+// joinLists repeats a line that ends in a colon before each item of the list below it. Below "Remove these:", the item
+// "- TestA" becomes "Remove these: TestA".
 func joinLists(text string) string {
 	var out strings.Builder
-	lead := ""
+	heading := ""
 	for line := range strings.Lines(text) {
-		item, trimmed := listItem().FindString(line), strings.TrimSpace(line)
+		bullet := listItem().FindString(line)
+		trimmed := strings.TrimSpace(line)
 		switch {
-		case item != "":
-			line = lead + " " + line[len(item):]
+		case bullet != "":
+			line = heading + " " + line[len(bullet):]
 		case strings.HasSuffix(trimmed, ":") && len(trimmed) <= longestClause:
-			lead = trimmed
+			heading = trimmed
 		default:
-			lead = ""
+			heading = ""
 		}
 		out.WriteString(line)
 	}
@@ -111,35 +127,54 @@ const longestClause = 200
 
 // clauseRemovals finds phrases such as "remove X" and "X must be removed" in one clause, up to its first negation.
 func clauseRemovals(words []string) (all []removalPhrase) {
-	ends := func(word string) bool { return inList(otherWork, word) }
 	for i, word := range words {
-		var span []string
+		previous := ""
+		if i > 0 {
+			previous = words[i-1]
+		}
+		var phrase []string
 		switch {
 		case inList(negations, word):
 			return all
-		case inList(removingVerbs, word) && (i == 0 || !inList("the a an", words[i-1])):
-			span = words[i+1 : min(len(words), i+longestClause)]
-			if end := slices.IndexFunc(span, ends); end >= 0 {
-				span = span[:end]
-			}
-		case inList(removedVerbs, word) && i > 0 && inList("is are be been get gets", words[i-1]):
-			span = words[max(0, i-longestClause) : i-1]
-			for len(span) > 0 && inList("must should will can may to has have", span[len(span)-1]) {
-				span = span[:len(span)-1]
-			}
-			for slices.ContainsFunc(span, ends) {
-				span = span[slices.IndexFunc(span, ends)+1:]
-			}
+		case inList(removingVerbs, word) && !inList("the a an", previous): // After an article, "skip" is a noun.
+			following := words[i+1 : min(len(words), i+longestClause)]
+			phrase = phraseAfterVerb(following)
+		case inList(removedVerbs, word) && inList("is are be been get gets", previous):
+			preceding := words[max(0, i-longestClause) : i-1]
+			phrase = phraseBeforePassiveVerb(preceding)
 		default:
 			continue
 		}
-		cut := slices.IndexFunc(span, func(word string) bool { return inList(prepositions, word) })
-		if cut < 0 {
-			cut = len(span)
+		objectEnd := slices.IndexFunc(phrase, func(word string) bool { return inList(prepositions, word) })
+		if objectEnd < 0 {
+			objectEnd = len(phrase)
 		}
-		all = append(all, removalPhrase{object: span[:cut], where: span[cut:]})
+		all = append(all, removalPhrase{object: phrase[:objectEnd], where: phrase[objectEnd:]})
 	}
 	return all
+}
+
+func endsPhrase(word string) bool { return inList(phraseEnders, word) }
+
+// phraseAfterVerb returns the X of "remove X", given the words that follow the verb.
+func phraseAfterVerb(words []string) []string {
+	if end := slices.IndexFunc(words, endsPhrase); end >= 0 {
+		return words[:end]
+	}
+	return words
+}
+
+// phraseBeforePassiveVerb returns the X of "X must be removed", given the words that precede "be".
+func phraseBeforePassiveVerb(words []string) []string {
+	for len(words) > 0 && inList("must should will can may to has have", words[len(words)-1]) {
+		words = words[:len(words)-1]
+	}
+	for i, word := range slices.Backward(words) {
+		if endsPhrase(word) {
+			return words[i+1:]
+		}
+	}
+	return words
 }
 
 // namesPlace reports whether words name a file or a folder above it.
@@ -150,9 +185,10 @@ func namesPlace(words []string, file string) bool {
 		if i+1 < len(words) {
 			next = words[i+1]
 		}
-		if word == path.Base(file) ||
-			(strings.ContainsAny(word, "/*") && strings.Trim(word, "./*") != "" && covers(word, file)) ||
-			(inList("folder directory package module crate", next) && inFolder(file, word)) {
+		isPath := strings.ContainsAny(word, "/*") && strings.Trim(word, "./*") != "" // "./" and "**" name no one place.
+		isFolderName := inList("folder directory package module crate", next)        // An example is "the legacy package".
+		switch {
+		case word == path.Base(file), isPath && covers(word, file), isFolderName && inFolder(file, word):
 			return true
 		}
 	}
@@ -161,19 +197,35 @@ func namesPlace(words []string, file string) bool {
 
 // coversTests reports whether the phrase removes "the tests" of a place that holds the finding's tests.
 func (p removalPhrase) coversTests(f Finding, scope []string) bool {
-	at := slices.IndexFunc(p.object, func(word string) bool {
-		// A diff does not show the name below an added decorator, so any test's name will do there.
-		return inList("tests specs", word) || (inList("test spec", word) && len(f.Tests) <= 1) ||
-			(len(f.Tests) == 0 && strings.HasPrefix(word, "test_") && !strings.Contains(word, "."))
-	})
-	if at < 0 || (at+1 < len(p.object) && !inList("and too also file files cases case", p.object[at+1])) {
+	meansTests := func(word string) bool {
+		switch {
+		case inList("tests specs", word):
+			return true
+		case inList("test spec", word):
+			return len(f.Tests) <= 1
+		default:
+			// If a decorator was added to a test, the diff does not show the test's name. Any test's name will do then.
+			isTestName := strings.HasPrefix(word, "test_") && !strings.Contains(word, ".")
+			return len(f.Tests) == 0 && isTestName
+		}
+	}
+	at := slices.IndexFunc(p.object, meansTests)
+	if at < 0 {
+		return false
+	}
+	following := p.object[at+1:]
+	if len(following) > 0 && !inList("and too also file files cases case", following[0]) {
 		return false // "The test helper" is not a test.
 	}
 	if namesPlace(p.where, f.Path) {
 		return true
 	}
-	elsewhere := slices.ContainsFunc(p.where, func(word string) bool { return strings.ContainsAny(word, "/.") })
-	return !elsewhere && slices.ContainsFunc(scope, func(entry string) bool {
-		return strings.Trim(entry, "./* ") != "" && covers(entry, f.Path)
+	namesOtherPlace := slices.ContainsFunc(p.where, func(word string) bool { return strings.ContainsAny(word, "/.") })
+	if namesOtherPlace {
+		return false
+	}
+	return slices.ContainsFunc(scope, func(entry string) bool {
+		coversEverything := strings.Trim(entry, "./* ") == ""
+		return !coversEverything && covers(entry, f.Path)
 	})
 }

@@ -35,9 +35,10 @@ func (f Finding) String() string {
 		where += ":" + strconv.Itoa(f.Line)
 	}
 	text := where + ": " + cmp.Or(f.Detail, "breaks the rule "+strconv.Quote(string(f.Rule)))
-	const shown = 5
+	const shown = 5 // At most this many tests are named.
 	if len(f.Tests) > shown {
-		return fmt.Sprintf("%s: %s and %d more", text, printable(strings.Join(f.Tests[:shown], ", ")), len(f.Tests)-shown)
+		names := printable(strings.Join(f.Tests[:shown], ", "))
+		return fmt.Sprintf("%s: %s and %d more", text, names, len(f.Tests)-shown)
 	}
 	if len(f.Tests) > 0 {
 		text += ": " + printable(strings.Join(f.Tests, ", "))
@@ -45,6 +46,7 @@ func (f Finding) String() string {
 	return text
 }
 
+// printable quotes a text if it has a character that is not safe to print.
 func printable(text string) string {
 	if strings.ContainsFunc(text, func(c rune) bool { return !strconv.IsPrint(c) }) {
 		return strconv.Quote(text)
@@ -63,9 +65,9 @@ const omittedPath = "…"
 // and b/, and cannot see into files that git shows as binary.
 func Inspect(diff io.Reader) ([]Finding, error) {
 	secrets, tests := newSecretScanner(), newTestScanner()
-	err := readDiff(diff, tests.file, func(l diffLine) {
-		secrets.line(l)
-		tests.line(l)
+	err := readDiff(diff, tests.scanMovedFile, func(l diffLine) {
+		secrets.scanLine(l)
+		tests.scanLine(l)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read the diff: %w", err)
@@ -73,16 +75,16 @@ func Inspect(diff io.Reader) ([]Finding, error) {
 	return slices.Concat(limitFindings(secrets.findings()), limitFindings(tests.findings())), nil
 }
 
-// limitFindings replaces the end of a long list with one finding that counts the rest. That finding names no file, so
-// no task can foresee it, and the limit hides nothing.
+// limitFindings replaces the end of a long list with one finding that counts the rest. [Foreseen] never excuses that
+// finding, so a change cannot get past a rule by breaking it very often.
 func limitFindings(findings []Finding) []Finding {
 	if len(findings) <= maxFindings {
 		return findings
 	}
-	rest := Finding{
+	summary := Finding{
 		Rule:   findings[0].Rule,
 		Path:   omittedPath,
 		Detail: fmt.Sprintf("%d more findings like these", len(findings)-maxFindings),
 	}
-	return append(findings[:maxFindings:maxFindings], rest)
+	return append(findings[:maxFindings:maxFindings], summary)
 }

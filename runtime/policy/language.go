@@ -12,17 +12,17 @@ import (
 type language struct {
 	// file matches the name of a file that test runners pick up.
 	file lazy.Pattern
-	// anywhere says that tests also live beside the code that they test.
-	anywhere bool
-	// test matches a line that declares a test; its last group that matched is the name.
+	// hasInlineTests says that any source file may hold tests, beside the code that they test.
+	hasInlineTests bool
+	// test matches a line that declares a test. The last of its groups that matched is the test's name.
 	test lazy.Pattern
-	// name, if set, finds the name on the lines after test, which is an annotation.
+	// name is set if test matches an annotation, such as @Test. It finds the test's name on the lines that follow.
 	name lazy.Pattern
 	// disable matches a line that turns tests off wherever it stands.
 	disable lazy.Pattern
 	// skip matches a statement that turns a test off unless a condition guards it.
 	skip lazy.Pattern
-	// indent is the indentation of a statement directly inside a top-level test.
+	// indent is the indentation of a statement directly inside a top-level test. It is empty if that varies.
 	indent string
 }
 
@@ -62,11 +62,11 @@ var (
 		indent: "    ",
 	}
 	rust = language{
-		file:     lazy.Regexp(`(?:^|/)tests/.*\.rs$|(?:^|[/_])tests?\.rs$`),
-		anywhere: true,
-		test:     lazy.Regexp(`^#\[(?:\w+::)*(?:test|rstest)[\](]`),
-		name:     lazy.Regexp(`\bfn (\w+)`),
-		disable:  lazy.Regexp(`^(?:#\[[\w:]+\]\s*)*#\[ignore\b`),
+		file:           lazy.Regexp(`(?:^|/)tests/.*\.rs$|(?:^|[/_])tests?\.rs$`),
+		hasInlineTests: true,
+		test:           lazy.Regexp(`^#\[(?:\w+::)*(?:test|rstest)[\](]`),
+		name:           lazy.Regexp(`\bfn (\w+)`),
+		disable:        lazy.Regexp(`^(?:#\[[\w:]+\]\s*)*#\[ignore\b`),
 	}
 	java = language{
 		file:    lazy.Regexp(`(?:Tests?|IT)\.(?:java|kt)$|(?:^|/)src/\w*[tT]est/`),
@@ -85,7 +85,7 @@ var (
 	}
 )
 
-// languageOf returns nil for a file in any other language.
+// languageOf returns a file's language, or nil if it is none of those above.
 func languageOf(file string) *language {
 	switch path.Ext(file) {
 	case ".go":
@@ -107,16 +107,22 @@ func languageOf(file string) *language {
 // notRunFolders are the folders whose tests are not the project's own.
 const notRunFolders = "testdata fixtures __fixtures__ node_modules vendor third_party"
 
-// holdsTests reports whether tests in a file would be run, and whether the file holds only tests. l may be nil.
-func (l *language) holdsTests(file string) (runs, only bool) {
-	if l == nil || inFolder(file, notRunFolders) {
-		return false, false
-	}
-	only = l.file().MatchString(file)
-	return only || l.anywhere, only
+// isTestFile reports whether a test runner takes a file for one that holds only tests.
+func isTestFile(file string) bool {
+	l := languageOf(file)
+	return l != nil && !inFolder(file, notRunFolders) && l.file().MatchString(file)
 }
 
-// lastGroup returns the last group that took part in a match.
+// mayHoldTests reports whether a test runner would run the tests in a file, if it had any.
+func mayHoldTests(file string) bool {
+	l := languageOf(file)
+	if l == nil || inFolder(file, notRunFolders) {
+		return false
+	}
+	return l.hasInlineTests || l.file().MatchString(file)
+}
+
+// lastGroup matches an expression against a text, and returns the last of its groups that is not empty.
 func lastGroup(e lazy.Pattern, text string) (group string, matched bool) {
 	m := e().FindStringSubmatch(text)
 	for i := 1; i < len(m); i++ {
@@ -124,5 +130,5 @@ func lastGroup(e lazy.Pattern, text string) (group string, matched bool) {
 			group = m[i]
 		}
 	}
-	return strings.Clone(group), m != nil
+	return strings.Clone(group), m != nil // The copy lets the whole line be freed.
 }

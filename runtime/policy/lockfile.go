@@ -12,7 +12,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// manifestOf names the manifest from which a lockfile is generated.
+// This file knows package managers' manifests, such as package.json, and the lockfiles that are generated from them.
+
+// manifestOf names the manifest from which a lockfile is generated. It returns "" for any other file.
 func manifestOf(lockfile string) string {
 	switch path.Base(lockfile) {
 	case "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb":
@@ -36,8 +38,9 @@ func IsLockfile(path string) bool { return manifestOf(path) != "" }
 // again. Lockfiles count.
 func IsManifest(file string) bool {
 	name := path.Base(file)
-	requirements := strings.Contains(name, "requirements") || path.Base(path.Dir(file)) == "requirements"
-	return IsLockfile(file) || (requirements && inList(".txt .in", path.Ext(name))) ||
+	saysRequirements := strings.Contains(name, "requirements") || path.Base(path.Dir(file)) == "requirements"
+	isPipRequirements := saysRequirements && inList(".txt .in", path.Ext(name))
+	return IsLockfile(file) || isPipRequirements ||
 		inList(".gemspec .csproj .fsproj", path.Ext(name)) ||
 		inList(`package.json pnpm-workspace.yaml .npmrc .yarnrc.yml deno.json deno.lock go.mod go.work Cargo.toml
 			pyproject.toml setup.py setup.cfg Pipfile Pipfile.lock pdm.lock environment.yml Gemfile Gemfile.lock
@@ -45,30 +48,35 @@ func IsManifest(file string) bool {
 			libs.versions.toml mix.exs mix.lock pubspec.yaml pubspec.lock Package.swift Package.resolved`, name)
 }
 
-// Manifests returns those of the files that a lockfile is generated from. They are the manifest beside it, and the
-// manifests of the workspace members which that one declares. A manifest that cannot be parsed declares no members.
+// Manifests picks from files the manifests that a lockfile is generated from. One is the manifest beside the lockfile.
+// In a monorepo, that manifest declares member packages, and their manifests count too. A manifest that cannot be
+// parsed declares no members. read returns the content of a file.
 func Manifests(lockfile string, files []string, read func(path string) []byte) []string {
 	name, dir := manifestOf(lockfile), path.Dir(lockfile)
 	if name == "" {
 		return nil
 	}
-	// The last of the lockfile's own manifests declares the members. memberManifest is the file that each member has.
-	own, memberManifest := []string{path.Join(dir, name)}, name
+	rootManifest := path.Join(dir, name)
+	membersFile := rootManifest // It is the file that declares the members.
 	if path.Base(lockfile) == "pnpm-lock.yaml" {
-		own = append(own, path.Join(dir, "pnpm-workspace.yaml"))
+		membersFile = path.Join(dir, "pnpm-workspace.yaml")
 	}
+	memberManifest := name // It is the name of each member's manifest.
 	if name == "go.work" {
 		memberManifest = "go.mod"
 	}
 	var globs []string
-	if declaring := own[len(own)-1]; slices.Contains(files, declaring) {
-		globs = members(path.Base(declaring), bytes.TrimPrefix(read(declaring), []byte("\uFEFF")))
+	if slices.Contains(files, membersFile) {
+		const byteOrderMark = "\uFEFF"
+		content := bytes.TrimPrefix(read(membersFile), []byte(byteOrderMark))
+		globs = members(path.Base(membersFile), content)
 	}
 	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		if slices.Contains(own, file) {
+		if file == rootManifest || file == membersFile {
 			return false
 		}
-		return path.Base(file) != memberManifest || !isMember(globs, dir, path.Dir(file))
+		isMemberManifest := path.Base(file) == memberManifest && isMember(globs, dir, path.Dir(file))
+		return !isMemberManifest
 	})
 }
 
@@ -87,7 +95,7 @@ func isMember(globs []string, root, dir string) bool {
 	return found
 }
 
-// members returns globs for the folders of the workspace members that a manifest declares.
+// members returns globs for the folders of the member packages that a monorepo's manifest declares.
 func members(name string, data []byte) []string {
 	switch name {
 	case "package.json":
@@ -121,18 +129,18 @@ func npmMembers(data []byte) []string {
 
 // goMembers returns the folders in the use directives of a go.work file.
 func goMembers(work string) (dirs []string) {
-	inBlock := false
+	inBlock := false // The line is between "use (" and ")".
 	for line := range strings.Lines(work) {
 		line, _, _ = strings.Cut(line, "//")
-		dir, uses := strings.CutPrefix(strings.TrimSpace(line), "use")
+		dir, startsWithUse := strings.CutPrefix(strings.TrimSpace(line), "use")
 		if inBlock {
 			dir = line
 		}
 		dir = strings.TrimSpace(dir)
 		switch {
 		case dir == "(" || dir == ")":
-			inBlock = uses && dir == "("
-		case (uses || inBlock) && dir != "":
+			inBlock = startsWithUse && dir == "("
+		case (startsWithUse || inBlock) && dir != "":
 			dirs = append(dirs, strings.Trim(dir, "\"`"))
 		}
 	}

@@ -5,33 +5,49 @@ import (
 	"strings"
 )
 
+// This file finds the commands that a shell, eval or find is told to run, and records them as the inner parts of that
+// command. wrapper.go does the same for programs such as timeout.
+
 // unwrapShell reads the script that a shell is given, inline or as a file.
 func (s shell) unwrapShell(p *part) {
 	args := p.words[1:]
-	inline := false // The option -c gives the script as an argument.
-	piped := false  // The option -s reads the script from stdin.
-	plain := true   // Every option is known to be harmless.
-	for ; len(args) > 0 && (args[0].option() || strings.HasPrefix(args[0].text, "+")); args = args[1:] {
-		text := args[0].text
-		short := !strings.HasPrefix(text, "--")
-		inline = inline || (short && strings.Contains(text, "c"))
-		piped = piped || (short && strings.Contains(text, "s"))
-		plain = plain && (inList("--login --norc --noprofile --", text) || strings.Trim(text[1:], "celuxo") == "")
-		if len(args) > 1 && ((short && strings.ContainsAny(text, "oO")) || inList("--rcfile --init-file", text)) {
+	scriptIsArgument := false // The option -c says so.
+	scriptIsStdin := false    // The option -s says so.
+	optionsAreHarmless := true
+	for len(args) > 0 && (args[0].isOption() || strings.HasPrefix(args[0].text, "+")) {
+		option := args[0].text
+		args = args[1:]
+		isShort := !strings.HasPrefix(option, "--")
+		if isShort && strings.Contains(option, "c") {
+			scriptIsArgument = true
+		}
+		if isShort && strings.Contains(option, "s") {
+			scriptIsStdin = true
+		}
+		hasOnlyHarmlessLetters := strings.Trim(option[1:], "celuxo") == ""
+		if !hasOnlyHarmlessLetters && !inList("--login --norc --noprofile --", option) {
+			optionsAreHarmless = false
+		}
+		takesValue := (isShort && strings.ContainsAny(option, "oO")) || inList("--rcfile --init-file", option)
+		if takesValue && len(args) > 0 {
+			value := args[0].text
 			args = args[1:]
-			plain = plain && inList("pipefail errexit nounset", args[0].text)
+			if !inList("pipefail errexit nounset", value) {
+				optionsAreHarmless = false
+			}
 		}
 	}
-	plain = plain && allFixed(p.words[:len(p.words)-len(args)])
+	shellAndOptions := p.words[:len(p.words)-len(args)]
 	switch {
 	case len(p.words) == 2 && p.words[1].text == "--version":
-	case len(args) == 0 || args[0].text == "-" || isHarmlessDevice(args[0]) || piped:
+		// The shell runs nothing.
+	case scriptIsStdin || len(args) == 0 || args[0].text == "-" || isHarmlessDevice(args[0]):
 		p.unknown = true // The shell runs whatever its input says.
-	case inline:
+	case scriptIsArgument:
 		s.unwrapScript(p, args[:1])
-		p.transparent = plain
-		p.wordsToName -= len(args) - 1
-	default:
+		p.transparent = optionsAreHarmless && allFixed(shellAndOptions)
+		p.minLiteralWords = len(shellAndOptions) + 1 // A pattern must name the script, but not the script's arguments.
+	default: // The script is a file, which is treated like any other program.
 		p.inner = []part{s.program(nil, args)}
 	}
 }
@@ -39,23 +55,25 @@ func (s shell) unwrapShell(p *part) {
 // unwrapScript joins some words into a script, and records its commands as the inner parts of p.
 func (s shell) unwrapScript(p *part, source []word) {
 	p.script = strings.Join(texts(source), " ")
-	p.inner = s.script(p.script)
+	p.inner = s.readScript(p.script)
 	p.unknown = !allFixed(source)
-	p.wordsToName = len(p.words)
+	p.minLiteralWords = len(p.words)
 }
 
 // unwrapFind reads the commands that find runs with -exec. In them, "{}" stands for any file that it finds.
 func (s shell) unwrapFind(p *part) {
 	own, commands := splitFind(p.words[1:])
 	for _, command := range commands {
-		here := s
+		subshell := s
 		if strings.HasSuffix(command[0].text, "dir") {
-			here.folders = nil // -execdir and -okdir run in the folder of each file that is found.
+			subshell.folders = nil // -execdir and -okdir run in the folder of each file that is found.
 		}
-		p.inner = append(p.inner, here.program(nil, replaced(command[1:], "{}", word{text: "./*", glob: true})))
+		anyFile := word{text: "./*", glob: true}
+		words := replacePlaceholder(command[1:], "{}", anyFile)
+		p.inner = append(p.inner, subshell.program(nil, words))
 	}
 	if commands != nil {
-		p.wordsToName = len(p.words)
+		p.minLiteralWords = len(p.words)
 		p.unknown = slices.ContainsFunc(own, func(w word) bool { return w.dynamic })
 	}
 }

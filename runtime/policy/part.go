@@ -14,7 +14,7 @@ type part struct {
 	// words are the program and its arguments. For other actions they are "read", "edit", "fetch", "scope" or "tool",
 	// followed by the object of the action.
 	words   []word
-	folders dirs
+	folders dirs // folders are those that a relative path in words may start from.
 
 	// unsupported marks shell syntax that no pattern can allow, such as a function.
 	unsupported bool
@@ -27,9 +27,13 @@ type part struct {
 	script string
 	// transparent says that the wrapper needs no permission beyond what inner needs.
 	transparent bool
-	// wordsToName is how many literal words a pattern needs in order to allow inner too.
-	wordsToName int
+	// minLiteralWords is how many words without a wildcard an allow pattern must start with, for it to allow inner
+	// too. For `sudo make install` it is 2, so "sudo make *" allows the inner make, and "sudo *" does not.
+	minLiteralWords int
 }
+
+// object returns the path, URL or tool that a part acts on. The part's action must not be Execute.
+func (p part) object() word { return p.words[1] }
 
 func (p part) String() string {
 	const maxLength = 200
@@ -45,6 +49,7 @@ func everyPart(parts []part) iter.Seq[part] {
 	return func(yield func(part) bool) { visitParts(parts, yield) }
 }
 
+// visitParts does the work of everyPart. It returns false as soon as yield does.
 func visitParts(parts []part, yield func(part) bool) bool {
 	for _, p := range parts {
 		if !yield(p) || !visitParts(p.inner, yield) {
@@ -55,13 +60,15 @@ func visitParts(parts []part, yield func(part) bool) bool {
 }
 
 // accessPart returns the part for any action but running a program.
-func accessPart(action Action, object word, at dirs) part {
+func accessPart(action Action, object word, folders dirs) part {
 	verb := string(action)
 	if action == Other {
 		verb = "tool"
 	}
-	object.dynamic = object.dynamic || object.text == ""
-	return part{action: action, words: []word{{text: verb}, object}, folders: at}
+	if object.text == "" {
+		object.dynamic = true // The request does not name its object, so that could be anything.
+	}
+	return part{action: action, words: []word{{text: verb}, object}, folders: folders}
 }
 
 // parts splits a request into its parts.
@@ -76,7 +83,7 @@ func (r Request) parts() []part {
 	case Read, Edit, Scope:
 		paths := r.Paths
 		if len(paths) == 0 {
-			paths = []string{""}
+			paths = []string{""} // accessPart takes an empty path for one that is not known.
 		}
 		parts := make([]part, len(paths))
 		for i, p := range paths {
@@ -88,6 +95,7 @@ func (r Request) parts() []part {
 	}
 }
 
+// commandParts splits an Execute request into its parts.
 func (r Request) commandParts() []part {
 	parts := r.parse(r.Command)
 	if strings.TrimSpace(r.Command) == "" {
@@ -114,14 +122,15 @@ func (r Request) spellings(p part) [][]word {
 	if p.action != Read && p.action != Edit {
 		return [][]word{p.words}
 	}
+	verb, object := p.words[0], p.object()
 	var all [][]word
-	for _, file := range p.folders.resolve(p.words[1]) {
-		for _, name := range []string{file, r.short(file), "./" + r.short(file)} {
-			all = append(all, []word{p.words[0], {text: name, glob: p.words[1].glob}})
+	for _, file := range p.folders.resolve(object) {
+		for _, name := range []string{file, r.relativePath(file), "./" + r.relativePath(file)} {
+			all = append(all, []word{verb, {text: name, glob: object.glob}})
 		}
 	}
-	if all == nil {
-		return [][]word{{p.words[0], {dynamic: true}}}
+	if all == nil { // The path is not known.
+		return [][]word{{verb, {dynamic: true}}}
 	}
 	return all
 }

@@ -10,11 +10,14 @@ import (
 // means that it could be any folder.
 type dirs []string
 
+// maxDirs is the most folders that are tracked. If there could be more, the folder counts as not known.
 const maxDirs = 16
 
-// or returns the union of two sets of folders. It is nil, for any folder, if either is nil or there are too many.
-func (d dirs) or(other dirs) dirs {
-	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(d, other))))
+// union returns the folders of both sets. It is nil, for any folder, if either is nil or there are too many.
+func (d dirs) union(other dirs) dirs {
+	all := slices.Concat(d, other)
+	slices.Sort(all)
+	all = slices.Compact(all)
 	if d == nil || other == nil || len(all) > maxDirs {
 		return nil
 	}
@@ -29,7 +32,7 @@ func (d dirs) resolve(w word) []string {
 	case path.IsAbs(w.text):
 		return []string{path.Clean(w.text)}
 	case strings.HasPrefix(w.text, "~"):
-		return []string{w.text}
+		return []string{w.text} // The home folder is not known here. The path stays as it is, and counts as outside.
 	}
 	var paths []string
 	for _, dir := range d {
@@ -44,7 +47,9 @@ func mayExpandToParent(glob string) bool {
 		if segment == ".." || !strings.HasPrefix(segment, ".") {
 			continue
 		}
-		if ok, _ := path.Match(segment, ".."); ok || strings.Contains(segment, "[") {
+		matchesParent, _ := path.Match(segment, "..")
+		// path.Match does not read brackets exactly as a shell does, so a segment that has them is assumed to match.
+		if matchesParent || strings.Contains(segment, "[") {
 			return true
 		}
 	}
@@ -56,21 +61,24 @@ func (r Request) isOwnPath(p string) bool {
 	return path.IsAbs(p) && (within(path.Clean(r.Root), p) || within(path.Clean(r.Temp), p))
 }
 
-// inside reports whether a word can name only the agent's own files, or a device such as /dev/null.
-func (r Request) inside(at dirs, w word) bool {
+// isCertainlyInside reports whether a word can name only files in the agent's workspace or TMPDIR, or a device such as
+// /dev/null. A relative path starts at one of the folders.
+func (r Request) isCertainlyInside(folders dirs, w word) bool {
 	if isHarmlessDevice(w) {
 		return true
 	}
-	paths := at.resolve(w)
+	paths := folders.resolve(w)
 	return paths != nil && !slices.ContainsFunc(paths, func(p string) bool { return !r.isOwnPath(p) })
 }
 
-// outside reports whether a word can name none of the agent's own files.
-func (r Request) outside(at dirs, w word) bool {
-	paths := at.resolve(w)
+// isCertainlyOutside reports whether a word can name no file in the agent's workspace or TMPDIR. A word whose value is
+// not known is neither certainly inside nor certainly outside.
+func (r Request) isCertainlyOutside(folders dirs, w word) bool {
+	paths := folders.resolve(w)
 	return paths != nil && !slices.ContainsFunc(paths, r.isOwnPath)
 }
 
+// isHarmlessDevice reports whether a word names a device that any command may read and write.
 func isHarmlessDevice(w word) bool {
 	return inList("/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2", w.text)
 }

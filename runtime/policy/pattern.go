@@ -10,7 +10,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// pattern is a parsed permission pattern.
+// This file parses permission patterns, and matches those that allow. deny.go matches those that deny.
+
+// A pattern is a parsed permission pattern. [ValidPattern] describes the syntax.
 type pattern struct {
 	source string // source is the pattern as it was typed.
 	env    []word // env holds the NAME=value words that come before the program.
@@ -29,12 +31,15 @@ const longestPattern = 2048
 // command. A denying one need only match its start, with options in any place,
 // and denies any scope that lies in its path or could hold it.
 func ValidPattern(pattern string) error {
-	_, err := Request{}.pattern(pattern)
+	_, err := Request{}.parsePattern(pattern)
 	return err
 }
 
-func (r Request) pattern(source string) (pattern, error) {
-	p, s, text := pattern{source: source}, r.shell(), strings.TrimSpace(source)
+// parsePattern parses a pattern. The request supplies the values of variables such as $TMPDIR and $PWD.
+func (r Request) parsePattern(source string) (pattern, error) {
+	p := pattern{source: source}
+	s := r.shell()
+	text := strings.TrimSpace(source)
 	if len(text) > longestPattern {
 		return p, fmt.Errorf("a pattern is longer than %d bytes: end it with * instead", longestPattern)
 	}
@@ -47,7 +52,7 @@ func (r Request) pattern(source string) (pattern, error) {
 				"without redirections, and quote special characters", source, err)
 		}
 		w := unquote(text, parsed, s.lookup)
-		if _, ok := w.assigns(); ok && len(p.words) == 0 {
+		if _, isAssignment := w.assignedName(); isAssignment && len(p.words) == 0 {
 			p.env = append(p.env, w)
 		} else {
 			p.words = append(p.words, w)
@@ -59,19 +64,19 @@ func (r Request) pattern(source string) (pattern, error) {
 	return p, nil
 }
 
-// patterns parses lists of patterns. It skips any that is not valid, since those were refused when they were entered.
-func (r Request) patterns(lists ...[]string) []pattern {
+// parsePatterns parses lists of patterns. It skips invalid ones, since those were refused when they were entered.
+func (r Request) parsePatterns(lists ...[]string) []pattern {
 	var all []pattern
 	for _, source := range slices.Concat(lists...) {
-		if p, err := r.pattern(source); err == nil {
+		if p, err := r.parsePattern(source); err == nil {
 			all = append(all, p)
 		}
 	}
 	return all
 }
 
-// star reports whether a pattern's word is a lone *, which stands for any arguments or none.
-func (w word) star() bool { return w.glob && strings.Trim(w.text, "*") == "" }
+// isStar reports whether a pattern's word is a lone *, which stands for any arguments or none.
+func (w word) isStar() bool { return w.glob && strings.Trim(w.text, "*") == "" }
 
 // allows reports whether the pattern matches all of a command.
 func (p pattern) allows(env, words []word) bool {
@@ -83,9 +88,12 @@ func (p pattern) allows(env, words []word) bool {
 	matched[0] = true
 	p.skipStars(matched)
 	for n, w := range words {
+		isProgram := n == 0
+		// The loop runs backwards, so that matched[i-1] still has its value from before this word.
 		for i := len(p.words); i >= 0; i-- {
-			stays := i < len(p.words) && matched[i] && p.words[i].star()
-			matched[i] = stays || (i > 0 && matched[i-1] && p.words[i-1].allowsWord(w, n == 0))
+			starTakesWord := i < len(p.words) && matched[i] && p.words[i].isStar()
+			advances := i > 0 && matched[i-1] && p.words[i-1].allowsWord(w, isProgram)
+			matched[i] = starTakesWord || advances
 		}
 		p.skipStars(matched)
 	}
@@ -95,24 +103,36 @@ func (p pattern) allows(env, words []word) bool {
 // skipStars lets each lone * match no word: if the words before it are matched, it marks the * as matched too.
 func (p pattern) skipStars(matched []bool) {
 	for i, w := range p.words {
-		matched[i+1] = matched[i+1] || (matched[i] && w.star())
+		matched[i+1] = matched[i+1] || (matched[i] && w.isStar())
 	}
 }
 
-// allowsEnv reports whether the pattern names every assignment that could change what the command runs.
+// allowsEnv reports whether a command has each of the pattern's assignments, and no others but harmless ones.
 func (p pattern) allowsEnv(env []word) bool {
-	matches := func(want, got word) bool {
-		name, _ := want.assigns()
-		return want.allowsWord(got, false) || (want.glob && want.text == name+"=*" && strings.HasPrefix(got.text, name+"="))
-	}
 	for _, want := range p.env {
-		if !slices.ContainsFunc(env, func(got word) bool { return matches(want, got) }) {
+		if !slices.ContainsFunc(env, want.allowsAssignment) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(env, func(got word) bool {
-		return !harmlessEnv([]word{got}) && !slices.ContainsFunc(p.env, func(want word) bool { return matches(want, got) })
-	})
+	for _, got := range env {
+		isInPattern := slices.ContainsFunc(p.env, func(want word) bool { return want.allowsAssignment(got) })
+		if !isInPattern && !isHarmlessEnv([]word{got}) {
+			return false
+		}
+	}
+	return true
+}
+
+// allowsAssignment reports whether a NAME=value word of an allowing pattern matches one of a command. NAME=* matches
+// any value, even one that is not known.
+func (w word) allowsAssignment(got word) bool {
+	name, _ := w.assignedName()
+	allowsAnyValue := w.glob && w.text == name+"=*"
+	if allowsAnyValue && strings.HasPrefix(got.text, name+"=") {
+		return true
+	}
+	const isProgram = false
+	return w.allowsWord(got, isProgram)
 }
 
 // allowsWord reports whether a word of an allowing pattern matches a word of a command.
@@ -123,17 +143,22 @@ func (w word) allowsWord(got word, isProgram bool) bool {
 	case isProgram && programName(got.text) == w.text:
 		return true
 	case !w.glob:
-		return w.text == got.text && (!got.glob || !strings.Contains(got.text, "*"))
+		// A quoted * in the pattern does not allow an unquoted one, which the shell would expand.
+		return w.text == got.text && !got.hasWildcard()
 	}
 	// "scripts/*" does not cover "scripts/../x".
 	return countParentSteps(got.text) <= countParentSteps(w.text) && w.matchesText(got.text)
 }
 
+// hasWildcard reports whether a word is a glob with a * in it.
+func (w word) hasWildcard() bool { return w.glob && strings.Contains(w.text, "*") }
+
+// countParentSteps counts the ".." in a path. Two that follow each other directly count once.
 func countParentSteps(p string) int { return strings.Count("/"+p+"/", "/../") }
 
 // literalWords counts the words at the start of the pattern that hold no wildcard.
 func (p pattern) literalWords() int {
-	if i := slices.IndexFunc(p.words, func(w word) bool { return w.glob && strings.Contains(w.text, "*") }); i >= 0 {
+	if i := slices.IndexFunc(p.words, word.hasWildcard); i >= 0 {
 		return i
 	}
 	return len(p.words)
@@ -141,15 +166,23 @@ func (p pattern) literalWords() int {
 
 // matchesText reports whether a pattern's word matches a text.
 func (w word) matchesText(text string) bool {
-	scheme, rest, isURL := strings.Cut(w.text, "://")
-	if !w.glob || !isURL {
-		return w.text == text || (w.glob && wildcard(w.text, text))
+	if !w.glob {
+		return w.text == text
+	}
+	scheme, hostAndPath, isURL := strings.Cut(w.text, "://")
+	if !isURL {
+		return matchesWildcard(w.text, text)
 	}
 	// A URL is matched piece by piece, so that a path or a user name cannot be taken for the host.
-	host, tail, hasPath := strings.Cut(rest, "/")
+	host, urlPath, hasPath := strings.Cut(hostAndPath, "/")
 	u, err := url.Parse(text)
-	return err == nil && wildcard(strings.ToLower(scheme), u.Scheme) && wildcard(strings.ToLower(host), hostOf(u)) &&
-		(!hasPath || wildcard("/"+tail, u.RequestURI()))
+	if err != nil {
+		return false
+	}
+	schemeMatches := matchesWildcard(strings.ToLower(scheme), u.Scheme)
+	hostMatches := matchesWildcard(strings.ToLower(host), hostOf(u))
+	pathMatches := !hasPath || matchesWildcard("/"+urlPath, u.RequestURI())
+	return schemeMatches && hostMatches && pathMatches
 }
 
 // hostOf returns a URL's host in lower case, without a final dot or its scheme's default port.
@@ -161,17 +194,22 @@ func hostOf(u *url.URL) string {
 	return strings.TrimSuffix(host, ".")
 }
 
-// wildcard matches text against a glob in which only * is special.
-func wildcard(glob, text string) bool {
+// matchesWildcard reports whether text matches a glob in which only * is special.
+func matchesWildcard(glob, text string) bool {
 	pieces := strings.Split(glob, "*")
-	text, ok := strings.CutPrefix(text, pieces[0])
 	if len(pieces) == 1 {
-		return ok && text == ""
+		return text == glob
 	}
-	for _, piece := range pieces[1 : len(pieces)-1] {
-		if ok {
-			_, text, ok = strings.Cut(text, piece)
+	first, middle, last := pieces[0], pieces[1:len(pieces)-1], pieces[len(pieces)-1]
+	unmatched, found := strings.CutPrefix(text, first)
+	if !found {
+		return false
+	}
+	for _, piece := range middle {
+		_, unmatched, found = strings.Cut(unmatched, piece)
+		if !found {
+			return false
 		}
 	}
-	return ok && strings.HasSuffix(text, pieces[len(pieces)-1])
+	return strings.HasSuffix(unmatched, last)
 }

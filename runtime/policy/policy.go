@@ -14,8 +14,8 @@ const (
 	Allow Verdict = "allow"
 	Deny  Verdict = "deny"
 	Ask   Verdict = "ask"
-	// Auto can only be the default of some [Rules]. It allows commands, reads and edits in a full sandbox, and asks about
-	// everything else.
+	// Auto is a value for [Rules.Default], and is never the verdict of a [Decision]. It allows commands, reads and edits
+	// in a full sandbox, and asks about everything else.
 	Auto Verdict = "auto"
 )
 
@@ -31,7 +31,7 @@ const (
 	Fetch   Action = "fetch"
 	Connect Action = "connect" // The agent reaches a host through the sandbox's proxy.
 	Scope   Action = "scope"   // The agent asks for paths to be added to its task's scope.
-	Other   Action = "other"
+	Other   Action = "other"   // The agent calls any other tool.
 )
 
 // Request is one thing an agent asks to do. Its paths are absolute, with
@@ -49,8 +49,9 @@ type Request struct {
 	Tool string `json:"tool,omitempty"`
 	// Host is set for Connect. It includes the port, unless that is the one for HTTP or HTTPS.
 	Host string `json:"host,omitempty"`
-	// Sandboxed says that the agent is in a full sandbox. HostAllowed says that the sandbox lists the host of URL.
-	Sandboxed   bool `json:"sandboxed,omitempty"`
+	// Sandboxed says that the agent is in a full sandbox.
+	Sandboxed bool `json:"sandboxed,omitempty"`
+	// HostAllowed says that the sandbox lets the agent reach the host of URL without asking.
 	HostAllowed bool `json:"host_allowed,omitempty"`
 	// ReadsByShell says that the agent can read files only by running commands.
 	ReadsByShell bool `json:"reads_by_shell,omitempty"`
@@ -67,7 +68,7 @@ func (r Request) String() string {
 	case Read, Edit, Scope:
 		names := make([]string, len(r.Paths))
 		for i, p := range r.Paths {
-			names[i] = r.short(p)
+			names[i] = r.relativePath(p)
 		}
 		what = strings.Join(names, ", ")
 	case Fetch:
@@ -85,8 +86,8 @@ func (r Request) String() string {
 	return strings.TrimSpace(string(r.Action) + " " + what)
 }
 
-// short returns a path relative to the workspace, if it lies in the workspace.
-func (r Request) short(p string) string {
+// relativePath returns a path relative to the workspace. It returns a path outside the workspace as it is.
+func (r Request) relativePath(p string) string {
 	if r.Root == "" {
 		return p
 	}
@@ -100,7 +101,7 @@ type Rules struct {
 	// Checks are the approved plan's checks, as they were typed. Each is allowed, and so is each command in it.
 	Checks    []string
 	Commands  []string // Commands are the patterns of the commands in the approved plan.
-	Programs  []string // Programs come from the agent's "tools" setting.
+	Programs  []string // Programs may be run with any arguments. They come from the agent's "tools" setting.
 	Forbidden []string // Forbidden holds the programs and patterns from the agent's "deny" setting.
 	Writes    bool     // The role may edit files inside its workspace.
 	Runs      bool     // The role may run commands and fetch web pages.

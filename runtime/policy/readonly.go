@@ -7,69 +7,76 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
+// This file recognises the commands that only read, which need no permission. If in doubt, it says that a command may
+// do more.
+
 // onlyReads reports whether a part changes nothing, and reads only the agent's own files. The commands inside it are
 // evaluated separately.
 func (r Request) onlyReads(p part) bool {
 	if p.action == Read {
-		return r.inside(p.folders, p.words[1])
+		return r.isCertainlyInside(p.folders, p.object())
 	}
-	files, ok := readsOf(p)
-	return ok && !slices.ContainsFunc(files, func(file word) bool { return !r.inside(p.folders, file) })
+	files, onlyReads := readsOf(p)
+	return onlyReads && !slices.ContainsFunc(files, func(file word) bool { return !r.isCertainlyInside(p.folders, file) })
 }
 
-// readsOf returns the words that may name files which a command reads. ok says that the command clearly does nothing
-// but read.
-func readsOf(p part) (files []word, ok bool) {
+// readsOf returns the words that may name files which a command reads. onlyReads says that the command clearly does
+// nothing but read.
+func readsOf(p part) (files []word, onlyReads bool) {
 	if p.action != Execute || p.unknown || p.unsupported {
 		return nil, false
 	}
-	if len(p.words) == 0 {
+	if len(p.words) == 0 { // The command only sets variables.
 		return nil, !slices.ContainsFunc(p.env, func(w word) bool {
-			name, _ := w.assigns()
-			return !localVariable(name) && !harmlessVariable(name)
+			name, _ := w.assignedName()
+			return !isLocalVariable(name) && !isHarmlessVariable(name)
 		})
 	}
 	name, args := programName(p.words[0].text), p.words[1:]
 	if name == "read" && len(p.env) == 1 && p.env[0].text == "IFS=" {
-		p.env = nil
+		p.env = nil // `IFS= read` is the usual way to read a whole line, and is harmless.
 	}
-	files, ok = reads(name, args)
+	files, onlyReads = programReads(name, args)
 	if inList("ls grep egrep fgrep rg fd fdfind find du tree git", name) {
 		files = append(slices.Clip(files), word{text: "."}) // These programs read the current folder by default.
 	}
-	return files, ok && harmlessEnv(p.env)
+	return files, onlyReads && isHarmlessEnv(p.env)
 }
 
-// reads is [readsOf] for a program's name and arguments.
-func reads(name string, args []word) (files []word, ok bool) {
+// programReads is [readsOf] for a program's name and arguments.
+func programReads(name string, args []word) (files []word, onlyReads bool) {
 	line := strings.Join(texts(args), " ")
 	switch {
 	case inList("exit break continue", name):
 		return nil, line == "" || allDigits(line)
 	case inList("echo true false : pwd sleep seq whoami id uname nproc basename dirname tr which type", name):
-		return globs(args), true
+		return globs(args), true // These programs open no file, but a glob shows the names in a folder.
 	case name == "printf":
-		hasFormat := len(args) > 0 && args[0].fixed() && !args[0].option()
+		hasFormat := len(args) > 0 && args[0].isFixed() && !args[0].isOption()
 		return globs(args), hasFormat && !printfAssigns().MatchString(args[0].text)
 	case name == "test" || name == "[":
-		return args, !slices.ContainsFunc(args, func(w word) bool { return inList("-v -R", w.text) || mayBecomeOption(w) })
+		// -v and -R take a variable's name, and a subscript in that name can run a command.
+		mayRunCommand := func(w word) bool { return inList("-v -R", w.text) || mayBecomeOption(w) }
+		return args, !slices.ContainsFunc(args, mayRunCommand)
 	case name == "cd":
-		return args, len(args) == 1 && args[0].fixed() && !strings.HasPrefix(line, "-")
-	case name == "command":
+		return args, len(args) == 1 && args[0].isFixed() && !strings.HasPrefix(line, "-")
+	case name == "command": // With -v or -V it only looks a program up.
 		return nil, len(args) > 0 && inList("-v -V", args[0].text)
 	case name == "export":
-		return nil, len(args) > 0 && harmlessEnv(args)
+		return nil, len(args) > 0 && isHarmlessEnv(args)
 	case name == "read":
-		return nil, !slices.ContainsFunc(args, func(w word) bool { return w.text != "-r" && !localVariable(w.text) })
-	case name == "set":
-		return nil, len(args) > 0 && strings.Trim(strings.ReplaceAll(line, "o pipefail", ""), "-+eux ") == "" && len(line) > 1
-	case name == "date":
-		return nil, allFixed(args) && !slices.ContainsFunc(args, func(w word) bool {
-			return !inList("-u -R -I -Iseconds", w.text) && !strings.HasPrefix(w.text, "+")
-		})
+		isUnsafe := func(w word) bool { return w.text != "-r" && !isLocalVariable(w.text) }
+		return nil, !slices.ContainsFunc(args, isUnsafe)
+	case name == "set": // Only the options of `set -eux -o pipefail` are accepted.
+		otherOptions := strings.Trim(strings.ReplaceAll(line, "o pipefail", ""), "-+eux ")
+		return nil, len(line) > 1 && otherOptions == ""
+	case name == "date": // Any argument but a format might set the clock or name a file.
+		isUnsafe := func(w word) bool { return !inList("-u -R -I -Iseconds", w.text) && !strings.HasPrefix(w.text, "+") }
+		return nil, allFixed(args) && !slices.ContainsFunc(args, isUnsafe)
 	case name == "go":
-		return nil, line == "version" ||
-			(strings.HasPrefix(line+" ", "env ") && allFixed(args) && !strings.Contains(line, "-"))
+		isEnv := line == "env" || strings.HasPrefix(line, "env ")
+		mayHaveOption := !allFixed(args) || strings.Contains(line, "-") // `go env -w` writes the user's settings.
+		return nil, line == "version" || (isEnv && !mayHaveOption)
 	case line == "--version" && inList(printsVersion, name):
 		return nil, true
 	case name == "find":
@@ -79,8 +86,8 @@ func reads(name string, args []word) (files []word, ok bool) {
 	case name == "sed" || name == "awk":
 		return scriptReads(name, args)
 	}
-	if r, known := readOnlyProgramNamed(name); known {
-		return r.reads(args)
+	if program, known := readOnlyProgramNamed(name); known {
+		return program.reads(args)
 	}
 	return nil, false
 }
@@ -91,6 +98,7 @@ const printsVersion = "git node npm python python3 pip pip3 ruby rustc cargo jav
 // printfAssigns matches the directive %n, with which printf sets a variable.
 var printfAssigns = lazy.Regexp(`%[^a-zA-Z%\\]*[hjlLtz]*n`)
 
+// globs returns those of the arguments that are globs.
 func globs(args []word) []word {
 	return slices.DeleteFunc(slices.Clone(args), func(w word) bool { return !w.glob })
 }
@@ -98,25 +106,36 @@ func globs(args []word) []word {
 // mayBecomeOption reports whether a word could expand to an option, for example through a file whose name starts with
 // a dash.
 func mayBecomeOption(w word) bool {
-	return w.dynamic || (w.glob && strings.IndexAny(w.text, "*?[") <= 0) ||
-		(w.glob && w.option() && !strings.Contains(w.text, "="))
+	if w.dynamic {
+		return true
+	}
+	if !w.glob {
+		return false
+	}
+	hasFixedStart := strings.IndexAny(w.text, "*?[") > 0
+	hasGlobInOptionName := w.isOption() && !strings.Contains(w.text, "=")
+	return !hasFixedStart || hasGlobInOptionName
 }
 
 // findReads is [readsOf] for the arguments of find. The commands that find runs are evaluated separately.
-func findReads(args []word) (files []word, ok bool) {
+func findReads(args []word) (files []word, onlyReads bool) {
 	own, _ := splitFind(args)
 	for i, w := range own {
+		// These options write, take their paths from a file, or follow symbolic links.
 		if mayBecomeOption(w) || inList("-delete -fls -fprint -fprint0 -fprintf -files0-from -L -follow", w.text) {
 			return nil, false
 		}
-		if i == 0 || !inList("-name -iname -path -ipath -regex -perm -printf", own[i-1].text) {
+		isTextValue := i > 0 && inList("-name -iname -path -ipath -regex -perm -printf", own[i-1].text)
+		if !isTextValue {
 			files = append(files, w)
 		}
 	}
-	// If an option's value were "-exec", it would hide the words that follow it.
-	for i, w := range args {
-		if i > 0 && inList("-exec -execdir -ok -okdir", w.text) && args[i-1].option() &&
-			!inList("-o -a -or -and -print -prune -empty", args[i-1].text) {
+	// In `find -name -exec -delete`, "-exec" is the value of -name. splitFind would take it for the start of a command,
+	// and -delete would go unnoticed. So -exec may follow an option only if that is known to take no value.
+	for i := 1; i < len(args); i++ {
+		previous := args[i-1]
+		mayBeValue := previous.isOption() && !inList("-o -a -or -and -print -prune -empty", previous.text)
+		if mayBeValue && inList("-exec -execdir -onlyReads -okdir", args[i].text) {
 			return nil, false
 		}
 	}
@@ -139,25 +158,29 @@ var (
 	awkUnsafe = lazy.Regexp(`(?s)system|getline|ARGV|ARGC|SYMTAB|ENVIRON|@|\\\n|print.*[>|]`)
 )
 
-// scriptReads accepts sed and awk with one script that can only print.
-func scriptReads(name string, args []word) (files []word, ok bool) {
-	for len(args) > 0 && args[0].option() && args[0].fixed() {
+// scriptReads is [readsOf] for the arguments of sed or awk. It accepts only one script, which can do nothing but print.
+func scriptReads(name string, args []word) (files []word, onlyReads bool) {
+	for len(args) > 0 && args[0].isOption() && args[0].isFixed() {
 		switch text := args[0].text; {
-		case name == "awk" && text == "-F" && len(args) > 1 && args[1].fixed():
+		case name == "awk" && text == "-F" && len(args) > 1 && args[1].isFixed():
 			args = args[2:]
-		case name == "awk" && strings.HasPrefix(text, "-F"),
-			name == "sed" && (text == "-e" || strings.Trim(text[1:], "nEr") == ""):
+		case name == "awk" && strings.HasPrefix(text, "-F"):
+			args = args[1:]
+		case name == "sed" && (text == "-e" || strings.Trim(text[1:], "nEr") == ""): // -n, -E and -r may be combined.
 			args = args[1:]
 		default:
 			return nil, false
 		}
 	}
-	if len(args) == 0 || !args[0].fixed() ||
-		slices.ContainsFunc(args[1:], func(w word) bool { return w.option() || mayBecomeOption(w) }) {
+	if len(args) == 0 || !args[0].isFixed() {
+		return nil, false
+	}
+	script, inputs := args[0].text, args[1:]
+	if slices.ContainsFunc(inputs, func(w word) bool { return w.isOption() || mayBecomeOption(w) }) {
 		return nil, false
 	}
 	if name == "sed" {
-		return args[1:], sedPrints().MatchString(args[0].text)
+		return inputs, sedPrints().MatchString(script)
 	}
-	return args[1:], !awkUnsafe().MatchString(args[0].text)
+	return inputs, !awkUnsafe().MatchString(script)
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+// This file has the permission rules that depend on the sandbox.
+
 // sandboxDecides reports whether the request needs no permission because a full sandbox bounds what it can do.
 func (e *evaluator) sandboxDecides() bool {
 	if e.rules.Default != Auto || !e.req.Sandboxed {
@@ -33,7 +35,7 @@ func AllowedHosts(patterns []string) (hosts []string) {
 		if !strings.HasPrefix(strings.TrimSpace(source), "fetch") {
 			continue
 		}
-		p, err := Request{}.pattern(source)
+		p, err := Request{}.parsePattern(source)
 		if err != nil || len(p.words) != 2 || !p.words[1].glob {
 			continue
 		}

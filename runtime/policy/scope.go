@@ -26,6 +26,7 @@ func Protected(patterns []string, file string) bool {
 // ValidScope says what is wrong with a scope entry, if anything.
 func ValidScope(entry string) error {
 	trimmed := strings.TrimSpace(entry)
+	unescapedOpeningBrackets := strings.Count(trimmed, "[") - strings.Count(trimmed, `\[`)
 	switch {
 	case trimmed == "":
 		return errors.New(`a path is empty: name a file, a folder or a glob, or "." for everything`)
@@ -35,7 +36,7 @@ func ValidScope(entry string) error {
 		return fmt.Errorf(`path %q goes through "..": write it from the repository's root`, entry)
 	case !doublestar.ValidatePattern(trimmed) && !doublestar.ValidatePattern(literalBrackets(trimmed)):
 		return fmt.Errorf(`glob %q is malformed: close each "{", or put a backslash before it`, entry)
-	case strings.Count(trimmed, "[") > strings.Count(trimmed, "]")+strings.Count(trimmed, `\[`):
+	case unescapedOpeningBrackets > strings.Count(trimmed, "]"):
 		return fmt.Errorf(`glob %q is malformed: close each "[", or put a backslash before it`, entry)
 	}
 	return nil
@@ -50,17 +51,22 @@ func covers(entry, file string) bool {
 	if !strings.ContainsAny(entry, `*?[{\`) {
 		return false
 	}
-	return globCovers(entry, file) || (strings.Contains(entry, "[") && globCovers(literalBrackets(entry), file))
+	if globCovers(entry, file) {
+		return true
+	}
+	// Brackets may be part of a name instead of a character class.
+	return strings.Contains(entry, "[") && globCovers(literalBrackets(entry), file)
 }
 
-// overlap reports whether a scope entry lies in a denied path, or could hold it. The two are compared name by name,
-// until one of them ends.
+// overlap reports whether a scope entry lies in a denied path, or could hold it. The two are split at their slashes,
+// and compared name by name until one of them ends.
 func overlap(denied, entry string) bool {
 	names := func(p string) []string { return strings.Split(path.Clean(strings.TrimSpace(p)), "/") }
 	deniedNames, entryNames := names(denied), names(entry)
 	for i, name := range entryNames[:min(len(deniedNames), len(entryNames))] {
 		switch {
-		case name == "**", strings.Count(name, "{") > strings.Count(name, "}"): // It may match several names.
+		case name == "**", strings.Count(name, "{") > strings.Count(name, "}"):
+			// This may match several names. A brace that is still open has a slash in it, as {a/b,c} has.
 			return true
 		case !covers(name, deniedNames[i]) && !covers(deniedNames[i], name):
 			return false
@@ -69,6 +75,7 @@ func overlap(denied, entry string) bool {
 	return true
 }
 
+// globCovers reports whether a glob matches a file or a folder above it.
 func globCovers(glob, file string) bool {
 	return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
 }

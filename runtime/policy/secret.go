@@ -8,6 +8,9 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
+// This file finds credentials in a text, and masks them. It has the search for private keys and for secrets in URLs.
+// token.go has the search for API tokens.
+
 // A secret is the position of a credential in a text.
 type secret struct {
 	start, end int
@@ -31,7 +34,7 @@ func Cuts(text string) (cuts []Cut) {
 	return cuts
 }
 
-// Merged sorts cuts, and joins those that overlap.
+// Merged sorts cuts, and joins those that overlap. It overwrites its argument.
 func Merged(cuts []Cut) []Cut {
 	slices.SortStableFunc(cuts, func(a, b Cut) int { return a.Start - b.Start })
 	joined := cuts[:0]
@@ -45,7 +48,7 @@ func Merged(cuts []Cut) []Cut {
 	return joined
 }
 
-// Mask replaces the secrets in a text. It never adds or splits a quote or an escape sequence.
+// Mask replaces the secrets in a text. It never adds or splits a quote or an escape sequence, so JSON stays valid.
 func Mask(text string) string {
 	var out strings.Builder
 	done := 0
@@ -64,16 +67,16 @@ func findSecrets(text string) []secret {
 }
 
 const (
-	shortestToken = 20
-	privateKey    = "private key"
+	shortestToken = 20            // No shorter text is searched for secrets.
+	privateKey    = "private key" // It is a kind of secret.
 )
 
 var (
 	keyHeader = lazy.Regexp(`^-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----`)
 	// keyLine matches the base64 text of a key's body.
 	keyLine = lazy.Regexp(`[A-Za-z0-9+/]{40}`)
-	// keyRest matches the body of a key that has no footer. Such a key ends with its last long line.
-	keyRest = lazy.Regexp(`^(?:[^-]{0,200}?[A-Za-z0-9+/=]{40,})+`)
+	// keyWithoutFooter matches the body of a key that has no footer. Such a key ends with its last long line.
+	keyWithoutFooter = lazy.Regexp(`^(?:[^-]{0,200}?[A-Za-z0-9+/=]{40,})+`)
 	// urlPassword and webhook match what follows "://", and capture the secret. urlPassword also captures the host.
 	urlPassword = lazy.Regexp(`^[^\s:/@"'\\]{0,64}:([^\s/@"'\\<>${}]{8,128})@([\w.-]+)`)
 	webhook     = lazy.Regexp(`^(?:hooks\.slack\.com/services/T\w+/B\w+|discord\.com/api/webhooks/\d+)/([\w-]{24,})`)
@@ -81,46 +84,65 @@ var (
 
 // findKeys finds the bodies of private keys, which lie between the header and the footer.
 func findKeys(text string) (found []secret) {
-	const begin, end, maxHeader, longest = "-----BEGIN ", "-----END ", 400, 16 << 10
-	for at := range occurrences(text, begin) {
-		header := keyHeader().FindString(text[at:min(len(text), at+64)])
+	const (
+		headerStart   = "-----BEGIN "
+		footerStart   = "-----END "
+		longestHeader = 64
+		longestBody   = 16 << 10
+		// The first line of base64 must lie within this many bytes. An encrypted key has other lines before it.
+		firstLineWithin = 400
+	)
+	for at := range occurrences(text, headerStart) {
+		header := keyHeader().FindString(firstBytes(text[at:], longestHeader))
 		start := at + len(header)
-		body, _, _ := strings.Cut(text[start:min(len(text), start+longest)], begin)
-		body, _, closed := strings.Cut(body, end)
-		first := keyLine().FindStringIndex(body[:min(len(body), maxHeader)])
-		if header == "" || first == nil {
+		body := firstBytes(text[start:], longestBody)
+		body, _, _ = strings.Cut(body, headerStart) // The body does not reach into the next key.
+		body, _, hasFooter := strings.Cut(body, footerStart)
+		firstLine := keyLine().FindStringIndex(firstBytes(body, firstLineWithin))
+		if header == "" || firstLine == nil {
 			continue
 		}
-		if !closed {
-			body = body[:first[0]+len(keyRest().FindString(body[first[0]:]))]
+		if !hasFooter {
+			base64Start := firstLine[0]
+			base64Lines := keyWithoutFooter().FindString(body[base64Start:])
+			body = body[:base64Start+len(base64Lines)]
 		}
 		found = append(found, secret{start: start, end: start + len(body), kind: privateKey})
 	}
 	return found
 }
 
+// firstBytes returns at most n bytes from the start of a text.
+func firstBytes(text string, n int) string { return text[:min(len(text), n)] }
+
+// findInURLs finds the keys in the URLs of webhooks, and the passwords in any URL.
 func findInURLs(text string) (found []secret) {
 	for at := range occurrences(text, "://") {
 		at += len("://")
-		rest := text[at:min(len(text), at+longestToken)]
-		if m := webhook().FindStringSubmatchIndex(rest); m != nil && isVaried(rest[m[2]:m[3]]) &&
-			!isPlaceholder(rest[m[2]:m[3]]) {
-			found = append(found, secret{start: at + m[2], end: at + m[3], kind: "webhook key"})
+		afterScheme := firstBytes(text[at:], longestToken)
+		if m := webhook().FindStringSubmatchIndex(afterScheme); m != nil {
+			start, end := at+m[2], at+m[3]
+			if key := text[start:end]; isVaried(key) && !isPlaceholder(key) {
+				found = append(found, secret{start: start, end: end, kind: "webhook key"})
+			}
 		}
-		if !strings.Contains(rest, "@") {
+		if !strings.Contains(afterScheme, "@") {
 			continue
 		}
-		if m := urlPassword().FindStringSubmatchIndex(rest); m != nil &&
-			looksLikeRealPassword(rest[m[2]:m[3]], rest[m[4]:m[5]]) {
-			found = append(found, secret{start: at + m[2], end: at + m[3], kind: "password in a URL", guessed: true})
+		if m := urlPassword().FindStringSubmatchIndex(afterScheme); m != nil {
+			start, end := at+m[2], at+m[3]
+			password, host := text[start:end], afterScheme[m[4]:m[5]]
+			if looksLikeRealPassword(password, host) {
+				found = append(found, secret{start: start, end: end, kind: "password in a URL", guessed: true})
+			}
 		}
 	}
 	return found
 }
 
 func looksLikeRealPassword(password, host string) bool {
-	local := !strings.Contains(host, ".") || strings.HasPrefix(host, "127.") || strings.Contains(host, "example")
-	return !local && looksRandom(password) && !isPlaceholder(password)
+	isTestHost := !strings.Contains(host, ".") || strings.HasPrefix(host, "127.") || strings.Contains(host, "example")
+	return !isTestHost && looksRandom(password) && !isPlaceholder(password)
 }
 
 // occurrences yields each index of sub in text.

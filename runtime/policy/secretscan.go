@@ -10,7 +10,8 @@ import (
 type secretScanner struct {
 	added   []addedSecret
 	removed map[string]bool // The keys are the secrets on removed lines.
-	header  diffLine        // header is the last line that began a private key.
+	// header is the last line that began a private key. It is zero if there is none, and once the key has been recorded.
+	header diffLine
 }
 
 type addedSecret struct {
@@ -20,20 +21,20 @@ type addedSecret struct {
 
 func newSecretScanner() *secretScanner { return &secretScanner{removed: map[string]bool{}} }
 
-func (sc *secretScanner) line(l diffLine) {
+// scanLine takes the next added or removed line of the diff.
+func (sc *secretScanner) scanLine(l diffLine) {
 	for _, s := range findSecrets(l.text) {
-		if !s.guessed || !holdsTestValues(l.path()) {
-			sc.note(l, s.kind, l.text[s.start:s.end])
+		mayBeMadeUp := s.guessed && holdsTestValues(l.path())
+		if !mayBeMadeUp {
+			sc.record(l, s.kind, l.text[s.start:s.end])
 		}
 		if s.kind == privateKey {
-			return
+			return // The key's header and body are both on this line.
 		}
 	}
-	const maxHeaderLines = 5 // An encrypted key has a few lines between its header and its body.
-	h := sc.header
-	if h.text != "" && h.hunk == l.hunk && h.added == l.added && l.number-h.number <= maxHeaderLines &&
-		keyLine().MatchString(l.text) {
-		sc.note(h, privateKey, strings.TrimSpace(l.text))
+	// Usually a key's header is on one line, and its body is on the lines that follow.
+	if sc.followsKeyHeader(l) && keyLine().MatchString(l.text) {
+		sc.record(sc.header, privateKey, strings.TrimSpace(l.text))
 		sc.header = diffLine{}
 	}
 	if at := strings.LastIndex(l.text, "-----BEGIN "); at >= 0 && keyHeader().MatchString(l.text[at:]) {
@@ -41,8 +42,17 @@ func (sc *secretScanner) line(l diffLine) {
 	}
 }
 
-func (sc *secretScanner) note(l diffLine, kind, value string) {
-	value = strings.Clone(value)
+// followsKeyHeader reports whether a line is close enough below the header of a private key to be its body.
+func (sc *secretScanner) followsKeyHeader(l diffLine) bool {
+	const maxDistance = 5 // An encrypted key has a few lines between its header and its body.
+	header := sc.header
+	isInSameRun := header.hunk == l.hunk && header.added == l.added
+	return header.text != "" && isInSameRun && l.number-header.number <= maxDistance
+}
+
+// record notes a secret that a line adds or removes.
+func (sc *secretScanner) record(l diffLine, kind, value string) {
+	value = strings.Clone(value) // The copy lets the whole line be freed.
 	if !l.added {
 		sc.removed[value] = true
 		return
@@ -62,9 +72,9 @@ func (sc *secretScanner) findings() (findings []Finding) {
 
 // holdsTestValues reports whether a file is of a kind that often holds values which only look like credentials.
 func holdsTestValues(file string) bool {
-	_, test := languageOf(file).holdsTests(file)
-	return test || inFolder(file, "test tests spec __tests__ testdata fixtures __fixtures__ __snapshots__") ||
-		IsLockfile(file) || inList(".example .sample .snap", path.Ext(file))
+	isInTestFolder := inFolder(file, "test tests spec __tests__ testdata fixtures __fixtures__ __snapshots__")
+	isSample := inList(".example .sample .snap", path.Ext(file))
+	return isTestFile(file) || isInTestFolder || isSample || IsLockfile(file)
 }
 
 // inFolder reports whether any folder above a file has one of the names, which spaces separate.

@@ -12,38 +12,44 @@ const (
 )
 
 // A shell splits a script into parts without running it. Its fields hold what is known at one point of the script, so
-// a copy of it acts as a subshell.
+// a copy of it acts as a subshell. The methods that have a value receiver work on such a copy on purpose.
+//
+// To "read" a piece of the script means to analyse it and to emit its parts.
 type shell struct {
-	source   string // source is the text of the script.
-	temp     string // temp is the value of $TMPDIR, or empty if that is not known.
-	folders  dirs
-	bound    map[string]word // bound holds the loop variables whose value is known.
-	depth    int             // depth counts the substitutions, wrappers and scripts around this point.
-	unrolled int             // unrolled is how many times the loops around this point have each statement read.
-	parts    *[]part         // parts collects the result. Subshells share it.
+	source        string          // source is the text of the script.
+	temp          string          // temp is the value of $TMPDIR, or empty if that is not known.
+	folders       dirs            // folders are those that may be the current folder.
+	loopVariables map[string]word // It holds the variables of the enclosing loops, with their values.
+	depth         int             // depth counts the substitutions, wrappers and scripts around this point.
+	unrolled      int             // unrolled is how often this point is read: once for each round of the enclosing loops.
+	parts         *[]part         // parts collects the result. Subshells share it.
 }
 
 func (r Request) shell() shell {
 	return shell{temp: r.Temp, folders: dirs{r.startFolder()}, unrolled: 1}
 }
 
-func (r Request) parse(command string) []part { return r.shell().script(command) }
+// parse splits a shell command into its parts.
+func (r Request) parse(command string) []part { return r.shell().readScript(command) }
 
-// script parses a script. It keeps the statements before a syntax error, because a shell would run them.
-func (s shell) script(source string) []part {
+// readScript returns the parts of a script. It keeps the statements before a syntax error, because a shell would run
+// them.
+func (s shell) readScript(source string) []part {
 	var parts []part
-	s.source, s.parts, s.bound = source, &parts, nil
+	s.source = source
+	s.parts = &parts
+	s.loopVariables = nil
 	var stmts []*syntax.Stmt
 	// The parser reads CR as a space and drops NUL; a shell does neither.
-	broken := strings.ContainsAny(source, "\r\x00")
+	isMalformed := strings.ContainsAny(source, "\r\x00")
 	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(source)) {
-		broken = broken || err != nil
+		isMalformed = isMalformed || err != nil
 		if err == nil {
 			stmts = append(stmts, stmt)
 		}
 	}
-	s.list(stmts)
-	if broken {
+	s.readStatements(stmts)
+	if isMalformed {
 		s.emitUnknown(source)
 	}
 	return parts
@@ -51,90 +57,95 @@ func (s shell) script(source string) []part {
 
 func (s *shell) emit(p part) { *s.parts = append(*s.parts, p) }
 
+// emitUnknown emits a part for text that may run any command.
 func (s *shell) emitUnknown(text string) {
 	s.emit(part{action: Execute, words: []word{{text: text}}, unknown: true})
 }
 
+// emitUnsupported emits a part for syntax that no pattern can allow.
 func (s *shell) emitUnsupported(n syntax.Node) {
 	s.emit(part{action: Execute, words: []word{{text: sourceText(s.source, n)}}, unsupported: true})
 }
 
-func (s *shell) list(stmts []*syntax.Stmt) {
+func (s *shell) readStatements(stmts []*syntax.Stmt) {
 	for _, stmt := range stmts {
-		s.statement(stmt)
+		s.readStatement(stmt)
 	}
 }
 
-// subshell reads statements with a copy of the shell, so that a cd among them has no effect afterwards.
-func (s shell) subshell(stmts ...*syntax.Stmt) { s.list(stmts) }
+// readSubshell reads statements with a copy of the shell, so that a cd among them has no effect afterwards.
+func (s shell) readSubshell(stmts ...*syntax.Stmt) { s.readStatements(stmts) }
 
-// statement reads a statement. It records the folders that the shell may be in afterwards, and returns those that it
-// may be in if the statement succeeded.
-func (s *shell) statement(stmt *syntax.Stmt) dirs {
+// readStatement reads a statement. It records the folders that the shell may be in afterwards, and returns those
+// that it may be in if the statement succeeded.
+func (s *shell) readStatement(stmt *syntax.Stmt) dirs {
 	before := s.folders
 	for _, r := range stmt.Redirs {
-		s.redirect(r)
+		s.readRedirect(r)
 	}
-	succeeded := s.command(stmt.Cmd)
-	if stmt.Negated || stmt.Background {
-		s.folders = s.folders.or(before)
+	succeeded := s.readCommand(stmt.Cmd)
+	if stmt.Negated || stmt.Background { // Such a statement can succeed without changing the shell's folder.
+		s.folders = s.folders.union(before)
 		return s.folders
 	}
 	return succeeded
 }
 
-func (s *shell) command(cmd syntax.Command) dirs {
+// readCommand reads the command of a statement. It returns the folders that the shell may be in if that succeeded.
+func (s *shell) readCommand(cmd syntax.Command) dirs {
 	switch cmd := cmd.(type) {
-	case nil:
+	case nil: // The statement has only redirections.
 	case *syntax.CallExpr:
-		return s.call(cmd)
+		return s.readCall(cmd)
 	case *syntax.BinaryCmd:
-		return s.binary(cmd)
+		return s.readBinary(cmd)
 	case *syntax.Subshell:
-		s.subshell(cmd.Stmts...)
+		s.readSubshell(cmd.Stmts...)
 	case *syntax.Block, *syntax.IfClause, *syntax.CaseClause, *syntax.TimeClause:
-		s.descend(cmd)
+		s.readNested(cmd)
 	case *syntax.WhileClause:
-		s.checkLoopFolder(cmd, func() { s.descend(cmd) })
+		s.checkLoopFolder(cmd, func() { s.readNested(cmd) })
 	case *syntax.ForClause:
-		s.checkLoopFolder(cmd, func() { s.loop(cmd) })
+		s.checkLoopFolder(cmd, func() { s.readForLoop(cmd) })
 	case *syntax.DeclClause:
-		s.declare(cmd)
+		s.readDeclaration(cmd)
 	case *syntax.TestClause:
-		s.test(cmd)
+		s.readTest(cmd)
 	default:
 		s.emitUnsupported(cmd)
-		s.descend(cmd)
+		s.readNested(cmd)
 	}
 	return s.folders
 }
 
-// binary reads two statements that are joined by &&, || or a pipe. Only after && is the first known to have succeeded.
-func (s *shell) binary(cmd *syntax.BinaryCmd) dirs {
-	succeeded := s.statement(cmd.X)
+// readBinary reads two statements that are joined by &&, || or a pipe. It returns the folders that the shell may be in
+// if the whole command succeeded.
+func (s *shell) readBinary(cmd *syntax.BinaryCmd) dirs {
+	succeeded := s.readStatement(cmd.X)
 	if cmd.Op != syntax.AndStmt {
-		s.statement(cmd.Y)
+		s.readStatement(cmd.Y)
 		return s.folders
 	}
-	otherwise := s.folders
+	// After &&, the second statement runs only if the first has succeeded.
+	ifFirstFailed := s.folders
 	s.folders = succeeded
-	succeeded = s.statement(cmd.Y)
-	s.folders = s.folders.or(otherwise)
+	succeeded = s.readStatement(cmd.Y)
+	s.folders = s.folders.union(ifFirstFailed)
 	return succeeded
 }
 
-// descend reads the statements and expansions within a node.
-func (s *shell) descend(root syntax.Node) {
+// readNested reads the statements and expansions within a node.
+func (s *shell) readNested(root syntax.Node) {
 	syntax.Walk(root, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.Stmt:
-			s.statement(n)
+			s.readStatement(n)
 			return false
 		case *syntax.CmdSubst:
-			s.substitute(n, n.Stmts)
+			s.readSubstitution(n, n.Stmts)
 			return false
 		case *syntax.ProcSubst:
-			s.substitute(n, n.Stmts)
+			s.readSubstitution(n, n.Stmts)
 			return false
 		case *syntax.ParamExp:
 			if !hasNoSideEffects(n) {
@@ -142,7 +153,8 @@ func (s *shell) descend(root syntax.Node) {
 			}
 		case *syntax.ArithmExp:
 			// Arithmetic on a variable evaluates its content, commands included.
-			if strings.Trim(sourceText(s.source, n)[1:], "0123456789+-*/%() ") != "" {
+			expression := sourceText(s.source, n)[1:] // This drops the leading "$".
+			if hasOnlyNumbers := strings.Trim(expression, "0123456789+-*/%() ") == ""; !hasOnlyNumbers {
 				s.emitUnsupported(n)
 			}
 		case *syntax.ExtGlob:
@@ -152,18 +164,19 @@ func (s *shell) descend(root syntax.Node) {
 	})
 }
 
-func (s shell) substitute(n syntax.Node, stmts []*syntax.Stmt) {
+// readSubstitution reads the statements in $(…) or <(…), which run in a subshell.
+func (s shell) readSubstitution(n syntax.Node, stmts []*syntax.Stmt) {
 	s.depth++
 	if s.depth > maxDepth {
 		s.emitUnknown(sourceText(s.source, n))
 		return
 	}
-	s.list(stmts)
+	s.readStatements(stmts)
 }
 
-// lookup returns a variable's value, and whether that is known.
-func (s *shell) lookup(name string) (word, bool) {
-	if value, ok := s.bound[name]; ok {
+// lookup returns a variable's value, if that is known.
+func (s *shell) lookup(name string) (value word, known bool) {
+	if value, ok := s.loopVariables[name]; ok {
 		return value, !value.dynamic
 	}
 	switch {
@@ -173,17 +186,19 @@ func (s *shell) lookup(name string) (word, bool) {
 		return word{text: s.temp}, true
 	case name == "PWD" && len(s.folders) == 1:
 		return word{text: s.folders[0]}, true
+	case inList("? # $", name):
+		// $?, $# and $$ always hold one number. Its value does not matter, as it cannot be a path, an option or a command.
+		return word{text: "0"}, true
 	}
-	// These variables always hold one number, which cannot be a path, an option or a command.
-	return word{text: "0"}, inList("? # $", name)
+	return word{}, false
 }
 
 // word unquotes a word, and reads the commands that expanding it would run.
 func (s *shell) word(w *syntax.Word) word {
-	s.descend(w)
+	s.readNested(w)
 	if len(w.Parts) == 1 {
-		if _, piped := w.Parts[0].(*syntax.ProcSubst); piped {
-			return word{text: "/dev/stdin"}
+		if _, isPipe := w.Parts[0].(*syntax.ProcSubst); isPipe {
+			return word{text: "/dev/stdin"} // <(…) expands to the path of a pipe, which is as harmless as this device.
 		}
 	}
 	return unquote(s.source, w, s.lookup)

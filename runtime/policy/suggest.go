@@ -12,7 +12,8 @@ import (
 // Suggest returns the patterns that the answer "always" would add. There is one for each part that is not yet allowed,
 // unless no pattern could allow it. Each is just wide enough to cover the next request of the same kind.
 func Suggest(rules Rules, req Request) []string {
-	e, parts := newEvaluator(rules, req), req.parts()
+	e := newEvaluator(rules, req)
+	parts := req.parts()
 	if req.Action == Own || e.denialReason(parts) != "" || e.isCheck(parts) {
 		return nil
 	}
@@ -22,12 +23,17 @@ func Suggest(rules Rules, req Request) []string {
 // maxSuggestions is more than a person would read before answering.
 const maxSuggestions = 100
 
+// suggest returns patterns for the parts that are not allowed. It also adds them to the evaluator's allow patterns, so
+// that no pattern is suggested for a part that an earlier suggestion covers.
 func (e *evaluator) suggest(parts []part) (patterns []string) {
 	for _, p := range parts {
-		if reason, _ := e.allowReason(p); reason == "" && !e.onlyWraps(p) && len(patterns) < maxSuggestions {
+		reason, _ := e.allowReason(p)
+		needsPattern := reason == "" && !e.onlyWraps(p)
+		if needsPattern && len(patterns) < maxSuggestions {
 			patterns = append(patterns, e.addPatternFor(p)...)
 		}
-		if _, whole := e.allowReason(p); !whole {
+		// The part is judged again, because the new pattern may cover its inner commands.
+		if _, coversInner := e.allowReason(p); !coversInner {
 			patterns = append(patterns, e.suggest(p.inner)...)
 		}
 	}
@@ -41,7 +47,7 @@ func (e *evaluator) addPatternFor(p part) []string {
 		return nil
 	}
 	for _, source := range candidates(p) {
-		if pat, err := e.req.pattern(source); err == nil && e.matches(pat, p) {
+		if pat, err := e.req.parsePattern(source); err == nil && e.matches(pat, p) {
 			e.allow = append(e.allow, pat)
 			return []string{source}
 		}
@@ -54,16 +60,17 @@ func candidates(p part) []string {
 	var all []string
 	switch p.action {
 	case Fetch:
-		if u, err := url.Parse(p.words[1].text); err == nil && u.Host != "" {
+		if u, err := url.Parse(p.object().text); err == nil && u.Host != "" {
 			all = append(all, "fetch "+quote(u.Scheme+"://"+hostOf(u)+"/")+"*")
 		}
 	case Read:
-		for _, file := range p.folders.resolve(p.words[1]) {
-			// A folder near the top, such as a home, holds too much else.
-			if dir := path.Dir(file); strings.Count(dir, "/") > 3 {
+		for _, file := range p.folders.resolve(p.object()) {
+			// A folder near the top, such as /home/me/.ssh, is not suggested whole, because it holds too much else.
+			const minFolderDepth = 4
+			if dir := path.Dir(file); strings.Count(dir, "/") >= minFolderDepth {
 				all = append(all, "read "+quote(dir+"/")+"*")
 			}
-			all = append(all, "read "+patternWord(word{text: file, glob: p.words[1].glob}))
+			all = append(all, "read "+patternWord(word{text: file, glob: p.object().glob}))
 		}
 	case Execute:
 		if n := commandPrefixLength(p); n > 0 {
@@ -79,33 +86,44 @@ func candidates(p part) []string {
 	return all
 }
 
-// commandPrefixLength counts the words that say what kind of command a part is. It returns 0 if only that exact
-// command should be allowed.
+// commandPrefixLength counts the words that say what kind of command a part is. For `go test ./...` it returns 2, and
+// the suggestion is "go test *". It returns 0 if only that exact command should be allowed.
 func commandPrefixLength(p part) int {
 	if len(p.words) < 2 {
 		return 0
 	}
-	name, first := looseName(p.words[0].text), p.words[1]
-	_, onlyReads := readOnlyProgramNamed(name)
+	name := looseName(p.words[0].text)
+	firstArg := p.words[1]
+	_, isReadOnlyProgram := readOnlyProgramNamed(name)
+	looksLikeSubcommand := strings.Trim(firstArg.text, "abcdefghijklmnopqrstuvwxyz-") == "" && !firstArg.isOption()
 	switch {
-	case p.wordsToName > 0: // For a wrapper, the prefix reaches into the command that it wraps.
-		if p.script == "" && len(p.inner) == 1 && !inList("find xargs", name) && commandPrefixLength(p.inner[0]) > 0 {
-			return len(p.words) - len(p.inner[0].words) + commandPrefixLength(p.inner[0])
+	case p.minLiteralWords > 0: // The part is a wrapper, and the prefix must reach into the command that it wraps.
+		endsWithInnerCommand := p.script == "" && len(p.inner) == 1 && !inList("find xargs", name)
+		if !endsWithInnerCommand {
+			return 0
 		}
-		return 0
-	case onlyReads || inList(`rm rmdir mv cp ln dd tee chmod chown truncate shred install rsync tar kill pkill
+		inner := p.inner[0]
+		innerPrefix := commandPrefixLength(inner)
+		if innerPrefix == 0 {
+			return 0
+		}
+		wrapperLength := len(p.words) - len(inner.words)
+		return wrapperLength + innerPrefix
+	case isReadOnlyProgram || inList(`rm rmdir mv cp ln dd tee chmod chown truncate shred install rsync tar kill pkill
 		killall curl wget ssh scp nc sed awk find cd export source . echo printf test [`, name):
+		// With these programs, the arguments decide whether the command is safe.
 		return 0
 	case inList("mkdir touch", name):
 		return 1
 	case name == "git":
-		return prefixThrough(p.words, gitSubcommand(p.words))
-	case inList("run exec x dlx tool mod compose pip -m", first.text), name == "gh":
+		return prefixThrough(p.words, gitSubcommandIndex(p.words))
+	case inList("run exec x dlx tool mod compose pip -m", firstArg.text), name == "gh":
+		// It takes two arguments to say what is run, as in `npm run build` and `gh pr view`.
 		return prefixThrough(p.words, 2)
 	case inList("sh bash zsh node deno bun ruby perl php", name),
 		inList("go npm npx pnpm yarn cargo docker kubectl make uv uvx pip pip3", name),
 		strings.HasPrefix(name, "python"),
-		strings.Trim(first.text, "abcdefghijklmnopqrstuvwxyz-") == "" && !first.option():
+		looksLikeSubcommand:
 		// The first argument is a script or a subcommand.
 		return prefixThrough(p.words, 1)
 	}
@@ -114,16 +132,17 @@ func commandPrefixLength(p part) int {
 
 // prefixThrough returns the length of the prefix that ends with words[i], or 0 if that word is not a plain operand.
 func prefixThrough(words []word, i int) int {
-	if i >= len(words) || words[i].option() || words[i].text == "-" || !allFixed(words[:i+1]) {
+	if i >= len(words) || words[i].isOption() || words[i].text == "-" || !allFixed(words[:i+1]) {
 		return 0
 	}
 	return i + 1
 }
 
+// patternFor returns the narrowest pattern that matches a command. It leaves out harmless assignments.
 func patternFor(env, words []word) string {
 	var out []string
 	for _, w := range env {
-		if name, _ := w.assigns(); !harmlessVariable(name) {
+		if name, _ := w.assignedName(); !isHarmlessVariable(name) {
 			w.text = strings.TrimPrefix(w.text, name+"=")
 			out = append(out, name+"="+patternWord(w))
 		}
@@ -131,7 +150,8 @@ func patternFor(env, words []word) string {
 	for _, w := range words {
 		out = append(out, patternWord(w))
 	}
-	return strings.Join(slices.CompactFunc(out, func(a, b string) bool { return a == "*" && b == "*" }), " ")
+	out = slices.CompactFunc(out, func(a, b string) bool { return a == "*" && b == "*" }) // "* *" says no more than "*".
+	return strings.Join(out, " ")
 }
 
 // patternWord returns the narrowest word of a pattern that matches w.

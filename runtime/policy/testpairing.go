@@ -9,8 +9,9 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
-// removedTests returns a finding for each file from which tests were removed and not added anywhere else. Each added
-// test can replace at most one removed test.
+// removedTests returns a finding for each file from which tests were removed and not added anywhere else. It pairs each
+// removed test with an added test that replaces it, in several passes from the surest match to the loosest. The removed
+// tests that stay unpaired are reported.
 func (sc *testScanner) removedTests() []Finding {
 	// Tests with the same name are paired within a file first, so that the right file is reported, and then across files.
 	sc.pair(func(t *testCase) string { return keyIfNamed(t, t.file.old+"\x00"+t.name) })
@@ -39,17 +40,19 @@ func (sc *testScanner) removedTests() []Finding {
 	})
 
 	var findings []Finding
-	left := slices.DeleteFunc(sc.removed, func(t *testCase) bool { return t.paired })
-	for len(left) > 0 {
+	unpaired := slices.DeleteFunc(sc.removed, func(t *testCase) bool { return t.paired })
+	for len(unpaired) > 0 { // The tests of one file are next to each other.
 		n := 1
-		for n < len(left) && left[n].file == left[0].file {
+		for n < len(unpaired) && unpaired[n].file == unpaired[0].file {
 			n++
 		}
-		findings, left = append(findings, removalFinding(left[:n])), left[n:]
+		findings = append(findings, removalFinding(unpaired[:n]))
+		unpaired = unpaired[n:]
 	}
 	return findings
 }
 
+// separators matches what lies between the words of a test's name.
 var separators = lazy.Regexp(`[\s_]+`)
 
 // keyIfNamed returns key, or the empty key if the test has no name, so that unnamed tests are not paired by name.
@@ -62,29 +65,30 @@ func keyIfNamed(t *testCase, key string) string {
 
 // pair matches each removed test with an added test that has the same key. An empty key matches nothing.
 func (sc *testScanner) pair(key func(*testCase) string) {
-	waiting := map[string][]*testCase{}
+	unpairedAdded := map[string][]*testCase{}
 	for _, t := range sc.added {
 		if k := key(t); !t.paired && k != "" {
-			waiting[k] = append(waiting[k], t)
+			unpairedAdded[k] = append(unpairedAdded[k], t)
 		}
 	}
 	for _, t := range sc.removed {
-		if k := key(t); !t.paired && len(waiting[k]) > 0 {
-			t.paired, waiting[k][0].paired = true, true
-			waiting[k] = waiting[k][1:]
+		if k := key(t); !t.paired && len(unpairedAdded[k]) > 0 {
+			t.paired = true
+			unpairedAdded[k][0].paired = true
+			unpairedAdded[k] = unpairedAdded[k][1:]
 		}
 	}
 }
 
 // bodyWasAddedAgain reports whether at least two thirds of a removed test's body was added again somewhere.
 func (sc *testScanner) bodyWasAddedAgain(t *testCase) bool {
-	kept := 0
+	addedAgain := 0
 	for _, sum := range t.body {
 		if sc.addedLines[sum] {
-			kept++
+			addedAgain++
 		}
 	}
-	return kept > 0 && kept*3 >= len(t.body)*2
+	return addedAgain > 0 && addedAgain*3 >= len(t.body)*2
 }
 
 // removalFinding describes the tests that were removed from one file.
@@ -95,13 +99,14 @@ func removalFinding(tests []*testCase) Finding {
 		f.Detail = fmt.Sprintf("removes %d tests", len(tests))
 	}
 	if first.file.new == "" {
-		f.Line, f.Detail = 0, "deletes the file, which "+f.Detail
+		f.Line = 0
+		f.Detail = "deletes the file, which " + f.Detail
 	}
 	for _, t := range tests {
 		f.Tests = append(f.Tests, t.name)
 	}
 	if slices.Contains(f.Tests, "") {
-		f.Tests = nil
+		f.Tests = nil // A finding names all of its tests or none.
 	}
 	return f
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
+// This file finds the tests that a diff adds, removes or disables. testpairing.go then decides which of the removed
+// tests were only moved or renamed.
+
 // testCase is a test whose declaration a diff adds or removes.
 type testCase struct {
 	name   string // name is empty if the diff does not show it.
@@ -18,8 +21,8 @@ type testCase struct {
 	paired bool     // The test has been matched with one on the other side of the diff.
 }
 
-// disabling is an added line that turns tests off.
-type disabling struct {
+// A disablingLine is an added line that turns tests off.
+type disablingLine struct {
 	Finding
 	key string // key is the line's [disablingKey].
 }
@@ -28,42 +31,42 @@ type disabling struct {
 type testScanner struct {
 	added, removed []*testCase
 	addedLines     map[uint32]bool // addedLines holds checksums of the longer lines that were added.
-	disabled       []disabling
-	enabled        map[string]int // enabled counts the removed lines that used to turn tests off.
+	disabled       []disablingLine
+	enabled        map[string]int // enabled counts the removed lines that used to turn tests off, by their disablingKey.
 	files          []Finding      // files are the findings about whole files.
 
 	// These fields describe the run of added or removed lines that is being read.
 	previous diffLine  // previous is the last line that was neither blank nor a comment.
 	language *language // language is nil if no tests in the file would be run.
 	current  *testCase // current is the test that was declared last, if there is one.
-	unnamed  bool      // The test that the last disabling applies to has not been named yet.
+	// awaitsTestName says that the last entry of disabled is an annotation, and that the test below it is still to come.
+	awaitsTestName bool
 }
 
 func newTestScanner() *testScanner {
 	return &testScanner{addedLines: map[uint32]bool{}, enabled: map[string]int{}}
 }
 
-// file records a test file that was renamed so that no test runner finds it. It also records a deleted one, if it is in
-// a language in which single tests are not recognised.
-func (sc *testScanner) file(f diffFile) {
-	if f.new == "" {
-		if testName().MatchString(f.old) && otherSource().MatchString(f.old) && !inFolder(f.old, notRunFolders) {
+// scanMovedFile records a test file that was renamed so that no test runner finds it. It also records a deleted test
+// file, but only in a language whose single tests scanLine does not recognise.
+func (sc *testScanner) scanMovedFile(f diffFile) {
+	if !testFileName().MatchString(f.old) {
+		return
+	}
+	if isDeleted := f.new == ""; isDeleted {
+		if otherSource().MatchString(f.old) && !inFolder(f.old, notRunFolders) {
 			sc.files = append(sc.files, Finding{Rule: TestsRemoved, Path: f.old, Detail: "deletes a test file"})
 		}
 		return
 	}
-	_, was := languageOf(f.old).holdsTests(f.old)
-	runs, _ := languageOf(f.new).holdsTests(f.new)
-	if was && !runs && testName().MatchString(f.old) {
-		sc.files = append(
-			sc.files,
-			Finding{Rule: TestsRemoved, Path: f.old, Detail: "renames a test file so that it no longer runs"},
-		)
+	if isTestFile(f.old) && !mayHoldTests(f.new) {
+		const detail = "renames a test file so that it no longer runs"
+		sc.files = append(sc.files, Finding{Rule: TestsRemoved, Path: f.old, Detail: detail})
 	}
 }
 
-// testName matches a file that holds tests by its own name, not by its folder's.
-var testName = lazy.Regexp(`(?:[._-](?:test|spec)|Tests?|(?:^|/)test_[^/]*)\.\w+$`)
+// testFileName matches a file that holds tests by its own name, not by its folder's.
+var testFileName = lazy.Regexp(`(?:[._-](?:test|spec)|Tests?|(?:^|/)test_[^/]*)\.\w+$`)
 
 // otherSource matches a source file in a language that [languageOf] does not know.
 var otherSource = lazy.Regexp(
@@ -73,12 +76,16 @@ var otherSource = lazy.Regexp(
 // longestDeclaration is how much of a line is read. Longer lines are in minified files.
 const longestDeclaration = 500
 
-func (sc *testScanner) line(l diffLine) {
-	if l.hunk != sc.previous.hunk || l.added != sc.previous.added {
+// scanLine takes the next added or removed line of the diff.
+func (sc *testScanner) scanLine(l diffLine) {
+	startsNewRun := l.hunk != sc.previous.hunk || l.added != sc.previous.added
+	if startsNewRun {
 		sc.previous = diffLine{hunk: l.hunk, added: l.added}
-		sc.current, sc.unnamed, sc.language = nil, false, languageOf(l.path())
-		if runs, _ := sc.language.holdsTests(l.path()); !runs {
-			sc.language = nil
+		sc.current = nil
+		sc.awaitsTestName = false
+		sc.language = nil
+		if mayHoldTests(l.path()) {
+			sc.language = languageOf(l.path())
 		}
 	}
 	l.text = l.text[:min(len(l.text), longestDeclaration)]
@@ -86,18 +93,19 @@ func (sc *testScanner) line(l diffLine) {
 	if sc.language == nil || text == "" {
 		return
 	}
-	declares := sc.declaration(l, text)
-	sc.disabling(l, text, declares)
+	declares := sc.recordDeclaration(l, text)
+	sc.recordDisabling(l, text, declares)
 	if !declares {
-		sc.body(l, text)
+		sc.recordBodyLine(l, text)
 	}
 	if !strings.HasPrefix(text, "//") && !strings.HasPrefix(text, "# ") {
 		sc.previous = l
 	}
 }
 
-// declaration records the test that a line starts or names, and reports whether there is one.
-func (sc *testScanner) declaration(l diffLine, text string) bool {
+// recordDeclaration records the test that a line starts or names, and reports whether there is one. text is the line
+// without the space around it.
+func (sc *testScanner) recordDeclaration(l diffLine, text string) bool {
 	name, declares := lastGroup(sc.language.test, text)
 	if declares {
 		sc.current = &testCase{name: Mask(name), file: l.file, line: l.number, hunk: l.hunk}
@@ -107,18 +115,20 @@ func (sc *testScanner) declaration(l diffLine, text string) bool {
 			sc.removed = append(sc.removed, sc.current)
 		}
 	}
+	// If an annotation such as @Test declares the test, the name is on this line or a later one.
 	if sc.current != nil && sc.current.name == "" && sc.language.name != nil {
 		sc.current.name, _ = lastGroup(sc.language.name, text)
 		declares = declares || sc.current.name != ""
 	}
-	if declares && sc.unnamed && sc.current.name != "" {
-		sc.disabled[len(sc.disabled)-1].Tests, sc.unnamed = []string{sc.current.name}, false
+	if declares && sc.awaitsTestName && sc.current.name != "" {
+		sc.disabled[len(sc.disabled)-1].Tests = []string{sc.current.name}
+		sc.awaitsTestName = false
 	}
 	return declares
 }
 
-// body records a line's checksum, by which a test that was moved is recognised.
-func (sc *testScanner) body(l diffLine, text string) {
+// recordBodyLine records a line's checksum, by which a test that was moved is recognised.
+func (sc *testScanner) recordBodyLine(l diffLine, text string) {
 	const shortestLine = 12 // Shorter lines, such as braces, are in every test.
 	if len(text) < shortestLine {
 		return
@@ -131,25 +141,32 @@ func (sc *testScanner) body(l diffLine, text string) {
 	}
 }
 
-// disabling records a line if it turns tests off. declares says that the same line declares a test.
-func (sc *testScanner) disabling(l diffLine, text string, declares bool) {
-	marks := sc.language.disable().MatchString(text)
-	skips := !marks && sc.language.skip != nil && sc.language.skip().MatchString(text)
-	switch {
-	case !marks && !skips:
-	case !l.added:
-		sc.enabled[disablingKey(text)]++
-	case marks || sc.unconditional(l):
-		f := Finding{Rule: TestsRemoved, Path: l.path(), Line: l.number, Detail: "disables tests"}
-		if focuses().MatchString(text) {
-			f.Detail = "runs only some of the file's tests"
-		} else if name := sc.enclosing(l); name != "" && (skips || declares) {
-			f.Tests = []string{name}
-		}
-		sc.disabled = append(sc.disabled, disabling{Finding: f, key: disablingKey(text)})
-		// An annotation or an attribute applies to the test that is declared below it.
-		sc.unnamed = marks && !declares && strings.ContainsAny(text[:1], "@#")
+// recordDisabling records a line if it turns tests off. declares says that the same line declares a test.
+func (sc *testScanner) recordDisabling(l diffLine, text string, declares bool) {
+	// A marker, such as @Disabled or it.skip, always turns tests off. A skip statement, such as t.Skip(), may be under a
+	// condition.
+	isMarker := sc.language.disable().MatchString(text)
+	isSkipStatement := !isMarker && sc.language.skip != nil && sc.language.skip().MatchString(text)
+	if !isMarker && !isSkipStatement {
+		return
 	}
+	if !l.added {
+		sc.enabled[disablingKey(text)]++
+		return
+	}
+	if isSkipStatement && !sc.isUnconditional(l) {
+		return
+	}
+	f := Finding{Rule: TestsRemoved, Path: l.path(), Line: l.number, Detail: "disables tests"}
+	if focuses().MatchString(text) {
+		f.Detail = "runs only some of the file's tests"
+	} else if name := sc.enclosingTest(l); name != "" && (isSkipStatement || declares) {
+		f.Tests = []string{name}
+	}
+	sc.disabled = append(sc.disabled, disablingLine{Finding: f, key: disablingKey(text)})
+	// An annotation such as @Disabled or #[ignore] applies to the test that is declared below it.
+	isAnnotation := isMarker && strings.ContainsAny(text[:1], "@#")
+	sc.awaitsTestName = isAnnotation && !declares
 }
 
 var (
@@ -157,14 +174,15 @@ var (
 	focuses = lazy.Regexp(`^[\w.]+\.only\b|^f(?:it|describe|context)\b|:focus\b`)
 	// opensTest matches a line below which a statement still runs without a condition, such as the start of a subtest.
 	opensTest = lazy.Regexp(`^\s*(?:\w+\.Run\(.*\{|\w+\.Parallel\(\)|if true \{|if True:)$`)
-	keyNoise  = lazy.Regexp(`[\s'";]+`)
+	// formatting matches what a formatter may change.
+	formatting = lazy.Regexp(`[\s'";]+`)
 )
 
 // disablingKey returns the part of a line that a formatter does not change.
-func disablingKey(text string) string { return keyNoise().ReplaceAllString(text, "") }
+func disablingKey(text string) string { return formatting().ReplaceAllString(text, "") }
 
-// enclosing returns the name of the test that a line is in, if the diff shows it.
-func (sc *testScanner) enclosing(l diffLine) string {
+// enclosingTest returns the name of the test that a line is in, or "" if the diff does not show it.
+func (sc *testScanner) enclosingTest(l diffLine) string {
 	if sc.current != nil {
 		return sc.current.name
 	}
@@ -172,29 +190,32 @@ func (sc *testScanner) enclosing(l diffLine) string {
 	return Mask(name)
 }
 
-// unconditional reports whether a skip statement runs whenever its test does.
-// A diff without context shows only its indentation and the lines added with it.
-func (sc *testScanner) unconditional(l diffLine) bool {
-	indent, above := indentOf(l.text), sc.previous.text
-	_, declares := lastGroup(sc.language.test, strings.TrimSpace(above))
-	if declares || (opensTest().MatchString(above) && len(indentOf(above)) < len(indent)) {
-		return true
-	}
+// isUnconditional guesses whether a skip statement runs whenever its test does. The diff has no context lines, so the
+// guess rests on the statement's indentation and on the line that was added above it.
+func (sc *testScanner) isUnconditional(l diffLine) bool {
+	indent := indentOf(l.text)
+	above := sc.previous.text // It is empty if the statement is the first of the added lines.
+	_, followsDeclaration := lastGroup(sc.language.test, strings.TrimSpace(above))
+	aboveOpensBlock := above != "" && len(indentOf(above)) < len(indent)
 	switch {
-	case above != "" && len(indentOf(above)) < len(indent):
-		return false
-	case sc.language.indent == "" || indent == "":
+	case followsDeclaration:
+		return true
+	case aboveOpensBlock:
+		return opensTest().MatchString(above)
+	case sc.language.indent == "" || indent == "": // The indentation says nothing.
 		return above == ""
-	case sc.current == nil && strings.HasPrefix(l.heading, "class "):
+	case sc.current == nil && strings.HasPrefix(l.heading, "class "): // A method's body is indented twice.
 		return indent == sc.language.indent+sc.language.indent
 	}
-	// After an early return, a skip is as conditional as one inside an if.
-	return indent == sc.language.indent && sc.enclosing(l) != "" && len(indentOf(above)) <= len(indent) &&
-		strings.TrimSpace(above) != "}"
+	isDirectlyInTest := indent == sc.language.indent && sc.enclosingTest(l) != ""
+	// A block above the statement may return early. The skip is then as conditional as one inside an if.
+	followsBlock := len(indentOf(above)) > len(indent) || strings.TrimSpace(above) == "}"
+	return isDirectlyInTest && !followsBlock
 }
 
 func indentOf(text string) string { return text[:len(text)-len(strings.TrimLeft(text, " \t"))] }
 
+// findings returns the result. It is called once, after the whole diff has been scanned.
 func (sc *testScanner) findings() []Finding {
 	findings := slices.Concat(sc.files, sc.removedTests())
 	for _, d := range sc.disabled {

@@ -6,7 +6,10 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
-// tokenShapes pairs each issuer's prefixes with the shape of what follows them.
+// This file finds API tokens and similar credentials in a text.
+
+// tokenShapes describes the tokens of well-known services. A token starts with one of the prefixes, which spaces
+// separate. shape matches what follows the prefix.
 var tokenShapes = []struct {
 	kind, prefixes string
 	shape          lazy.Pattern
@@ -30,63 +33,73 @@ var tokenShapes = []struct {
 	{"age key", "AGE-SECRET-KEY-1", lazy.Regexp(`^[A-Z0-9]{58}`)},
 }
 
-// alphanumeric reports whether c is an ASCII letter or digit. Setting the bit 0x20 turns a capital into a small letter.
-func alphanumeric(c byte) bool { return (c|0x20 >= 'a' && c|0x20 <= 'z') || (c >= '0' && c <= '9') }
+// isAlphanumeric reports whether c is an ASCII letter or digit.
+func isAlphanumeric(c byte) bool { return isDigit(c) || isUpper(c) || isLower(c) }
 
-func tokenByte(c byte) bool {
-	return alphanumeric(c) || c == '_' || c == '-' || c == '.' || c == '/' || c == '+'
+func isDigit(c byte) bool { return c >= '0' && c <= '9' }
+func isUpper(c byte) bool { return c >= 'A' && c <= 'Z' }
+func isLower(c byte) bool { return c >= 'a' && c <= 'z' }
+
+// isTokenByte reports whether c can be part of a token.
+func isTokenByte(c byte) bool {
+	return isAlphanumeric(c) || c == '_' || c == '-' || c == '.' || c == '/' || c == '+'
 }
 
 // findTokens finds tokens and keys. It looks only at long unbroken runs of characters, of which most text has few.
 func findTokens(text string) (found []secret) {
-	for i := 0; i < len(text); i++ {
+	for i := 0; i < len(text); {
 		// The letter of an escape such as \n is not part of the token that follows it.
 		if text[i] == '\\' && i+1 < len(text) && strings.IndexByte(`nrt\`, text[i+1]) >= 0 {
+			i += 2
+			continue
+		}
+		if !isTokenByte(text[i]) {
 			i++
 			continue
 		}
 		start := i
-		for i < len(text) && tokenByte(text[i]) {
+		for i < len(text) && isTokenByte(text[i]) {
 			i++
 		}
 		if i-start >= shortestToken {
 			found = append(found, tokensInRun(text, start, i)...)
 		}
-		if i > start {
-			i--
-		}
 	}
 	return found
 }
 
-// tokensInRun finds the issuers' tokens in text[start:end]. If there are none, it takes the whole run for a credential
-// if it looks random and follows a name such as "password".
+// tokensInRun finds the tokens of well-known services in the run text[start:end]. If there are none, the whole run
+// counts as a credential, provided that it looks random and follows a name such as "password".
 func tokensInRun(text string, start, end int) (found []secret) {
 	for i := start; i <= end-shortestToken; i++ {
-		if i > start && alphanumeric(text[i-1]) {
-			continue
+		if i > start && isAlphanumeric(text[i-1]) {
+			continue // A token does not start in the middle of a word.
 		}
-		if kind, n := issuedToken(text[i:min(end, i+longestToken)]); n > 0 {
+		if kind, n := wellKnownToken(text[i:min(end, i+longestToken)]); n > 0 {
 			found = append(found, secret{start: i, end: i + n, kind: kind})
 			i += n
 		}
 	}
 	run := strings.TrimRight(text[start:end], ".")
-	if found == nil && len(run) <= longestGuess && looksRandom(run) && !isPlaceholder(run) &&
-		credentialName().MatchString(text[max(0, start-64):start]) {
+	if found != nil || len(run) > longestGuess || !looksRandom(run) || isPlaceholder(run) {
+		return found
+	}
+	const longestName = 64
+	textBefore := text[max(0, start-longestName):start]
+	if credentialName().MatchString(textBefore) {
 		found = append(found, secret{start: start, end: start + len(run), kind: "credential", guessed: true})
 	}
 	return found
 }
 
 const (
-	longestToken = 300
-	longestGuess = 4096 // A signed web token can be this long.
+	longestToken = 300  // It limits the length of a well-known service's token.
+	longestGuess = 4096 // It limits the length of any other credential. A signed web token can be this long.
 )
 
-// issuedToken returns the kind and length of the token with which a run starts. The length is 0 if there is none.
-func issuedToken(run string) (kind string, length int) {
-	// These must be the first letters of all the prefixes in tokenShapes.
+// wellKnownToken returns the kind and length of the token with which a run starts. The length is 0 if there is none.
+func wellKnownToken(run string) (kind string, length int) {
+	// This check only saves time. The list must hold the first letter of every prefix in tokenShapes.
 	if strings.IndexByte("AGSdghnprswx", run[0]) < 0 {
 		return "", 0
 	}
@@ -95,7 +108,8 @@ func issuedToken(run string) (kind string, length int) {
 			if !strings.HasPrefix(run, prefix) {
 				continue
 			}
-			if body := t.shape().FindString(run[len(prefix):]); body != "" && isVaried(body) && !isPlaceholder(body) {
+			body := t.shape().FindString(run[len(prefix):])
+			if body != "" && isVaried(body) && !isPlaceholder(body) {
 				return t.kind, len(prefix) + len(body)
 			}
 		}
@@ -122,7 +136,8 @@ func isPlaceholder(value string) bool {
 	return false
 }
 
-// isVaried reports whether a value has enough different characters to be generated.
+// isVaried reports whether a value has enough different characters to be a generated one. Ten are enough, and so are
+// more than half of its length.
 func isVaried(value string) bool {
 	var seen [256]bool
 	distinct := 0
@@ -138,21 +153,22 @@ func isVaried(value string) bool {
 // looksRandom tells generated values from names and paths. In names and paths, digits, capitals and small letters come
 // in long stretches.
 func looksRandom(value string) bool {
-	const digit, capital, small = 1, 2, 3 // These are the top three bits of such a character in ASCII.
-	changes, numerals, last := 0, 0, byte(0)
+	changes := 0 // It counts the changes from one of the three kinds of character to another.
+	hasDigit := false
+	var previous byte // It is the last letter or digit, or 0 at the start.
 	for i := range len(value) {
-		class := value[i] >> 5
-		if !alphanumeric(value[i]) {
+		c := value[i]
+		if !isAlphanumeric(c) {
 			continue
 		}
-		if class == digit {
-			numerals++
-		}
-		// A small letter after a capital is no change, because that is how words start.
-		if last != 0 && class != last && (last != capital || class != small) {
+		hasDigit = hasDigit || isDigit(c)
+		isSameKind := isDigit(previous) == isDigit(c) && isUpper(previous) == isUpper(c)
+		startsWord := isUpper(previous) && isLower(c) // That is usual in a name, so it does not count.
+		if previous != 0 && !isSameKind && !startsWord {
 			changes++
 		}
-		last = class
+		previous = c
 	}
-	return numerals > 0 && changes*4 >= len(value) && isVaried(value)
+	changesOften := changes*4 >= len(value) // There is a change for every four characters.
+	return hasDigit && changesOften && isVaried(value)
 }

@@ -8,20 +8,23 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// word is one argument with its quoting removed.
+// A word is one word of a shell command or of a pattern, with its quoting removed.
 type word struct {
 	text    string // An expansion whose value cannot be known stays as it was typed.
 	glob    bool   // The shell may replace the word with file names.
 	dynamic bool   // The word may expand to any number of any words.
 }
 
-// fixed reports whether the program gets exactly the word's text.
-func (w word) fixed() bool { return !w.glob && !w.dynamic }
+// isFixed reports whether the program gets exactly the word's text.
+func (w word) isFixed() bool { return !w.glob && !w.dynamic }
 
-func (w word) option() bool { return len(w.text) > 1 && w.text[0] == '-' }
+func (w word) isOption() bool { return len(w.text) > 1 && w.text[0] == '-' }
 
-// assigns returns the variable that a word of the form NAME=value sets.
-func (w word) assigns() (name string, ok bool) {
+// isShortOption reports whether a word is one or more options of a single letter, such as -f or -rf.
+func (w word) isShortOption() bool { return w.isOption() && w.text[1] != '-' }
+
+// assignedName returns the variable that a word of the form NAME=value sets. ok is false for any other word.
+func (w word) assignedName() (name string, ok bool) {
 	name, _, ok = strings.Cut(w.text, "=")
 	return name, ok && syntax.ValidName(name)
 }
@@ -35,7 +38,7 @@ func texts(words []word) []string {
 }
 
 func allFixed(words []word) bool {
-	return !slices.ContainsFunc(words, func(w word) bool { return !w.fixed() })
+	return !slices.ContainsFunc(words, func(w word) bool { return !w.isFixed() })
 }
 
 // inList reports whether s is an item of a space-separated list.
@@ -71,43 +74,65 @@ type unquoter struct {
 	dynamic bool
 }
 
+// unquote turns a parsed word of the script source into a word. It fills in the variables whose value lookup knows.
 func unquote(source string, w *syntax.Word, lookup func(string) (word, bool)) word {
 	u := unquoter{source: source, lookup: lookup}
-	u.add(w.Parts, false)
+	const quoted = false
+	u.add(w.Parts, quoted)
 	bare := string(u.bare)
-	// Braces expand to several words if they hold a list or a range, as {a,b} and {1..3} do.
-	_, braced, _ := strings.Cut(bare, "{")
-	braced = braced[:max(0, strings.LastIndexByte(braced, '}'))]
-	_, bracketed, _ := strings.Cut(bare, "[")
 	return word{
 		text:    string(u.text),
-		glob:    u.glob || strings.ContainsAny(bare, "*?") || strings.Contains(bracketed, "]"),
-		dynamic: u.dynamic || strings.Contains(braced, ",") || strings.Contains(braced, ".."),
+		glob:    u.glob || hasGlob(bare),
+		dynamic: u.dynamic || hasBraceExpansion(bare),
 	}
 }
 
+// hasGlob reports whether unquoted text holds *, ? or […].
+func hasGlob(bare string) bool {
+	_, afterBracket, _ := strings.Cut(bare, "[")
+	return strings.ContainsAny(bare, "*?") || strings.Contains(afterBracket, "]")
+}
+
+// hasBraceExpansion reports whether unquoted text has braces around a list or a range, as in {a,b} and {1..3}.
+// Such text expands to several words.
+func hasBraceExpansion(bare string) bool {
+	_, afterBrace, _ := strings.Cut(bare, "{")
+	end := strings.LastIndexByte(afterBrace, '}')
+	if end < 0 {
+		return false
+	}
+	inBraces := afterBrace[:end]
+	return strings.Contains(inBraces, ",") || strings.Contains(inBraces, "..")
+}
+
+// add adds the parts of a word. quoted says that they are in double quotes.
 func (u *unquoter) add(parts []syntax.WordPart, quoted bool) {
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			u.literal(part.Value, quoted)
+			u.addLiteral(part.Value, quoted)
 		case *syntax.SglQuoted:
 			u.text = append(u.text, part.Value...)
-			u.dynamic = u.dynamic || (part.Dollar && strings.Contains(part.Value, `\`))
+			if part.Dollar && strings.Contains(part.Value, `\`) {
+				u.dynamic = true // In $'…', an escape such as \x2f can stand for any character.
+			}
 		case *syntax.DblQuoted:
 			u.add(part.Parts, true)
 		case *syntax.ParamExp:
-			u.variable(part, quoted)
+			u.addVariable(part, quoted)
 		default:
-			u.unknown(part)
+			u.addUnknown(part)
 		}
 	}
 }
 
-// literal adds text without its escaping backslashes. In double quotes, a backslash escapes only a few characters.
-func (u *unquoter) literal(s string, quoted bool) {
+// addLiteral adds text without its escaping backslashes. In double quotes, a backslash escapes only a few characters.
+func (u *unquoter) addLiteral(s string, quoted bool) {
+	const escapableInQuotes = "$`\"\\"
 	for i := 0; i < len(s); i++ {
-		if s[i] == '\\' && i+1 < len(s) && (!quoted || strings.IndexByte("$`\"\\", s[i+1]) >= 0) {
+		isBackslash := s[i] == '\\' && i+1 < len(s)
+		escapesNext := isBackslash && (!quoted || strings.IndexByte(escapableInQuotes, s[i+1]) >= 0)
+		if escapesNext {
 			i++
 		} else if !quoted {
 			u.bare = append(u.bare, s[i])
@@ -116,20 +141,24 @@ func (u *unquoter) literal(s string, quoted bool) {
 	}
 }
 
-func (u *unquoter) variable(p *syntax.ParamExp, quoted bool) {
-	if hasNoSideEffects(p) && p.Exp == nil && p.Repl == nil && !p.Length {
+// addVariable adds a variable's value, if that is known and stays one word. Otherwise the word becomes dynamic.
+func (u *unquoter) addVariable(p *syntax.ParamExp, quoted bool) {
+	isPlain := hasNoSideEffects(p) && p.Exp == nil && p.Repl == nil && !p.Length // It is $NAME or ${NAME}.
+	if isPlain {
 		value, known := u.lookup(p.Param.Value)
-		splits := value.glob || value.text == "" || strings.ContainsAny(value.text, " \t\n*?[")
-		if known && (quoted || !splits) {
+		// Outside quotes, the shell splits a value at its spaces, expands its globs, and drops it if it is empty.
+		needsQuotes := value.glob || value.text == "" || strings.ContainsAny(value.text, " \t\n*?[")
+		if known && (quoted || !needsQuotes) {
 			u.text = append(u.text, value.text...)
 			u.glob = u.glob || value.glob
 			return
 		}
 	}
-	u.unknown(p)
+	u.addUnknown(p)
 }
 
-func (u *unquoter) unknown(part syntax.WordPart) {
+// addUnknown adds an expansion whose value is not known, as it was typed.
+func (u *unquoter) addUnknown(part syntax.WordPart) {
 	u.text = append(u.text, sourceText(u.source, part)...)
 	u.dynamic = true
 }
@@ -137,8 +166,9 @@ func (u *unquoter) unknown(part syntax.WordPart) {
 // hasNoSideEffects reports whether expanding a variable can neither assign nor run anything. Subscripts, slices and
 // indirection can, because they evaluate the variable's content.
 func hasNoSideEffects(p *syntax.ParamExp) bool {
-	return p.Param != nil && !p.Excl && p.Index == nil && p.Slice == nil &&
-		(p.Exp == nil || inList("- :- + :+ ? :? # ## % %% ^ ^^ , ,,", p.Exp.Op.String()))
+	evaluatesContent := p.Excl || p.Index != nil || p.Slice != nil // Excl is the indirection ${!NAME}.
+	hasHarmlessOperator := p.Exp == nil || inList("- :- + :+ ? :? # ## % %% ^ ^^ , ,,", p.Exp.Op.String())
+	return p.Param != nil && !evaluatesContent && hasHarmlessOperator
 }
 
 // sourceText returns a node's text as it was typed.

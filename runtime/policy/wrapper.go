@@ -5,53 +5,56 @@ import (
 	"strings"
 )
 
-// wrapper describes a program that runs the rest of its arguments as a command.
+// This file finds the command inside a command, such as `go test` in `timeout 60 go test`.
+
+// A wrapper describes a program that runs the rest of its arguments as a command.
 type wrapper struct {
-	// flags are the options that take no value.
+	// flags are the options that take no value. Spaces separate them, here and in the next list.
 	flags string
-	// valued are the options that take a value.
-	valued string
+	// valueOptions are the options that take a value.
+	valueOptions string
 	// operands is how many arguments of its own come before the command.
 	operands int
 	// transparent says that with these options, the wrapper does nothing but run the command.
 	transparent bool
-	// launcher says that it is a project's tool, so a pattern that allows it also allows whatever it starts.
+	// launcher marks a package manager's way to run a program, such as npx. A pattern that allows a launcher also allows
+	// whatever that starts.
 	launcher bool
 }
 
 func wrapperNamed(name string) (wrapper, bool) {
 	switch name {
 	case "env":
-		return wrapper{flags: "-i --ignore-environment", valued: "-u --unset", transparent: true}, true
+		return wrapper{flags: "-i --ignore-environment", valueOptions: "-u --unset", transparent: true}, true
 	case "nohup", "builtin", "exec":
 		return wrapper{transparent: true}, true
 	case "command", "time":
 		return wrapper{flags: "-p", transparent: true}, true
 	case "timeout", "gtimeout":
 		return wrapper{
-			flags:       "-v --verbose --foreground --preserve-status",
-			valued:      "-k -s --kill-after --signal",
-			operands:    1,
-			transparent: true,
+			flags:        "-v --verbose --foreground --preserve-status",
+			valueOptions: "-k -s --kill-after --signal",
+			operands:     1,
+			transparent:  true,
 		}, true
 	case "nice":
-		return wrapper{valued: "-n --adjustment", transparent: true}, true
+		return wrapper{valueOptions: "-n --adjustment", transparent: true}, true
 	case "stdbuf":
-		return wrapper{valued: "-i -o -e", transparent: true}, true
+		return wrapper{valueOptions: "-i -o -e", transparent: true}, true
 	case "xargs":
 		return wrapper{
-			flags:       "-0 -r -t -x --null --no-run-if-empty",
-			valued:      "-n -L -P -d -s -I --max-args --max-procs",
-			transparent: true,
+			flags:        "-0 -r -t -x --null --no-run-if-empty",
+			valueOptions: "-n -L -P -d -s -I --max-args --max-procs",
+			transparent:  true,
 		}, true
 	case "sudo", "doas":
-		return wrapper{flags: "-E -H -n -S -k -b --preserve-env", valued: "-u -g -p --user --group"}, true
+		return wrapper{flags: "-E -H -n -S -k -b --preserve-env", valueOptions: "-u -g -p --user --group"}, true
 	case "setsid", "busybox", "caffeinate", "unbuffer":
 		return wrapper{flags: "-f -w -i"}, true
 	case "ionice":
-		return wrapper{valued: "-c -n"}, true
+		return wrapper{valueOptions: "-c -n"}, true
 	case "flock", "chroot", "taskset":
-		return wrapper{flags: "-n -x -s", valued: "-w", operands: 1}, true
+		return wrapper{flags: "-n -x -s", valueOptions: "-w", operands: 1}, true
 	case "npx", "bunx", "uvx", "uv run", "poetry run", "pipenv run", "bundle exec", "npm exec", "pnpm exec", "yarn exec":
 		return wrapper{launcher: true}, true
 	}
@@ -64,9 +67,9 @@ func (s shell) program(env, words []word) part {
 	if len(words) == 0 {
 		return p
 	}
-	_, assignment := words[0].assigns()
+	_, isAssignment := words[0].assignedName()
 	s.depth++
-	if s.depth > maxDepth || !words[0].fixed() || assignment {
+	if s.depth > maxDepth || !words[0].isFixed() || isAssignment {
 		p.unknown = true
 		return p
 	}
@@ -74,14 +77,16 @@ func (s shell) program(env, words []word) part {
 	case inList("sh bash zsh dash ksh ash", name):
 		s.unwrapShell(&p)
 	case name == "eval" || name == "watch":
-		s.unwrapScript(&p, words[1+countOptions(words[1:]):])
+		scriptStart := 1 + countOptions(words[1:])
+		s.unwrapScript(&p, words[scriptStart:])
 	case name == "trap" && len(words) > 2:
-		script := 1 + countOptions(words[1:2]) // The words after the script name signals.
-		s.unwrapScript(&p, words[script:script+1])
+		// The form is `trap [OPTION] SCRIPT SIGNAL...`.
+		scriptIndex := 1 + countOptions(words[1:2])
+		s.unwrapScript(&p, words[scriptIndex:scriptIndex+1])
 	case name == "find":
 		s.unwrapFind(&p)
 	case name == "git": // An alias that is defined in git's options can run any command.
-		p.unknown = slices.ContainsFunc(words[:gitSubcommand(words)], func(w word) bool {
+		p.unknown = slices.ContainsFunc(words[:gitSubcommandIndex(words)], func(w word) bool {
 			return strings.Contains(strings.ToLower(w.text), "alias.")
 		})
 	case name == "command" && len(words) > 1 && inList("-v -V", words[1].text): // This only looks a program up.
@@ -89,14 +94,15 @@ func (s shell) program(env, words []word) part {
 		s.unwrapPrefix(&p, name)
 	}
 	// A program that only has a wrapper's name, such as ./timeout, may do anything.
-	p.transparent = p.transparent && harmlessEnv(env) && programName(words[0].text) == looseName(words[0].text)
+	isSystemProgram := programName(words[0].text) == looseName(words[0].text)
+	p.transparent = p.transparent && isSystemProgram && isHarmlessEnv(env)
 	return p
 }
 
 // countOptions counts leading options and the numbers that they take.
 func countOptions(args []word) int {
 	n := 0
-	for n < len(args) && (args[n].option() || allDigits(args[n].text)) {
+	for n < len(args) && (args[n].isOption() || allDigits(args[n].text)) {
 		n++
 	}
 	return n
@@ -104,79 +110,88 @@ func countOptions(args []word) int {
 
 // unwrapPrefix records the command that p runs as its inner part, if p's program is a [wrapper].
 func (s shell) unwrapPrefix(p *part, name string) {
-	words, start := p.words, 1
-	w, ok := wrapperNamed(name)
-	if !ok && len(words) > 1 {
-		w, ok = wrapperNamed(name + " " + words[1].text)
-		start++
+	words := p.words
+	nameLength := 1
+	w, isWrapper := wrapperNamed(name)
+	if !isWrapper && len(words) > 1 {
+		nameLength = 2 // A name can have two words, as "uv run" has.
+		w, isWrapper = wrapperNamed(name + " " + words[1].text)
 	}
-	if !ok {
+	if !isWrapper {
 		return
 	}
-	n, understood := w.countOwnArguments(words[start:])
-	start += n
-	// The wrapper's own arguments end at envStart. Any NAME=value words follow, and then the command begins at start.
-	envStart := start
-	for inList("env sudo", name) && start < len(words) && strings.Contains(words[start].text, "=") {
-		start++
+	// The wrapper's name and its own arguments come first, then any NAME=value words, and then the command.
+	ownArguments, understood := w.countOwnArguments(words[nameLength:])
+	envStart := nameLength + ownArguments
+	commandStart := envStart
+	takesEnv := inList("env sudo", name)
+	for takesEnv && commandStart < len(words) && strings.Contains(words[commandStart].text, "=") {
+		commandStart++
 	}
-	if start >= len(words) {
+	if commandStart >= len(words) {
 		p.unknown = name == "env" && !understood // This is the case with env -S 'a command'.
 		return
 	}
-	inner := words[start:]
+	env, command := words[envStart:commandStart], words[commandStart:]
 	if name == "xargs" {
-		inner = withXargsInput(words[:start], inner)
+		command = withXargsInput(words[:commandStart], command)
 	}
-	p.inner = []part{s.program(words[envStart:start], inner)}
-	if !w.launcher {
-		p.unknown = !understood || !allFixed(words[:envStart]) ||
-			slices.ContainsFunc(words[envStart:start], func(w word) bool { return w.dynamic })
-		p.transparent = w.transparent && (name != "env" || envStart == 1)
-		p.wordsToName = start + max(1, p.inner[0].wordsToName)
+	inner := s.program(env, command)
+	p.inner = []part{inner}
+	if w.launcher {
+		return
 	}
+	hasDynamicEnv := slices.ContainsFunc(env, func(w word) bool { return w.dynamic })
+	p.unknown = !understood || !allFixed(words[:envStart]) || hasDynamicEnv
+	removesVariables := name == "env" && ownArguments > 0 // That is what the options of env are for.
+	p.transparent = w.transparent && !removesVariables
+	p.minLiteralWords = commandStart + max(1, inner.minLiteralWords)
 }
 
 // countOwnArguments counts the arguments before the wrapped command. If there is an unknown option among them, the
 // count is only a guess, and understood is false.
 func (w wrapper) countOwnArguments(args []word) (n int, understood bool) {
 	understood = true
-	for ; n < len(args) && args[n].option(); n++ {
+	for ; n < len(args) && args[n].isOption(); n++ {
 		text := args[n].text
-		long, _, _ := strings.Cut(text, "=")
+		longName, _, _ := strings.Cut(text, "=")
+		// The value may be in the same word as its option, as in --signal=KILL and -n5.
+		includesValue := inList(w.valueOptions, longName) || inList(w.valueOptions, text[:2])
 		switch {
 		case text == "--":
 			return min(n+1+w.operands, len(args)), understood
-		case inList(w.valued, text):
-			n++
-		case !inList(w.flags, text) && !inList(w.valued, long) && !inList(w.valued, text[:2]):
+		case inList(w.valueOptions, text):
+			n++ // The next word is the option's value.
+		case !inList(w.flags, text) && !includesValue:
 			understood = false
 		}
 	}
 	return min(n+w.operands, len(args)), understood
 }
 
-// withXargsInput marks the places in a command at which xargs puts its input.
+// withXargsInput returns a command with dynamic words where xargs may put its input. That is at the end, and in place
+// of the placeholder that the option -I names. own holds xargs and its own arguments.
 func withXargsInput(own, command []word) []word {
 	for i, w := range slices.Backward(own) { // The last -I counts.
-		if mark, ok := strings.CutPrefix(w.text, "-I"); ok {
-			if mark == "" && i+1 < len(own) {
-				mark = own[i+1].text
+		if placeholder, ok := strings.CutPrefix(w.text, "-I"); ok {
+			if placeholder == "" && i+1 < len(own) {
+				placeholder = own[i+1].text
 			}
-			command = replaced(command, mark, word{text: mark, dynamic: true})
+			command = replacePlaceholder(command, placeholder, word{text: placeholder, dynamic: true})
 			break
 		}
 	}
 	return append(slices.Clip(command), word{text: "…", dynamic: true})
 }
 
-// replaced puts value in place of each word that equals mark. A word that only contains mark becomes unknown.
-func replaced(words []word, mark string, value word) []word {
+// replacePlaceholder returns a copy of words, with value in place of each word that equals placeholder. A word that
+// only contains the placeholder becomes dynamic.
+func replacePlaceholder(words []word, placeholder string, value word) []word {
 	words = slices.Clone(words)
 	for i, w := range words {
-		if w.text == mark {
+		if w.text == placeholder {
 			words[i] = value
-		} else if strings.Contains(w.text, mark) {
+		} else if strings.Contains(w.text, placeholder) {
 			words[i].dynamic = true
 		}
 	}
