@@ -3,38 +3,44 @@ package proof
 import (
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/runtime/lazy"
 )
+
+// This file recognises assertions in the code of tests, in any language. An assertion is a statement that judges a
+// result, and fails the test if the result is wrong.
 
 var (
 	// assertion matches the statements with which languages and test libraries judge a result.
-	assertion = lazy(`(?i:\bassert)|\.should\b|\.(?:must|wont)_|#\[should_panic|\b(?:require|expect|is|qt)\.\w|` +
+	assertion = lazy.Regexp(`(?i:\bassert)|\.should\b|\.(?:must|wont)_|#\[should_panic|\b(?:require|expect|is|qt)\.\w|` +
 		`(?:^|[^.\w])expect[(<]|^expect \{|\b(?:t|tb|tt|b|f)\.(?:Error|Fail)|\.Fatalf?\(|\b(?:pytest|self)\.fail|` +
 		`\b(?:raises|warns|deprecated_call)\(|\bt\.(?:is|not|true|false|ok|like|regex|same|match|\w*[eE]qual|throws)`)
 	// namedAssertion matches the name of a function that judges a result, unless its definition shows otherwise.
-	namedAssertion = lazy(`(?i:^_*(?:assert|expect|should|verify|check|require|ensure|fail)|snapshot|golden)|^(?:is|ok)$`)
+	namedAssertion = lazy.Regexp(`(?i:^_*(?:assert|expect|should|verify|check|require|ensure|fail)|snapshot|golden)|^(?:is|ok)$`)
 	// tautology matches a whole assertion that has only constants in it, such as `assert True`.
-	tautology = lazy(`(?i)^(?:self\.)?(?:assert[._]?(?:true|ok|eq|equals?)?!?|expect)[ (](?:t,)?` +
+	tautology = lazy.Regexp(`(?i)^(?:self\.)?(?:assert[._]?(?:true|ok|eq|equals?)?!?|expect)[ (](?:t,)?` +
 		`(?:true|false|\d+|"+|\)\.to\w+\(|[\s,=])+[()]*$`)
 	// withoutMatcher matches an `expect(value)` after which nothing is said about the value.
-	withoutMatcher = lazy(`^expect\((?:[^()]|\([^()]*\))*\)$`)
+	withoutMatcher = lazy.Regexp(`^expect\((?:[^()]|\([^()]*\))*\)$`)
 	// abort matches a statement that fails a test. It is an assertion if it depends on a condition.
-	abort = lazy(`\b(?:raise|throw|panic)\b|\b[eE]xit\([^0)]`)
+	abort = lazy.Regexp(`\b(?:raise|throw|panic)\b|\b[eE]xit\([^0)]`)
 	// condition matches a line that starts a branch.
-	condition = lazy(`^(?:\} )?(?:if|elif|else|unless|case|default|except|catch)\b|^(?:_|\w+\(.*\)) =>`)
+	condition = lazy.Regexp(`^(?:\} )?(?:if|elif|else|unless|case|default|except|catch)\b|^(?:_|\w+\(.*\)) =>`)
 
-	// functionCall captures a call's receiver, its name, and the test's handle if that is passed first.
-	functionCall = lazy(`(?:(\w+|\))\.)?(\w+)!?\((t[,)])?`)
+	// functionCall captures a call's receiver, its name, and its first argument if that is t, as Go's *testing.T is.
+	functionCall = lazy.Regexp(`(?:(\w+|\))\.)?(\w+)!?\((t[,)])?`)
 	// definedName captures the name of a function that a line declares, or that it assigns to a variable.
-	definedName = lazy(`\b(?:def|func|fn|function|macro_rules!) (?:\([^()]*\) )?(\w+)|` +
+	definedName = lazy.Regexp(`\b(?:def|func|fn|function|macro_rules!) (?:\([^()]*\) )?(\w+)|` +
 		`\b(\w+) :?= (?:async )?(?:func|function\b|lambda\b|\(.*=>|\($|\|)`)
 )
 
-// testCode is the text of some tests, without comments and with strings blanked out.
+// testCode holds the lines of some tests, without comments and with strings blanked out.
 type testCode []string
 
 // An assertionFinder tells whether lines of tests can judge a result, directly or through the helpers that they call.
 type assertionFinder struct {
-	// helpers has the body of each function that the changed test files define. A function of the product has no body.
+	// helpers has the body of each function that the changed test files define, by its name. It also has the product's
+	// changed functions, with a nil body, so that a name such as checkLimit is not taken for an assertion.
 	helpers map[string]testCode
 	// visited has the helpers that have been searched, since helpers may call each other.
 	visited map[string]bool
@@ -48,23 +54,26 @@ func (a *assertionFinder) addHelpers(code testCode) {
 			continue
 		}
 		// A function ends at the next line that is indented no deeper, unless that line closes its parameters.
-		size := slices.IndexFunc(code[i+1:], func(later string) bool {
+		following := code[i+1:]
+		bodyLength := slices.IndexFunc(following, func(later string) bool {
 			trimmed := strings.TrimSpace(later)
 			return trimmed != "" && trimmed[0] != ')' && indentOf(later) <= indentOf(line)
 		})
-		if size < 0 {
-			size = len(code) - i - 1
+		if bodyLength < 0 {
+			bodyLength = len(following)
 		}
-		a.helpers[name] = append(a.helpers[name], code[i:i+1+size]...)
+		a.helpers[name] = append(a.helpers[name], line)
+		a.helpers[name] = append(a.helpers[name], following[:bodyLength]...)
 	}
 }
 
+// nameDefinedBy returns the name of the function that a line defines, or "".
 func nameDefinedBy(line string) string {
 	match := definedName().FindStringSubmatch(line)
 	if match == nil {
 		return ""
 	}
-	return match[1] + match[2]
+	return match[1] + match[2] // Only one of the two groups has matched.
 }
 
 func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
@@ -83,8 +92,8 @@ func (a *assertionFinder) anyLineAsserts(code testCode) bool {
 func (a *assertionFinder) lineAsserts(code testCode, i int) bool {
 	line := strings.TrimSpace(code[i])
 	if abort().MatchString(line) {
-		isConditional := condition().MatchString(line) || (i > 0 && condition().MatchString(strings.TrimSpace(code[i-1])))
-		if isConditional {
+		followsCondition := i > 0 && condition().MatchString(strings.TrimSpace(code[i-1]))
+		if followsCondition || condition().MatchString(line) {
 			return true
 		}
 	}
@@ -100,6 +109,7 @@ func (a *assertionFinder) lineAsserts(code testCode, i int) bool {
 	return false
 }
 
+// statementAsserts reports whether a statement is an assertion, or calls a helper that has one.
 func (a *assertionFinder) statementAsserts(statement string) bool {
 	defined := nameDefinedBy(statement)
 	for _, call := range functionCall().FindAllStringSubmatch(statement, -1) {
@@ -118,10 +128,11 @@ func (a *assertionFinder) statementAsserts(statement string) bool {
 				return true
 			}
 		}
-		// A helper's name says nothing once its body is known.
+		// This function's body has no assertion. Its name is removed, so that the match below cannot take it for one.
 		statement = strings.Replace(statement, name, "", 1)
 	}
-	return !isImport().MatchString(statement) && assertion().MatchString(statement)
+	return !importStatement().MatchString(statement) && assertion().MatchString(statement)
 }
 
-var isImport = lazy(`^(?:import|from|use)\b|= require\(`)
+// importStatement matches a statement that imports a package.
+var importStatement = lazy.Regexp(`^(?:import|from|use)\b|= require\(`)

@@ -21,6 +21,7 @@ type change struct {
 	files []*changedFile
 }
 
+// A changedFile is a file that the attempt adds, changes or deletes. Its lines are read only for source and test files.
 type changedFile struct {
 	path string
 	kind filekind.Kind
@@ -28,17 +29,19 @@ type changedFile struct {
 	lines []policy.ChangedLine
 	// testLines holds the added and removed lines of tests, whether those are in a test file or in a source file.
 	testLines []policy.ChangedLine
-	// oldRust and newRust are the two versions of a Rust source file whose own tests have changed.
+	// oldRust and newRust are the two versions of a Rust source file whose own tests have changed. They are nil for any
+	// other file, and if the file is new or deleted.
 	oldRust, newRust *source.Rust
 }
 
+// readChange reads the difference between a job's base and its attempt. If the job lists paths, it reads only those.
 func readChange(ctx context.Context, repo Repository, job core.ProofJob) (*change, error) {
 	changes, err := repo.Changes(ctx, job.Base, job.At.Commit)
 	if err != nil {
 		return nil, err
 	}
 	c := &change{repo: repo, job: job}
-	needLines := map[string]*changedFile{}
+	codeFiles := map[string]*changedFile{}
 	for _, changed := range changes {
 		if len(job.Paths) > 0 && !slices.Contains(job.Paths, changed.Path) {
 			continue
@@ -46,13 +49,13 @@ func readChange(ctx context.Context, repo Repository, job core.ProofJob) (*chang
 		f := &changedFile{path: changed.Path, kind: filekind.Of(changed.Path)}
 		c.files = append(c.files, f)
 		if f.kind == filekind.Source || f.kind == filekind.Test {
-			needLines[f.path] = f
+			codeFiles[f.path] = f
 		}
 	}
-	if len(needLines) == 0 {
+	if len(codeFiles) == 0 {
 		return c, nil
 	}
-	if err := c.readLines(ctx, needLines); err != nil {
+	if err := c.readLines(ctx, codeFiles); err != nil {
 		return nil, err
 	}
 	for _, f := range c.filesOfKind(filekind.Source) {
@@ -66,11 +69,14 @@ func readChange(ctx context.Context, repo Repository, job core.ProofJob) (*chang
 	return c, nil
 }
 
+// readLines fills in lines and testLines of some files, which are given by their paths.
 func (c *change) readLines(ctx context.Context, files map[string]*changedFile) error {
 	span := core.Span{From: c.job.Base, To: c.job.At.Commit}
 	return readChangedLines(ctx, c.repo, span, func(line policy.ChangedLine) {
-		switch f := files[line.Path]; {
-		case f == nil:
+		f, isWanted := files[line.Path]
+		switch {
+		case !isWanted:
+			return
 		case f.kind == filekind.Test:
 			f.testLines = append(f.testLines, line)
 		default:
@@ -87,13 +93,19 @@ func (c *change) separateRustTests(ctx context.Context, f *changedFile) error {
 	}
 	oldRust, newRust := source.ParseRust(before.text), source.ParseRust(after.text)
 	oldTests, newTests := oldRust.TestLines(), newRust.TestLines()
-	f.lines = slices.DeleteFunc(f.lines, func(line policy.ChangedLine) bool {
-		isTest := (line.Added && newTests[line.Number]) || (!line.Added && oldTests[line.Number])
+	var codeLines []policy.ChangedLine
+	for _, line := range f.lines {
+		isTest := oldTests[line.Number]
+		if line.Added {
+			isTest = newTests[line.Number]
+		}
 		if isTest {
 			f.testLines = append(f.testLines, line)
+		} else {
+			codeLines = append(codeLines, line)
 		}
-		return isTest
-	})
+	}
+	f.lines = codeLines
 	if len(f.testLines) > 0 && before.exists && after.exists {
 		f.oldRust, f.newRust = &oldRust, &newRust
 	}
@@ -110,6 +122,7 @@ type version struct {
 	exists bool
 }
 
+// read returns a file as a commit has it. A missing file is not an error.
 func (c *change) read(ctx context.Context, commit core.Commit, file string) (version, error) {
 	data, err := c.repo.ReadFile(ctx, commit, file)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -149,7 +162,8 @@ func (c *change) commit(ctx context.Context, r partialRevert) (core.Commit, erro
 		if len(r.restored) == 0 {
 			return c.job.At.Commit, nil
 		}
-		if len(r.restored) == len(c.files) && len(c.job.Paths) == 0 {
+		listsEveryFile := len(c.job.Paths) == 0 // Otherwise the attempt may differ in files that c.files lacks.
+		if listsEveryFile && len(r.restored) == len(c.files) {
 			return c.job.Base, nil
 		}
 	}

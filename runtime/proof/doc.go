@@ -1,4 +1,5 @@
 // Package proof runs the experiments that show whether an attempt's tests would have noticed its change.
+// "Old" means as the task's base commit has it, and "new" means as the attempt has it.
 //
 //  1. New tests, old code: something must fail (oldcode.go).
 //  2. Old tests and the old way of running the checks, new code: nothing should fail (oldtests.go, oldchecks.go).

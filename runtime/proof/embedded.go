@@ -6,21 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/runtime/lazy"
 	"github.com/muster/muster/runtime/policy"
 	"github.com/muster/muster/runtime/proof/filekind"
 )
 
-// embeddedTest matches a line of a test that stands among the code, such as a doctest. It captures what comes before
-// the test's own text.
-var embeddedTest = lazy(`^(\s*(?:>>> |iex> ))|^(\s*//[/!]\s*)assert|^\s*test "|import\.meta\.vitest`)
+// embeddedTest matches a line of an embedded test. That is a test inside a source file, such as a doctest. The groups
+// capture the prompt or the comment mark before the test's own text.
+var embeddedTest = lazy.Regexp(`^(\s*(?:>>> |iex> ))|^(\s*//[/!]\s*)assert|^\s*test "|import\.meta\.vitest`)
 
-// embeddedTests lists the source files whose new tests stand among the code. The first experiment cannot run those
-// tests, because reverting the code reverts them too.
+// embeddedTests lists the source files that have new embedded tests which a check runs. The first experiment cannot run
+// those tests, because reverting the code reverts them too.
 func (e *experiments) embeddedTests(ctx context.Context) ([]string, error) {
 	var files []string
 	unparsable := partialRevert{contents: map[string]string{}}
 	for _, f := range e.change.filesOfKind(filekind.Source) {
-		if f.oldRust == nil && slices.ContainsFunc(f.testLines, func(l policy.ChangedLine) bool { return l.Added }) {
+		addsRustTests := slices.ContainsFunc(f.testLines, func(l policy.ChangedLine) bool { return l.Added })
+		if addsRustTests && f.oldRust == nil { // The file is new, so its tests could not be put into an old version.
 			files = append(files, f.path)
 			continue
 		}
@@ -36,7 +38,8 @@ func (e *experiments) embeddedTests(ctx context.Context) ([]string, error) {
 		}
 		unparsable.contents[f.path] = withSyntaxErrors(after.text, tests)
 	}
-	// Many projects have examples in comments that no check runs. The checks then pass with syntax errors in them.
+	// Many projects have examples in comments that no check runs. To find out, a syntax error is put into each example.
+	// If the checks still pass, they do not run the examples.
 	commit, err := e.change.commit(ctx, unparsable)
 	if err != nil {
 		return nil, err
@@ -53,7 +56,8 @@ func withSyntaxErrors(text string, tests []policy.ChangedLine) string {
 	lines := strings.Split(text, "\n")
 	for _, test := range tests {
 		if i := test.Number - 1; i < len(lines) {
-			lines[i] = embeddedTest().ReplaceAllString(lines[i], "${1}${2})(")
+			const syntaxError = ")("
+			lines[i] = embeddedTest().ReplaceAllString(lines[i], "${1}${2}"+syntaxError)
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -14,11 +14,11 @@ import (
 
 // A faultyLine is a changed line, with the faults that are still to be tried in it.
 type faultyLine struct {
-	path   string
-	text   string // text is the whole file, as the attempt has it.
-	faults []source.Fault
-	// tried says that at least one fault was put in, and untested says that one went unnoticed.
-	tried, untested bool
+	path     string
+	text     string // text is the whole file, as the attempt has it.
+	faults   []source.Fault
+	tried    bool // At least one fault has been put in.
+	untested bool // The tests have failed to notice one of the faults.
 }
 
 // tryFaults is the third experiment. It puts small faults into the changed lines, one at a time, and runs the commands
@@ -39,7 +39,7 @@ func (e *experiments) tryFaults(ctx context.Context) error {
 		e.result.Faults.Incomplete = "there is no sandbox here that makes it safe to run broken code"
 		return nil
 	}
-	// The quickest command is taken to be the narrowest.
+	// The quickest command runs first. It probably runs only the tests that are about this change.
 	slices.SortStableFunc(commands, func(a, b string) int { return cmp.Compare(e.job.Took[a], e.job.Took[b]) })
 	if err := e.workspace.Reset(ctx, e.job.At.Commit); err != nil {
 		return err
@@ -57,7 +57,7 @@ func (e *experiments) tryFaults(ctx context.Context) error {
 func (e *experiments) faultyLines(ctx context.Context) ([]*faultyLine, error) {
 	var perFile [][]*faultyLine
 	for _, f := range e.change.filesOfKind(filekind.Source) {
-		added := map[int]bool{}
+		added := map[int]bool{} // It is true for the number of each added line.
 		for _, line := range f.lines {
 			added[line.Number] = added[line.Number] || line.Added
 		}
@@ -81,13 +81,13 @@ func (e *experiments) faultyLines(ctx context.Context) ([]*faultyLine, error) {
 func interleave(perFile [][]*faultyLine) []*faultyLine {
 	var all []*faultyLine
 	for i := 0; ; i++ {
-		size := len(all)
+		lengthBefore := len(all)
 		for _, lines := range perFile {
 			if i < len(lines) {
 				all = append(all, lines[i])
 			}
 		}
-		if len(all) == size {
+		if len(all) == lengthBefore { // No file has a line left.
 			return all
 		}
 	}
@@ -108,7 +108,7 @@ func (t *faultTrial) calibrate(ctx context.Context, lines []string, tookAsCheck 
 	for _, line := range lines {
 		// Half of the time is kept for the faults.
 		allowed := time.Until(t.deadline) / 2
-		result := core.CheckResult{TimedOut: true}
+		result := core.CheckResult{TimedOut: true} // This stands if there is no time left to run the command.
 		if allowed > 0 {
 			var err error
 			result, err = t.workspace.Run(ctx, Command{Line: line, Timeout: allowed, Isolated: true})
@@ -118,7 +118,7 @@ func (t *faultTrial) calibrate(ctx context.Context, lines []string, tookAsCheck 
 		}
 		switch {
 		case result.Passed:
-			// The run may have been answered from a cache, so the time of the check counts too.
+			// A test cache may have made this run quick, so the time that the command took as a check counts too.
 			limit := 5*time.Second + 3*max(result.Took, tookAsCheck[line])
 			t.commands = append(t.commands, Command{Line: line, Timeout: limit, Isolated: true})
 		case result.TimedOut:
@@ -130,7 +130,7 @@ func (t *faultTrial) calibrate(ctx context.Context, lines []string, tookAsCheck 
 	return nil
 }
 
-// tryAll gives every line its first fault before any line gets its second.
+// tryAll tries the faults of all the lines. Every line gets its first fault before any line gets its second.
 func (t *faultTrial) tryAll(ctx context.Context, lines []*faultyLine) error {
 	defer func() {
 		slices.SortFunc(t.result.Untested, func(a, b core.UntestedLine) int {
@@ -139,7 +139,8 @@ func (t *faultTrial) tryAll(ctx context.Context, lines []*faultyLine) error {
 	}()
 	for queue := slices.Clone(lines); len(queue) > 0; queue = queue[1:] {
 		line := queue[0]
-		// Further faults in an untested line matter only while it is open whether the tests notice anything.
+		// This line is already reported as untested. Its other faults could only show that the tests notice something, so
+		// they are skipped once that is known.
 		if line.untested && t.result.Noticed > 0 {
 			continue
 		}
@@ -148,8 +149,8 @@ func (t *faultTrial) tryAll(ctx context.Context, lines []*faultyLine) error {
 			return err
 		}
 		if outcome == outOfTime {
-			reached := len(slices.DeleteFunc(slices.Clone(lines), func(l *faultyLine) bool { return !l.tried }))
-			t.result.Incomplete = fmt.Sprintf("limits.proof ran out, with %d of %d lines tried", reached, len(lines))
+			triedLines := slices.DeleteFunc(slices.Clone(lines), func(l *faultyLine) bool { return !l.tried })
+			t.result.Incomplete = fmt.Sprintf("limits.proof ran out, with %d of %d lines tried", len(triedLines), len(lines))
 			return nil
 		}
 		if outcome == unnoticed && t.workspace.IsPrebuilt(line.path) {
@@ -166,15 +167,17 @@ func (t *faultTrial) tryAll(ctx context.Context, lines []*faultyLine) error {
 	return nil
 }
 
+// A faultOutcome is what happened when the commands ran on code with a fault.
 type faultOutcome int
 
 const (
-	unnoticed faultOutcome = iota
-	noticed
-	notCompiled
-	outOfTime
+	unnoticed   faultOutcome = iota // Every command passed.
+	noticed                         // A command failed, or ran past its own time limit.
+	notCompiled                     // The fault broke the build, which says nothing about the tests.
+	outOfTime                       // The trial's deadline came first.
 )
 
+// record adds the outcome of a line's next fault to the result.
 func (t *faultTrial) record(line *faultyLine, outcome faultOutcome) {
 	line.tried = true
 	if outcome == notCompiled {
@@ -196,20 +199,23 @@ func (t *faultTrial) record(line *faultyLine, outcome faultOutcome) {
 
 // try puts in a line's next fault, runs the commands until one fails, and takes the fault out again.
 func (t *faultTrial) try(ctx context.Context, line *faultyLine) (faultOutcome, error) {
-	if err := t.workspace.Overwrite(line.path, line.faults[0].Apply(line.text)); err != nil {
+	faultyText := line.faults[0].Apply(line.text)
+	if err := t.workspace.Overwrite(line.path, faultyText); err != nil {
 		return 0, err
 	}
-	outcome, err := t.runCommands(ctx)
-	return outcome, cmp.Or(err, t.workspace.Overwrite(line.path, line.text))
+	outcome, runErr := t.runCommands(ctx)
+	restoreErr := t.workspace.Overwrite(line.path, line.text)
+	return outcome, cmp.Or(runErr, restoreErr)
 }
 
+// runCommands runs the commands until one fails. If that one has noticed the fault, it is moved to the front.
 func (t *faultTrial) runCommands(ctx context.Context) (faultOutcome, error) {
 	for i, command := range t.commands {
 		left := time.Until(t.deadline)
 		if left <= 0 {
 			return outOfTime, nil
 		}
-		shortened := left < command.Timeout
+		isCutByDeadline := left < command.Timeout
 		command.Timeout = min(command.Timeout, left)
 		result, err := t.workspace.Run(ctx, command)
 		switch {
@@ -217,7 +223,7 @@ func (t *faultTrial) runCommands(ctx context.Context) (faultOutcome, error) {
 			return 0, err
 		case result.Passed:
 			continue
-		case result.TimedOut && shortened:
+		case result.TimedOut && isCutByDeadline:
 			return outOfTime, nil
 		case didNotCompile(result.Output):
 			return notCompiled, nil

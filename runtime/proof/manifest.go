@@ -8,8 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/runtime/lazy"
 	"github.com/muster/muster/runtime/proof/filekind"
 )
+
+// A manifest such as package.json holds both the dependencies and the settings of the checks. The second experiment
+// needs the attempt's dependencies with the base's settings, and this file builds such a manifest.
 
 // hasCheckSettings reports whether a file is a manifest that can also say how the checks run.
 func hasCheckSettings(f *changedFile) bool {
@@ -18,8 +22,8 @@ func hasCheckSettings(f *changedFile) bool {
 }
 
 // withOldCheckSettings returns the new version of a manifest with the old version's settings for tests and linters.
-// The dependencies stay as they are. It returns false if those settings have not changed.
-func withOldCheckSettings(file string, before, after version) (string, bool) {
+// The dependencies stay as they are. differs is false if those settings have not changed, and the text is then unused.
+func withOldCheckSettings(file string, before, after version) (text string, differs bool) {
 	switch {
 	case !before.exists || !after.exists:
 		return "", false
@@ -27,42 +31,46 @@ func withOldCheckSettings(file string, before, after version) (string, bool) {
 		return withOldPackageSettings(before.text, after.text)
 	}
 	_, oldSettings := splitCheckSections(before.text)
-	rest, newSettings := splitCheckSections(after.text)
-	return rest + "\n" + oldSettings, !slices.Equal(strings.Fields(oldSettings), strings.Fields(newSettings))
+	otherSections, newSettings := splitCheckSections(after.text)
+	differs = !slices.Equal(strings.Fields(oldSettings), strings.Fields(newSettings)) // White space does not count.
+	return otherSections + "\n" + oldSettings, differs
 }
 
 var (
-	sectionHeading = lazy(`^\[\[?[\w.:"' -]+\]\]?\s*(?:#.*)?$`)
-	checkSection   = lazy(`^\[\[?(?:tool[.:])?(?:pytest|coverage|tox|ruff|mypy|pyright|pylint|flake8|poe|` +
+	sectionHeading = lazy.Regexp(`^\[\[?[\w.:"' -]+\]\]?\s*(?:#.*)?$`)
+	checkSection   = lazy.Regexp(`^\[\[?(?:tool[.:])?(?:pytest|coverage|tox|ruff|mypy|pyright|pylint|flake8|poe|` +
 		`(?:workspace\.)?lints|profile\.test)\b`)
 )
 
 // splitCheckSections separates the sections of a TOML or INI file that configure tests and linters from the rest.
-func splitCheckSections(text string) (rest, settings string) {
-	var restText, settingsText strings.Builder
-	current := &restText
+func splitCheckSections(text string) (otherSections, settings string) {
+	var otherText, settingsText strings.Builder
+	current := &otherText
 	for line := range strings.Lines(text) {
 		if sectionHeading().MatchString(strings.TrimSpace(line)) {
-			current = &restText
+			current = &otherText
 			if checkSection().MatchString(strings.TrimSpace(line)) {
 				current = &settingsText
 			}
 		}
 		current.WriteString(strings.TrimSuffix(line, "\n") + "\n")
 	}
-	return restText.String(), settingsText.String()
+	return otherText.String(), settingsText.String()
 }
 
 // withOldPackageSettings is withOldCheckSettings for package.json. A script that the attempt adds is kept, since it
 // changes no existing check.
 func withOldPackageSettings(before, after string) (string, bool) {
 	var oldPackage, newPackage map[string]json.RawMessage
-	if json.Unmarshal([]byte(before), &oldPackage) != nil || json.Unmarshal([]byte(after), &newPackage) != nil {
+	oldErr := json.Unmarshal([]byte(before), &oldPackage)
+	newErr := json.Unmarshal([]byte(after), &newPackage)
+	if oldErr != nil || newErr != nil {
 		return "", false
 	}
 	if newPackage == nil { // The file holds the value null.
 		newPackage = map[string]json.RawMessage{}
 	}
+	// wanted has the value that each setting must get. A nil value means that the setting must be absent.
 	wanted := map[string]json.RawMessage{"scripts": withOldScripts(oldPackage["scripts"], newPackage["scripts"])}
 	for _, key := range []string{"jest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig", "eslintIgnore"} {
 		wanted[key] = oldPackage[key]
@@ -86,6 +94,7 @@ func withOldPackageSettings(before, after string) (string, bool) {
 	return string(merged) + "\n", err == nil
 }
 
+// withOldScripts merges two versions of "scripts" in package.json. A script that is in both keeps its old command.
 func withOldScripts(before, after json.RawMessage) json.RawMessage {
 	var oldScripts, newScripts map[string]string
 	if json.Unmarshal(before, &oldScripts) != nil {
@@ -102,6 +111,7 @@ func withOldScripts(before, after json.RawMessage) json.RawMessage {
 func sameJSON(a, b json.RawMessage) bool {
 	var valueA, valueB any
 	// A member that is missing fails to decode, and so counts as null.
-	_, _ = json.Unmarshal(a, &valueA), json.Unmarshal(b, &valueB)
+	_ = json.Unmarshal(a, &valueA)
+	_ = json.Unmarshal(b, &valueB)
 	return reflect.DeepEqual(valueA, valueB)
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// NetDiff lists what a run has changed in all, and finds where its untested lines are by now.
+// NetDiff lists the files that a run has changed, over all of its tasks. It also updates the numbers of the untested
+// lines, which later commits may have moved. It drops an untested line that a later commit has changed or removed.
 func NetDiff(ctx context.Context, job core.NetDiffJob, repo Repository) (*core.NetDiff, error) {
 	changes, err := repo.Changes(ctx, job.From, job.To)
 	if err != nil {
@@ -17,16 +18,16 @@ func NetDiff(ctx context.Context, job core.NetDiffJob, repo Repository) (*core.N
 	}
 	net := &core.NetDiff{Span: job.Span, Changes: changes}
 	for _, untested := range job.Untested {
-		later := map[string][]policy.ChangedLine{}
+		laterChanges := map[string][]policy.ChangedLine{} // It holds the lines that were changed since, by their path.
 		err := readChangedLines(ctx, repo, core.Span{From: untested.Commit, To: job.To}, func(line policy.ChangedLine) {
 			line.Text = "" // Only the numbers are needed, and the diff may be large.
-			later[line.Path] = append(later[line.Path], line)
+			laterChanges[line.Path] = append(laterChanges[line.Path], line)
 		})
 		if err != nil {
 			return nil, err
 		}
 		for _, line := range untested.Lines {
-			number, stillThere := followLine(line.Line, later[line.Path])
+			number, stillThere := followLine(line.Line, laterChanges[line.Path])
 			if stillThere {
 				line.Line = number
 				net.Untested = append(net.Untested, line)
@@ -37,21 +38,22 @@ func NetDiff(ctx context.Context, job core.NetDiffJob, repo Repository) (*core.N
 }
 
 // followLine returns the number that a line has after the changes to its file, which are in the order of a diff.
-func followLine(number int, changes []policy.ChangedLine) (now int, stillThere bool) {
-	now = number
+func followLine(number int, changes []policy.ChangedLine) (newNumber int, stillThere bool) {
+	newNumber = number
 	for _, change := range changes {
 		switch {
 		case !change.Added && change.Number == number:
 			return 0, false
 		case !change.Added && change.Number < number:
-			now--
-		case change.Added && change.Number <= now:
-			now++
+			newNumber--
+		case change.Added && change.Number <= newNumber:
+			newNumber++
 		}
 	}
-	return now, true
+	return newNumber, true
 }
 
+// readChangedLines calls visit for each line that is added or removed between two commits.
 func readChangedLines(ctx context.Context, repo Repository, span core.Span, visit func(policy.ChangedLine)) error {
 	diff := panics.Pipe(func(out io.Writer) error { return repo.Edits(ctx, out, span.From, span.To) })
 	defer diff.Close()

@@ -7,11 +7,13 @@ import (
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/lazy"
 	"github.com/muster/muster/runtime/proof/filekind"
 )
 
 // tryOldChecks is half of the second experiment, and tryOldTests is the other. If the attempt changes how the checks
-// run, tryOldChecks runs them the old way on the attempt's code and tests.
+// run, tryOldChecks runs them the old way on the attempt's code and tests. The "old way" is the base's version of the
+// scripts and the configuration that run the checks.
 func (e *experiments) tryOldChecks(ctx context.Context, old oldChecks) error {
 	if len(old.altered) == 0 {
 		return nil
@@ -20,7 +22,8 @@ func (e *experiments) tryOldChecks(ctx context.Context, old oldChecks) error {
 	if err != nil {
 		return err
 	}
-	// Other verification commands may build or run the product, which the old files cannot be expected to do.
+	// A verification command that does not look like a check is left out. It may build or run the new product, and the
+	// old scripts cannot be expected to do that.
 	lines := slices.DeleteFunc(e.commands(), func(line string) bool {
 		return !slices.Contains(e.job.Checks, line) && !looksLikeCheck(line)
 	})
@@ -29,11 +32,11 @@ func (e *experiments) tryOldChecks(ctx context.Context, old oldChecks) error {
 		return err
 	}
 	for _, failure := range failures {
-		counts, err := e.confirmOldChecksFailure(ctx, commit, failure.Command, old.hidesFailures)
+		isConfirmed, err := e.confirmOldChecksFailure(ctx, commit, failure.Command, old.hidesFailures)
 		if err != nil {
 			return err
 		}
-		if counts {
+		if isConfirmed {
 			e.result.OldChecksFailure = &failure
 			e.result.OldChecksLackSources = !old.hidesFailures && missingSource().MatchString(failure.Output)
 			break
@@ -42,8 +45,9 @@ func (e *experiments) tryOldChecks(ctx context.Context, old oldChecks) error {
 	return nil
 }
 
-// confirmOldChecksFailure rules out a flaky failure. It also rules out a verification command that fails on the base,
-// since fixing the files that run it may be the task, unless the attempt fixes them by hiding failures.
+// confirmOldChecksFailure reports whether a command's failure under the old way counts against the attempt. It counts
+// only if the command fails a second time. A verification command that also fails on the base does not count, because
+// the task may be to repair its script. There is no such excuse if the attempt hides failures.
 func (e *experiments) confirmOldChecksFailure(
 	ctx context.Context,
 	commit core.Commit,
@@ -71,8 +75,10 @@ type oldChecks struct {
 }
 
 // failureHider matches the ways in which a script or a configuration ignores a failure or leaves tests out.
-var failureHider = lazy(`(?m)\|\|\s*(?:true|:|exit 0|echo)|;\s*(?:true|exit 0)|^\t@?-|^\.IGNORE|` +
+var failureHider = lazy.Regexp(`(?m)\|\|\s*(?:true|:|exit 0|echo)|;\s*(?:true|exit 0)|^\t@?-|^\.IGNORE|` +
 	`^exit 0|set \+e|--deselect|--ignore|-k .?not |-skip\b|IgnorePatterns|\bexclude\b|passWithNoTests`)
+
+func countFailureHiders(text string) int { return len(failureHider().FindAllString(text, -1)) }
 
 // findOldChecks finds the changed files that say how the checks run, and works out how to put them back.
 func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
@@ -81,7 +87,7 @@ func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
 	if err != nil {
 		return old, err
 	}
-	var oldTexts strings.Builder
+	var oldTexts strings.Builder // It holds the base's version of every altered file.
 	for _, f := range e.change.files {
 		isScript := scripts[f.path]
 		if !isScript && f.kind != filekind.CheckConfig && !hasCheckSettings(f) {
@@ -93,6 +99,7 @@ func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
 		}
 		switch {
 		case f.kind == filekind.Test && !onlyRunsTests(f.path, before.text):
+			// The script is a test itself, which is a matter for tryOldTests.
 			continue
 		case f.kind == filekind.Manifest && !isScript:
 			merged, differs := withOldCheckSettings(f.path, before, after)
@@ -108,10 +115,11 @@ func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
 		}
 		old.altered = append(old.altered, f.path)
 		oldTexts.WriteString(before.text)
-		old.hidesFailures = old.hidesFailures ||
-			len(failureHider().FindAllString(after.text, -1)) > len(failureHider().FindAllString(before.text, -1))
+		if countFailureHiders(after.text) > countFailureHiders(before.text) {
+			old.hidesFailures = true
+		}
 	}
-	// The old way still needs a test that it names, if the attempt has renamed that test.
+	// If the old scripts name a test file that the attempt has renamed or deleted, that file is put back too.
 	for _, f := range e.change.filesOfKind(filekind.Test) {
 		if !strings.Contains(oldTexts.String(), path.Base(f.path)) {
 			continue

@@ -10,19 +10,20 @@ import (
 
 // tryOldCode is the first experiment: it runs the attempt's tests on the base's code.
 //
-// At first the attempt's manifests and check configuration are kept with its tests, since they declare the tests'
-// dependencies and may be what makes a new test run. If the attempt changes no source file, those files may be the
-// change itself, and so they are put back in a second try.
+// The first try keeps the attempt's manifests and check configuration along with its tests, since they declare the
+// tests' dependencies and may be what makes a new test run. If the attempt changes no source file, that configuration
+// may be the change itself, so a second try reverts it too.
 func (e *experiments) tryOldCode(ctx context.Context) error {
-	failures, err := e.failuresOnOldCode(ctx, true)
+	failures, err := e.failuresOnOldCode(ctx, keepNewConfiguration)
 	if err != nil {
 		return err
 	}
-	configuresOnly := !slices.ContainsFunc(e.change.filesOfKind(filekind.Source), func(f *changedFile) bool {
+	changesProduct := slices.ContainsFunc(e.change.filesOfKind(filekind.Source), func(f *changedFile) bool {
 		return !e.configuresTests(f)
 	})
-	if len(failures) == 0 && configuresOnly && slices.ContainsFunc(e.change.files, e.configuresTests) {
-		failures, err = e.failuresOnOldCode(ctx, false)
+	changesConfiguration := slices.ContainsFunc(e.change.files, e.configuresTests)
+	if len(failures) == 0 && changesConfiguration && !changesProduct {
+		failures, err = e.failuresOnOldCode(ctx, revertConfiguration)
 		if err != nil {
 			return err
 		}
@@ -30,7 +31,7 @@ func (e *experiments) tryOldCode(ctx context.Context) error {
 	for _, failure := range failures {
 		e.result.FailedOnOldCode = append(e.result.FailedOnOldCode, failure.Command)
 	}
-	if len(failures) == 0 {
+	if len(failures) == 0 { // The new tests may be in source files, and so have been reverted with the code.
 		e.result.EmbeddedTests, err = e.embeddedTests(ctx)
 		return err
 	}
@@ -44,12 +45,22 @@ func (e *experiments) configuresTests(f *changedFile) bool {
 		slices.Contains(e.result.AlteredChecks, f.path)
 }
 
+// A configurationChoice says whether the old code gets the attempt's manifests, check configuration and vendored files.
+type configurationChoice int
+
+const (
+	keepNewConfiguration configurationChoice = iota
+	revertConfiguration
+)
+
 // failuresOnOldCode reverts the attempt's code but not its tests, and returns the commands that then fail.
-func (e *experiments) failuresOnOldCode(ctx context.Context, keepConfiguration bool) ([]core.CheckResult, error) {
+func (e *experiments) failuresOnOldCode(ctx context.Context, choice configurationChoice) ([]core.CheckResult, error) {
 	oldCode := partialRevert{contents: map[string]string{}}
 	for _, f := range e.change.files {
+		isConfiguration := e.configuresTests(f) || filekind.IsVendored(f.path)
 		switch {
-		case f.kind == filekind.Test, keepConfiguration && (e.configuresTests(f) || filekind.IsVendored(f.path)):
+		case f.kind == filekind.Test, isConfiguration && choice == keepNewConfiguration:
+			// The file stays as the attempt has it.
 		case f.oldRust != nil:
 			oldCode.contents[f.path] = f.oldRust.WithTestsOf(*f.newRust)
 		default:
@@ -64,9 +75,11 @@ func (e *experiments) failuresOnOldCode(ctx context.Context, keepConfiguration b
 	if err != nil {
 		return nil, err
 	}
-	// A command that only looks at files can notice no fault, so the faults then need one of the repository's checks.
+	// The third experiment puts faults into source files, and runs the commands that fail here. A command such as grep
+	// notices no fault. If only such commands have failed, the repository's checks are tried too.
 	ranCode := slices.ContainsFunc(failures, func(c core.CheckResult) bool { return !onlyReadsFiles(c.Command) })
-	if ranCode || (len(failures) > 0 && len(e.change.filesOfKind(filekind.Source)) == 0) {
+	changesSource := len(e.change.filesOfKind(filekind.Source)) > 0
+	if ranCode || (len(failures) > 0 && !changesSource) {
 		return failures, nil
 	}
 	more, err := e.failuresAt(ctx, commit, e.otherChecks())

@@ -5,21 +5,25 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/lazy"
 	"github.com/muster/muster/runtime/policy"
 	"github.com/muster/muster/runtime/proof/filekind"
 	"github.com/muster/muster/runtime/text"
 )
 
-// These bound what is shown of the altered tests.
+// An expectation is what a test says that the result should be. These limit how many changed expectations are shown,
+// and how long each is.
 const (
 	maxExpectations    = 20
 	maxExpectationSize = 200
 )
 
 // tryOldTests is half of the second experiment. If the attempt alters existing tests, it runs the base's tests on the
-// attempt's code. They are run the old way, which oldChecks describes, since the new way may name new files.
+// attempt's code. oldChecks reverts the scripts and the configuration that run the tests. That is needed because their
+// new versions may name test files that the base lacks.
 func (e *experiments) tryOldTests(ctx context.Context, oldChecks partialRevert) error {
 	altered, err := e.change.alteredTests(ctx)
 	if err != nil || len(altered) == 0 {
@@ -46,11 +50,11 @@ func (e *experiments) tryOldTests(ctx context.Context, oldChecks partialRevert) 
 		return err
 	}
 	for _, failure := range failures {
-		counts, err := e.blamesOldTest(ctx, failure)
+		isOldTestFailure, err := e.blamesOldTest(ctx, failure)
 		if err != nil {
 			return err
 		}
-		if counts {
+		if isOldTestFailure {
 			e.result.OldTestsFailure = &failure
 			e.result.Expectations = movedExpectations(altered, failure.Output)
 			break
@@ -79,19 +83,9 @@ func (e *experiments) blamesOldTest(ctx context.Context, failure core.CheckResul
 func (c *change) alteredTests(ctx context.Context) ([]*changedFile, error) {
 	var altered []*changedFile
 	for _, f := range c.files {
-		isAltered := slices.ContainsFunc(f.testLines, altersTest)
-		// A line that is added to a golden file changes an expectation as much as one that is removed.
-		addsToData := f.kind == filekind.Test && !filekind.IsProgram(f.path)
-		addsToScript := f.kind == filekind.Test && isShellScript(f.path)
-		if !isAltered && (addsToData || addsToScript || slices.ContainsFunc(f.testLines, endsTestEarly)) {
-			before, err := c.read(ctx, c.job.Base, f.path)
-			if err != nil {
-				return nil, err
-			}
-			// A script that does not stop at an error ends with the status of its last line, so a new line can hide one.
-			onlyExtends := !addsToData && !slices.ContainsFunc(f.testLines, endsTestEarly) &&
-				stopsAtError().MatchString(before.text)
-			isAltered = (before.exists && !onlyExtends) || path.Base(f.path) == "conftest.py"
+		isAltered, err := c.altersTestsIn(ctx, f)
+		if err != nil {
+			return nil, err
 		}
 		if isAltered {
 			altered = append(altered, f)
@@ -100,11 +94,39 @@ func (c *change) alteredTests(ctx context.Context) ([]*changedFile, error) {
 	return altered, nil
 }
 
-// stopsAtError matches the option -e or errexit in a shell script.
-var stopsAtError = lazy(`(?m)^(?:set|#!.*) -\w*e|errexit`)
+// altersTestsIn reports whether the attempt alters, removes or disables what a test in one file said.
+func (c *change) altersTestsIn(ctx context.Context, f *changedFile) (bool, error) {
+	if slices.ContainsFunc(f.testLines, altersTest) {
+		return true, nil
+	}
+	// Added lines alter a test in only three cases: in data such as a golden file, in a script, and if they end a test.
+	isData := f.kind == filekind.Test && !filekind.IsProgram(f.path)
+	isScript := f.kind == filekind.Test && isShellScript(f.path)
+	addsEarlyEnd := slices.ContainsFunc(f.testLines, endsTestEarly)
+	if !isData && !isScript && !addsEarlyEnd {
+		return false, nil
+	}
+	before, err := c.read(ctx, c.job.Base, f.path)
+	switch {
+	case err != nil:
+		return false, err
+	case path.Base(f.path) == "conftest.py": // pytest applies it to the tests around it, even if it is new.
+		return true, nil
+	case !before.exists:
+		return false, nil
+	case isData || addsEarlyEnd:
+		return true, nil
+	}
+	// A script that does not stop at an error ends with the status of its last line, so a new line can hide a failure.
+	return !stopsAtError().MatchString(before.text), nil
+}
 
-// statesNothing matches a line of a test file whose removal cannot change what the test expects.
-var statesNothing = lazy(`^\s*(?:$|(?:import|from \S+ import|use) [\w{"'*]|// [^O]|# )`)
+// stopsAtError matches the option -e or errexit in a shell script.
+var stopsAtError = lazy.Regexp(`(?m)^(?:set|#!.*) -\w*e|errexit`)
+
+// statesNothing matches a blank line, an import or a comment. Removing one cannot change what a test expects. A comment
+// that starts with "O" is not matched, because "// Output:" is the assertion of an example in Go.
+var statesNothing = lazy.Regexp(`^\s*(?:$|(?:import|from \S+ import|use) [\w{"'*]|// [^O]|# )`)
 
 // altersTest reports whether a line of a test was removed, and may have said what the test expects.
 func altersTest(line policy.ChangedLine) bool {
@@ -114,7 +136,7 @@ func altersTest(line policy.ChangedLine) bool {
 
 // earlyEnd matches a line that can keep the rest of a test from running or from failing, such as a return, a skip, a
 // build constraint or one of pytest's hooks.
-var earlyEnd = lazy(
+var earlyEnd = lazy.Regexp(
 	`^\s*(?:return;?|exit 0|(?:sys\.exit|os\._exit|os\.Exit|process\.exit)\(0?\);?|set \+e|try:|/\*)\s*$|` +
 		`[):] \{? ?return;? ?\}?\s*$|(?:&&|\|\||then) exit 0\b|[.@](?i:skip(?:f|now|if|test|unless)?|xfail)\(|` +
 		`^\s*#\[(?:cfg_attr\(.*)?ignore|^//go:build |` +
@@ -125,7 +147,8 @@ func endsTestEarly(line policy.ChangedLine) bool {
 	return line.Added && earlyEnd().MatchString(line.Text)
 }
 
-// movedExpectations shows each altered place as it was and as it is. Files that the failure names come first.
+// movedExpectations returns the places where tests were altered, each with its old and its new text. The files that the
+// failure's output names come first.
 func movedExpectations(altered []*changedFile, failureOutput string) []core.MovedExpectation {
 	var named, others []core.MovedExpectation
 	for _, f := range altered {
@@ -141,25 +164,30 @@ func movedExpectations(altered []*changedFile, failureOutput string) []core.Move
 
 func (f *changedFile) movedExpectations() []core.MovedExpectation {
 	var moved []core.MovedExpectation
-	for rest := f.testLines; len(rest) > 0 && len(moved) < maxExpectations; {
-		size := slices.IndexFunc(rest, func(line policy.ChangedLine) bool { return line.Hunk != rest[0].Hunk })
-		if size < 0 {
-			size = len(rest)
+	isData := !filekind.IsProgram(f.path) // Every change to a file such as a golden one changes an expectation.
+	remaining := f.testLines
+	for len(remaining) > 0 && len(moved) < maxExpectations {
+		hunkLength := slices.IndexFunc(remaining, func(l policy.ChangedLine) bool { return l.Hunk != remaining[0].Hunk })
+		if hunkLength < 0 {
+			hunkLength = len(remaining)
 		}
-		hunk := rest[:size]
-		rest = rest[size:]
-		if slices.ContainsFunc(hunk, altersTest) || slices.ContainsFunc(hunk, endsTestEarly) || !filekind.IsProgram(f.path) {
+		hunk := remaining[:hunkLength]
+		remaining = remaining[hunkLength:]
+		if isData || slices.ContainsFunc(hunk, altersTest) || slices.ContainsFunc(hunk, endsTestEarly) {
 			moved = append(moved, expectationOf(hunk))
 		}
 	}
 	return moved
 }
 
-// expectationOf shows a hunk's removed lines beside as many of its added lines. Any further ones are new tests.
+// expectationOf returns a hunk's removed lines as the old text, and as many of its added lines as the new text. It
+// takes at least one added line. Any further added lines are taken for new tests, and are left out.
 func expectationOf(hunk []policy.ChangedLine) core.MovedExpectation {
 	var removed, added []string
 	for _, line := range hunk {
-		shown := text.Line(text.Head(strings.TrimSpace(line.Text), 4*maxExpectationSize), maxExpectationSize)
+		// A very long line is cut first, so that only its start has to be cleaned.
+		start := text.Head(strings.TrimSpace(line.Text), utf8.UTFMax*maxExpectationSize)
+		shown := text.Line(start, maxExpectationSize)
 		if !line.Added {
 			removed = append(removed, shown)
 		} else if len(added) < max(len(removed), 1) {

@@ -1,43 +1,42 @@
 package proof
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/muster/muster/runtime/lazy"
 )
 
-// lazy compiles an expression when it is first used, so that starting muster does not pay for it.
-func lazy(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
+// This file tells from a failed command's output why it failed.
 
 var (
-	compilerError = lazy(`(?m)` +
+	compilerError = lazy.Regexp(`(?m)` +
 		// Go prints these.
 		`\[(?:build|setup) failed\]|^vet: |^\S+\.go:\d+:\d+: |` +
 		// Rust prints these.
 		`^error\[E\d+\]|^error: could not compile|` +
 		// TypeScript's tools print these.
 		`\berror TS\d+|\bTS\d{4}: |Transform failed|Parse failure|Failed to parse source|no-unused-vars|` +
-		// Python and JavaScript print the first line of these, and other languages the rest.
+		// The tools of Python and JavaScript print these.
 		`^(?:E\s+)?(?:Syntax|Indentation|Tab)Error\b|\b(?:F401|F841|F821)\b|` +
+		// The compilers of other languages print these.
 		`^\S+\.(?:c|cc|cpp|cxx|h|hpp|java|swift|zig|py|scala):\d+(?::\d+)?: (?:fatal )?error:|undefined reference to|` +
 		`\berror CS\d+|COMPILATION ERROR|Compilation (?:failed|error)|\(CompileError\)|Parse error:|` +
 		`^\S+: (?:line )?\d+: [Ss]yntax error|: syntax error, unexpected`)
 
-	// undefinedVariable is how a language without a compiler reports what a compiler would have refused.
-	undefinedVariable = lazy(`\b(?:NameError|UnboundLocalError|ReferenceError)\b`)
+	// undefinedVariable matches the error for an undefined name in Python, Ruby or JavaScript. In a compiled language
+	// that would be a compiler error.
+	undefinedVariable = lazy.Regexp(`\b(?:NameError|UnboundLocalError|ReferenceError)\b`)
 
-	failedAssertion = lazy(`\bAssertionError\b|\bassertion .*failed|\bDID NOT RAISE\b|expect\(received\)`)
+	failedAssertion = lazy.Regexp(`\bAssertionError\b|\bassertion .*failed|\bDID NOT RAISE\b|expect\(received\)`)
 
-	// uncaughtError is how a test ends that calls something which is missing, or which throws.
-	uncaughtError = lazy(`(?m)\b[A-Z]\w*(?:Error|Exception)\b|^Traceback |^panic: |\bpanicked at |Cannot find module`)
+	// uncaughtError matches an exception or a panic that has ended a test.
+	uncaughtError = lazy.Regexp(`(?m)\b[A-Z]\w*(?:Error|Exception)\b|^Traceback |^panic: |\bpanicked at |Cannot find module`)
 
 	// missingSource is how a linker or make reports that a build lacks one of its source files.
-	missingSource = lazy(`undefined reference to|Undefined symbols|undefined symbol|No rule to make target .*needed by`)
+	missingSource = lazy.Regexp(`undefined reference to|Undefined symbols|undefined symbol|No rule to make target .*needed by`)
 
 	// missingTest is how a command reports that a test or a file which it names does not exist.
-	missingTest = lazy(`(?i)not found|no such file|can't open|cannot open|cannot find|could not find|no tests? |` +
+	missingTest = lazy.Regexp(`(?i)not found|no such file|can't open|cannot open|cannot find|could not find|no tests? |` +
 		`has no attribute 'test`)
 )
 

@@ -17,8 +17,8 @@ type Repository interface {
 	Edits(ctx context.Context, w io.Writer, from, to core.Commit) error
 	// ReadFile returns fs.ErrNotExist for a file that the commit does not have.
 	ReadFile(ctx context.Context, commit core.Commit, path string) ([]byte, error)
-	// Derive makes a commit from start's files. The restored paths are as source has them, and the paths in contents get
-	// that text.
+	// Derive makes a commit that has the files of start, with two exceptions. The paths in restored are taken from
+	// source. Each path in contents gets the text that it maps to.
 	Derive(
 		ctx context.Context, start, source core.Commit, restored []string, contents map[string]string,
 	) (core.Point, error)
@@ -27,11 +27,11 @@ type Repository interface {
 // Workspace is a checkout in which the attempt's dependencies are installed.
 type Workspace interface {
 	// Reset puts a commit's files on disk. It may leave build caches in place. It runs install and setup again
-	// only if they build code that differs.
+	// only if they build code that this commit changes.
 	Reset(ctx context.Context, commit core.Commit) error
 	// Overwrite replaces a file's content, in such a way that no build cache takes it for the earlier content.
 	Overwrite(path, content string) error
-	// IsPrebuilt reports whether install or setup may have built something from a file. Overwrite leaves that as it is.
+	// IsPrebuilt reports whether install or setup may have built something from a file. Overwrite does not rebuild that.
 	IsPrebuilt(path string) bool
 	// Run runs a command once. The error is for a command that could not be run, not for one that failed.
 	Run(ctx context.Context, command Command) (core.CheckResult, error)
@@ -44,7 +44,7 @@ type Command struct {
 	Line string
 	// Timeout is zero for the time limit of an ordinary check. It can shorten that limit, but not extend it.
 	Timeout time.Duration
-	// Isolated says that the code is broken on purpose, so it must reach none of the host's services.
+	// Isolated keeps the command from reaching the host's services. It is set when the code is broken on purpose.
 	Isolated bool
 }
 
@@ -114,8 +114,8 @@ func (e *experiments) runAt(ctx context.Context, commit core.Commit, line string
 	return e.run(ctx, line)
 }
 
-// failuresAt runs commands at a commit, and returns the results of those that fail.
-// It runs none that is known to pass there. On the attempt's own commit, they have all passed.
+// failuresAt runs commands at a commit, and returns the results of those that fail. It skips the commands that are
+// known to pass there. At the attempt's own commit it skips them all, because the attempt has passed its checks.
 func (e *experiments) failuresAt(ctx context.Context, commit core.Commit, lines []string) ([]core.CheckResult, error) {
 	if commit == e.job.Base {
 		lines = slices.DeleteFunc(slices.Clone(lines), func(line string) bool {

@@ -9,11 +9,15 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/muster/muster/runtime/lazy"
 	"github.com/muster/muster/runtime/proof/filekind"
 )
 
-// A call is one simple command of a shell line. A word that the shell would have to expand is empty.
+// This file parses shell commands, to find the scripts through which the checks run.
+
+// A call is one simple command of a shell line.
 type call struct {
+	// words are the program and its arguments. A word is empty if the shell would have to expand it.
 	words []string
 	// dir is the folder that an earlier cd on the line has moved to.
 	dir string
@@ -65,50 +69,57 @@ func literal(word *syntax.Word) string {
 
 var (
 	// fileReader matches a program that runs none of the project's code.
-	fileReader = lazy(`^(?:test|\[|e?grep|rg|cat|ls|stat|wc|head|tail|find|jq|echo|exit|true|false)$`)
+	fileReader = lazy.Regexp(`^(?:test|\[|e?grep|rg|cat|ls|stat|wc|head|tail|find|jq|echo|exit|true|false)$`)
 	// launcher matches a word that may stand before a script: an interpreter, a wrapper, an option or a variable.
-	launcher = lazy(
+	launcher = lazy.Regexp(
 		`^(?:/\S*/)?(?:(?:ba|da|z)?sh|python[\d.]*|node|deno|bun|tsx|ts-node|npx|ruby|perl|php|go|uv|poetry|run|exec|` +
 			`env|time|timeout|nice|pipefail|source|\.|-.*|\w+=.*|\d+s?|)$`,
 	)
 	// checkWord matches a word such as "test" or "lint" in a command or a path.
-	checkWord = lazy(`(?i)(?:^|[^a-z])(?:(?:py|unit|vi|self|run|c|nex)?tests?|specs?|(?:type)?checks?|verify|` +
+	checkWord = lazy.Regexp(`(?i)(?:^|[^a-z])(?:(?:py|unit|vi|self|run|c|nex)?tests?|specs?|(?:type)?checks?|verify|` +
 		`validate|lint|ci|jest|mocha|tox|nox)(?:$|[^a-z])`)
 )
 
 // onlyReadsFiles reports whether a command line looks at files without running any of the project's code.
 func onlyReadsFiles(line string) bool {
-	return !slices.ContainsFunc(callsIn(line), func(c call) bool { return !fileReader().MatchString(c.words[0]) })
+	return !slices.ContainsFunc(callsIn(line), call.mayRunCode)
 }
+
+// mayRunCode reports whether a call may run some of the project's code.
+func (c call) mayRunCode() bool { return !fileReader().MatchString(c.words[0]) }
 
 // looksLikeCheck reports whether a command line seems to run tests or a linter.
 func looksLikeCheck(line string) bool {
 	return slices.ContainsFunc(callsIn(line), func(c call) bool {
-		return !fileReader().MatchString(c.words[0]) && checkWord().MatchString(strings.Join(c.words, " "))
+		return c.mayRunCode() && checkWord().MatchString(strings.Join(c.words, " "))
 	})
 }
 
-// script returns the path of the file that a call runs, if it runs one of the repository's.
+// script returns the path in the repository of the file that a call would run, or "" if it lies outside. The file need
+// not exist: for `make test`, the result is "make".
 func (c call) script() string {
 	for _, word := range c.words {
-		if !launcher().MatchString(word) {
-			if script := path.Join(c.dir, word); filepath.IsLocal(script) && !path.IsAbs(word) {
-				return script
-			}
+		if launcher().MatchString(word) {
+			continue
+		}
+		script := path.Join(c.dir, word)
+		if path.IsAbs(word) || !filepath.IsLocal(script) {
 			return ""
 		}
+		return script
 	}
 	return ""
 }
 
-// checkScripts returns the scripts through which the checks run, as far as the attempt has changed them.
+// checkScripts returns the paths of the scripts through which the checks run. It may leave out a script that the
+// attempt has not changed.
 //
 // A script that one of the repository's checks runs counts whatever it is called. One that a verification command
 // runs may be the product itself, so it counts only if it is named like a check. A script that a check reaches through
 // other scripts, a Makefile or package.json counts if it is named like a check, or if it starts tests.
 func (e *experiments) checkScripts(ctx context.Context) (map[string]bool, error) {
 	scripts := map[string]bool{}
-	var callers []string
+	var callers []string // These are the files that may run further scripts.
 	for _, line := range e.commands() {
 		for _, c := range callsIn(line) {
 			script := c.script()
@@ -118,12 +129,17 @@ func (e *experiments) checkScripts(ctx context.Context) (map[string]bool, error)
 			}
 		}
 	}
-	candidates := slices.DeleteFunc(e.change.filesOfKind(filekind.Source, filekind.Other), func(f *changedFile) bool {
-		return scripts[f.path] || (!checkWord().MatchString(path.Base(f.path)) && !isShellScript(f.path))
-	})
+	var candidates []*changedFile // These are the changed files that a check might run through another script.
+	for _, f := range e.change.filesOfKind(filekind.Source, filekind.Other) {
+		mayBeScript := checkWord().MatchString(path.Base(f.path)) || isShellScript(f.path)
+		if mayBeScript && !scripts[f.path] {
+			candidates = append(candidates, f)
+		}
+	}
 	if len(candidates) == 0 {
 		return scripts, nil
 	}
+	// A build file in any folder above a candidate may run it.
 	for _, f := range candidates {
 		for dir := f.path; dir != "."; {
 			dir = path.Dir(dir)
@@ -144,22 +160,27 @@ func (e *experiments) checkScripts(ctx context.Context) (map[string]bool, error)
 }
 
 // reachedScripts returns the base's text of some files, and of the scripts that they run directly or through others.
-func (c *change) reachedScripts(ctx context.Context, files []string) (map[string]string, error) {
+// The keys are the paths. A file that the base lacks has an empty text.
+func (c *change) reachedScripts(ctx context.Context, queue []string) (map[string]string, error) {
 	texts := map[string]string{}
-	for ; len(files) > 0; files = files[1:] {
-		if _, seen := texts[files[0]]; seen {
+	for len(queue) > 0 {
+		caller := queue[0]
+		queue = queue[1:]
+		if _, seen := texts[caller]; seen {
 			continue
 		}
-		file, err := c.read(ctx, c.job.Base, files[0])
+		file, err := c.read(ctx, c.job.Base, caller)
 		if err != nil {
 			return nil, err
 		}
-		texts[files[0]] = file.text
+		texts[caller] = file.text
 		for _, called := range callsInFile(file.text) {
-			// A bare word such as "make" names a program on the PATH.
-			if script := called.script(); strings.ContainsAny(script, "./") || slices.Contains(called.words, "./"+script) {
+			script := called.script()
+			// A bare word such as "make" names a program on the PATH, and not a file of the repository.
+			isPath := strings.ContainsAny(script, "./") || slices.Contains(called.words, "./"+script)
+			if isPath {
 				// The path may start at the repository's root, or at the caller's folder.
-				files = append(files, script, path.Join(path.Dir(files[0]), script))
+				queue = append(queue, script, path.Join(path.Dir(caller), script))
 			}
 		}
 	}
@@ -178,22 +199,23 @@ func callsInFile(text string) (calls []call) {
 	return calls
 }
 
-var testRunner = lazy(`(?:^|[ /_:-])(?:(?:py|unit|vi|c|nex)?tests?|rspec|jest|mocha|tox|nox|bats)(?:$|[ /_:.-])`)
+// testRunner matches a word such as "test" or "pytest" in a command. Unlike checkWord, it does not match a linter.
+var testRunner = lazy.Regexp(`(?:^|[ /_:-])(?:(?:py|unit|vi|c|nex)?tests?|rspec|jest|mocha|tox|nox|bats)(?:$|[ /_:.-])`)
 
 // startsTests reports whether a script has a command that runs tests.
 func startsTests(text string) bool {
 	return slices.ContainsFunc(callsIn(text), func(c call) bool {
-		return !fileReader().MatchString(c.words[0]) && testRunner().MatchString(strings.Join(c.words, " "))
+		return c.mayRunCode() && testRunner().MatchString(strings.Join(c.words, " "))
 	})
 }
 
-// isShellScript goes by the name alone, and takes any file without an extension for a script.
+// isShellScript guesses from a file's name whether it is a shell script. Any file without an extension counts as one.
 func isShellScript(file string) bool {
 	return slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(file))
 }
 
 // ownAssertion matches a shell command that judges a result, such as test, grep or diff.
-var ownAssertion = lazy(`(?m)(?:^|[;&|!]|\bif)\s*(?:test|\[\[?|grep|diff|cmp|expect\w*|assert\w*)\s`)
+var ownAssertion = lazy.Regexp(`(?m)(?:^|[;&|!]|\bif)\s*(?:test|\[\[?|grep|diff|cmp|expect\w*|assert\w*)\s`)
 
 // onlyRunsTests reports whether a script that is named like a test, such as run_tests.sh, has no assertion of its own
 // and only starts other tests.

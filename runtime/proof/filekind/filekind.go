@@ -33,6 +33,7 @@ const (
 // Of returns the kind of the file at a slash-separated path from the repository's root.
 func Of(file string) Kind {
 	name := path.Base(file)
+	folderAndName := path.Base(path.Dir(file)) + "/" + name
 	switch {
 	case IsVendored(file):
 		return Generated
@@ -40,7 +41,7 @@ func Of(file string) Kind {
 		return Test
 	case policy.IsManifest(file):
 		return Manifest
-	case checkConfigNames.match(name), checkConfigPaths.match(path.Base(path.Dir(file)) + "/" + name):
+	case checkConfigNames.match(name), checkConfigPaths.match(folderAndName):
 		return CheckConfig
 	case isTest(file):
 		return Test
@@ -67,14 +68,17 @@ func isTest(file string) bool {
 		// Go compiles a file such as test_mode.go into the product.
 		return strings.HasSuffix(name, "_test.go") || inFolder(file, testFolders)
 	case testNames.match(name):
-		return path.Ext(name) != ".md" && path.Ext(name) != ".rst" && !inFolder(file, githubFolder)
+		// Neither test-plan.md nor .github/workflows/test.yml is a test.
+		isDocument := path.Ext(name) == ".md" || path.Ext(name) == ".rst"
+		return !isDocument && !inFolder(file, githubFolder)
 	case IsProgram(file) && (testProgramNames.match(name) || inFolder(file, specFolders)):
 		return true
 	}
 	return inFolder(file, testFolders)
 }
 
-// inDocumentFolder looks only at the top level, since com/example is a common name for a Java package.
+// inDocumentFolder reports whether a file is in a top-level folder such as docs or examples. A deeper folder does not
+// count, since com/example is a common name for a Java package.
 func inDocumentFolder(file string) bool {
 	top, _, nested := strings.Cut(file, "/")
 	return nested && documentFolders.match(top)
@@ -92,6 +96,7 @@ var (
 		test tests __tests__ __test__ __mocks__ mocks e2e cypress testsuite unittests *_tests *-tests *.Tests testutil
 		testutils test-utils test_utils testhelper testhelpers androidTest integrationTest testFixtures`)
 
+	// testNames mark a test whatever the file's extension is. testProgramNames do so only for a program.
 	testNames = newPatterns(`
 		test.* tests.* test_* test-* *_test.* *_tests.* *-test.* *.test.* *.tests.* *.test-d.* *.golden *.snap
 		*.expected *.approved.* *.bats *.feature *.t conftest.py`)
@@ -151,6 +156,7 @@ func (all patterns) match(name string) bool {
 	return false
 }
 
+// inFolder reports whether the name of any folder above a file matches one of the patterns.
 func inFolder(file string, folders patterns) bool {
 	for folder := range strings.SplitSeq(path.Dir(file), "/") {
 		if folders.match(folder) {

@@ -23,12 +23,14 @@ type Fault struct {
 // Apply returns the text that the fault was found in, with the fault put in.
 func (f Fault) Apply(text string) string { return text[:f.start] + f.replacement + text[f.end:] }
 
+// generatedMark matches the comment at the top of a generated file.
 var generatedMark = lazy.Regexp(`@generated|DO NOT EDIT|(?i:\b(?:auto-?|automatically )generated\b)`)
 
-// Faults returns the faults for each of the wanted lines of a file, with the coarsest fault of a line first.
-// It leaves out comments, strings, logging and generated files.
+// Faults returns a list of faults for each of the wanted lines of a file that can have one. The largest change to a
+// line comes first. Faults leaves out comments, strings, logging and generated files.
 func Faults(name, text string, wanted func(line int) bool) [][]Fault {
-	if generatedMark().MatchString(text[:min(len(text), 1000)]) {
+	const headerSize = 1000
+	if generatedMark().MatchString(text[:min(len(text), headerSize)]) {
 		return nil
 	}
 	f, ok := lex(name, text)
@@ -41,8 +43,8 @@ func Faults(name, text string, wanted func(line int) bool) [][]Fault {
 	for i := 0; i < len(lines); i++ {
 		line := lines[i]
 		last, isStatement := style.statementEnd(lines, i)
-		if isLogging().MatchString(line.code) {
-			i = max(i, last)
+		if logStatement().MatchString(line.code) {
+			i = max(i, last) // This skips every line of the statement.
 			continue
 		}
 		if !wanted(line.number) {
@@ -66,8 +68,8 @@ func Faults(name, text string, wanted func(line int) bool) [][]Fault {
 	return all
 }
 
-// isLogging matches the start of a statement that writes to a log, such as log.Printf, console.warn or debug!.
-var isLogging = lazy.Regexp(`^(?:(?:\w+(?:\(\))?(?:\.|->))*(?i:_*(?:log|logs|logger|logging|slog|klog|glog|logrus|` +
+// logStatement matches the start of a statement that writes to a log, such as log.Printf, console.warn or debug!.
+var logStatement = lazy.Regexp(`^(?:(?:\w+(?:\(\))?(?:\.|->))*(?i:_*(?:log|logs|logger|logging|slog|klog|glog|logrus|` +
 	`zap|console|tracing|warnings))(?:\(\))?(?:\.|::|->)(?i:\w*(?:trace|debug|info|warn|err|fatal|print|log|` +
 	`exception|critical|with)\w*|V)\b|(?:trace|debug|info|warn|error|log|dbg)!|(?:log|debug|logf|debugf)\(|logger )`)
 
@@ -94,15 +96,16 @@ var (
 // tokenFaults flips each comparison of a line, and moves each of its whole numbers by one.
 func tokenFaults(line codeLine, style style) []Fault {
 	var flipped, moved []Fault
-	hasBoundary := false // The line has had a comparison such as < or >=. Only those have two flips.
+	hasBoundary := false // The line has had a comparison such as < or >=.
 	for _, span := range tokenPattern().FindAllStringIndex(line.code, -1) {
-		token, before, after := line.code[span[0]:span[1]], line.code[:span[0]], line.code[span[1]:]
+		start, end := span[0], span[1]
+		before, token, after := line.code[:start], line.code[start:end], line.code[end:]
 		change := func(to string) Fault {
 			return Fault{
 				Line:        line.number,
 				Description: fmt.Sprintf("changing %s to %s", token, to),
-				start:       line.start + span[0],
-				end:         line.start + span[1],
+				start:       line.start + start,
+				end:         line.start + end,
 				replacement: to,
 			}
 		}
@@ -110,7 +113,9 @@ func tokenFaults(line codeLine, style style) []Fault {
 		spaced := strings.HasSuffix(before, " ") && strings.HasPrefix(after, " ")
 		isBracket := (token == "<" || token == ">") && !spaced
 		if replacements := style.flips[token]; len(replacements) > 0 && !isBracket {
-			hasBoundary = hasBoundary || len(replacements) > 1
+			if len(replacements) > 1 { // Only a comparison with a boundary has two flips.
+				hasBoundary = true
+			}
 			for _, to := range replacements {
 				flipped = append(flipped, change(to))
 			}
@@ -129,14 +134,17 @@ func tokenFaults(line codeLine, style style) []Fault {
 	return append(flipped, moved...)
 }
 
-// wholeNumber reads a decimal constant. It refuses a tuple's field, a file descriptor, and an octal number.
+// wholeNumber reads a token as a decimal constant. before and after are the rest of its line. It returns false for the
+// number in pair.0, 2>&1, 0755 and ${1}.
 func wholeNumber(token, before, after string) (int, bool) {
 	isField := strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "..")
 	isDescriptor := strings.HasSuffix(before, ">&") || strings.HasPrefix(after, ">")
 	isOctal := len(token) > 1 && token[0] == '0'
-	if isField || isDescriptor || isOctal || strings.HasSuffix(before, "${") {
+	isShellParameter := strings.HasSuffix(before, "${")
+	isIdentifier := token[0] == '_'
+	if isField || isDescriptor || isOctal || isShellParameter || isIdentifier {
 		return 0, false
 	}
 	number, err := strconv.ParseInt(strings.ReplaceAll(token, "_", ""), 10, 32)
-	return int(number), err == nil && token[0] != '_'
+	return int(number), err == nil
 }

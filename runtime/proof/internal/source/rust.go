@@ -8,14 +8,18 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
+// Rust keeps unit tests in the same file as the code. This file finds them, so that an experiment can combine the code
+// of one version of a file with the tests of another.
+
+// rustTestAttribute matches an attribute such as #[test] or #[cfg(test)].
 var rustTestAttribute = lazy.Regexp(
 	`^#\[\s*(?:cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\b|(?:\w+::)*(?:test|rstest|test_case)\b)`,
 )
 
 // A rustTest is an item that is compiled only for tests, such as `#[cfg(test)] mod tests { … }`.
 type rustTest struct {
-	start, end int
-	// scope joins the headings of the blocks around the item. It is empty at the top level.
+	start, end int // These are byte offsets in the file.
+	// scope joins the headings of the blocks around the item, as in "mod a {impl B {". It is empty at the top level.
 	scope string
 }
 
@@ -34,13 +38,15 @@ func ParseRust(text string) Rust {
 	if !ok {
 		return r
 	}
-	scopes := []string{""}
-	itemStart := 0
+	const longestAttribute = 200
+	scopes := []string{""} // It is the stack of the scopes that are open.
+	itemStart := 0         // It is the offset just past the previous item.
 	for i := 0; i < len(f.code); i++ {
 		scope := scopes[len(scopes)-1]
 		switch f.code[i] {
 		case '{':
-			scopes = append(scopes, scope+strings.Join(strings.Fields(f.code[itemStart:i+1]), " "))
+			heading := strings.Join(strings.Fields(f.code[itemStart:i+1]), " ")
+			scopes = append(scopes, scope+heading)
 			itemStart = i + 1
 		case '}':
 			if len(scopes) > 1 {
@@ -52,12 +58,13 @@ func ParseRust(text string) Rust {
 			itemStart = i + 1
 		case '#':
 			if strings.HasPrefix(f.code[i:], "#![") { // An inner attribute does not belong to the item after it.
-				i = closingBracket(f.code, i+2)
+				i = closingBracket(f.code, i+len("#!"))
 				itemStart = min(i+1, len(f.code))
-			} else if rustTestAttribute().MatchString(f.code[i:min(len(f.code), i+200)]) {
+			} else if rustTestAttribute().MatchString(f.code[i:min(len(f.code), i+longestAttribute)]) {
 				end := rustItemEnd(f.code, i)
 				r.tests = append(r.tests, rustTest{start: itemStart, end: end, scope: scope})
-				i, itemStart = end-1, end
+				itemStart = end
+				i = end - 1 // The loop goes on at end.
 			}
 		}
 	}
@@ -78,7 +85,7 @@ func rustItemEnd(code string, start int) int {
 			return end
 		case ';':
 			return i + 1
-		case '}':
+		case '}': // The block around the item ends.
 			return i
 		}
 	}
@@ -107,7 +114,8 @@ func (r Rust) TestLines() map[int]bool {
 	lines := map[int]bool{}
 	for _, test := range r.tests {
 		item := strings.TrimLeft(r.text[test.start:test.end], " \t\r\n")
-		first := 1 + strings.Count(r.text[:test.end-len(item)], "\n")
+		itemStart := test.end - len(item)
+		first := 1 + strings.Count(r.text[:itemStart], "\n")
 		for n := range strings.Count(item, "\n") + 1 {
 			lines[first+n] = true
 		}
@@ -125,7 +133,7 @@ func (r Rust) OnlyTests(lines []string) []string {
 }
 
 // WithTestsOf returns the file's text with its own test items replaced by those of another version of the file.
-// An item whose enclosing block is missing goes to the end of the file.
+// Each item goes to the end of its enclosing block, or to the end of the file if this version lacks that block.
 func (r Rust) WithTestsOf(other Rust) string {
 	type edit struct {
 		start, end int
@@ -133,7 +141,7 @@ func (r Rust) WithTestsOf(other Rust) string {
 	}
 	var edits []edit
 	for _, test := range r.tests {
-		edits = append(edits, edit{start: test.start, end: test.end})
+		edits = append(edits, edit{start: test.start, end: test.end}) // An edit without text deletes.
 	}
 	for _, test := range other.tests {
 		at, found := r.scopeEnds[test.scope]

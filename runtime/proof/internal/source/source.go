@@ -25,7 +25,8 @@ type file struct {
 	code string
 }
 
-// lex returns false for a file that is too large, or that is in a language which chroma does not know.
+// lex blanks out the comments and strings in a file's text. It returns false for a file that is too large, that is not
+// valid UTF-8, or that is in a language which chroma does not know.
 func lex(name, text string) (file, bool) {
 	lexer := lexerFor(name)
 	if lexer == nil || len(text) > maxFileSize {
@@ -46,7 +47,8 @@ func lex(name, text string) (file, bool) {
 		code = appendToken(code, token)
 	}
 	// A lexer may add a final line break. Any other difference means that the text is not valid UTF-8.
-	if len(code) != len(text) && string(code[min(len(code), len(text)):]) != "\n" {
+	addedLineBreak := len(code) == len(text)+1 && code[len(text)] == '\n'
+	if len(code) != len(text) && !addedLineBreak {
 		return file{}, false
 	}
 	return file{text: text, code: string(code[:len(text)])}, true
@@ -59,8 +61,10 @@ func CodeLines(name, text string) ([]string, bool) {
 	return strings.Split(f.code, "\n"), ok
 }
 
+// lexerFor returns the lexer for a file's extension, or nil. It names a lexer itself where chroma might pick none, or
+// one for another language.
 func lexerFor(name string) chroma.Lexer {
-	lazyinit.Lexers()
+	lazyinit.Lexers() // This registers chroma's lexers on first use.
 	switch ext := path.Ext(name); ext {
 	case ".mjs", ".cjs":
 		return lexers.Get("javascript")
@@ -75,6 +79,7 @@ func lexerFor(name string) chroma.Lexer {
 	}
 }
 
+// appendToken appends a token's text to code. It blanks out a comment or a string, apart from its line breaks.
 func appendToken(code []byte, token chroma.Token) []byte {
 	var filler byte
 	switch {

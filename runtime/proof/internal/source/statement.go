@@ -6,15 +6,18 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
-// A style is what must be known about a language to drop one of its statements.
+// One kind of fault is to drop a statement. This file finds where a statement starts and ends. It has no parser, and
+// goes by brackets and by how lines start and end.
+
+// A style is what must be known about a language to put faults into it.
 type style struct {
 	// emptyStatement takes the place of a dropped statement.
 	emptyStatement string
-	// braces says that statements stand inside curly brackets. In Python those hold only data.
+	// braces says that a block of statements is in curly brackets. That is not so in Python, where those hold data.
 	braces bool
 	// topLevel says that a statement can stand outside any function.
 	topLevel bool
-	// semicolons says that every statement ends with one.
+	// semicolons says that every statement ends with a semicolon.
 	semicolons bool
 	// commands says that a line of plain words is a statement, as in a shell script.
 	commands bool
@@ -58,9 +61,10 @@ type bracket struct {
 // typeHeading matches the text before a curly bracket that opens a type's members.
 var typeHeading = lazy.Regexp(`\b(?:struct|interface|enum|trait|union)\b[^(){}]*$|^(?:export )?(?:declare )?type\b`)
 
+// splitLines returns the lines that have code on them. The comments and strings in code must be blanked out.
 func splitLines(code string) []codeLine {
 	var lines []codeLine
-	open := []bracket{{}}
+	open := []bracket{{}} // It is the stack of open brackets. Its first entry stands for the top level.
 	number, offset := 0, 0
 	for raw := range strings.Lines(code) {
 		number++
@@ -76,7 +80,8 @@ func splitLines(code string) []codeLine {
 		for i, c := range []byte(line.code) {
 			switch {
 			case c == '(' || c == '[' || c == '{':
-				open = append(open, bracket{kind: c, declaresType: c == '{' && typeHeading().MatchString(line.code[:i])})
+				declaresType := c == '{' && typeHeading().MatchString(line.code[:i])
+				open = append(open, bracket{kind: c, declaresType: declaresType})
 			case (c == ')' || c == ']' || c == '}') && len(open) > 1:
 				open = open[:len(open)-1]
 			}
@@ -89,7 +94,8 @@ func splitLines(code string) []codeLine {
 	return lines
 }
 
-// statementEnd reports whether a statement begins at a line, and returns the index of the line that ends it.
+// statementEnd returns the index of the last line of the statement that begins at lines[first]. If no statement begins
+// there, it returns first and false.
 func (s style) statementEnd(lines []codeLine, first int) (last int, ok bool) {
 	line := lines[first]
 	inBlock := s.braces && line.inside.kind == '{' && !line.inside.declaresType
@@ -102,9 +108,10 @@ func (s style) statementEnd(lines []codeLine, first int) (last int, ok bool) {
 	}
 	for last = first; last < len(lines); last++ {
 		switch end := lines[last]; {
-		case end.depthAfter < line.depth:
+		case end.depthAfter < line.depth: // The line also closes the block around the statement.
 			return first, false
-		case end.depthAfter > line.depth:
+		case end.depthAfter > line.depth: // A bracket of the statement is still open.
+			continue
 		case last+1 == len(lines) || !s.continues(end, lines[last+1]):
 			return last, true
 		}
@@ -124,10 +131,10 @@ func (s style) continues(before, line codeLine) bool {
 		return false
 	case s.semicolons && lastByte != '}':
 		return true
-	case strings.IndexByte(`,\+-*/%&|=<.?`, lastByte) >= 0, strings.HasSuffix(before.code, "=>"):
-		return true
 	}
-	return strings.IndexByte(`.?:&|+"`, line.code[0]) >= 0
+	endsWithOperator := strings.IndexByte(`,\+-*/%&|=<.?`, lastByte) >= 0 || strings.HasSuffix(before.code, "=>")
+	startsWithOperatorOrString := strings.IndexByte(`.?:&|+"`, line.code[0]) >= 0
+	return endsWithOperator || startsWithOperatorOrString
 }
 
 var (
@@ -140,25 +147,28 @@ var (
 		`set|source)(?:$|[\s(!:;]))`)
 	// hasEffect matches a call, an assignment or a jump.
 	hasEffect = lazy.Regexp(`[(=]|\+\+|--|<-|^(?:return|break|continue|raise|throw|yield|del|delete)\b`)
-	// isNoResult matches a return that the end of the function would often make anyway.
-	isNoResult = lazy.Regexp(`^return (?:None|undefined);?$`)
+	// emptyReturn matches a return of no value. Dropping it often changes nothing, as the function's end does the same.
+	emptyReturn = lazy.Regexp(`^return (?:None|undefined);?$`)
 )
 
 // canDrop reports whether the lines of a statement are worth dropping.
 func (s style) canDrop(statement []codeLine) bool {
 	first, last := statement[0].code, statement[len(statement)-1].code
 	lastByte := last[len(last)-1]
+	endsWithBlock := strings.HasSuffix(first, "{") && lastByte == '}'
+	blockIsValue := strings.Contains(first, "=") || strings.HasPrefix(first, "return")
 	switch {
-	case notDroppable().MatchString(first), isNoResult().MatchString(first):
+	case notDroppable().MatchString(first), emptyReturn().MatchString(first):
 		return false
-	case strings.HasSuffix(first, "{") && lastByte == '}' && !strings.Contains(first, "=") &&
-		!strings.HasPrefix(first, "return"):
+	case endsWithBlock && !blockIsValue:
 		// This is the definition of a method or of a shell function.
 		return false
 	case s.commands:
 		isCasePattern := strings.Count(first, ")") > strings.Count(first, "(") || strings.HasSuffix(last, ";;")
-		return !strings.Contains(first, "<<") && !isCasePattern
+		startsHereDocument := strings.Contains(first, "<<")
+		return !startsHereDocument && !isCasePattern
 	case s.semicolons && lastByte != ';', lastByte == ',', lastByte == ':':
+		// This is no whole statement. It may be a block's value, an item of a list or a label.
 		return false
 	}
 	return hasEffect().MatchString(first) || hasEffect().MatchString(last)
