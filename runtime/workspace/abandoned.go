@@ -5,11 +5,14 @@ import (
 	"path/filepath"
 )
 
+// The functions in this file work on a pool without opening it, because its repository may have been deleted.
+
 // PoolInUse reports whether any workspace of the pool in dir has an owner. Unlike [OpenPool], it needs no repository.
 func PoolInUse(dir string) bool {
 	entries, _ := os.ReadDir(dir) // A pool that does not exist is not in use.
 	for _, entry := range entries {
-		if stored, _ := load[ownership](filepath.Join(dir, entry.Name(), recordFile)); stored.Owner != "" {
+		record, _ := load[ownership](filepath.Join(dir, entry.Name(), recordFile))
+		if record.Owner != "" {
 			return true
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +13,8 @@ import (
 )
 
 // agentGit reads what an agent has done with git in its workspace. The agent can write that repository's configuration
-// and hooks, so git never runs in it. Its refs are read as plain files, and the user's repository borrows its objects.
+// and hooks, so git never runs in it. The refs are read as plain files. To read the objects, git runs in the user's
+// repository, with the workspace's object store as an alternate.
 type agentGit struct {
 	slot *Slot
 	dir  string // dir is the workspace's .git folder.
@@ -33,25 +33,31 @@ func (a agentGit) read(name string) string {
 // hasFile reports whether a name is an ordinary file inside the git directory, and no link leads to it.
 func (a agentGit) hasFile(name string) bool {
 	file := filepath.Join(a.dir, name)
-	info, err := os.Lstat(file)
-	return err == nil && info.Mode().IsRegular() && filepath.IsLocal(name) && existsWithoutLinks(file)
+	return isRegularFile(file) && filepath.IsLocal(name) && existsWithoutLinks(file)
 }
 
 // head returns the commit that is checked out. It is empty if there is none.
 func (a agentGit) head() core.Commit {
 	id := a.read("HEAD")
 	if ref, onBranch := strings.CutPrefix(id, "ref: "); onBranch {
-		id = a.read(ref)
-		for line := range strings.SplitSeq(a.read("packed-refs"), "\n") {
-			if packedID, name, _ := strings.Cut(line, " "); id == "" && name == ref {
-				id = packedID
-			}
-		}
+		id = a.readRef(ref)
 	}
 	if !isObjectID(core.Commit(id)) {
 		return ""
 	}
 	return core.Commit(id)
+}
+
+// readRef returns what a ref holds, or nothing if there is no such ref. A ref's own file overrides packed-refs.
+func (a agentGit) readRef(ref string) string {
+	id := a.read(ref)
+	for line := range strings.SplitSeq(a.read("packed-refs"), "\n") {
+		packedID, name, _ := strings.Cut(line, " ")
+		if id == "" && name == ref {
+			id = packedID
+		}
+	}
+	return id
 }
 
 // withObjects returns git on the user's repository, with the workspace's objects in view as well. It reports false if
@@ -60,11 +66,11 @@ func (a agentGit) withObjects() (_ git, ok bool) {
 	objects := filepath.Join(a.dir, "objects")
 	err := filepath.WalkDir(objects, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !entry.Type().IsRegular() {
-			return errors.ErrUnsupported
+			return errors.ErrUnsupported // The entry is a link or a special file.
 		}
 		return err
 	})
-	borrowsOnlyFromUser := a.read("objects/info/alternates") == a.slot.pool.objectsLink("")
+	borrowsOnlyFromUser := a.read("objects/info/alternates") == a.slot.pool.objectsLink(topLevelPath)
 	g := a.slot.pool.repo.git
 	g.env = append(slices.Clip(g.env), "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quoteForGit(objects))
 	return g, err == nil && borrowsOnlyFromUser
@@ -85,7 +91,8 @@ type SideCommit struct {
 // maxSideCommits is how many side commits of one workspace are kept.
 const maxSideCommits = 20
 
-// keepSideCommits copies the agent's side commits to the user's object store.
+// keepSideCommits copies the agent's side commits to the user's object store, and returns those that it copied. start
+// is the commit that the workspace began with.
 func (a agentGit) keepSideCommits(ctx context.Context, start core.Commit) (kept []SideCommit, err error) {
 	candidates := a.sideCommits()
 	if len(candidates) == 0 {
@@ -100,14 +107,16 @@ func (a agentGit) keepSideCommits(ctx context.Context, start core.Commit) (kept 
 		known = append(known, string(head))
 	}
 	for _, side := range candidates {
-		// A ref that git cannot follow holds no work.
-		unknown, _ := g.text(ctx, slices.Concat([]string{"rev-list", "-1", string(side.Commit), "--not"}, known)...)
-		if unknown == "" || len(kept) == maxSideCommits {
+		// Git prints a commit only if the candidate has one that is not known. The error is ignored, because a ref that
+		// git cannot follow holds no work.
+		args := append([]string{"rev-list", "-1", string(side.Commit), "--not"}, known...)
+		firstUnknown, _ := g.text(ctx, args...)
+		if firstUnknown == "" || len(kept) == maxSideCommits {
 			continue
 		}
-		packs := filepath.Join(a.slot.pool.repo.commonDir, "objects/pack/pack")
-		wanted := fmt.Sprintf("%s\n^%s\n", side.Commit, start)
-		if err := g.input(wanted).run(ctx, "pack-objects", "--quiet", "--revs", packs); err != nil {
+		packPrefix := filepath.Join(a.slot.pool.repo.commonDir, "objects/pack/pack")
+		commitsSinceStart := fmt.Sprintf("%s\n^%s\n", side.Commit, start)
+		if err := g.withStdin(commitsSinceStart).run(ctx, "pack-objects", "--quiet", "--revs", packPrefix); err != nil {
 			return nil, err
 		}
 		kept = append(kept, side)

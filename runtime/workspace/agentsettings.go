@@ -14,17 +14,18 @@ import (
 // A Markdown file that is named without a folder is also looked for in every tracked folder.
 type AgentFiles []string
 
-// copyAgentSettings copies the user's untracked settings for agents into a pristine slot, and returns the copies.
+// copyAgentSettings copies the user's untracked settings for agents into a pristine slot. It returns the state of each
+// copy.
 func (s *Slot) copyAgentSettings(ctx context.Context, to *os.Root) (inventory, error) {
 	checkout := s.pool.repo.Root()
 	if checkout == "" {
 		return nil, nil
 	}
-	found, err := s.pool.AgentFiles.find(checkout, s.pristine)
+	found, err := s.pool.AgentFiles.find(checkout, s.pristineLayout)
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
-	// A file that the user's commit has and this commit lacks was deleted by the run.
+	// If the user's checkout tracks a file that the slot's commit lacks, the run has deleted it, and it must not return.
 	tracked, err := s.pool.repo.git.list(ctx, "ls-files", "-z")
 	if err != nil {
 		return nil, err
@@ -45,7 +46,7 @@ func (s *Slot) copyAgentSettings(ctx context.Context, to *os.Root) (inventory, e
 	return found, nil
 }
 
-// find lists the matching files of a checkout that a layout lacks.
+// find lists the files of the user's checkout that match, apart from those whose path the layout already uses.
 func (globs AgentFiles) find(checkout string, l *layout) (inventory, error) {
 	var names []string
 	for _, glob := range globs {
@@ -54,7 +55,8 @@ func (globs AgentFiles) find(checkout string, l *layout) (inventory, error) {
 			return nil, err
 		}
 		names = append(names, matches...)
-		if path.Ext(glob) != ".md" || strings.Contains(glob, "/") {
+		appliesInEveryFolder := path.Ext(glob) == ".md" && !strings.Contains(glob, "/")
+		if !appliesInEveryFolder {
 			continue
 		}
 		for folder, mode := range l.modes {
@@ -66,7 +68,8 @@ func (globs AgentFiles) find(checkout string, l *layout) (inventory, error) {
 	found := inventory{}
 	for _, name := range names {
 		// A link is followed, because the sandbox may hide what it leads to.
-		if info, err := os.Stat(filepath.Join(checkout, name)); err == nil && info.Mode().IsRegular() && l.hasRoomFor(name) {
+		info, err := os.Stat(filepath.Join(checkout, name))
+		if err == nil && info.Mode().IsRegular() && l.hasRoomFor(name) {
 			found[name] = stateOf(info)
 		}
 	}
@@ -75,8 +78,11 @@ func (globs AgentFiles) find(checkout string, l *layout) (inventory, error) {
 
 // hasRoomFor reports whether an untracked file can be put at a path without touching a tracked one.
 func (l *layout) hasRoomFor(name string) bool {
-	for at := name; at != "."; at = path.Dir(at) {
-		if mode, tracked := l.modes[at]; tracked && (at == name || !mode.IsDir()) {
+	if _, tracked := l.modes[name]; tracked {
+		return false
+	}
+	for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
+		if mode, tracked := l.modes[parent]; tracked && !mode.IsDir() {
 			return false
 		}
 	}

@@ -43,7 +43,7 @@ func (a Applier) Apply(ctx context.Context, p Prepared) error {
 	if p.Applied {
 		return nil
 	}
-	if err := a.checkIdle(); err != nil {
+	if err := a.checkNoGitOperation(); err != nil {
 		return err
 	}
 	head, branch, err := a.repo.head(ctx)
@@ -53,7 +53,8 @@ func (a Applier) Apply(ctx context.Context, p Prepared) error {
 	if head.Commit != p.Head || branch != p.Branch {
 		return ErrHeadMoved
 	}
-	// Files move before HEAD does, so that an apply which was killed between the two can be repeated.
+	// From here on the checkout changes, so the apply can no longer be cancelled. The files change before HEAD moves, so
+	// that an apply which was killed between the two can be repeated.
 	ctx = context.WithoutCancel(ctx)
 	if p.request.Dirty {
 		err = a.updateDirtyCheckout(ctx, p)
@@ -70,15 +71,15 @@ func (a Applier) Apply(ctx context.Context, p Prepared) error {
 	return nil
 }
 
-// checkIdle refuses a checkout in which a git operation, such as a merge or a rebase, is in progress.
-func (a Applier) checkIdle() error {
-	for _, busy := range []struct{ file, what string }{
+// checkNoGitOperation refuses a checkout in which a git operation, such as a merge or a rebase, is in progress.
+func (a Applier) checkNoGitOperation() error {
+	for _, operation := range []struct{ file, name string }{
 		{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"},
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
 	} {
-		if exists(filepath.Join(a.repo.git.gitDir, busy.file)) {
+		if exists(filepath.Join(a.repo.git.gitDir, operation.file)) {
 			return fmt.Errorf("a %s is in progress in %s: finish or abort it, then apply again",
-				busy.what, a.repo.Root())
+				operation.name, a.repo.Root())
 		}
 	}
 	if lock := a.repo.indexFile() + ".lock"; exists(lock) {
@@ -97,33 +98,37 @@ func (a Applier) updateCheckout(ctx context.Context, p Prepared) error {
 		return err
 	}
 	// A path whose index entry is already the target's is left alone.
-	pending, err := a.repo.git.list(ctx, "diff-index", "--cached", "-z", "--name-only", string(p.Target.Tree), "--")
+	notYetStaged, err := a.repo.git.list(ctx, "diff-index", "--cached", "-z", "--name-only", string(p.Target.Tree), "--")
 	if err != nil {
 		return err
 	}
-	touched = intersect(touched, pending)
-	changed, err := a.repo.git.list(
-		ctx,
-		"status",
-		"--porcelain",
-		"-z",
-		"--untracked-files=no",
-		"--no-renames",
-		"--ignore-submodules=all",
-	)
+	touched = intersect(touched, notYetStaged)
+	uncommitted, err := a.uncommittedPaths(ctx)
 	if err != nil {
 		return err
 	}
-	for i, entry := range changed {
-		changed[i] = entry[len("XY "):] // Two letters for the status and a space come before the path.
-	}
-	if err := checkNothingInTheWay(ctx, a.repo.git, touched, intersect(touched, changed)); err != nil {
+	blocking := intersect(touched, uncommitted)
+	if err := checkNothingInTheWay(ctx, a.repo.git, touched, blocking); err != nil {
 		return err
 	}
 	if err := a.refreshIndex(ctx); err != nil {
 		return err
 	}
 	return a.repo.git.run(ctx, "read-tree", "-m", "-u", string(p.headTree), string(p.Target.Tree))
+}
+
+// uncommittedPaths lists the tracked files that differ from HEAD, in the index or on disk.
+func (a Applier) uncommittedPaths(ctx context.Context) ([]string, error) {
+	entries, err := a.repo.git.list(ctx, "status", "--porcelain", "-z", "--untracked-files=no", "--no-renames",
+		"--ignore-submodules=all")
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, entry := range entries {
+		paths = append(paths, entry[len("XY "):]) // Two letters for the status and a space come before the path.
+	}
+	return paths, nil
 }
 
 // updateDirtyCheckout is updateCheckout for a run that began from uncommitted work. It updates the index and the files
@@ -134,7 +139,7 @@ func (a Applier) updateDirtyCheckout(ctx context.Context, p Prepared) error {
 		return err
 	}
 	defer files.done()
-	before, after, conflicts, err := a.planIndex(ctx, p)
+	indexBefore, indexAfter, indexConflicts, err := a.planIndex(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -142,17 +147,18 @@ func (a Applier) updateDirtyCheckout(ctx context.Context, p Prepared) error {
 	if err != nil {
 		return err
 	}
-	blocking := slices.Concat(files.blockingEdits, files.conflicts, conflicts)
+	blocking := slices.Concat(files.blockingEdits, files.conflicts, indexConflicts)
 	if err := checkNothingInTheWay(ctx, files.git, touched, blocking); err != nil {
 		return err
 	}
+	// The first command writes the files, through a temporary index. The second changes only the user's index.
 	if err := files.git.run(ctx, "read-tree", "-m", "-u", string(files.before), string(files.after)); err != nil {
 		return err
 	}
-	if err := a.repo.git.run(ctx, "read-tree", "-m", "-i", string(before), string(after)); err != nil {
+	if err := a.repo.git.run(ctx, "read-tree", "-m", "-i", string(indexBefore), string(indexAfter)); err != nil {
 		return err
 	}
-	if err := a.keepSparse(ctx, files.git, touched); err != nil {
+	if err := a.copySparseMarks(ctx, files.git, touched); err != nil {
 		return err
 	}
 	return a.refreshIndex(ctx)
@@ -177,15 +183,15 @@ func (a Applier) planIndex(ctx context.Context, p Prepared) (before, after core.
 	return before, after, conflicts, err
 }
 
-// keepSparse marks some paths as outside the sparse checkout in the user's index, if they are marked so in the index
-// that model uses.
-func (a Applier) keepSparse(ctx context.Context, model git, paths []string) error {
-	skipped, err := model.skippedFiles(ctx)
+// copySparseMarks marks some paths as outside the sparse checkout in the user's index, if they are marked so in the
+// index that source uses.
+func (a Applier) copySparseMarks(ctx context.Context, source git, paths []string) error {
+	skipped, err := source.skippedFiles(ctx)
 	skipped = intersect(skipped, paths)
 	if err != nil || len(skipped) == 0 {
 		return err
 	}
-	return a.repo.git.input(nulTerminated(skipped)).run(ctx, "update-index", "--skip-worktree", "-z", "--stdin")
+	return a.repo.git.withStdin(nulTerminated(skipped)).run(ctx, "update-index", "--skip-worktree", "-z", "--stdin")
 }
 
 func (a Applier) refreshIndex(ctx context.Context) error {
@@ -202,14 +208,15 @@ func checkNothingInTheWay(ctx context.Context, g git, touched, blocking []string
 	// A new file is obstructed by anything at its own path, and by a file or a link where it needs a folder.
 	var occupied []string
 	for _, name := range subtract(touched, tracked) {
-		for at := name; at != "."; at = path.Dir(at) {
-			if info, err := os.Lstat(filepath.Join(g.workTree, at)); err == nil && (at == name || !info.IsDir()) {
-				occupied = append(occupied, at)
+		for prefix := name; prefix != "."; prefix = path.Dir(prefix) {
+			info, err := os.Lstat(filepath.Join(g.workTree, prefix))
+			if err == nil && (prefix == name || !info.IsDir()) {
+				occupied = append(occupied, prefix)
 			}
 		}
 	}
-	for some := range slices.Chunk(occupied, 500) { // A command line's length is limited.
-		untracked, err := g.untracked(ctx, withPaths("literal", some)...)
+	for batch := range slices.Chunk(occupied, 500) { // A command line's length is limited.
+		untracked, err := g.untracked(ctx, withPaths("literal", batch)...)
 		if err != nil {
 			return err
 		}

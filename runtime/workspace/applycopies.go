@@ -14,40 +14,41 @@ import (
 // copyTrailer names the original of a copied commit. It tells a later apply where to go on from.
 const copyTrailer = "Muster-Commit: "
 
-// copyCommits copies the pending commits onto HEAD, and returns the last copy. That one has the tree final, and is made
-// even if it changes nothing.
-func (a *applyPlanner) copyCommits(ctx context.Context, final core.Tree) (at core.Point, err error) {
+// copyCommits copies the pending commits onto HEAD, and returns the last copy. The last copy has finalTree, and is made
+// even if it changes nothing. An earlier copy that would change nothing is left out.
+func (a *applyPlanner) copyCommits(ctx context.Context, finalTree core.Tree) (newest core.Point, err error) {
 	commits := a.pending
 	if a.request.Squash && len(commits) > 0 {
 		commits = []logEntry{a.squashed()}
 	}
-	at = core.Point{Commit: a.Head, Tree: a.headTree}
+	newest = core.Point{Commit: a.Head, Tree: a.headTree}
 	for i, entry := range commits {
-		tree := final
-		if i < len(commits)-1 {
-			tree, _, err = a.repo.mergeKeepingOurs(ctx, a.since.Commit, a.headTree, entry.Commit)
+		tree := finalTree
+		if isLast := i == len(commits)-1; !isLast {
+			tree, _, err = a.repo.mergeKeepingOurs(ctx, a.lastApplied.Commit, a.headTree, entry.Commit)
 			if err != nil {
-				return at, err
+				return newest, err
 			}
-			if tree == at.Tree {
+			if tree == newest.Tree {
 				continue
 			}
 		}
-		at, err = a.repo.writeCommit(ctx, newCommit{
+		newest, err = a.repo.writeCommit(ctx, newCommit{
 			tree:    tree,
-			parents: []core.Commit{at.Commit},
+			parents: []core.Commit{newest.Commit},
 			message: withTrailer(entry.Message, copyTrailer+string(entry.Commit)),
 			author:  entry.Author,
 			when:    time.Now(),
 			signed:  a.signsCommits(),
 		})
 		if err != nil && a.signsCommits() {
-			return at, fmt.Errorf("the commits could not be signed, so nothing was changed: %w", err)
-		} else if err != nil {
-			return at, err
+			return newest, fmt.Errorf("the commits could not be signed, so nothing was changed: %w", err)
+		}
+		if err != nil {
+			return newest, err
 		}
 	}
-	return at, nil
+	return newest, nil
 }
 
 var (
@@ -64,7 +65,8 @@ func withTrailer(message, trailer string) string {
 	return message + "\n\n" + trailer
 }
 
-// squashed returns one commit that stands for all the pending ones. Its message holds each of theirs.
+// squashed returns one commit that stands for all the pending ones. Unless the request gives a message, the new message
+// is made of their messages. Merge commits are left out of it if there are any others.
 func (a *applyPlanner) squashed() logEntry {
 	entry := logEntry{Point: a.tip, Author: a.repo.author(), Message: strings.TrimSpace(a.request.Message)}
 	if entry.Message != "" {
@@ -86,7 +88,8 @@ func (a *applyPlanner) squashed() logEntry {
 	return entry
 }
 
-// mergeKeepingOurs merges as mergeFrom does, but leaves each conflicting path as it is in ours.
+// mergeKeepingOurs merges as [Merger.mergeFrom] does, but leaves each conflicting path as it is in ours. It returns the
+// merged tree and the conflicting paths.
 func (r *Repo) mergeKeepingOurs(
 	ctx context.Context,
 	base core.Commit,

@@ -16,22 +16,24 @@ func (a *applyPlanner) prepareDirty(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	plan.done()
+	plan.done() // Only the plan's trees and lists are needed here, and not its index.
 	a.Conflicts = plan.conflicts
 	if len(a.Conflicts) > 0 {
 		return nil
 	}
 	// A change that conflicts with HEAD, but not with the files on disk, depends on the uncommitted edits.
-	var tree core.Tree
-	tree, a.Uncommitted, err = a.repo.mergeKeepingOurs(ctx, a.since.Commit, a.headTree, a.tip.Commit)
+	var targetTree core.Tree
+	targetTree, a.Uncommitted, err = a.repo.mergeKeepingOurs(ctx, a.lastApplied.Commit, a.headTree, a.tip.Commit)
 	if err != nil {
 		return err
 	}
-	a.Applied = tree == a.headTree && plan.after == plan.before && len(plan.blockingEdits) == 0
+	isBlocked := len(plan.blockingEdits) > 0
+	changesNothing := targetTree == a.headTree && plan.after == plan.before
+	a.Applied = changesNothing && !isBlocked
 	if a.Applied {
 		return nil
 	}
-	a.Target, err = a.copyCommits(ctx, tree)
+	a.Target, err = a.copyCommits(ctx, targetTree)
 	if err != nil {
 		return err
 	}
@@ -39,7 +41,8 @@ func (a *applyPlanner) prepareDirty(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.NeedsChecks = moved && plan.after != a.tip.Tree && len(plan.blockingEdits) == 0
+	runCheckedTheseFiles := plan.after == a.tip.Tree
+	a.NeedsChecks = moved && !runCheckedTheseFiles && !isBlocked
 	a.Check, err = a.repo.commit(ctx, plan.after, "The checkout after apply", fixedDate, a.Target.Commit)
 	return err
 }
@@ -49,11 +52,12 @@ func (a *applyPlanner) movedByUser(ctx context.Context) (bool, error) {
 	if a.Head == "" {
 		return false, nil
 	}
-	// After a dirty start, the base's parent is where HEAD was. The three dots list the commits that only one of the two
-	// has.
-	since, err := a.repo.log(ctx, string(a.request.Base)+"^..."+string(a.Head))
-	isCopy := func(entry logEntry) bool { return strings.Contains(entry.Message, "\n"+copyTrailer) }
-	return len(slices.DeleteFunc(since, isCopy)) > 0, err
+	// After a dirty start, the base's parent is where HEAD was.
+	headAtStart := string(a.request.Base) + "^"
+	// The three dots list the commits that only one of the two sides has.
+	differing, err := a.repo.log(ctx, headAtStart+"..."+string(a.Head))
+	isByUser := func(entry logEntry) bool { return !strings.Contains(entry.Message, "\n"+copyTrailer) }
+	return slices.ContainsFunc(differing, isByUser), err
 }
 
 // filePlan says what an apply after a dirty start does to the files on disk.
@@ -83,11 +87,11 @@ func (a Applier) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err
 		}
 	}()
 	var conflicts []string
-	plan.after, conflicts, err = a.repo.mergeKeepingOurs(ctx, p.since.Commit, plan.before, p.request.Tip)
+	plan.after, conflicts, err = a.repo.mergeKeepingOurs(ctx, p.lastApplied.Commit, plan.before, p.request.Tip)
 	if err != nil {
 		return plan, err
 	}
-	var touched, uncommitted, unseen []string
+	var touched, uncommitted, unseenByRun []string
 	touched, err = differingPaths(ctx, a.repo.git, plan.before, plan.after)
 	if err != nil {
 		return plan, err
@@ -96,11 +100,12 @@ func (a Applier) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err
 	if err != nil {
 		return plan, err
 	}
-	unseen, err = differingPaths(ctx, a.repo.git, p.since.Tree, plan.before)
+	unseenByRun, err = differingPaths(ctx, a.repo.git, p.lastApplied.Tree, plan.before)
 	if err != nil {
 		return plan, err
 	}
-	plan.blockingEdits = intersect(slices.Concat(touched, conflicts), intersect(uncommitted, unseen))
+	newEdits := intersect(uncommitted, unseenByRun)
+	plan.blockingEdits = intersect(slices.Concat(touched, conflicts), newEdits)
 	plan.conflicts = subtract(conflicts, plan.blockingEdits)
 	return plan, nil
 }

@@ -16,7 +16,7 @@ func (b Branches) CreateNamed(ctx context.Context, name string, at core.Commit) 
 	if err := b.checkNewName(ctx, name); err != nil {
 		return err
 	}
-	return b.move(ctx, name, "", at)
+	return b.move(ctx, name, branchAbsent, at)
 }
 
 // Rename renames a branch, as `git branch -m` does.
@@ -29,7 +29,8 @@ func (b Branches) Rename(ctx context.Context, old, name string) error {
 
 func (b Branches) checkNewName(ctx context.Context, name string) error {
 	// Git would expand a name such as @{-1}, so the answer must be the name itself.
-	if checked, err := b.repo.git.text(ctx, "check-ref-format", "--branch", name); err != nil || checked != name {
+	checked, err := b.repo.git.text(ctx, "check-ref-format", "--branch", name)
+	if err != nil || checked != name {
 		return core.Invalidf("%q is not a valid name for a branch", name)
 	}
 	branches, err := b.repo.git.text(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", branchRefPrefix)
@@ -52,7 +53,9 @@ func (b Branches) IsAt(branch string, commit core.Commit) bool {
 
 // CurrentName returns the name that a branch has after any `git branch -m`. A deleted branch keeps its name.
 func (b Branches) CurrentName(ctx context.Context, branch string) (string, error) {
-	if file := filepath.Join(b.repo.commonDir, branchRefPrefix, branch); exists(file) && !isFolder(file) {
+	// If the branch has a ref file, it exists, and git need not be started.
+	refFile := filepath.Join(b.repo.commonDir, branchRefPrefix, branch)
+	if exists(refFile) && !isFolder(refFile) {
 		return branch, nil
 	}
 	if _, err := b.Head(ctx, branch); !errors.Is(err, ErrUnknownRevision) {
@@ -83,29 +86,33 @@ func (b Branches) Dropped(ctx context.Context, tip core.Commit, head core.Point)
 		return nil, err
 	}
 	var dropped []core.Commit
-	rewritten := map[string]bool{}
+	gainedTrailers := map[string]bool{}
 	for _, entry := range gained {
 		for _, trailers := range taskTrailers.FindAllString(entry.Message, -1) {
-			rewritten[trailers] = true
+			gainedTrailers[trailers] = true
 		}
 		for _, match := range revertNote.FindAllStringSubmatch(entry.Message, -1) {
-			if !b.hasChange(ctx, head, core.Commit(match[1]+"^"), core.Commit(match[1])) {
-				dropped = append(dropped, core.Commit(match[1]))
+			reverted := core.Commit(match[1])
+			if !b.hasChange(ctx, head, reverted+"^", reverted) {
+				dropped = append(dropped, reverted)
 			}
 		}
 	}
-	// If head has the combined change of the commits that it lacks, they were squashed or rebased, and none is lost.
-	lost, err := b.repo.log(ctx, "--first-parent", string(head.Commit)+".."+string(tip))
-	if err != nil || len(lost) == 0 || b.hasChange(ctx, head, lost[0].Commit+"^", tip) {
+	missing, err := b.repo.log(ctx, "--first-parent", string(head.Commit)+".."+string(tip))
+	if err != nil || len(missing) == 0 {
 		return dropped, err
 	}
-	for _, entry := range slices.Backward(lost) {
-		if !rewritten[taskTrailers.FindString(entry.Message)] &&
-			!b.hasChange(ctx, head, entry.Commit+"^", entry.Commit) {
+	// If head has the combined change of the missing commits, they were squashed or rebased, and none is lost.
+	if b.hasChange(ctx, head, missing[0].Commit+"^", tip) {
+		return dropped, nil
+	}
+	for _, entry := range slices.Backward(missing) {
+		wasRewritten := gainedTrailers[taskTrailers.FindString(entry.Message)]
+		if !wasRewritten && !b.hasChange(ctx, head, entry.Commit+"^", entry.Commit) {
 			dropped = append(dropped, entry.Commit)
 		}
 	}
-	return dropped, ctx.Err()
+	return dropped, ctx.Err() // After a cancellation hasChange returns false, so the list would be wrong.
 }
 
 // hasChange reports whether applying the change between two commits to head would change nothing.

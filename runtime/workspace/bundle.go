@@ -32,33 +32,37 @@ func (r *Repo) Bundles() Bundles { return Bundles{repo: r} }
 // Write writes a bundle of the commits in tips, for a repository that already has the commits in have.
 // Commits in have that this repository does not know are ignored.
 func (b Bundles) Write(ctx context.Context, w io.Writer, tips, have []core.Commit) error {
-	commits, err := b.repo.git.input(commitLines("", tips)+commitLines("^", have)).
+	listing, err := b.repo.git.withStdin(revisionRange(tips, have)).
 		text(ctx, "rev-list", "--ignore-missing", "--boundary", "--stdin")
 	if err != nil {
 		return err
 	}
-	var needs []core.Commit
+	var prerequisites []core.Commit // These are the commits that the other repository must have.
 	var refs strings.Builder
-	shallow, sent := setOf(b.shallow()), setOf(strings.Fields(commits))
-	for id := range strings.FieldsSeq(commits) {
+	isShallow := setOf(b.shallow())
+	isSent := setOf(strings.Fields(listing))
+	for id := range strings.FieldsSeq(listing) {
 		// Git puts a hyphen before each commit at which it stopped because the other repository has it.
 		if boundary, ok := strings.CutPrefix(id, "-"); ok {
-			needs = append(needs, core.Commit(boundary))
-		} else if shallow[id] {
+			prerequisites = append(prerequisites, core.Commit(boundary))
+		} else if isShallow[id] {
 			fmt.Fprintf(&refs, "%s %s%s\n", id, shallowRefs, id)
 		}
 	}
 	for i, tip := range tips {
 		fmt.Fprintf(&refs, "%s %s%d\n", tip, tipRefs, i)
-		if !sent[string(tip)] {
-			needs = append(needs, tip)
+		if !isSent[string(tip)] {
+			prerequisites = append(prerequisites, tip)
 		}
 	}
-	header := fmt.Sprintf("%s\n@object-format=%s\n%s%s\n", bundleSignature, b.repo.format, commitLines("-", needs), &refs)
+	header := bundleSignature + "\n" +
+		"@object-format=" + b.repo.format + "\n" +
+		commitLines("-", prerequisites) +
+		refs.String() + "\n"
 	if _, err := io.WriteString(w, header); err != nil {
 		return err
 	}
-	return b.repo.git.input(commitLines("", tips)+commitLines("^", needs)).
+	return b.repo.git.withStdin(revisionRange(tips, prerequisites)).
 		stream(ctx, w, "pack-objects", "-q", "--revs", "--thin", "--delta-base-offset", "--stdout")
 }
 
@@ -70,7 +74,7 @@ func (b Bundles) Read(ctx context.Context, bundle io.Reader) ([]core.Commit, err
 	if err != nil {
 		return nil, err
 	}
-	for _, commit := range header.needs {
+	for _, commit := range header.prerequisites {
 		if _, err := b.repo.Resolve(ctx, string(commit)); err != nil {
 			return nil, fmt.Errorf("the bundle depends on %w", err)
 		}
@@ -78,7 +82,7 @@ func (b Bundles) Read(ctx context.Context, bundle io.Reader) ([]core.Commit, err
 	g := b.repo.git
 	g.stdin = in
 	args := []string{"index-pack", "--stdin", "--fix-thin"}
-	if b.repo.Root() != "" { // The user's repository must not get a malformed object from another machine.
+	if !b.repo.isBare() { // The user's repository must not get a malformed object from another machine.
 		args = append(args, "--fsck-objects")
 	}
 	if err := g.run(ctx, args...); err != nil {
@@ -87,7 +91,8 @@ func (b Bundles) Read(ctx context.Context, bundle io.Reader) ([]core.Commit, err
 	if err := b.addShallow(header.shallow); err != nil {
 		return nil, err
 	}
-	err = b.repo.git.input(commitLines("", header.tips)+commitLines("^", header.needs)).
+	// This walk fails if any object of the new commits is missing.
+	err = b.repo.git.withStdin(revisionRange(header.tips, header.prerequisites)).
 		run(ctx, "rev-list", "--objects", "--quiet", "--stdin")
 	if err != nil {
 		return nil, fmt.Errorf("the bundle is incomplete: %w", err)
@@ -95,35 +100,46 @@ func (b Bundles) Read(ctx context.Context, bundle io.Reader) ([]core.Commit, err
 	return header.tips, nil
 }
 
-// bundleHeader lists the commits that a bundle depends on, those that it was made for, and those at which its history
-// stops.
-type bundleHeader struct{ needs, tips, shallow []core.Commit }
+// bundleHeader lists the commits that a bundle's header names.
+type bundleHeader struct {
+	prerequisites []core.Commit // The reading repository must have these already.
+	tips          []core.Commit // The bundle was made for these.
+	shallow       []core.Commit // The bundle's history stops at these.
+}
 
 // bundleLine matches a line of the header that names a commit. Its groups are a "-" if the bundle depends on the
 // commit, the commit's id, and the name of a ref.
 var bundleLine = regexp.MustCompile(`^(-?)([0-9a-f]{40,64})(?: (.*))?$`)
 
+// readBundleHeader reads up to the empty line after which the objects start. format is a [Repo.ObjectFormat].
 func readBundleHeader(in *bufio.Reader, format string) (bundleHeader, error) {
 	var header bundleHeader
-	for n := 0; ; n++ {
+	fixedLines := []string{bundleSignature, "@object-format=" + format}
+	for i := 0; ; i++ {
 		raw, err := in.ReadSlice('\n')
 		if err != nil {
 			return header, fmt.Errorf("read the bundle's header: %w", err)
 		}
 		line := strings.TrimSuffix(string(raw), "\n")
-		switch match := bundleLine.FindStringSubmatch(line); {
-		case n == 0 && line == bundleSignature, n == 1 && line == "@object-format="+format:
-			// The first two lines are as they should be.
-		case n > 1 && line == "":
+		expectsFixedLine := i < len(fixedLines)
+		if expectsFixedLine && line == fixedLines[i] {
+			continue
+		}
+		if !expectsFixedLine && line == "" {
 			return header, nil
-		case n < 2 || match == nil:
+		}
+		match := bundleLine.FindStringSubmatch(line)
+		if expectsFixedLine || match == nil {
 			return header, fmt.Errorf("not a bundle for a %s repository: it has the line %.80q", format, line)
-		case match[1] == "-":
-			header.needs = append(header.needs, core.Commit(match[2]))
-		case strings.HasPrefix(match[3], shallowRefs):
-			header.shallow = append(header.shallow, core.Commit(match[2]))
+		}
+		sign, commit, ref := match[1], core.Commit(match[2]), match[3]
+		switch {
+		case sign == "-":
+			header.prerequisites = append(header.prerequisites, commit)
+		case strings.HasPrefix(ref, shallowRefs):
+			header.shallow = append(header.shallow, commit)
 		default:
-			header.tips = append(header.tips, core.Commit(match[2]))
+			header.tips = append(header.tips, commit)
 		}
 	}
 }
@@ -133,9 +149,11 @@ func (b Bundles) shallow() []string {
 	return strings.Fields(readTrimmed(filepath.Join(b.repo.commonDir, "shallow")))
 }
 
+// shallowFileMu is held while git's list of shallow commits is read and written back.
 var shallowFileMu sync.Mutex
 
-// addShallow marks commits as having no history here. It never cuts the history of a user's repository.
+// addShallow marks commits as having no history here. It does that only in a worker's bare copy, so that it never cuts
+// the history of a user's repository.
 func (b Bundles) addShallow(commits []core.Commit) error {
 	shallowFileMu.Lock()
 	defer shallowFileMu.Unlock()
@@ -144,15 +162,19 @@ func (b Bundles) addShallow(commits []core.Commit) error {
 	if len(commits) == 0 {
 		return nil
 	}
-	if b.repo.Root() != "" {
+	if !b.repo.isBare() {
 		return errors.New("the bundle comes from a shallow repository and shares no history with this one")
 	}
-	return writeDurably(
-		filepath.Join(b.repo.commonDir, "shallow"),
-		[]byte(commitLines("", known)+commitLines("", commits)),
-	)
+	content := commitLines("", known) + commitLines("", commits)
+	return writeDurably(filepath.Join(b.repo.commonDir, "shallow"), []byte(content))
 }
 
+// revisionRange returns the input with which git selects the history of tips, without the history of excluded.
+func revisionRange(tips, excluded []core.Commit) string {
+	return commitLines("", tips) + commitLines("^", excluded)
+}
+
+// commitLines puts each commit on a line of its own, after the prefix.
 func commitLines[T ~string](prefix string, commits []T) string {
 	var lines strings.Builder
 	for _, commit := range commits {
@@ -164,6 +186,7 @@ func commitLines[T ~string](prefix string, commits []T) string {
 // SelfContained reports whether a bundle is sure to carry all of a commit's
 // files. It does not if the commit has submodules or uses Git LFS.
 func (b Bundles) SelfContained(ctx context.Context, commit core.Commit) bool {
-	return answeredNo(b.repo.git.run(ctx, "grep", "-q", "-F", "-e", "[submodule", "-e", "filter=lfs", string(commit),
-		"--", ":(top).gitmodules", ":(top,glob)**/.gitattributes"))
+	err := b.repo.git.run(ctx, "grep", "-q", "-F", "-e", "[submodule", "-e", "filter=lfs", string(commit),
+		"--", ":(top).gitmodules", ":(top,glob)**/.gitattributes")
+	return answeredNo(err)
 }

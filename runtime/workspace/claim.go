@@ -1,8 +1,8 @@
 package workspace
 
-// Claim gives owner the slot of the kind [ForAgent] whose checkout is dir, so that [Pool.Acquire] returns that one. It
-// does nothing if owner has a slot already, or if there is no such slot. If another owner has the slot, Claim returns
-// that owner.
+// Claim gives owner a particular slot, so that [Pool.Acquire] later returns it. That is the slot of the kind [ForAgent]
+// whose checkout is dir. Claim does nothing if owner has a slot already, or if there is no such slot. If another owner
+// has the slot, Claim returns that owner as holder. In every other case holder is empty.
 func (p *Pool) Claim(dir, owner string) (holder string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -18,8 +18,8 @@ var fixedDate = time.Unix(0, 0)
 
 // Resolve returns the commit that rev names, with its tree.
 func (r *Repo) Resolve(ctx context.Context, rev string) (core.Point, error) {
-	out, err := r.git.input(nulTerminated([]string{rev + "^{commit}", rev + "^{commit}^{tree}"})).
-		text(ctx, "cat-file", "-z", "--batch-check=%(objectname)")
+	queries := nulTerminated([]string{rev + "^{commit}", rev + "^{commit}^{tree}"})
+	out, err := r.git.withStdin(queries).text(ctx, "cat-file", "-z", "--batch-check=%(objectname)")
 	if err != nil {
 		return core.Point{}, err
 	}
@@ -40,7 +40,7 @@ func (r *Repo) IsAncestor(ctx context.Context, ancestor, commit core.Commit) (bo
 	return err == nil, err
 }
 
-// commit records tree under the user's name. Empty parents are skipped.
+// commit makes an unsigned commit of a tree, with the user as its author. It moves no ref. Empty parents are skipped.
 func (r *Repo) commit(
 	ctx context.Context,
 	tree core.Tree,
@@ -63,8 +63,10 @@ type newCommit struct {
 
 func (r *Repo) writeCommit(ctx context.Context, c newCommit) (core.Point, error) {
 	// A commit can hold any text but NUL and broken UTF-8.
-	message := strings.ReplaceAll(strings.ToValidUTF8(c.message, "\uFFFD"), "\x00", "\uFFFD")
-	g := r.git.input(strings.TrimRight(message, "\n") + "\n")
+	const replacementCharacter = "\uFFFD"
+	message := strings.ToValidUTF8(c.message, replacementCharacter)
+	message = strings.ReplaceAll(message, "\x00", replacementCharacter)
+	g := r.git.withStdin(strings.TrimRight(message, "\n") + "\n")
 	signOption := "--no-gpg-sign"
 	if c.signed {
 		signOption = "--gpg-sign"
@@ -77,7 +79,8 @@ func (r *Repo) writeCommit(ctx context.Context, c newCommit) (core.Point, error)
 			args = append(args, "-p", string(parent))
 		}
 	}
-	date, committer := fmt.Sprintf("@%d +0000", max(c.when.Unix(), 0)), r.committer()
+	date := fmt.Sprintf("@%d +0000", max(c.when.Unix(), 0)) // Git accepts no date before 1970.
+	committer := r.committer()
 	g.env = append(g.env,
 		"GIT_AUTHOR_NAME="+c.author.name, "GIT_AUTHOR_EMAIL="+c.author.email, "GIT_AUTHOR_DATE="+date,
 		"GIT_COMMITTER_NAME="+committer.name, "GIT_COMMITTER_EMAIL="+committer.email, "GIT_COMMITTER_DATE="+date,

@@ -14,6 +14,7 @@ func (c gitConfig) isTrue(key string) bool {
 	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(c[key]))
 }
 
+// settings returns the configuration as it was last read. The caller must not change it.
 func (r *Repo) settings() gitConfig { return *r.config.Load() }
 
 func (r *Repo) reloadConfig(ctx context.Context) error {
@@ -33,14 +34,15 @@ func (r *Repo) reloadConfig(ctx context.Context) error {
 	return nil
 }
 
-// As returns the repository for making commits on behalf of a caller. It reads the configuration afresh, and takes
-// the identity that git would take in the caller's environment.
+// As returns a copy of the Repo that makes commits on behalf of a caller, whose environment is env. Those commits have
+// the identity that git would use in that environment. As also reads the configuration again.
 func (r *Repo) As(ctx context.Context, env []string) (*Repo, error) {
 	caller := *r
 	caller.callerEnv = env
 	return &caller, r.reloadConfig(ctx)
 }
 
+// identity is the author or the committer of a commit.
 type identity struct{ name, email string }
 
 func (r *Repo) author() identity {
@@ -53,8 +55,9 @@ func (r *Repo) committer() identity { return r.identity("committer", r.author())
 // comes first, then a setting such as author.name, then user.name, and last the fallback.
 func (r *Repo) identity(role string, fallback identity) identity {
 	lookUp := func(field string) string {
-		for _, variable := range slices.Backward(r.callerEnv) {
-			if value, ok := strings.CutPrefix(variable, strings.ToUpper("git_"+role+"_"+field+"=")); ok {
+		prefix := strings.ToUpper("git_" + role + "_" + field + "=")
+		for _, variable := range slices.Backward(r.callerEnv) { // If a variable is set twice, the last value counts.
+			if value, ok := strings.CutPrefix(variable, prefix); ok {
 				return value
 			}
 		}
@@ -77,5 +80,6 @@ func (r *Repo) Partial() bool {
 	return config["extensions.partialclone"] != ""
 }
 
-// Incomplete reports whether sending a commit to another machine would download what the user chose to leave out.
+// Incomplete reports whether the user chose to leave part of the repository out, with a sparse checkout or a partial
+// clone. Sending a commit to another machine would then download what was left out.
 func (r *Repo) Incomplete() bool { return r.Sparse() || r.Partial() }

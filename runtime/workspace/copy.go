@@ -13,23 +13,24 @@ import (
 	"strings"
 )
 
-// copyRecord describes the last Copy.
+// copyRecord describes the last [Slot.Copy].
 type copyRecord struct {
 	Patterns      []string
 	Sources       inventory // Sources are the files that match the patterns, as they were in the user's checkout.
 	AgentSettings inventory // AgentSettings are the user's settings for agents, as they were written here.
 }
 
-// Copy brings untracked files, such as .env, from the user's checkout. Patterns are paths, folders or globs from its
-// top, and need not match anything. A file is copied again only if it is missing here or has changed there, because
-// setup may have adapted it. An agent's slot also gets the user's untracked settings for agents.
-// Call Copy after each Sync.
+// Copy brings untracked files, such as .env, from the user's checkout. Call it after each [Slot.Sync].
+//
+// Patterns are paths, folders or globs from the checkout's top, and need not match anything. Setup may have adapted a
+// copy, so a file is copied again only if the slot lacks it or the original has changed. An agent's slot also gets the
+// user's untracked settings for agents.
 func (s *Slot) Copy(ctx context.Context, patterns []string) error {
-	return s.use("copy files into", func() error { return s.copy(ctx, patterns) })
+	return s.withLock("copy files into", func() error { return s.copy(ctx, patterns) })
 }
 
 func (s *Slot) copy(ctx context.Context, patterns []string) error {
-	last, _ := load[copyRecord](s.folder.file(copiedFile))
+	last := s.folder.lastCopy()
 	sources, err := s.findFilesToCopy(ctx, patterns)
 	if err != nil {
 		return err
@@ -40,7 +41,8 @@ func (s *Slot) copy(ctx context.Context, patterns []string) error {
 	}
 	defer root.Close()
 	next := copyRecord{Patterns: patterns, Sources: sources, AgentSettings: last.AgentSettings}
-	if !maps.Equal(sources, last.Sources) || !slices.Equal(patterns, last.Patterns) {
+	sameAsLast := maps.Equal(sources, last.Sources) && slices.Equal(patterns, last.Patterns)
+	if !sameAsLast {
 		if err := s.removeStaleCopies(root, last, next); err != nil {
 			return err
 		}
@@ -48,7 +50,7 @@ func (s *Slot) copy(ctx context.Context, patterns []string) error {
 	if err := copyMissing(root, s.pool.repo.Root(), sources); err != nil {
 		return err
 	}
-	if s.pristine == nil || s.owner.Kind != ForAgent {
+	if s.pristineLayout == nil || s.owner.Kind != ForAgent {
 		return nil
 	}
 	next.AgentSettings, err = s.copyAgentSettings(ctx, root)
@@ -91,8 +93,9 @@ func (s *Slot) removeStaleCopies(root *os.Root, last, next copyRecord) error {
 
 // findFilesToCopy returns the user's untracked files that match, except those that the slot tracks.
 func (s *Slot) findFilesToCopy(ctx context.Context, patterns []string) (inventory, error) {
-	repo, sources := s.pool.repo, inventory{}
-	if repo.Root() == "" || len(patterns) == 0 {
+	repo := s.pool.repo
+	sources := inventory{}
+	if repo.isBare() || len(patterns) == 0 {
 		return sources, nil
 	}
 	var globs []string
@@ -121,29 +124,36 @@ func (s *Slot) findFilesToCopy(ctx context.Context, patterns []string) (inventor
 }
 
 // addSources adds a file or, for a nested repository, all the files in it.
-func addSources(sources inventory, top, name string) error {
-	return filepath.WalkDir(filepath.Join(top, name), func(full string, entry fs.DirEntry, err error) error {
-		if err != nil || (!entry.Type().IsRegular() && entry.Type() != fs.ModeSymlink) {
+func addSources(sources inventory, checkoutDir, name string) error {
+	return filepath.WalkDir(filepath.Join(checkoutDir, name), func(full string, entry fs.DirEntry, err error) error {
+		if err != nil {
 			return err
+		}
+		isFileOrLink := entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink
+		if !isFileOrLink {
+			return nil
 		}
 		info, err := entry.Info()
 		if err != nil {
 			return err
 		}
-		sources[strings.TrimPrefix(full, top+"/")] = stateOf(info)
+		sources[strings.TrimPrefix(full, checkoutDir+"/")] = stateOf(info)
 		return nil
 	})
 }
 
-// followOuterLinks replaces a link by the file that it leads to, unless that file is being copied too.
-func followOuterLinks(sources inventory, top string) {
+// followOuterLinks gives each link in sources the state of the file that it leads to, so that the file's content is
+// copied. A link whose target is in sources too stays a link.
+func followOuterLinks(sources inventory, checkoutDir string) {
 	for name, state := range sources {
 		if state.Mode.IsRegular() {
 			continue
 		}
-		target, _ := filepath.EvalSymlinks(filepath.Join(top, name))
-		_, copied := sources[strings.TrimPrefix(target, top+"/")]
-		if info, err := os.Stat(target); err == nil && info.Mode().IsRegular() && !copied {
+		target, _ := filepath.EvalSymlinks(filepath.Join(checkoutDir, name))
+		if _, targetIsCopied := sources[strings.TrimPrefix(target, checkoutDir+"/")]; targetIsCopied {
+			continue
+		}
+		if info, err := os.Stat(target); err == nil && info.Mode().IsRegular() {
 			sources[name] = stateOf(info)
 		}
 	}

@@ -9,9 +9,11 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Derive makes a commit that has the files of start, with two kinds of change. Each path in restored is as source has
-// it, or is left out if source lacks it. Each file in contents gets that content. The commit's parent is source, and no
-// ref points to the commit.
+// Derive makes a commit for an experiment. It has the files of the commit start, with two kinds of change:
+//   - Each path in restored is as the commit source has it, or is left out if source lacks it.
+//   - Each path in contents gets the content that the map gives.
+//
+// The new commit's parent is source, and no ref points to the new commit.
 func (r *Repo) Derive(
 	ctx context.Context,
 	start, source core.Commit,
@@ -23,8 +25,8 @@ func (r *Repo) Derive(
 	for _, path := range restored {
 		entries = append(entries, removalEntry(string(start), path))
 	}
-	for some := range slices.Chunk(restored, pathsPerCommand) {
-		found, err := r.git.list(ctx, withPaths("literal", some, "ls-tree", "-r", "-z", string(source))...)
+	for batch := range slices.Chunk(restored, pathsPerCommand) {
+		found, err := r.git.list(ctx, withPaths("literal", batch, "ls-tree", "-r", "-z", string(source))...)
 		if err != nil {
 			return core.Point{}, err
 		}
@@ -58,9 +60,9 @@ func entryWithContent(ctx context.Context, g git, commit core.Commit, path, cont
 		return "", err
 	}
 	mode := gitModeFile
-	if strings.HasPrefix(listed, "100755 ") {
+	if strings.HasPrefix(listed, gitModeExecutable+" ") {
 		mode = gitModeExecutable
 	}
-	blob, err := g.input(content).text(ctx, "hash-object", "-w", "--stdin")
+	blob, err := g.withStdin(content).text(ctx, "hash-object", "-w", "--stdin")
 	return mode + " " + blob + "\t" + path, err
 }

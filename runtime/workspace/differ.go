@@ -17,8 +17,8 @@ import (
 type Differ struct {
 	git     git
 	options []string
-	// end marks the end of each diff. It is a line that names no commit, which git therefore echoes.
-	end []byte
+	// endLine marks the end of each diff. It names no commit, so git copies it from its input to its output.
+	endLine []byte
 
 	stdin  io.Writer
 	stdout *bufio.Reader
@@ -33,7 +33,7 @@ func (r *Repo) ManyDiffs() *Differ { return newDiffer(r.git, unifiedOption) }
 func (r *Repo) ManyEdits() *Differ { return newDiffer(r.git, editsOnlyOptions...) }
 
 func newDiffer(g git, options ...string) *Differ {
-	return &Differ{git: g, options: options, end: []byte("#" + rand.Text() + "\n")}
+	return &Differ{git: g, options: options, endLine: []byte("#" + rand.Text() + "\n")}
 }
 
 // Write writes the diff between two commits. After a failure, the Differ can still be used.
@@ -50,7 +50,7 @@ func (d *Differ) Write(ctx context.Context, w io.Writer, from, to core.Commit) e
 	return nil
 }
 
-// Close ends git.
+// Close ends the git process, if one is running. A later Write starts another.
 func (d *Differ) Close() {
 	if d.stop != nil {
 		d.stop()
@@ -65,14 +65,18 @@ func (d *Differ) start(ctx context.Context) error {
 	}
 	stdout, stdoutWriter := io.Pipe()
 	ctx, cancel := context.WithCancel(ctx)
-	g, ended := d.git, make(chan struct{})
+	g := d.git
 	g.stdin = stdinReader
+	args := append(diffTree("--stdin", "--always"), d.options...)
+	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		defer stdinReader.Close()
-		stdoutWriter.CloseWithError(g.stream(ctx, stdoutWriter, append(diffTree("--stdin", "--always"), d.options...)...))
+		err := g.stream(ctx, stdoutWriter, args...)
+		stdoutWriter.CloseWithError(err)
 	}()
-	d.stdin, d.stdout = stdin, bufio.NewReaderSize(stdout, 64<<10)
+	d.stdin = stdin
+	d.stdout = bufio.NewReaderSize(stdout, 64<<10)
 	d.stop = func() {
 		cancel()
 		stdin.Close()
@@ -85,27 +89,34 @@ func (d *Differ) start(ctx context.Context) error {
 // write sends git three things: a commit, the commit to compare it with, and the end line. Git answers with the
 // commit's id, the diff, and the end line again.
 func (d *Differ) write(w io.Writer, from, to core.Commit) error {
-	fmt.Fprintf(d.stdin, "%s %s\n%s", to, from, d.end) // If git has ended, the next read says why.
-	switch header, err := d.stdout.ReadString('\n'); {
-	case err != nil:
+	fmt.Fprintf(d.stdin, "%s %s\n%s", to, from, d.endLine) // If git has ended, the next read says why.
+	header, err := d.stdout.ReadString('\n')
+	if err != nil {
 		return err
-	case header != string(to)+"\n":
+	}
+	if header != string(to)+"\n" {
 		return fmt.Errorf("git diff-tree: there is no commit %s", to)
 	}
+	return d.copyUntilEndLine(w)
+}
+
+// copyUntilEndLine copies git's output to w. It consumes the end line, but does not copy it.
+func (d *Differ) copyUntilEndLine(w io.Writer) error {
 	for {
-		if _, err := d.stdout.Peek(len(d.end)); err != nil {
+		// This waits until enough bytes have arrived to hold the end line.
+		if _, err := d.stdout.Peek(len(d.endLine)); err != nil {
 			return err
 		}
-		// The end line is the last thing that git writes. Until all of it has arrived, the bytes that could be its
-		// start are left unread.
-		read, _ := d.stdout.Peek(d.stdout.Buffered())
-		diff, sawEnd := bytes.CutSuffix(read, d.end)
+		buffered, _ := d.stdout.Peek(d.stdout.Buffered())
+		diff, sawEnd := bytes.CutSuffix(buffered, d.endLine)
+		consumed := len(buffered)
 		if !sawEnd {
-			read = read[:len(read)-len(d.end)+1]
-			diff = read
+			// The last bytes could be the start of the end line, so they stay in the buffer until more arrive.
+			consumed -= len(d.endLine) - 1
+			diff = buffered[:consumed]
 		}
 		_, err := w.Write(diff)
-		_, _ = d.stdout.Discard(len(read))
+		_, _ = d.stdout.Discard(consumed)
 		if err != nil || sawEnd {
 			return err
 		}

@@ -10,10 +10,17 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/muster/muster/runtime/internal/atomicfile"
 )
 
+// This file has the package's helpers for files and folders.
+
+// keepTime is the argument of [os.Chtimes] that leaves a time as it is.
+var keepTime time.Time
+
+// exists is true for a link too, even if the link leads nowhere.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
@@ -23,6 +30,12 @@ func exists(path string) bool {
 func isFolder(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.IsDir()
+}
+
+// isRegularFile is false for a link to a file.
+func isRegularFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // existsWithoutLinks reports whether a path exists, and no part of it is a symbolic link.
@@ -73,7 +86,10 @@ func saveWith[T any](write func(path string, data []byte) error, path string, va
 func load[T any](path string) (T, bool) {
 	var value, zero T
 	data, err := os.ReadFile(path)
-	if err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&value) != nil {
+	if err != nil {
+		return zero, false
+	}
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&value); err != nil {
 		return zero, false
 	}
 	return value, true
@@ -81,7 +97,7 @@ func load[T any](path string) (T, bool) {
 
 // removeAll also removes read-only folders, such as Go's module cache. It follows no link.
 func removeAll(path string) error {
-	if os.RemoveAll(path) == nil {
+	if err := os.RemoveAll(path); err == nil {
 		return nil
 	}
 	unlockFolders(path)
@@ -119,7 +135,7 @@ func emptyFolder(dir string, except ...string) error {
 	return err
 }
 
-// ensureLink makes link a symbolic link to target, unless it is one already.
+// ensureLink makes link a symbolic link to target, unless it is one already. It replaces an old link atomically.
 func ensureLink(link, target string) error {
 	if current, _ := os.Readlink(link); current == target {
 		return nil

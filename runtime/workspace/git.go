@@ -24,8 +24,9 @@ var fixedSettings = []string{
 	"core.fsync=objects,reference", "core.fsyncMethod=batch",
 }
 
-// inheritedPrefixes start the GIT_ variables that say how git is installed and how it reaches a
-// promisor remote. The others would point it at another repository or change its output.
+// inheritedPrefixes are the prefixes of the GIT_ variables that muster passes on to git. Those variables say how git is
+// installed, and how it reaches the remote of a partial clone. Any other could point git at another repository, or
+// change its output.
 var inheritedPrefixes = []string{
 	"GIT_CONFIG_GLOBAL=", "GIT_CONFIG_SYSTEM=", "GIT_CONFIG_NOSYSTEM=", "GIT_CONFIG_COUNT=", "GIT_CONFIG_KEY_",
 	"GIT_CONFIG_VALUE_", "GIT_EXEC_PATH=", "GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_ALLOW_PROTOCOL=", "GIT_LFS_",
@@ -43,14 +44,14 @@ type git struct {
 	stderr   io.Writer // If stderr is set, it also gets what git prints on standard error.
 }
 
-// with returns a copy that has more settings.
-func (g git) with(settings ...string) git {
+// withSettings returns a copy that has more settings.
+func (g git) withSettings(settings ...string) git {
 	g.settings = slices.Concat(g.settings, settings)
 	return g
 }
 
-// input returns a copy that gets text on its standard input.
-func (g git) input(text string) git {
+// withStdin returns a copy that gets text on its standard input.
+func (g git) withStdin(text string) git {
 	g.stdin = strings.NewReader(text)
 	return g
 }
@@ -59,12 +60,17 @@ func (g git) input(text string) git {
 func (g git) stream(ctx context.Context, w io.Writer, args ...string) error {
 	cmd := exec.CommandContext(ctx, "git", append(g.options(), args...)...)
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.dir, g.environ(), g.stdin, w, &stderr
+	cmd.Dir = g.dir
+	cmd.Env = g.environ()
+	cmd.Stdin = g.stdin
+	cmd.Stdout = w
+	cmd.Stderr = &stderr
 	if g.stderr != nil {
 		cmd.Stderr = io.MultiWriter(&stderr, g.stderr)
 	}
-	// With no terminal, nothing that git starts can prompt. On SIGTERM git removes its lock files.
+	// A new session has no terminal, so nothing that git starts can prompt.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// The whole process group gets SIGTERM, on which git removes its lock files.
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = 2 * time.Second
 	err := cmd.Run()
@@ -82,6 +88,7 @@ func (g git) stream(ctx context.Context, w io.Writer, args ...string) error {
 	}
 }
 
+// options returns the arguments that come before git's subcommand.
 func (g git) options() []string {
 	var options []string
 	for _, setting := range slices.Concat(fixedSettings, g.settings) {
@@ -107,10 +114,13 @@ func (g git) environ() []string {
 
 // withoutGitVariables returns an environment without the variables that would change what git does.
 func withoutGitVariables(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_") &&
-			!slices.ContainsFunc(inheritedPrefixes, func(p string) bool { return strings.HasPrefix(v, p) })
+	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
+		return strings.HasPrefix(variable, "GIT_") && !hasAnyPrefix(variable, inheritedPrefixes)
 	})
+}
+
+func hasAnyPrefix(text string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
 // gitTimeout is the time after which a git command is ended, since it may hang in a filter or a fetch. It does not
@@ -124,7 +134,7 @@ func (g git) run(ctx context.Context, args ...string) error {
 	return err
 }
 
-// text returns git's output without its last newline, also when git fails.
+// text returns git's output without its last newline. It returns what git has printed even if git fails.
 func (g git) text(ctx context.Context, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, errHung)
 	defer cancel()
@@ -133,7 +143,7 @@ func (g git) text(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
-// list returns output that is made of NUL-terminated fields, also when git fails.
+// list splits git's output into its NUL-terminated fields. It returns what git has printed even if git fails.
 func (g git) list(ctx context.Context, args ...string) ([]string, error) {
 	out, err := g.text(ctx, args...)
 	if out == "" {

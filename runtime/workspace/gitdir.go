@@ -14,10 +14,13 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// This file writes the .git folder that agents and people use in a workspace.
+
 // writeGitDir gives a checkout a repository of its own, with a detached HEAD. The index is filled from indexCommit.
 // The repository is built out of the agent's reach and then moved in.
 func (s *Slot) writeGitDir(ctx context.Context, c checkout, head, indexCommit core.Commit) error {
-	draft, g := s.folder.file("git"), s.gitIn(c.repo.git.gitDir, c.path)
+	draft := s.folder.file("git")
+	g := s.gitIn(c.repo.git.gitDir, c.path)
 	if err := errors.Join(removeAll(draft), removeAll(filepath.Join(g.dir, ".git"))); err != nil {
 		return err
 	}
@@ -33,7 +36,7 @@ func (s *Slot) writeGitDir(ctx context.Context, c checkout, head, indexCommit co
 	if err := copyIndex(g.index, index); err != nil {
 		return err
 	}
-	if indexCommit != c.commit {
+	if indexCommit != c.commit { // The copied index holds the files of c.commit.
 		g.index = index
 		if err := g.run(ctx, "read-tree", "--reset", string(indexCommit)); err != nil {
 			return err
@@ -86,8 +89,10 @@ func (p *Pool) linkObjects(repo *Repo, path string) (string, error) {
 	return link, ensureLink(link, filepath.Join(repo.commonDir, "objects"))
 }
 
+// objectsLink returns where [Pool.linkObjects] puts the link for the repository, or for the submodule at path.
 func (p *Pool) objectsLink(path string) string {
-	return filepath.Join(p.dir, borrowedFolder, fmt.Sprintf("%.8x", sha256.Sum256([]byte(path))))
+	pathHash := sha256.Sum256([]byte(path))
+	return filepath.Join(p.dir, borrowedFolder, fmt.Sprintf("%.8x", pathHash))
 }
 
 // Borrowed lists the object stores outside a workspace that its git reads. Most are named by symbolic links.
@@ -97,9 +102,10 @@ func (p *Pool) Borrowed() []string {
 	for _, entry := range entries {
 		stores = append(stores, filepath.Join(p.dir, borrowedFolder, entry.Name()))
 	}
-	// A store may borrow from others in turn, as after `git clone --reference`.
+	// A store may borrow from others in turn, as after `git clone --reference`. So the list grows during the loop.
 	for i := 0; i < len(stores); i++ {
-		for other := range strings.SplitSeq(readTrimmed(filepath.Join(stores[i], "info/alternates")), "\n") {
+		alternates := readTrimmed(filepath.Join(stores[i], "info/alternates"))
+		for other := range strings.SplitSeq(alternates, "\n") {
 			if filepath.IsAbs(other) && !slices.Contains(stores, other) {
 				stores = append(stores, other)
 			}
@@ -115,8 +121,8 @@ var historyEntries = []string{"HEAD", "index", "logs", "objects", "packed-refs",
 // workspace. A person's git and shell prompt run outside the sandbox, and would run the programs that those name.
 // The agent's own commits, branches and stash are kept.
 func (s *Slot) RestoreGitSettings(ctx context.Context) error {
-	return s.use("restore the git settings of", func() error {
-		last, ok := load[syncRecord](s.folder.file(syncedFile))
+	return s.withLock("restore the git settings of", func() error {
+		last, ok := s.folder.lastSync()
 		if !ok {
 			return ErrNotSynced
 		}
@@ -144,10 +150,7 @@ func (s *Slot) restoreGitDir(ctx context.Context, c checkout, last syncRecord) e
 		return nil // The submodule was deleted, or replaced by a link.
 	}
 	if !exists(filepath.Join(dir, ".git/HEAD")) {
-		head := c.commit
-		if c.path == "" {
-			head = last.Head
-		}
+		head := c.head(last.Head)
 		return s.writeGitDir(ctx, c, head, head)
 	}
 	files, err := c.repo.template.get(ctx, c.repo)
@@ -155,7 +158,7 @@ func (s *Slot) restoreGitDir(ctx context.Context, c checkout, last syncRecord) e
 		return err
 	}
 	for name := range files {
-		if top, _, _ := strings.Cut(name, "/"); slices.Contains(historyEntries, top) {
+		if slices.Contains(historyEntries, topOf(name)) {
 			delete(files, name)
 		}
 	}
@@ -169,8 +172,10 @@ func stripGitDirs(root string) error {
 		switch {
 		case errors.Is(err, fs.ErrPermission):
 			return nil // The person's git cannot read it either.
-		case err != nil || !strings.EqualFold(entry.Name(), ".git"):
+		case err != nil:
 			return err
+		case !strings.EqualFold(entry.Name(), ".git"):
+			return nil
 		case !entry.IsDir():
 			return os.Remove(name)
 		}

@@ -6,10 +6,13 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
 )
+
+// This file reads the files and the log of commits, without a checkout.
 
 // File is a file or a symbolic link in a commit.
 type File struct {
@@ -32,6 +35,8 @@ func (r *Repo) Files(ctx context.Context, commit core.Commit) ([]File, error) {
 // treeEntry is an entry of a git tree. Its kind is "blob", "tree", or "commit" for a submodule.
 type treeEntry struct{ mode, kind, id, path string }
 
+func (e treeEntry) isSubmodule() bool { return e.kind == "commit" }
+
 // These are the modes that git gives to the entries of a tree or an index.
 const (
 	gitModeFile       = "100644"
@@ -44,10 +49,11 @@ const (
 // listTree lists everything in a commit, with each folder before its contents. The caller must not change the list.
 func (r *Repo) listTree(ctx context.Context, commit core.Commit) ([]treeEntry, error) {
 	ask := func() ([]treeEntry, error) { return readTree(ctx, r.git, commit) }
-	if !isObjectID(commit) {
+	if !isObjectID(commit) { // A name can come to mean another commit, so its answer is not cached.
 		return ask()
 	}
-	// A merge often has the same tree as the attempt, which was listed a moment ago.
+	// A merge often has the same tree as the attempt, which was listed a moment ago. So the cache's key is the tree's id
+	// where that is known.
 	if written, found := r.recentCommits.find(commit); found {
 		return r.recentTrees.get(string(written.tree), ask)
 	}
@@ -61,12 +67,17 @@ func readTree(ctx context.Context, g git, commit core.Commit) ([]treeEntry, erro
 	}
 	entries := make([]treeEntry, len(lines))
 	for i, line := range lines {
-		entry := &entries[i]
-		entry.mode, line, _ = strings.Cut(line, " ")
-		entry.kind, line, _ = strings.Cut(line, " ")
-		entry.id, entry.path, _ = strings.Cut(line, "\t")
+		entries[i] = parseTreeEntry(line)
 	}
 	return entries, nil
+}
+
+// parseTreeEntry parses a line of `git ls-tree`, which has the form "mode kind id\tpath".
+func parseTreeEntry(line string) (entry treeEntry) {
+	entry.mode, line, _ = strings.Cut(line, " ")
+	entry.kind, line, _ = strings.Cut(line, " ")
+	entry.id, entry.path, _ = strings.Cut(line, "\t")
+	return entry
 }
 
 // blobHeader matches the line that `git cat-file --batch` prints before a file's content: its id, its type and its
@@ -75,7 +86,7 @@ var blobHeader = regexp.MustCompile(`^[0-9a-f]+ blob \d+$`)
 
 // ReadFile returns a file as a commit stores it. If there is none, the error is [fs.ErrNotExist].
 func (r *Repo) ReadFile(ctx context.Context, commit core.Commit, path string) ([]byte, error) {
-	out, err := r.git.input(string(commit)+":"+path+"\x00").text(ctx, "cat-file", "-z", "--batch")
+	out, err := r.git.withStdin(string(commit)+":"+path+"\x00").text(ctx, "cat-file", "-z", "--batch")
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +97,7 @@ func (r *Repo) ReadFile(ctx context.Context, commit core.Commit, path string) ([
 	return []byte(content), nil
 }
 
+// logEntry is a commit as [Repo.log] describes it.
 type logEntry struct {
 	core.Point
 	Parents []core.Commit
@@ -95,22 +107,33 @@ type logEntry struct {
 
 func (e logEntry) isMerge() bool { return len(e.Parents) > 1 }
 
-// log lists the commits that rev-list picks, oldest first.
+// log lists the commits that `git rev-list` picks with the given arguments, oldest first.
 func (r *Repo) log(ctx context.Context, args ...string) ([]logEntry, error) {
-	fields, err := r.git.list(ctx, slices.Concat([]string{"rev-list", "--reverse", "--topo-order", "--no-commit-header",
-		"--format=%H%x00%T%x00%an%x00%ae%x00%P%x00%B%x00"}, args, []string{"--"})...)
+	const format = "--format=%H%x00%T%x00%an%x00%ae%x00%P%x00%B%x00"
+	// These are the positions of a commit's fields in that format.
+	const (
+		commitID = iota
+		treeID
+		authorName
+		authorEmail
+		parentIDs
+		message
+		fieldsPerCommit
+	)
+	command := []string{"rev-list", "--reverse", "--topo-order", "--no-commit-header", format}
+	allFields, err := r.git.list(ctx, slices.Concat(command, args, []string{"--"})...)
 	if err != nil {
 		return nil, err
 	}
 	var log []logEntry
-	// Each commit has six fields: its id, its tree, the author's name and email, its parents and its message.
-	for f := range slices.Chunk(fields, 6) {
+	for fields := range slices.Chunk(allFields, fieldsPerCommit) {
+		commit := core.Commit(strings.TrimSpace(fields[commitID])) // Git puts a newline between two commits.
 		entry := logEntry{
-			Point:   core.Point{Commit: core.Commit(strings.TrimSpace(f[0])), Tree: core.Tree(f[1])},
-			Author:  identity{name: f[2], email: f[3]},
-			Message: strings.TrimRight(f[5], "\n"),
+			Point:   core.Point{Commit: commit, Tree: core.Tree(fields[treeID])},
+			Author:  identity{name: fields[authorName], email: fields[authorEmail]},
+			Message: strings.TrimRight(fields[message], "\n"),
 		}
-		for parent := range strings.FieldsSeq(f[4]) {
+		for parent := range strings.FieldsSeq(fields[parentIDs]) {
 			entry.Parents = append(entry.Parents, core.Commit(parent))
 		}
 		log = append(log, entry)
@@ -118,8 +141,22 @@ func (r *Repo) log(ctx context.Context, args ...string) ([]logEntry, error) {
 	return log, nil
 }
 
+// RecentMessages returns the messages of the latest commits up to at, newest first. It leaves out merges.
+func (r *Repo) RecentMessages(ctx context.Context, at core.Commit, count int) ([]string, error) {
+	entries, err := r.log(ctx, "--no-merges", "--max-count="+strconv.Itoa(count), string(at))
+	var messages []string
+	for _, entry := range slices.Backward(entries) {
+		messages = append(messages, entry.Message)
+	}
+	return messages, err
+}
+
 // HasWord reports whether a text file of a commit holds a word. In a partial clone it returns true without searching,
 // because a search would download every file.
 func (r *Repo) HasWord(ctx context.Context, commit core.Commit, word string) bool {
-	return r.Partial() || !answeredNo(r.git.run(ctx, "grep", "-q", "-I", "-F", "-w", "-e", word, string(commit), "--"))
+	if r.Partial() {
+		return true
+	}
+	err := r.git.run(ctx, "grep", "-q", "-I", "-F", "-w", "-e", word, string(commit), "--")
+	return !answeredNo(err)
 }

@@ -7,8 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
@@ -19,14 +17,17 @@ func (r *Repo) Hooks(ctx context.Context, names ...string) ([]string, error) {
 	dir, err := r.hooksDir(ctx)
 	var found []string
 	for _, name := range names {
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+		info, statErr := os.Stat(filepath.Join(dir, name))
+		isExecutable := statErr == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+		if isExecutable {
 			found = append(found, name)
 		}
 	}
 	return found, err
 }
 
-// hooksDir asks git for core.hooksPath by name, because muster's own git commands override that setting.
+// hooksDir returns the folder of the user's hooks. muster's own git commands override the setting core.hooksPath, so
+// this asks git for all of that setting's values.
 func (r *Repo) hooksDir(ctx context.Context) (string, error) {
 	values, err := r.git.list(ctx, "config", "-z", "--type=path", "--get-all", "core.hooksPath")
 	// The last value is muster's override, so the user's is the one before it.
@@ -43,8 +44,8 @@ func (r *Repo) hooksDir(ctx context.Context) (string, error) {
 // PrepareHooks makes the slot look as the user's checkout does during `git commit`: HEAD is parent, the slot's files
 // are staged, and the user's hooks are in place. It returns the folder of the hooks, relative to the slot's top.
 func (s *Slot) PrepareHooks(ctx context.Context, parent core.Commit) (hooksDir string, err error) {
-	err = s.use("put the git hooks into", func() error {
-		last, ok := load[syncRecord](s.folder.file(syncedFile))
+	err = s.withLock("put the git hooks into", func() error {
+		last, ok := s.folder.lastSync()
 		if !ok {
 			return ErrNotSynced
 		}
@@ -56,7 +57,7 @@ func (s *Slot) PrepareHooks(ctx context.Context, parent core.Commit) (hooksDir s
 		if err := s.writeGitDir(ctx, checkout{repo: repo, commit: last.Files}, parent, last.Files); err != nil {
 			return err
 		}
-		// Hooks inside the checkout, such as husky's, find their scripts by their own place.
+		// Hooks inside the checkout, such as husky's, look for scripts relative to their own path, so they keep that path.
 		hooksDir, _ = filepath.Rel(repo.Root(), source)
 		if !filepath.IsLocal(hooksDir) || strings.HasPrefix(hooksDir+"/", ".git/") {
 			hooksDir = ".git/hooks"
@@ -80,36 +81,36 @@ func copyHooks(checkoutDir, source, hooksDir string) error {
 	}
 	defer root.Close()
 	return walk(source, ".", func(name string, info fs.FileInfo) (bool, error) {
-		from, to := filepath.Join(source, name), path.Join(hooksDir, name)
+		from := filepath.Join(source, name)
+		to := path.Join(hooksDir, name)
 		if info.IsDir() {
 			// If the hooks are at the top of the checkout, the folders beside them are the project's own.
 			enter := name == "." || hooksDir != "."
 			return enter, root.MkdirAll(to, 0o777)
 		}
-		if _, err := root.Lstat(to); err == nil {
-			return false, nil
-		}
-		if target, err := os.Readlink(from); err == nil && !filepath.IsAbs(target) {
-			if _, err := root.Stat(path.Join(path.Dir(to), target)); err == nil {
-				return false, root.Symlink(target, to)
-			}
-		}
-		info, err := os.Stat(from)
-		if errors.Is(err, fs.ErrNotExist) || (err == nil && !info.Mode().IsRegular()) {
-			return false, nil
-		} else if err != nil {
-			return false, err
-		}
-		return false, copyFile(root, from, to, stateOf(info))
+		return false, copyHook(root, from, to)
 	})
 }
 
-// RecentMessages returns the messages of the latest commits up to at, newest first. It leaves out merges.
-func (r *Repo) RecentMessages(ctx context.Context, at core.Commit, count int) ([]string, error) {
-	entries, err := r.log(ctx, "--no-merges", "--max-count="+strconv.Itoa(count), string(at))
-	var messages []string
-	for _, entry := range slices.Backward(entries) {
-		messages = append(messages, entry.Message)
+// copyHook copies the file or link at the absolute path from, unless root has the path to already. A relative link that
+// leads to something in root is copied as a link. Any other link is replaced by the file that it leads to.
+func copyHook(root *os.Root, from, to string) error {
+	if _, err := root.Lstat(to); err == nil {
+		return nil
 	}
-	return messages, err
+	if target, err := os.Readlink(from); err == nil && !filepath.IsAbs(target) {
+		if _, err := root.Stat(path.Join(path.Dir(to), target)); err == nil {
+			return root.Symlink(target, to)
+		}
+	}
+	info, err := os.Stat(from)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil // The link leads nowhere.
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return nil
+	}
+	return copyFile(root, from, to, stateOf(info))
 }

@@ -18,8 +18,11 @@ var ownIndexSettings = []string{
 	"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default",
 }
 
-// withIndexCopy returns a git that uses a temporary copy of an index, which lasts until done is called. If the path is
-// empty or there is no such file, the copy is an empty index.
+// withEmptyIndex returns a git that uses a new temporary index, which lasts until done is called.
+func (g git) withEmptyIndex() (_ git, done func(), err error) { return g.withIndexCopy("") }
+
+// withIndexCopy returns a git that uses a temporary copy of an index file, which lasts until done is called. If there
+// is no such file, the copy is an empty index.
 func (g git) withIndexCopy(index string) (_ git, done func(), err error) {
 	dir, err := os.MkdirTemp("", "muster-index-")
 	if err != nil {
@@ -31,7 +34,7 @@ func (g git) withIndexCopy(index string) (_ git, done func(), err error) {
 		done()
 		return g, nil, err
 	}
-	return g.with("core.splitIndex=false"), done, nil
+	return g.withSettings("core.splitIndex=false"), done, nil
 }
 
 // copyIndex copies an index with its modification time. Git reads the content of every file that is not older than
@@ -71,7 +74,7 @@ func splitFolders(entries []string) (files, folders []string) {
 // writeTreeWith brings the given paths of the index up to date with the disk, and writes its tree.
 func (g git) writeTreeWith(ctx context.Context, paths []string) (core.Tree, error) {
 	if len(paths) > 0 {
-		err := g.input(nulTerminated(paths)).run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+		err := g.withStdin(nulTerminated(paths)).run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 		if err != nil {
 			return "", err
 		}
@@ -80,7 +83,7 @@ func (g git) writeTreeWith(ctx context.Context, paths []string) (core.Tree, erro
 }
 
 func (g git) writeTree(ctx context.Context) (core.Tree, error) {
-	// Without the flag, a partial clone would fetch every blob that it lacks.
+	// Without --missing-ok, a partial clone would fetch every blob that it lacks.
 	id, err := g.text(ctx, "write-tree", "--missing-ok")
 	return core.Tree(id), err
 }
@@ -90,7 +93,7 @@ func (g git) setEntries(ctx context.Context, entries []string) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	return g.input(nulTerminated(entries)).run(ctx, "update-index", "-z", "--index-info")
+	return g.withStdin(nulTerminated(entries)).run(ctx, "update-index", "-z", "--index-info")
 }
 
 // removeEntries removes paths from the index. Git wants an object id with each, which has idLength digits.

@@ -2,11 +2,14 @@ package workspace
 
 import (
 	"context"
+	"path"
 	"strconv"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
 )
+
+// This file answers questions about commits. Nothing in it changes a checkout or a ref.
 
 // MergeBase returns the newest commit that two commits share. It is empty if they share none.
 func (r *Repo) MergeBase(ctx context.Context, a, b core.Commit) (core.Commit, error) {
@@ -32,21 +35,22 @@ func (m Merger) Conflicts(ctx context.Context, ours, theirs core.Commit) ([]stri
 	return conflicts, err
 }
 
-// ReadFirst returns the text of the first of some paths that is a regular file in a commit, without regard to the case
-// of the file's name. It is empty if there is none.
+// ReadFirst tries the paths in order, and returns the text of the first that is a regular file in a commit. It ignores
+// letter case in the file's name. The text is empty if none of the paths is such a file.
 func (r *Repo) ReadFirst(ctx context.Context, commit core.Commit, paths []string) (string, error) {
 	args := []string{"ls-tree", "-z", "--full-tree", string(commit), "--"}
 	for _, file := range paths {
 		// The file's whole folder is listed, so that a name in another case is found too.
-		args = append(args, "./"+file[:strings.LastIndex(file, "/")+1])
+		folder, _ := path.Split(file)
+		args = append(args, "./"+folder)
 	}
-	entries, err := r.git.list(ctx, args...)
+	lines, err := r.git.list(ctx, args...)
 	for _, file := range paths {
-		for _, entry := range entries {
-			about, name, _ := strings.Cut(entry, "\t")   // The first part is the mode, the type and the id.
-			isRegular := strings.HasPrefix(about, "100") // The mode is 100644 or 100755.
-			if strings.EqualFold(name, file) && isRegular {
-				return r.git.text(ctx, "cat-file", "blob", strings.Fields(about)[2])
+		for _, line := range lines {
+			entry := parseTreeEntry(line)
+			isRegular := entry.mode == gitModeFile || entry.mode == gitModeExecutable
+			if isRegular && strings.EqualFold(entry.path, file) {
+				return r.git.text(ctx, "cat-file", "blob", entry.id)
 			}
 		}
 	}

@@ -27,7 +27,7 @@ type Install struct {
 	Name string
 	// Edits are the changes that the command made to tracked files. They were undone.
 	Edits *core.Edits
-	// Shareable is false if the files name the workspace in which they were made, as a Python virtual environment
+	// Shareable is false if the files hold the path of the workspace that made them, as a Python virtual environment
 	// does. In another workspace, they would lead a check to the wrong code.
 	Shareable bool
 
@@ -47,14 +47,19 @@ func (p *Pool) InstallFolders(name string) (files, sandboxState string) {
 	return filepath.Join(dir, workFolder), filepath.Join(dir, sandboxFolder)
 }
 
+// loadInstall returns the record of a stored install, and false if there is none.
+func (p *Pool) loadInstall(name string) (Install, bool) {
+	return load[Install](filepath.Join(p.dir, installsFolder, name, recordFile))
+}
+
 // Installs stores the result of a slot's install step, and gives the slot a result that was stored earlier.
 type Installs struct{ slot *Slot }
 
 // Installs returns the slot's operations on stored installs.
 func (s *Slot) Installs() Installs { return Installs{slot: s} }
 
-// Find returns the install that was stored under key and is good for a commit, or nil.
-// That install is not removed while the slot may use it.
+// Find returns an install that was stored under key, and whose sources are unchanged in the commit at. It returns nil
+// if there is none. The install that it returns is not removed while the slot may use it.
 func (in Installs) Find(ctx context.Context, key string, at core.Commit) (*Install, error) {
 	installs := filepath.Join(in.slot.pool.dir, installsFolder)
 	entries, _ := os.ReadDir(installs) // The folder does not exist before the first install.
@@ -67,11 +72,15 @@ func (in Installs) Find(ctx context.Context, key string, at core.Commit) (*Insta
 		if !ok {
 			continue
 		}
-		fits, err := install.Sources.fit(ctx, in.slot.pool.repo, at)
+		unchanged, err := install.Sources.unchangedIn(ctx, in.slot.pool.repo, at)
 		if err != nil {
 			return nil, err
 		}
-		if fits && in.claim(install.Name, record) {
+		if !unchanged {
+			continue
+		}
+		stillExists := in.claim(install.Name, record)
+		if stillExists {
 			return &install, nil
 		}
 	}
@@ -82,15 +91,16 @@ func (in Installs) Find(ctx context.Context, key string, at core.Commit) (*Insta
 func (in Installs) claim(name, recordPath string) bool {
 	in.slot.pool.mu.Lock()
 	defer in.slot.pool.mu.Unlock()
-	in.slot.folder.install = name
+	in.slot.folder.claimedInstall = name
 	// The record's modification time says when the install was last used.
-	return os.Chtimes(recordPath, time.Time{}, time.Now()) == nil
+	err := os.Chtimes(recordPath, keepTime, time.Now())
+	return err == nil
 }
 
 // Store moves what the install step made out of this slot, and stores it under key. The argument samePath
-// says that every workspace is seen at the same path, so that the files can be shared even if they name it.
+// says that every workspace is seen at the same path, so that the files can be shared even if they hold that path.
 func (in Installs) Store(key string, samePath bool) error {
-	err := in.slot.use("store the install of", func() error {
+	err := in.slot.withLock("store the install of", func() error {
 		install := in.describe(key, samePath)
 		// The slot must not count as installed if a crash comes while its files are being moved.
 		if err := in.slot.folder.forgetStep(InstallStep); err != nil {
@@ -122,15 +132,16 @@ func (in Installs) Store(key string, samePath bool) error {
 	if err != nil {
 		return err
 	}
-	if err := in.slot.pool.setAsideInstalls(maxUnusedInstalls); err != nil {
+	if err := in.slot.pool.trashUnusedInstalls(maxUnusedInstalls); err != nil {
 		return err
 	}
-	_, err = in.slot.pool.removeSetAside()
+	_, err = in.slot.pool.emptyTrash()
 	return err
 }
 
+// describe returns the record of the install step that has just run in the slot. Its arguments are [Installs.Store]'s.
 func (in Installs) describe(key string, samePath bool) Install {
-	last, _ := load[syncRecord](in.slot.folder.file(syncedFile))
+	last, _ := in.slot.folder.lastSync()
 	record := in.slot.folder.step(InstallStep)
 	return Install{
 		Name:      key + "-" + rand.Text()[:8],
@@ -145,8 +156,9 @@ func (in Installs) describe(key string, samePath bool) Install {
 
 // moveInstalled moves the installed files and the sandbox's caches out of the slot, into the folder to.
 func (in Installs) moveInstalled(roots []string, to string) error {
-	// Each workspace gets its own copies of the user's files, also in a folder that the install wrote to.
-	copied, _ := load[copyRecord](in.slot.folder.file(copiedFile))
+	// The files that Copy brought must not be stored, because each workspace gets its own. One of them may be inside a
+	// folder that the install wrote to.
+	copied := in.slot.folder.lastCopy()
 	for name := range copied.Sources {
 		if err := os.RemoveAll(filepath.Join(in.slot.Dir, name)); err != nil {
 			return err
@@ -169,7 +181,7 @@ func (in Installs) moveInstalled(roots []string, to string) error {
 // Use does the install step with a stored install, which must be shareable. If layered is true, the caller
 // has the sandbox mount the install's files beneath the slot's own. Otherwise they are copied.
 func (in Installs) Use(ctx context.Context, install *Install, layered bool) error {
-	return in.slot.use("install into", func() error {
+	return in.slot.withLock("install into", func() error {
 		if err := in.slot.Steps().begin(ctx, InstallStep); err != nil {
 			return err
 		}
@@ -191,9 +203,9 @@ func (in Installs) Use(ctx context.Context, install *Install, layered bool) erro
 // sandbox. It leaves out a folder whose files hold the path of the user's checkout, because they would run the
 // checkout's code.
 func (in Installs) CopyLayer(ctx context.Context) error {
-	return in.slot.use("copy the installed files into", func() error {
+	return in.slot.withLock("copy the installed files into", func() error {
 		result := in.slot.folder.step(InstallStep).StepResult
-		install, stored := load[Install](filepath.Join(in.slot.pool.dir, installsFolder, result.Install, recordFile))
+		install, stored := in.slot.pool.loadInstall(result.Install)
 		if !result.Layered || !stored {
 			return nil
 		}
@@ -201,7 +213,7 @@ func (in Installs) CopyLayer(ctx context.Context) error {
 		roots := slices.DeleteFunc(install.Roots, func(root string) bool {
 			return anyMentions(files, []string{root}, in.slot.pool.repo.Root())
 		})
-		in.slot.pristine = nil
+		in.slot.pristineLayout = nil // Otherwise begin would reset the slot's files.
 		if err := in.slot.Steps().begin(ctx, InstallStep); err != nil {
 			return err
 		}
@@ -231,7 +243,7 @@ func (in Installs) copyInstalled(name string, roots []string) error {
 // touchChangedSince gives the current time to the files that differ from those which an install saw. If the install
 // built anything, make and cargo would otherwise take its output to be up to date.
 func (in Installs) touchChangedSince(ctx context.Context, install *Install) error {
-	last, _ := load[syncRecord](in.slot.folder.file(syncedFile))
+	last, _ := in.slot.folder.lastSync()
 	if last.Files == install.Commit {
 		return nil
 	}
@@ -242,21 +254,24 @@ func (in Installs) touchChangedSince(ctx context.Context, install *Install) erro
 	}
 	for _, name := range changed {
 		file := filepath.Join(in.slot.Dir, name)
-		if info, statErr := os.Lstat(file); statErr == nil && info.Mode().IsRegular() && info.ModTime().Before(install.Made) {
-			err = errors.Join(err, os.Chtimes(file, time.Time{}, time.Now()))
+		info, statErr := os.Lstat(file)
+		if statErr == nil && info.Mode().IsRegular() && info.ModTime().Before(install.Made) {
+			err = errors.Join(err, os.Chtimes(file, keepTime, time.Now()))
 		}
 	}
 	return err
 }
 
-// setAsideInstalls sets aside the installs that no owned slot uses. It keeps the most recently used, up to keep.
-func (p *Pool) setAsideInstalls(keep int) error {
+// trashUnusedInstalls moves the installs that no owned slot uses to the trash. It keeps the most recently used of them,
+// up to the number keep.
+func (p *Pool) trashUnusedInstalls(keep int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	inUse := map[string]bool{}
 	for _, folder := range p.folders {
 		if folder.record.Owner != "" {
-			inUse[folder.install], inUse[folder.step(InstallStep).Install] = true, true
+			inUse[folder.claimedInstall] = true
+			inUse[folder.step(InstallStep).Install] = true
 		}
 	}
 	installs := filepath.Join(p.dir, installsFolder)
@@ -271,7 +286,7 @@ func (p *Pool) setAsideInstalls(keep int) error {
 	}
 	slices.SortFunc(entries, func(a, b os.DirEntry) int { return lastUsed(b).Compare(lastUsed(a)) })
 	for _, entry := range entries[min(keep, len(entries)):] {
-		if err := p.setAside(filepath.Join(installs, entry.Name())); err != nil {
+		if err := p.moveToTrash(filepath.Join(installs, entry.Name())); err != nil {
 			return err
 		}
 	}

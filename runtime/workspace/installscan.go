@@ -10,19 +10,20 @@ import (
 	"strings"
 )
 
-// anyMentions reports whether the text mentioned is in the content of a file, or in the target of a link, at or below
-// one of the names in dir. A file that cannot be read counts as one that mentions it.
-func anyMentions(dir string, names []string, mentioned string) bool {
+// anyMentions searches installed files for a path. It reports whether wantedPath is in the content of any file, or in
+// the target of any link. It searches the roots, which are files and folders relative to dir. A file that cannot be
+// read counts as a match.
+func anyMentions(dir string, roots []string, wantedPath string) bool {
 	errFound := errors.New("the path is mentioned")
 	buffer := make([]byte, 1<<20)
-	for _, root := range names {
+	for _, root := range roots {
 		err := walk(dir, root, func(name string, info fs.FileInfo) (bool, error) {
 			full := filepath.Join(dir, name)
-			if info.Mode().IsRegular() && fileContains(full, []byte(mentioned), buffer) {
+			if info.Mode().IsRegular() && fileContains(full, []byte(wantedPath), buffer) {
 				return false, errFound
 			}
 			if info.Mode().Type() == fs.ModeSymlink {
-				if target, _ := os.Readlink(full); strings.Contains(target, mentioned) {
+				if target, _ := os.Readlink(full); strings.Contains(target, wantedPath) {
 					return false, errFound
 				}
 			}

@@ -28,8 +28,19 @@ type layout struct {
 // A checkout is the repository itself or one of its submodules.
 type checkout struct {
 	repo   *Repo
-	path   string      // path is relative to the top of the workspace. It is empty for the repository itself.
+	path   string      // path is relative to the top of the workspace. It is topLevelPath for the repository itself.
 	commit core.Commit // commit has the files that are checked out.
+}
+
+// topLevelPath stands for the repository itself wherever a submodule's path could be given.
+const topLevelPath = ""
+
+// head returns the checkout's HEAD. For the repository itself that is workspaceHead. A submodule is at its own commit.
+func (c checkout) head(workspaceHead core.Commit) core.Commit {
+	if c.path == topLevelPath {
+		return workspaceHead
+	}
+	return c.commit
 }
 
 // umask is read when the program starts, because it can only be read by changing it.
@@ -56,18 +67,18 @@ func (l *layout) add(ctx context.Context, c checkout) error {
 	l.checkouts = append(l.checkouts, c)
 	for _, entry := range entries {
 		name := entry.path
-		if c.path != "" {
+		if c.path != topLevelPath {
 			name = c.path + "/" + name
 		}
 		l.modes[name] = modeOnDisk(entry)
 		if path.Base(name) == ".gitattributes" {
 			l.attributes += name + " " + entry.id + "\n"
 		}
-		if entry.kind != "commit" {
+		if !entry.isSubmodule() {
 			continue
 		}
 		repo := c.repo.submodule(ctx, entry.path, core.Commit(entry.id))
-		if repo == nil {
+		if repo == nil { // The user has no copy of the submodule with that commit, so its folder stays empty.
 			l.submodules = append(l.submodules, submodule{Path: name})
 			continue
 		}
@@ -92,17 +103,19 @@ func modeOnDisk(entry treeEntry) fs.FileMode {
 	return 0o666 &^ umask
 }
 
-// conversion returns a digest of the settings and attributes that decide what git writes to disk for a file, such as
-// line endings and filters.
-func (l *layout) conversion() string {
-	repo, relevant := l.checkouts[0].repo, gitConfig{}
+// conversionDigest returns a digest of the settings and attributes that decide what git writes to disk for a file, such
+// as line endings and filters.
+func (l *layout) conversionDigest() string {
+	repo := l.checkouts[0].repo
+	relevant := gitConfig{}
 	for key, value := range repo.settings() {
 		if conversionSettings.MatchString(key) {
 			relevant[key] = value
 		}
 	}
-	private := readTrimmed(filepath.Join(repo.commonDir, "info/attributes"))
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(relevant.encode(), l.attributes, private, repo.Sparse())))
+	privateAttributes := readTrimmed(filepath.Join(repo.commonDir, "info/attributes"))
+	inputs := fmt.Append(relevant.encode(), l.attributes, privateAttributes, repo.Sparse())
+	return fmt.Sprintf("%x", sha256.Sum256(inputs))
 }
 
 // A keepRule says whether an untracked file or folder stays, and whether the rule also applies inside the folder.
@@ -121,15 +134,15 @@ func (l *layout) prune(root string, rule keepRule) error {
 		return err
 	}
 	return walkConcurrently(root, ".", func(name string, info fs.FileInfo) (bool, error) {
-		wanted, tracked := l.modes[name]
+		wantedMode, tracked := l.modes[name]
 		switch {
 		case name == ".":
 			return true, nil
 		case gitDirs[name]:
 			return false, nil
-		case wanted.IsDir() && info.IsDir():
-			return true, resetFolder(filepath.Join(root, name), info.Mode(), wanted)
-		case tracked && isFreshFile(info, wanted):
+		case wantedMode.IsDir() && info.IsDir():
+			return true, resetFolder(filepath.Join(root, name), info.Mode(), wantedMode)
+		case tracked && isFreshFile(info, wantedMode):
 			return false, nil
 		case !tracked:
 			if keep, lookInside := rule(name, info); keep {

@@ -20,24 +20,26 @@ import (
 // keptFolder is the folder of the pool that holds work which no commit could hold. muster never removes it.
 const keptFolder = "kept"
 
-// leftOutWork keeps the work in a slot that no commit can hold.
+// leftOutWork keeps the work in a slot that no commit can hold: edits inside a submodule, and files that muster cannot
+// read.
 type leftOutWork struct{ slot *Slot }
 
 // leftOut returns the operations that keep the work which no commit can hold.
 func (s *Slot) leftOut() leftOutWork { return leftOutWork{slot: s} }
 
-// keptDir returns where the owner's work is kept. An owner is a trace id, a space and a name. The folder is named after
-// the start of that id and the name.
+// keptDir returns the folder in which the owner's work is kept. An owner has the form "TRACE NAME". The folder's name
+// is made of NAME and the first eight digits of TRACE.
 func (w leftOutWork) keptDir() string {
 	trace, name, _ := strings.Cut(w.slot.owner.Owner, " ")
-	folder := notInName.ReplaceAllString(trace[:min(len(trace), 8)]+"-"+name, "-")
+	shortTrace := trace[:min(len(trace), 8)]
+	folder := notInName.ReplaceAllString(shortTrace+"-"+name, "-")
 	return filepath.Join(w.slot.pool.dir, keptFolder, folder)
 }
 
 // keep saves the work that a snapshot cannot hold, and reports it.
 func (w leftOutWork) keep(ctx context.Context, staged *staging) ([]policy.Finding, error) {
 	var findings []policy.Finding
-	for _, module := range staged.last.Submodules {
+	for _, module := range staged.lastSync.Submodules {
 		edited := w.submoduleEdits(ctx, module)
 		if len(edited) == 0 {
 			continue
@@ -50,17 +52,19 @@ func (w leftOutWork) keep(ctx context.Context, staged *staging) ([]policy.Findin
 				filepath.Join(w.keptDir(), "submodules")})
 	}
 	if len(staged.unreadable) == 0 {
-		return findings, w.slot.folder.forget(unreadableFile)
+		return findings, w.slot.folder.removeRecords(unreadableFile)
 	}
 	for _, name := range staged.unreadable {
 		findings = append(findings, policy.Finding{Rule: policy.LeftOut, Path: name,
 			Detail: "cannot be read, so it cannot be merged. When the task ends, its workspace is kept in " +
 				w.keptDir()})
 	}
+	// This record makes [Slot.Release] keep the whole checkout.
 	return findings, save(w.slot.folder.file(unreadableFile), staged.unreadable)
 }
 
-// submoduleEdits lists the paths in a submodule that are not as Sync left them.
+// submoduleEdits lists the paths in a submodule that are not as Sync left them. If that cannot be found out, it returns
+// the submodule's own path, which stands for everything in it.
 func (w leftOutWork) submoduleEdits(ctx context.Context, module submodule) []string {
 	dir := filepath.Join(w.slot.Dir, module.Path)
 	if !existsWithoutLinks(dir) {
@@ -68,7 +72,7 @@ func (w leftOutWork) submoduleEdits(ctx context.Context, module submodule) []str
 	}
 	var names []string
 	var err error
-	if module.GitDir == "" {
+	if module.GitDir == "" { // Sync left the folder empty, so everything in it is new.
 		var entries []os.DirEntry
 		entries, err = os.ReadDir(dir)
 		for _, entry := range entries {
@@ -123,27 +127,17 @@ func (w leftOutWork) keepCheckout() error {
 	if err := os.Rename(w.slot.Dir, filepath.Join(w.keptDir(), "workspace-"+rand.Text()[:6])); err != nil {
 		return err
 	}
-	return errors.Join(w.slot.folder.forget(unreadableFile), w.slot.folder.ensureFolders())
+	return errors.Join(w.slot.folder.removeRecords(unreadableFile), w.slot.folder.ensureFolders())
 }
 
 // makeReadable gives the user permission to read the named files where that is possible. It separates the files that
 // can then be read from those that cannot.
 func makeReadable(checkoutDir string, names []string) (readable, unreadable []string) {
-	denied := func(file string) bool {
-		info, err := os.Lstat(file)
-		if err == nil && info.Mode().IsRegular() {
-			err = unix.Access(file, unix.R_OK)
-		}
-		return errors.Is(err, fs.ErrPermission)
-	}
 	for _, name := range names {
 		file := filepath.Join(checkoutDir, name)
-		if denied(file) {
-			unlockFolders(filepath.Dir(file))
-			if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
-				_ = os.Chmod(file, info.Mode()|0o400) // This fails for another user's file.
-			}
-			if denied(file) {
+		if isReadDenied(file) {
+			grantRead(file)
+			if isReadDenied(file) {
 				unreadable = append(unreadable, name)
 				continue
 			}
@@ -151,6 +145,23 @@ func makeReadable(checkoutDir string, names []string) (readable, unreadable []st
 		readable = append(readable, name)
 	}
 	return readable, unreadable
+}
+
+// isReadDenied reports whether permissions keep the user from reading a file. It is false for a file that is missing.
+func isReadDenied(file string) bool {
+	info, err := os.Lstat(file)
+	if err == nil && info.Mode().IsRegular() {
+		err = unix.Access(file, unix.R_OK)
+	}
+	return errors.Is(err, fs.ErrPermission)
+}
+
+// grantRead tries to change the permissions of a file and its folder, so that the user can read the file.
+func grantRead(file string) {
+	unlockFolders(filepath.Dir(file))
+	if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
+		_ = os.Chmod(file, info.Mode()|0o400) // This fails for another user's file.
+	}
 }
 
 var unreadableFolderWarning = regexp.MustCompile(`(?m)^warning: could not open directory '(.+)/': Permission denied$`)

@@ -16,9 +16,7 @@ func (r *Repo) TrackedFiles(ctx context.Context) ([]string, error) {
 // RecentBranches lists the user's own branches, most recently changed first.
 func (r *Repo) RecentBranches(ctx context.Context) ([]string, error) {
 	names, err := r.git.text(ctx, "for-each-ref", "--sort=-committerdate", "--format=%(refname:lstrip=2)", "refs/heads")
-	branches := slices.DeleteFunc(
-		strings.Fields(names),
-		func(name string) bool { return strings.HasPrefix(name, "muster/") },
-	)
+	belongsToRun := func(name string) bool { return strings.HasPrefix(name, "muster/") }
+	branches := slices.DeleteFunc(strings.Fields(names), belongsToRun)
 	return branches[:min(len(branches), maxRecentBranches)], err
 }

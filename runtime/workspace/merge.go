@@ -10,8 +10,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Merged is a commit whose first parent is the commit that was merged onto.
-// If there are Conflicts, its files have them marked.
+// Merged is the commit that a merge has made. Its first parent is the commit that was merged onto. Conflicts are the
+// paths that conflicted. Those files have conflict markers, unless the caller chose to keep its own side of them.
 type Merged struct {
 	core.Point
 	Conflicts []string
@@ -23,9 +23,11 @@ type Merger struct{ repo *Repo }
 // Merger returns the operations that merge commits.
 func (r *Repo) Merger() Merger { return Merger{repo: r} }
 
-// Merge makes one commit on top of onto with what work changed from its own parent. Conflicted paths
-// for which keepOurs (which may be nil) is true stay as onto has them, and are still reported.
+// Merge applies the change of the commit work to the commit onto, as `git cherry-pick` would, and commits the result.
 // The same arguments give the same commit.
+//
+// If keepOurs returns true for a conflicting path, that path stays as onto has it, and is still reported as a conflict.
+// keepOurs may be nil.
 func (m Merger) Merge(
 	ctx context.Context,
 	onto, work core.Commit,
@@ -34,7 +36,8 @@ func (m Merger) Merge(
 	keepOurs func(path string) bool,
 ) (Merged, error) {
 	// If work was just committed directly on top of onto, its tree is already the result.
-	if written, found := m.repo.recentCommits.find(work); found && slices.Equal(written.parents, []core.Commit{onto}) {
+	written, found := m.repo.recentCommits.find(work)
+	if found && slices.Equal(written.parents, []core.Commit{onto}) {
 		point, err := m.repo.commit(ctx, written.tree, message, when, onto)
 		return Merged{Point: point}, err
 	}
@@ -46,22 +49,26 @@ func (m Merger) Merge(
 		return Merged{}, fmt.Errorf("merge %.12s onto %.12s: %w", work, onto, err)
 	}
 	ids := strings.Fields(out)
-	base, tree, ours := core.Commit(ids[0]), core.Tree(ids[1]), core.Tree(ids[2])
+	workParent := core.Commit(ids[0])
+	workTree := core.Tree(ids[1])
+	ontoTree := core.Tree(ids[2])
+	mergeBases := ids[5:]
+	var tree core.Tree
 	var conflicts []string
 	switch {
-	case base == onto:
-		// The tree of work is already the result.
-	case slices.Equal(ids[5:], []string{"^" + string(base)}):
+	case workParent == onto:
+		tree = workTree
+	case slices.Equal(mergeBases, []string{"^" + string(workParent)}):
 		// The only merge base is the parent of work, so git's own merge takes just that commit's change.
 		tree, conflicts, err = m.mergeCommits(ctx, onto, work)
 	default:
-		tree, conflicts, err = m.mergeFrom(ctx, base, ours, work)
+		tree, conflicts, err = m.mergeFrom(ctx, workParent, ontoTree, work)
 	}
 	if err != nil {
 		return Merged{}, err
 	}
 	merged := Merged{Point: core.Point{Tree: tree}, Conflicts: conflicts}
-	return m.commitMerged(ctx, merged, ours, message, when, keepOurs, onto)
+	return m.commitMerged(ctx, merged, ontoTree, message, when, keepOurs, onto)
 }
 
 // Join merges the histories of onto and work, as git would. The new commit's parents are onto and secondParent, which
@@ -95,7 +102,7 @@ func (m Merger) Mark(
 ) (Merged, error) {
 	work := theirs
 	err := m.repo.git.run(ctx, "merge-base", string(tip), string(theirs.Commit))
-	if answeredNo(err) {
+	if historiesAreUnrelated := answeredNo(err); historiesAreUnrelated {
 		work, err = m.repo.commit(ctx, theirs.Tree, "Their side of a merge", fixedDate, base)
 	}
 	if err != nil {
@@ -115,8 +122,8 @@ func (m Merger) commitMerged(
 	parents ...core.Commit,
 ) (_ Merged, err error) {
 	if keepOurs != nil {
-		kept := slices.DeleteFunc(slices.Clone(merged.Conflicts), func(path string) bool { return !keepOurs(path) })
-		merged.Tree, err = m.restore(ctx, merged.Tree, ours, kept)
+		fromOurs := slices.DeleteFunc(slices.Clone(merged.Conflicts), func(path string) bool { return !keepOurs(path) })
+		merged.Tree, err = m.restore(ctx, merged.Tree, ours, fromOurs)
 		if err != nil {
 			return Merged{}, err
 		}
@@ -125,19 +132,21 @@ func (m Merger) commitMerged(
 	return merged, err
 }
 
-// mergeFrom adds to ours what changed between base and its descendant theirs. Before git 2.40, merge-tree cannot be
-// told the base. So ours is first committed on top of base, which makes that the only common ancestor.
+// mergeFrom applies the change between the commits base and theirs to the tree ours. It returns the merged tree and the
+// paths that conflict in it. The commit theirs must descend from base.
 func (m Merger) mergeFrom(
 	ctx context.Context,
 	base core.Commit,
 	ours core.Tree,
 	theirs core.Commit,
 ) (core.Tree, []string, error) {
-	substitute, err := m.repo.commit(ctx, ours, "Our side of a merge", fixedDate, base)
+	// Before git 2.40, merge-tree cannot be told the base. So ours is first committed on top of base, which makes base
+	// the only common ancestor.
+	oursOnBase, err := m.repo.commit(ctx, ours, "Our side of a merge", fixedDate, base)
 	if err != nil {
 		return "", nil, err
 	}
-	return m.mergeCommits(ctx, substitute.Commit, theirs)
+	return m.mergeCommits(ctx, oursOnBase.Commit, theirs)
 }
 
 // mergeCommits returns the merged tree and the paths that conflict in it.
@@ -157,15 +166,15 @@ func (m Merger) restore(ctx context.Context, tree, source core.Tree, paths []str
 	if len(paths) == 0 {
 		return tree, nil
 	}
-	kept, err := m.repo.git.list(ctx, withPaths("literal", paths, "ls-tree", "-r", "-z", string(source))...)
+	sourceEntries, err := m.repo.git.list(ctx, withPaths("literal", paths, "ls-tree", "-r", "-z", string(source))...)
 	if err != nil {
 		return "", err
 	}
-	var entries []string
+	var removals []string
 	for _, path := range paths {
-		entries = append(entries, removalEntry(string(tree), path))
+		removals = append(removals, removalEntry(string(tree), path))
 	}
-	g, done, err := m.repo.git.with(ownIndexSettings...).withIndexCopy("")
+	g, done, err := m.repo.git.withSettings(ownIndexSettings...).withEmptyIndex()
 	if err != nil {
 		return "", err
 	}
@@ -173,7 +182,7 @@ func (m Merger) restore(ctx context.Context, tree, source core.Tree, paths []str
 	if err := g.run(ctx, "read-tree", string(tree)); err != nil {
 		return "", err
 	}
-	if err := g.setEntries(ctx, append(entries, kept...)); err != nil {
+	if err := g.setEntries(ctx, append(removals, sourceEntries...)); err != nil {
 		return "", err
 	}
 	return g.writeTree(ctx)

@@ -37,8 +37,9 @@ func (a agentGit) headMoves() (moves []headMove) {
 	return moves
 }
 
-// otherBase returns the commit of the user's that the agent went to and is working on. It is empty if the agent is
-// working on start, which the workspace began with.
+// otherBase returns the commit that the agent has switched to and is working on, which is one that the agent did not
+// make. It is empty if the agent is working on start, which is the commit that the workspace began with. It is also
+// empty if the agent's base cannot be found out.
 func (a agentGit) otherBase(ctx context.Context, start core.Commit) core.Commit {
 	moves, head := a.headMoves(), a.head()
 	if len(moves) == 0 || head == "" || head == start {
@@ -48,7 +49,8 @@ func (a agentGit) otherBase(ctx context.Context, start core.Commit) core.Commit 
 	if !ok {
 		return ""
 	}
-	base := newestKnownCommit(ctx, g, moves[len(moves)-1].to, start)
+	lastMove := moves[len(moves)-1]
+	base := newestKnownCommit(ctx, g, lastMove.to, start)
 	if base == "" || base == start {
 		return ""
 	}
@@ -71,7 +73,7 @@ func newestKnownCommit(ctx context.Context, g git, tip, start core.Commit) core.
 	if err != nil {
 		return ""
 	}
-	if history == "" {
+	if history == "" { // The agent did not make tip.
 		return tip
 	}
 	// Git puts a hyphen before each known commit at which it stopped.

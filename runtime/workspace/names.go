@@ -16,8 +16,10 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Name returns the slot's name for tools such as Docker Compose. No other slot on the machine has it.
 func (s *Slot) Name() string {
-	project := strings.ToLower(filepath.Base(cmp.Or(s.pool.repo.Root(), "muster")))
-	project = cmp.Or(strings.Trim(notInName.ReplaceAllString(project, "-"), "-"), "muster")
+	const fallback = "muster"
+	folder := filepath.Base(cmp.Or(s.pool.repo.Root(), fallback)) // A bare repository has no root.
+	project := notInName.ReplaceAllString(strings.ToLower(folder), "-")
+	project = cmp.Or(strings.Trim(project, "-"), fallback)
 	return fmt.Sprintf("%.24s-%s", project, s.shortID())
 }
 
@@ -31,19 +33,27 @@ func (s *Slot) shortID() string {
 func (s *Slot) ShortTmp() string {
 	links := fmt.Sprintf("/tmp/muster-%d", os.Getuid())
 	_ = os.Mkdir(links, 0o700) // The folder usually exists already.
-	info, err := os.Lstat(links)
 	// Anyone can make a folder in /tmp, so this one is used only if it is the user's own and is private.
-	if err != nil || info.Mode() != os.ModeDir|0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+	if !isOwnPrivateFolder(links) {
 		return s.Tmp
 	}
 	link := filepath.Join(links, s.shortID())
 	if !exists(link) {
 		removeDanglingLinks(links)
 	}
-	if ensureLink(link, s.Tmp) != nil {
+	if err := ensureLink(link, s.Tmp); err != nil {
 		return s.Tmp
 	}
 	return link
+}
+
+func isOwnPrivateFolder(dir string) bool {
+	info, err := os.Lstat(dir)
+	if err != nil {
+		return false
+	}
+	owner := int(info.Sys().(*syscall.Stat_t).Uid)
+	return info.Mode() == os.ModeDir|0o700 && owner == os.Getuid()
 }
 
 func removeDanglingLinks(dir string) {

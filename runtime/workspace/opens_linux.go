@@ -51,7 +51,8 @@ func (o *openLog) end() map[string]bool {
 	if o == nil {
 		return nil
 	}
-	opened, buffer := map[string]bool{}, make([]byte, 64<<10)
+	opened := map[string]bool{}
+	buffer := make([]byte, 64<<10)
 	for {
 		n, err := unix.Read(o.fd, buffer)
 		if err != nil {
@@ -60,10 +61,12 @@ func (o *openLog) end() map[string]bool {
 		for events := buffer[:n]; len(events) > 0; {
 			// An event starts with four fields of four bytes: a watch descriptor, a mask, a cookie and the length of
 			// the name. The name follows, padded with NULs.
-			watch, length := binary.NativeEndian.Uint32(events), binary.NativeEndian.Uint32(events[12:])
-			name := events[unix.SizeofInotifyEvent : unix.SizeofInotifyEvent+length]
-			opened[path.Join(o.folders[watch], string(bytes.TrimRight(name, "\x00")))] = true
-			events = events[unix.SizeofInotifyEvent+length:]
+			watch := binary.NativeEndian.Uint32(events)
+			nameLength := binary.NativeEndian.Uint32(events[12:])
+			eventLength := unix.SizeofInotifyEvent + nameLength
+			name := bytes.TrimRight(events[unix.SizeofInotifyEvent:eventLength], "\x00")
+			opened[path.Join(o.folders[watch], string(name))] = true
+			events = events[eventLength:]
 		}
 	}
 	go unix.Close(o.fd) // The kernel takes several milliseconds to remove the watches.

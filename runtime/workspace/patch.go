@@ -23,7 +23,7 @@ const pathsPerCommand = 100
 // ErrTooLarge says that a patch is over the size that was allowed.
 var ErrTooLarge = errors.New("the patch is too large")
 
-// Document is a whole file, by its path from the top of the checkout.
+// Document is a whole file, or a patch. For a file, Name is its path from the top of the checkout.
 type Document struct {
 	Name string
 	Data []byte
@@ -84,17 +84,19 @@ func (ps Patches) Build(ctx context.Context, base core.Commit, patches, files []
 // Replace makes the checkout hold a tree in place of its change. It writes only the files that differ.
 func (ps Patches) Replace(ctx context.Context, w Work, tree core.Tree) error {
 	return withTempIndex(ctx, ps.repo.git, w.Base, func(g git) error {
-		now, err := g.restage(ctx, w.Changed)
+		current, err := g.restage(ctx, w.Changed)
 		if err != nil {
 			return err
 		}
-		return g.run(context.WithoutCancel(ctx), "read-tree", "--reset", "-u", string(now), string(tree))
+		// A cancellation must not leave the files half replaced.
+		return g.run(context.WithoutCancel(ctx), "read-tree", "--reset", "-u", string(current), string(tree))
 	})
 }
 
 // withTempIndex calls use with a git whose index is a temporary one that holds the files of base.
 func withTempIndex(ctx context.Context, repoGit git, base core.Commit, use func(git) error) error {
-	g, done, err := repoGit.with(ownIndexSettings...).with("core.protectHFS=true").withIndexCopy("")
+	// With core.protectHFS, git also refuses a path that macOS would read as .git.
+	g, done, err := repoGit.withSettings(ownIndexSettings...).withSettings("core.protectHFS=true").withEmptyIndex()
 	if err != nil {
 		return err
 	}
@@ -105,15 +107,15 @@ func withTempIndex(ctx context.Context, repoGit git, base core.Commit, use func(
 	return use(g)
 }
 
-// restage brings the index up to date at these paths. They are removed and found
-// again, since one may have turned from a file into a folder or a link.
+// restage brings the index up to date at these paths, and returns its tree. The paths are removed from the index and
+// then looked for on disk, because a file may have become a folder or a link.
 func (g git) restage(ctx context.Context, paths []string) (core.Tree, error) {
-	if err := g.input(nulTerminated(paths)).run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+	if err := g.withStdin(nulTerminated(paths)).run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
 		return "", err
 	}
 	var present []string
-	for some := range slices.Chunk(paths, pathsPerCommand) {
-		found, err := g.untracked(ctx, withPaths("literal", some)...)
+	for batch := range slices.Chunk(paths, pathsPerCommand) {
+		found, err := g.untracked(ctx, withPaths("literal", batch)...)
 		if err != nil {
 			return "", err
 		}
@@ -127,7 +129,7 @@ func (g git) applyPatch(ctx context.Context, patch []byte) error {
 		return nil
 	}
 	// A patch that is sent as text often loses its last newline, and an extra one does no harm.
-	return g.input(string(patch)+"\n").run(ctx, "apply", "--cached", "--3way", "--whitespace=nowarn")
+	return g.withStdin(string(patch)+"\n").run(ctx, "apply", "--cached", "--3way", "--whitespace=nowarn")
 }
 
 // putFile stores a file's content and adds it to the index. The file is executable if the one at its path on disk is.
@@ -135,20 +137,21 @@ func (g git) putFile(ctx context.Context, f Document) error {
 	if !filepath.IsLocal(f.Name) {
 		return errors.New("its name leads out of the workspace")
 	}
-	name, mode := path.Clean(f.Name), gitModeFile
+	name := path.Clean(f.Name)
+	mode := gitModeFile
 	old, err := os.Lstat(filepath.Join(g.workTree, name))
 	if err == nil && old.Mode().IsRegular() && old.Mode()&0o100 != 0 {
 		mode = gitModeExecutable
 	}
-	blob, err := g.input(string(f.Data)).text(ctx, "hash-object", "-w", "--stdin", "--path="+name)
+	blob, err := g.withStdin(string(f.Data)).text(ctx, "hash-object", "-w", "--stdin", "--path="+name)
 	if err != nil {
 		return err
 	}
 	return g.run(ctx, "update-index", "--add", "--cacheinfo", mode+","+blob+","+name)
 }
 
-// patch writes a patch that names every blob by its full id, so that another repository can use it for a three-way
-// merge.
+// patch returns the patch between two revisions, of which the second may be a commit or a tree. The patch names every
+// blob by its full id, so that another repository can use it for a three-way merge.
 func (g git) patch(ctx context.Context, from core.Commit, to string, limit int) ([]byte, error) {
 	out := limitedBuffer{limit: limit}
 	err := g.stream(ctx, &out, diffTree("--binary", "--full-index", string(from), to, "--")...)

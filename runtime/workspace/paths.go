@@ -7,6 +7,8 @@ import (
 	"strings"
 )
 
+// This file has the helpers for lists of paths.
+
 func setOf(items []string) map[string]bool {
 	set := make(map[string]bool, len(items))
 	for _, item := range items {
@@ -15,11 +17,13 @@ func setOf(items []string) map[string]bool {
 	return set
 }
 
+// intersect returns the items of a that are in b too, in their order.
 func intersect(a, b []string) []string {
 	inB := setOf(b)
 	return slices.DeleteFunc(slices.Clone(a), func(item string) bool { return !inB[item] })
 }
 
+// subtract returns the items of a that are not in b, in their order.
 func subtract(a, b []string) []string {
 	inB := setOf(b)
 	return slices.DeleteFunc(slices.Clone(a), func(item string) bool { return inB[item] })

@@ -39,8 +39,8 @@ type Pool struct {
 	repo *Repo
 	dir  string
 
-	mu      sync.Mutex // mu guards folders and their records.
-	folders map[int]*slotFolder
+	mu      sync.Mutex          // mu guards folders and their records.
+	folders map[int]*slotFolder // The key is the slot's number.
 }
 
 // OpenPool opens or creates the pool in dir, which must be outside the checkout.
@@ -59,33 +59,43 @@ func OpenPool(repo *Repo, dir string) (*Pool, error) {
 	}
 	p := &Pool{repo: repo, dir: dir, folders: map[int]*slotFolder{}}
 	// The repository may have been moved since the existing workspaces were filled.
-	if _, err := p.linkObjects(repo, ""); err != nil {
+	if _, err := p.linkObjects(repo, topLevelPath); err != nil {
 		return nil, err
 	}
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if number, _ := strconv.Atoi(entry.Name()); number > 0 && entry.IsDir() {
-			folder := p.newFolder(number)
-			if record, ok := load[ownership](folder.file(recordFile)); ok {
-				folder.record, p.folders[number] = record, folder
-			} else if info, err := os.Lstat(folder.file(recordFile)); err == nil && info.Size() == 0 {
-				// A power cut has emptied the record. An agent may have worked in this slot, so no check may use it.
-				folder.record, p.folders[number] = ownership{Kind: ForAgent}, folder
-			}
+			p.loadFolder(number)
 		}
 	}
 	return p, err
 }
 
-// Acquire returns the slot of that kind which owner already has, with its files untouched. Otherwise it returns
-// a free or a new slot, which may hold anything until [Slot.Sync]. Ownership outlives the process.
+// loadFolder adds the slot with a number to the pool. It skips a folder that has no record, which is not muster's.
+func (p *Pool) loadFolder(number int) {
+	folder := p.newFolder(number)
+	record, ok := load[ownership](folder.file(recordFile))
+	if !ok {
+		info, err := os.Lstat(folder.file(recordFile))
+		if err != nil || info.Size() != 0 {
+			return
+		}
+		// A power cut has emptied the record. An agent may have worked in this slot, so no check may use it.
+		record = ownership{Kind: ForAgent}
+	}
+	folder.record = record
+	p.folders[number] = folder
+}
+
+// Acquire gives owner a slot of a kind. If owner has one already, it returns that slot with its files untouched.
+// Otherwise it returns a free or a new slot, which may hold anything until [Slot.Sync]. Ownership outlives the process.
 func (p *Pool) Acquire(kind Kind, owner string) (*Slot, error) {
 	if owner == "" {
 		return nil, errors.New("a workspace needs an owner")
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if folder := p.existing(kind, owner); folder != nil {
+	if folder := p.ownedOrFree(kind, owner); folder != nil {
 		return p.assign(folder, owner)
 	}
 	folder, err := p.create(ownership{Kind: kind, Owner: owner})
@@ -105,16 +115,25 @@ func (p *Pool) WouldExceed(limit int, kind Kind, owner string) bool {
 			count++
 		}
 	}
-	return count >= limit && p.existing(kind, owner) == nil
+	return count >= limit && p.ownedOrFree(kind, owner) == nil
 }
 
-// existing returns the owner's slot, or else the free slot with the lowest number, or nil.
-func (p *Pool) existing(kind Kind, owner string) *slotFolder {
-	for _, wanted := range []ownership{{Kind: kind, Owner: owner}, {Kind: kind}} {
+// ownedOrFree returns the owner's slot of a kind, or else the free one with the lowest number, or nil. The caller holds
+// p.mu.
+func (p *Pool) ownedOrFree(kind Kind, owner string) *slotFolder {
+	owned := ownership{Kind: kind, Owner: owner}
+	free := ownership{Kind: kind}
+	for _, wanted := range []ownership{owned, free} {
 		for _, number := range slices.Sorted(maps.Keys(p.folders)) {
 			folder := p.folders[number]
+			if folder.record != wanted {
+				continue
+			}
+			if wanted != free {
+				return folder
+			}
 			// A free slot whose folders cannot be repaired is passed over.
-			if folder.record == wanted && (wanted.Owner != "" || folder.ensureFolders() == nil) {
+			if err := folder.ensureFolders(); err == nil {
 				return folder
 			}
 		}
@@ -164,12 +183,13 @@ func (p *Pool) create(record ownership) (*slotFolder, error) {
 		return nil, err
 	}
 	p.folders[folder.number] = folder
-	if folder.record.Kind == ForUser {
+	if folder.record.Kind == ForUser { // See [saveState] for why only this kind waits for the disk.
 		return folder, syncPath(p.dir)
 	}
 	return folder, nil
 }
 
+// newFolder describes the folder of the slot with a number. It does not touch the disk.
 func (p *Pool) newFolder(number int) *slotFolder {
 	return &slotFolder{id: rand.Text(), number: number, dir: filepath.Join(p.dir, strconv.Itoa(number))}
 }
@@ -188,8 +208,13 @@ func (p *Pool) List() []SlotInfo {
 	defer p.mu.Unlock()
 	var slots []SlotInfo
 	for _, number := range slices.Sorted(maps.Keys(p.folders)) {
-		f := p.folders[number]
-		slots = append(slots, SlotInfo{Number: number, Kind: f.record.Kind, Owner: f.record.Owner, Dir: f.file(workFolder)})
+		folder := p.folders[number]
+		slots = append(slots, SlotInfo{
+			Number: number,
+			Kind:   folder.record.Kind,
+			Owner:  folder.record.Owner,
+			Dir:    folder.file(workFolder),
+		})
 	}
 	return slots
 }
@@ -213,20 +238,21 @@ func sizeOf(dir string) (size int64) {
 // RemoveFree deletes the slots that have no owner, and the installs that no other slot uses.
 // It returns the number of slots and the bytes that it freed.
 func (p *Pool) RemoveFree() (slots int, bytes int64, err error) {
-	slots, err = p.setAsideFree()
-	err = errors.Join(err, p.setAsideInstalls(0))
-	bytes, removeErr := p.removeSetAside()
+	slots, err = p.trashFreeSlots()
+	err = errors.Join(err, p.trashUnusedInstalls(0))
+	bytes, removeErr := p.emptyTrash()
 	return slots, bytes, errors.Join(err, removeErr)
 }
 
-func (p *Pool) setAsideFree() (slots int, err error) {
+// trashFreeSlots moves the slots that have no owner to the trash, and returns how many it moved.
+func (p *Pool) trashFreeSlots() (slots int, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for number, folder := range p.folders {
 		if folder.record.Owner != "" || !isFolder(folder.dir) {
 			continue
 		}
-		if err := p.setAside(folder.dir); err != nil {
+		if err := p.moveToTrash(folder.dir); err != nil {
 			return slots, err
 		}
 		delete(p.folders, number)
@@ -235,18 +261,20 @@ func (p *Pool) setAsideFree() (slots int, err error) {
 	return slots, nil
 }
 
-// setAside takes a folder out of use at once, so that it can be removed without holding the pool's lock.
-func (p *Pool) setAside(dir string) error {
-	aside, err := os.MkdirTemp(p.dir, tempFolderPrefix)
+// moveToTrash renames a folder, which takes it out of use at once. [Pool.emptyTrash] then removes it without holding
+// the pool's lock. The trash is all of the pool's folders whose names start with tempFolderPrefix.
+func (p *Pool) moveToTrash(dir string) error {
+	trash, err := os.MkdirTemp(p.dir, tempFolderPrefix)
 	if err != nil {
 		return err
 	}
-	return os.Rename(dir, filepath.Join(aside, "old"))
+	return os.Rename(dir, filepath.Join(trash, "old"))
 }
 
-// removeSetAside removes the folders that were set aside, and those that a crash left unfinished.
-func (p *Pool) removeSetAside() (bytes int64, err error) {
-	p.mu.Lock()
+// emptyTrash removes the folders that were moved to the trash, and those that a crash left unfinished. It returns the
+// bytes that it freed.
+func (p *Pool) emptyTrash() (bytes int64, err error) {
+	p.mu.Lock() // The lock keeps a folder that is just being made out of the listing.
 	entries, err := os.ReadDir(p.dir)
 	p.mu.Unlock()
 	var freed atomic.Int64

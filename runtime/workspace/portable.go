@@ -12,23 +12,29 @@ import (
 	"github.com/muster/muster/runtime/internal/atomicfile"
 )
 
+// This file deals with the user's git settings that are in no commit, and that another machine therefore lacks.
+
 // UsesFilters reports whether any attribute sends a file of a commit through one of the user's filters, such as
 // git-crypt or Git LFS. Only this machine can turn such a file into the right object. In doubt, it reports true.
 func (r *Repo) UsesFilters(ctx context.Context, commit core.Commit) bool {
 	keys, err := r.git.list(ctx, "config", "-z", "--name-only", "--get-regexp", `^filter\..+\.(clean|smudge|process)$`)
 	if err != nil {
-		return !answeredNo(err)
+		return !answeredNo(err) // The answer no means that the user has no filters.
 	}
-	private := readInfo(r.commonDir, "attributes") + readGlobal(ctx, r.git, "core.attributesFile", "attributes")
+	privateAttributes := readInfo(r.commonDir, "attributes")
+	privateAttributes += readGlobal(ctx, r.git, "core.attributesFile", "attributes")
 	grep := []string{"grep", "-q", "-F"}
 	for _, key := range keys {
-		attribute := "filter=" + key[len("filter."):strings.LastIndex(key, ".")]
-		if strings.Contains(private, attribute) {
+		filterName := key[len("filter."):strings.LastIndex(key, ".")]
+		attribute := "filter=" + filterName
+		if strings.Contains(privateAttributes, attribute) {
 			return true
 		}
 		grep = append(grep, "-e", attribute)
 	}
-	return !answeredNo(r.git.run(ctx, append(grep, string(commit), "--", ":(top,glob)**/.gitattributes")...))
+	grep = append(grep, string(commit), "--", ":(top,glob)**/.gitattributes")
+	err = r.git.run(ctx, grep...)
+	return !answeredNo(err)
 }
 
 // PrivateRules are the ignore rules and attributes that apply in the user's checkout but are in no commit.
@@ -40,7 +46,7 @@ type PrivateRules struct {
 // PrivateRules reads the user's global ignore file, and the ignore rules and attributes in the git folder.
 func (r *Repo) PrivateRules(ctx context.Context) PrivateRules {
 	return PrivateRules{
-		// The later of two rules wins, as the repository's own rules do over the global ones.
+		// The repository's own rules override the global ones. They come last, because the later of two rules wins.
 		Ignore:     readGlobal(ctx, r.git, "core.excludesFile", "ignore") + "\n" + readInfo(r.commonDir, "exclude"),
 		Attributes: readInfo(r.commonDir, "attributes"),
 	}

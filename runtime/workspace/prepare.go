@@ -16,7 +16,7 @@ type ApplyRequest struct {
 	// Base and Tip are the ends of the run's change, and Branch is the name of the run's branch.
 	Base, Tip core.Commit
 	Branch    string
-	// Dirty is [Start.Dirty].
+	// Dirty says that the run began from the user's uncommitted work. See [Start.Dirty].
 	Dirty bool
 	// Rebase copies the run's commits onto HEAD. Squash makes one commit of them, with Message if that is given.
 	Rebase, Squash bool
@@ -43,9 +43,12 @@ type Prepared struct {
 	// uncommitted edits.
 	Uncommitted []string
 
-	request  ApplyRequest
-	headTree core.Tree  // headTree is the tree of Head.
-	since    core.Point // since is the last of the run's commits that HEAD has, or else the run's base.
+	request ApplyRequest
+	// headTree is the tree of Head.
+	headTree core.Tree
+	// lastApplied is the last of the run's commits that HEAD has, itself or as a copy. If HEAD has none of them, it is
+	// the run's base.
+	lastApplied core.Point
 }
 
 // Prepare works out how a run's work joins HEAD. It changes nothing.
@@ -53,10 +56,10 @@ type Prepared struct {
 // The run's branch is merged where that brings nothing but the run's change. Otherwise its commits are copied: after a
 // dirty start, when HEAD lacks the run's base, when the user's git signs commits, and when the request asks for it.
 func (a Applier) Prepare(ctx context.Context, request ApplyRequest) (Prepared, error) {
-	if a.repo.Root() == "" {
+	if a.repo.isBare() {
 		return Prepared{}, errors.New("a bare repository has no checkout to apply to")
 	}
-	if err := a.checkIdle(); err != nil {
+	if err := a.checkNoGitOperation(); err != nil {
 		return Prepared{}, err
 	}
 	head, branch, err := a.repo.head(ctx)
@@ -80,8 +83,8 @@ type applyPlanner struct {
 	tip  core.Point
 	// pending are the run's commits that HEAD has neither as they are nor as copies. The oldest comes first.
 	pending []logEntry
-	// copied says that HEAD has a copy of one of the run's commits.
-	copied bool
+	// headHasCopies says that HEAD has a copy of at least one of the run's commits.
+	headHasCopies bool
 }
 
 func (a *applyPlanner) prepare(ctx context.Context) error {
@@ -95,22 +98,29 @@ func (a *applyPlanner) prepare(ctx context.Context) error {
 	if a.request.Dirty {
 		return a.prepareDirty(ctx)
 	}
-	// Before the first commit, HEAD can take any history.
-	hasBase := a.Head == ""
-	if !hasBase {
-		var err error
-		hasBase, err = a.repo.IsAncestor(ctx, a.request.Base, a.Head)
-		if err != nil {
-			return err
-		}
+	hasBase, err := a.headHasBase(ctx)
+	if err != nil {
+		return err
 	}
-	mayMerge := hasBase && !a.copied && !a.signsCommits() && !a.request.Squash
-	linear := !slices.ContainsFunc(a.pending, logEntry.isMerge)
-	if mayMerge && (linear || !a.request.Rebase) && a.continuesHead() {
-		a.Target, a.Check = a.tip, a.tip // The apply is a fast-forward.
+	mustCopy := !hasBase || a.headHasCopies || a.signsCommits() || a.request.Squash
+	rebaseRemovesMerges := a.request.Rebase && slices.ContainsFunc(a.pending, logEntry.isMerge)
+	canFastForward := !mustCopy && !rebaseRemovesMerges && a.continuesHead()
+	if canFastForward {
+		a.Target = a.tip
+		a.Check = a.tip
 		return nil
 	}
-	return a.prepareTree(ctx, mayMerge && !a.request.Rebase)
+	asMerge := !mustCopy && !a.request.Rebase
+	return a.prepareTree(ctx, asMerge)
+}
+
+// headHasBase reports whether the run's base is in HEAD's history. Before the first commit it returns true, because
+// HEAD can then take any history.
+func (a *applyPlanner) headHasBase(ctx context.Context) (bool, error) {
+	if a.Head == "" {
+		return true, nil
+	}
+	return a.repo.IsAncestor(ctx, a.request.Base, a.Head)
 }
 
 // signsCommits reports whether the user's git signs commits.
@@ -134,7 +144,7 @@ func (a *applyPlanner) prepareTree(ctx context.Context, asMerge bool) (err error
 	if asMerge {
 		tree, a.Conflicts, err = a.repo.Merger().mergeCommits(ctx, a.Head, a.tip.Commit)
 	} else {
-		tree, a.Conflicts, err = a.repo.Merger().mergeFrom(ctx, a.since.Commit, a.headTree, a.tip.Commit)
+		tree, a.Conflicts, err = a.repo.Merger().mergeFrom(ctx, a.lastApplied.Commit, a.headTree, a.tip.Commit)
 	}
 	a.Applied = len(a.Conflicts) == 0 && tree == a.headTree
 	if err != nil || len(a.Conflicts) > 0 || a.Applied {
@@ -146,14 +156,15 @@ func (a *applyPlanner) prepareTree(ctx context.Context, asMerge bool) (err error
 	} else {
 		a.Target, err = a.copyCommits(ctx, tree)
 	}
-	a.Check, a.NeedsChecks = a.Target, tree != a.tip.Tree
+	a.Check = a.Target
+	a.NeedsChecks = tree != a.tip.Tree
 	return err
 }
 
-// findPending sets a.pending, a.since and a.copied.
+// findPending works out how much of the run HEAD has already. It sets a.pending, a.lastApplied and a.headHasCopies.
 func (a *applyPlanner) findPending(ctx context.Context) (err error) {
 	base := string(a.request.Base)
-	a.since, err = a.repo.Resolve(ctx, base)
+	a.lastApplied, err = a.repo.Resolve(ctx, base)
 	if err != nil {
 		return err
 	}
@@ -165,30 +176,31 @@ func (a *applyPlanner) findPending(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	common, err := a.repo.git.text(ctx, "merge-base", string(a.Head), string(a.tip.Commit))
+	mergeBase, err := a.repo.git.text(ctx, "merge-base", string(a.Head), string(a.tip.Commit))
 	if err != nil && !answeredNo(err) {
 		return err
 	}
-	a.skipThrough(common)
+	a.markAppliedUpTo(mergeBase)
 	for _, entry := range copies {
 		for line := range strings.Lines(entry.Message) {
 			original, isTrailer := strings.CutPrefix(strings.TrimSpace(line), copyTrailer)
 			if !isTrailer {
 				continue
 			}
-			wasPending := a.skipThrough(original)
-			a.copied = a.copied || wasPending
+			wasPending := a.markAppliedUpTo(original)
+			a.headHasCopies = a.headHasCopies || wasPending
 		}
 	}
 	return nil
 }
 
-// skipThrough takes a commit and those before it off the pending ones, and reports whether it was among them.
-func (a *applyPlanner) skipThrough(commit string) bool {
+// markAppliedUpTo removes a commit and those before it from a.pending. It reports whether the commit was pending.
+func (a *applyPlanner) markAppliedUpTo(commit string) bool {
 	i := slices.IndexFunc(a.pending, func(entry logEntry) bool { return string(entry.Commit) == commit })
 	if i < 0 {
 		return false
 	}
-	a.since, a.pending = a.pending[i].Point, a.pending[i+1:]
+	a.lastApplied = a.pending[i].Point
+	a.pending = a.pending[i+1:]
 	return true
 }

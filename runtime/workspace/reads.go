@@ -21,19 +21,20 @@ type readWatch struct {
 	seesListings bool
 	// opens notes the files that are opened. It may be nil.
 	opens *openLog
-	// rewound says that the access times of some files were set back. That makes git's indexes out of date.
-	rewound bool
+	// staleIndexes says that the access times of some files were set back. That has also changed their ctimes, so git's
+	// indexes are out of date.
+	staleIndexes bool
 }
 
 // watchReads starts a watch in a pristine slot. It marks the tracked files as not read, by setting their access times
 // back to 1970.
 func (s *Slot) watchReads() (*readWatch, error) {
-	w := &readWatch{dir: s.Dir, layout: s.pristine, started: timeOfRecordedRead(s.Scratch)}
+	w := &readWatch{dir: s.Dir, layout: s.pristineLayout, started: timeOfRecordedRead(s.Scratch)}
 	w.seesListings = w.recordsReads() && recordsListing(s.Scratch)
-	files, folders := w.read()
-	w.rewound = len(files) > 0
+	files, folders := w.collectReads() // Only what counts as read already needs its time set back.
+	w.staleIndexes = len(files) > 0
 	for _, name := range append(files, folders...) {
-		if err := os.Chtimes(filepath.Join(w.dir, name), time.Unix(1, 0), time.Time{}); err != nil {
+		if err := os.Chtimes(filepath.Join(w.dir, name), time.Unix(1, 0), keepTime); err != nil {
 			return nil, err
 		}
 	}
@@ -44,9 +45,9 @@ func (s *Slot) watchReads() (*readWatch, error) {
 // recordsReads reports whether the file system records reads. If it does not, only the [openLog] shows any.
 func (w *readWatch) recordsReads() bool { return !w.started.IsZero() }
 
-// read lists the tracked files and folders that were read, and ends the log of opened files. A file that was written
-// since the watch started may have been read before the write, so it is listed too.
-func (w *readWatch) read() (files, folders []string) {
+// collectReads lists the tracked files and folders that were read, and ends the log of opened files. A file that was
+// written since the watch started may have been read before the write, so it is listed too.
+func (w *readWatch) collectReads() (files, folders []string) {
 	opened := w.opens.end()
 	w.opens = nil
 	for name, mode := range w.layout.modes {
@@ -54,10 +55,14 @@ func (w *readWatch) read() (files, folders []string) {
 		if err != nil {
 			continue
 		}
-		touched := w.recordsReads() && (wasRead(info) || !info.ModTime().Before(w.started))
-		if mode.IsRegular() && (touched || opened[name]) {
+		writtenSinceStart := !info.ModTime().Before(w.started)
+		timesShowRead := w.recordsReads() && (wasRead(info) || writtenSinceStart)
+		// If the file system records reads but not listings, any folder may have been listed.
+		listingsAreUnknown := w.recordsReads() && !w.seesListings
+		switch {
+		case mode.IsRegular() && (timesShowRead || opened[name]):
 			files = append(files, name)
-		} else if mode.IsDir() && w.recordsReads() && (touched || !w.seesListings) {
+		case mode.IsDir() && (timesShowRead || listingsAreUnknown):
 			folders = append(folders, name)
 		}
 	}
@@ -67,7 +72,7 @@ func (w *readWatch) read() (files, folders []string) {
 // recordsListing lists a folder, and reports whether the file system has recorded that.
 func recordsListing(dir string) bool {
 	// The folder counts as not read while its access time is before its modification time.
-	if os.Chtimes(dir, time.Unix(1, 0), time.Unix(2, 0)) != nil {
+	if err := os.Chtimes(dir, time.Unix(1, 0), time.Unix(2, 0)); err != nil {
 		return false
 	}
 	_, _ = os.ReadDir(dir) // A listing that fails is not recorded.
@@ -81,7 +86,7 @@ func wasRead(info fs.FileInfo) bool { return accessTime(info).After(info.ModTime
 // read of any older file is recorded too. It returns the zero time if the file system records no reads.
 func timeOfRecordedRead(dir string) time.Time {
 	probe := filepath.Join(dir, "read-probe")
-	if os.WriteFile(probe, []byte("probe"), 0o600) != nil {
+	if err := os.WriteFile(probe, []byte("probe"), 0o600); err != nil {
 		return time.Time{}
 	}
 	defer os.Remove(probe)

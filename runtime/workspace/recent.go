@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,7 +16,7 @@ const (
 	recentLifetime = 30 * time.Second
 )
 
-// recentAnswers remembers the last few answers that git gave about commits. A task's check, proof and review ask about
+// recentAnswers is an LRU cache of the answers that git gave about commits. A task's check, proof and review ask about
 // the same commits one after another. The zero value is ready to use.
 type recentAnswers[K comparable, V any] struct {
 	mu      sync.Mutex
@@ -53,11 +54,13 @@ func (r *recentAnswers[K, V]) find(key K) (value V, found bool) {
 	return value, false
 }
 
+// putFirst makes an answer the most recently used one. If the cache is full, it drops the least recently used.
 func (r *recentAnswers[K, V]) putFirst(key K, value V) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	others := slices.DeleteFunc(r.answers, func(answer recentAnswer[K, V]) bool { return answer.key == key })
-	r.answers = slices.Insert(others[:min(len(others), maxRecent-1)], 0, recentAnswer[K, V]{key: key, value: value})
+	others = others[:min(len(others), maxRecent-1)]
+	r.answers = slices.Insert(others, 0, recentAnswer[K, V]{key: key, value: value})
 	if r.expiry == nil {
 		r.expiry = time.AfterFunc(recentLifetime, r.forget)
 	}
@@ -74,9 +77,6 @@ func (r *recentAnswers[K, V]) forget() {
 // mean another commit.
 func isObjectID(revision core.Commit) bool {
 	const sha1Digits, sha256Digits = 40, 64
-	isHex := !slices.ContainsFunc(
-		[]byte(revision),
-		func(c byte) bool { return (c < '0' || c > '9') && (c < 'a' || c > 'f') },
-	)
+	isHex := strings.Trim(string(revision), "0123456789abcdef") == ""
 	return isHex && (len(revision) == sha1Digits || len(revision) == sha256Digits)
 }

@@ -13,6 +13,9 @@ import (
 
 const branchRefPrefix = "refs/heads/"
 
+// branchAbsent is the old commit for [Branches.move] when the branch must not exist yet.
+const branchAbsent core.Commit = ""
+
 // MovedError means that a branch was not advanced because someone else has moved it.
 type MovedError struct {
 	Branch string
@@ -48,12 +51,12 @@ func (r *Repo) Branches() Branches { return Branches{repo: r} }
 func (b Branches) Create(ctx context.Context, trace core.TraceID, at core.Commit) (string, error) {
 	var err error
 	for _, name := range []string{trace.Branch(), "muster-" + trace.Short(), "muster-" + string(trace)} {
-		err = b.move(ctx, name, "", at)
+		err = b.move(ctx, name, branchAbsent, at)
 		if err == nil {
 			return name, nil
 		}
 		if head, _ := b.Head(ctx, name); head.Commit == at {
-			return name, nil
+			return name, nil // An earlier call has made the branch.
 		}
 	}
 	return "", err
@@ -73,7 +76,7 @@ func (b Branches) Head(ctx context.Context, branch string) (core.Point, error) {
 // [*CheckedOutError]. It is safe to repeat, and brings back a branch that was deleted.
 func (b Branches) Advance(ctx context.Context, branch string, from, to core.Commit) error {
 	err := b.tryAdvance(ctx, branch, from, to)
-	// Someone may have moved the branch in between. A second try finds out.
+	// Someone may have moved the branch between the check and the update. A second try then returns a MovedError.
 	if errors.Is(err, errBranchNotMoved) {
 		err = b.tryAdvance(ctx, branch, from, to)
 	}
@@ -91,24 +94,24 @@ func (b Branches) tryAdvance(ctx context.Context, branch string, from, to core.C
 	if err != nil {
 		return err
 	}
-	id, dir, _ := strings.Cut(out, " ")
-	at := core.Commit(id)
-	if at == to {
+	id, worktree, _ := strings.Cut(out, " ")
+	current := core.Commit(id)
+	if current == to {
 		return nil
 	}
-	if at != from && at != "" {
-		return &MovedError{Branch: branch, At: at}
+	if current != from && current != branchAbsent {
+		return &MovedError{Branch: branch, At: current}
 	}
-	if dir == "" {
-		dir = b.checkedOutIn(branch)
+	if worktree == "" { // Git names no worktree for a branch that is being rebased or bisected.
+		worktree = b.checkedOutIn(branch)
 	}
-	if dir != "" {
-		return &CheckedOutError{Branch: branch, Dir: dir}
+	if worktree != "" {
+		return &CheckedOutError{Branch: branch, Dir: worktree}
 	}
-	return b.move(ctx, branch, at, to)
+	return b.move(ctx, branch, current, to)
 }
 
-// move moves a branch only if it is at from. An empty from means that the branch must not exist yet.
+// move moves a branch only if it is at the commit from. If that is [branchAbsent], move creates the branch.
 func (b Branches) move(ctx context.Context, branch string, from, to core.Commit) error {
 	ref := branchRefPrefix + branch
 	err := b.repo.git.run(ctx, "update-ref", "--create-reflog", "-m", "muster", ref, string(to), string(from))
@@ -119,7 +122,8 @@ func (b Branches) move(ctx context.Context, branch string, from, to core.Commit)
 }
 
 // checkedOutIn returns the worktree that is on a branch, or that will come back to it after a rebase or a bisection.
-// It reads git's files, and so misses the HEAD of a repository that keeps its refs in a reftable.
+// The result is empty if there is none. It reads git's files, and so misses the HEAD of a repository that keeps its
+// refs in a reftable.
 func (b Branches) checkedOutIn(branch string) string {
 	// The keys are the worktrees' git directories, and the values are their checkouts.
 	worktrees := map[string]string{}
@@ -129,7 +133,8 @@ func (b Branches) checkedOutIn(branch string) string {
 	linked, _ := os.ReadDir(filepath.Join(b.repo.commonDir, "worktrees"))
 	for _, entry := range linked {
 		gitDir := filepath.Join(b.repo.commonDir, "worktrees", entry.Name())
-		worktrees[gitDir] = filepath.Dir(readTrimmed(filepath.Join(gitDir, "gitdir")))
+		dotGitFile := readTrimmed(filepath.Join(gitDir, "gitdir"))
+		worktrees[gitDir] = filepath.Dir(dotGitFile)
 	}
 	for gitDir, dir := range worktrees {
 		for _, file := range []string{"HEAD", "rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"} {

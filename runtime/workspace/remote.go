@@ -43,8 +43,8 @@ type RemoteAccess struct {
 const tokenHelper = `!f() { test "$1" = get && ` +
 	`printf 'username=x-access-token\npassword=%s\n' "$MUSTER_FORGE_TOKEN"; }; f`
 
-// remoteVariables start the names of the variables that say how to reach a remote.
-var remoteVariables = []string{
+// remoteVariablePrefixes are the prefixes of the environment variables that say how to reach a remote.
+var remoteVariablePrefixes = []string{
 	"SSH_AUTH_SOCK=", "GIT_SSH", "GIT_SSL_", "HTTP_PROXY=", "HTTPS_PROXY=", "ALL_PROXY=", "NO_PROXY=",
 }
 
@@ -52,15 +52,14 @@ var remoteVariables = []string{
 func OpenRemote(r *Repo, name string, access RemoteAccess) *Remote {
 	g := r.git
 	for _, variable := range access.Env {
-		matches := func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(variable), prefix) }
-		if slices.ContainsFunc(remoteVariables, matches) {
+		if hasAnyPrefix(strings.ToUpper(variable), remoteVariablePrefixes) {
 			g.env = append(slices.Clip(g.env), variable)
 		}
 	}
 	if access.Token != "" {
 		// The empty value drops the person's own helpers for this host, since git would have them store the token.
-		helper := "credential." + access.Origin + ".helper="
-		g = g.with(helper, helper+tokenHelper)
+		key := "credential." + access.Origin + ".helper"
+		g = g.withSettings(key+"=", key+"="+tokenHelper)
 		g.env = append(slices.Clip(g.env), "MUSTER_FORGE_TOKEN="+access.Token)
 	}
 	return &Remote{repo: r, name: name, git: g}
@@ -86,7 +85,8 @@ func FindRemote(ctx context.Context, r *Repo, name, branch string) (RemoteConfig
 	if err != nil {
 		return RemoteConfig{}, err
 	}
-	names, followed := strings.Fields(listed), config["branch."+branch+".remote"]
+	names := strings.Fields(listed)
+	followed := config["branch."+branch+".remote"]
 	switch {
 	case len(names) == 0:
 		return RemoteConfig{}, core.Invalidf("this repository has no remote: add one with `git remote add origin URL`")
@@ -118,7 +118,11 @@ func (r *Remote) runOnRemote(ctx context.Context, args ...string) (stdout, stder
 	g := r.git
 	g.stderr = &messages
 	stdout, err = g.text(limited, args...)
-	if err != nil && ctx.Err() == nil && (limited.Err() != nil || isNetworkFailure(messages.String())) {
+	if err == nil || ctx.Err() != nil {
+		return stdout, messages.String(), err
+	}
+	timedOut := limited.Err() != nil
+	if timedOut || isNetworkFailure(messages.String()) {
 		err = fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	return stdout, messages.String(), err
@@ -174,7 +178,11 @@ func (r *Remote) Fetch(ctx context.Context, branch string, trace core.TraceID, p
 // no hooks.
 func (r *Remote) pushLargeFiles(ctx context.Context, commit core.Commit) error {
 	usesLFS := r.git.run(ctx, "grep", "-qF", "filter=lfs", string(commit), "--", ":(glob)**/.gitattributes") == nil
-	if !usesLFS || r.git.run(ctx, "config", "--get-regexp", `^filter\.lfs\.`) != nil {
+	if !usesLFS {
+		return nil
+	}
+	lfsIsConfigured := r.git.run(ctx, "config", "--get-regexp", `^filter\.lfs\.`) == nil
+	if !lfsIsConfigured {
 		return nil
 	}
 	_, _, err := r.runOnRemote(ctx, "lfs", "push", "--", r.name, string(commit))
@@ -194,8 +202,8 @@ func (r *Remote) Push(ctx context.Context, commit core.Commit, branch string, op
 	for _, option := range options {
 		args = append(args, "--push-option="+option)
 	}
-	// The person's own push options could tell the forge to merge.
-	withoutOwnOptions := Remote{name: r.name, git: r.git.with("push.pushOption=")}
+	// The push options in the person's configuration could tell the forge to merge. An empty value clears them.
+	withoutOwnOptions := Remote{name: r.name, git: r.git.withSettings("push.pushOption=")}
 	args = append(args, "--", r.name, string(commit)+":"+branchRefPrefix+branch)
 	out, stderr, err := withoutOwnOptions.runOnRemote(ctx, args...)
 	if strings.Contains(out, "\t[rejected]") {

@@ -31,8 +31,8 @@ type Repo struct {
 type repoCache struct {
 	// config is git's configuration as it was last read.
 	config     atomic.Pointer[gitConfig]
-	template   templateCache
-	submodules sync.Map // submodules maps a git directory to its *Repo.
+	template   templateCache // template holds the files with which a workspace's .git folder starts.
+	submodules sync.Map      // submodules maps a git directory to its *Repo.
 
 	recentTrees   recentAnswers[string, []treeEntry]    // The key is the id of a commit or of a tree.
 	recentCommits recentAnswers[core.Commit, newCommit] // These are the commits that were written last.
@@ -52,7 +52,8 @@ func Root(dir string) (string, error) {
 	for top := abs; ; top = filepath.Dir(top) {
 		dotGit := filepath.Join(top, ".git")
 		// In a linked worktree or a submodule, .git is a file. A folder of that name counts only if it has a HEAD.
-		if info, err := os.Stat(dotGit); err == nil && (!info.IsDir() || exists(filepath.Join(dotGit, "HEAD"))) {
+		info, err := os.Stat(dotGit)
+		if err == nil && (!info.IsDir() || exists(filepath.Join(dotGit, "HEAD"))) {
 			return top, nil
 		}
 		if top == filepath.Dir(top) {
@@ -94,6 +95,9 @@ func InitBare(ctx context.Context, dir, format string) (*Repo, error) {
 // Root returns the checkout's top folder; it is empty for a bare repository.
 func (r *Repo) Root() string { return r.git.workTree }
 
+// isBare reports whether the repository has no checkout. A worker's copy of a repository has none.
+func (r *Repo) isBare() bool { return r.Root() == "" }
+
 // CommonDir returns the git directory that all of the repository's worktrees share.
 func (r *Repo) CommonDir() string { return r.commonDir }
 
@@ -107,12 +111,13 @@ func locate(ctx context.Context, g git) (*Repo, bool, error) {
 	if err != nil {
 		return nil, false, err
 	}
-	facts := strings.Split(out, "\n")
-	if len(facts) != 4 {
+	lines := strings.Split(out, "\n") // Git prints one line for each of the last four options.
+	if len(lines) != 4 {
 		return nil, false, errors.New("its path has a line break: rename the folder")
 	}
-	gitDir, commonDir, format, bare := facts[0], facts[1], facts[2], facts[3] == "true"
-	r := &Repo{git: git{gitDir: gitDir, dir: gitDir}, commonDir: commonDir, format: format, repoCache: &repoCache{}}
+	gitDir := lines[0]
+	r := &Repo{git: git{gitDir: gitDir, dir: gitDir}, commonDir: lines[1], format: lines[2], repoCache: &repoCache{}}
+	bare := lines[3] == "true"
 	return r, bare, r.reloadConfig(ctx)
 }
 
@@ -124,7 +129,8 @@ func checkVersion(ctx context.Context) error {
 	}
 	var major, minor int
 	_, err = fmt.Sscanf(out, "git version %d.%d", &major, &minor)
-	if err != nil || major < 2 || (major == 2 && minor < 38) {
+	tooOld := major < 2 || (major == 2 && minor < 38)
+	if err != nil || tooOld {
 		return fmt.Errorf("muster needs git 2.38 or newer and found %q: upgrade git", out)
 	}
 	return nil

@@ -36,7 +36,8 @@ var ErrReleased = errors.New("the workspace was released")
 type Slot struct {
 	// Number is small, starts at 1, and is unique in the pool. Processes get it as the variable MUSTER_SLOT.
 	Number int
-	// ID tells the slot from a removed one that had the same number and folder. It lasts as long as the process.
+	// ID distinguishes the slot from a removed one that had the same number and folder. It is not stored, so the next
+	// process gives the slot another.
 	ID string
 	// Dir is the checkout.
 	Dir string
@@ -51,10 +52,10 @@ type Slot struct {
 	folder *slotFolder
 	owner  ownership
 
-	// pristine is the layout of the last Sync, for as long as only muster and the steps have written here.
-	// It is guarded by folder.busy.
-	pristine *layout
-	// watch is set while a step runs in a pristine slot. It is guarded by folder.busy.
+	// pristineLayout is the layout of the last Sync while the slot is [Slot.Pristine], and is nil otherwise.
+	// It is guarded by folder.mu.
+	pristineLayout *layout
+	// watch is set while a step runs in a pristine slot. It is guarded by folder.mu.
 	watch *readWatch
 }
 
@@ -69,17 +70,27 @@ type slotFolder struct {
 	id     string
 	number int
 	dir    string
-	busy   sync.Mutex // busy is held while the files are worked on. It is taken before the pool's lock.
+	mu     sync.Mutex // mu is held while the files are worked on. It is taken before the pool's lock.
 
 	// These are guarded by the pool's lock.
-	record  ownership
-	install string // install names the Install that the slot last looked up, which must not be removed.
+	record         ownership
+	claimedInstall string // claimedInstall names the Install that the slot last looked up, which must not be removed.
 }
 
 func (f *slotFolder) file(name string) string { return filepath.Join(f.dir, name) }
 
+// lastSync returns the record of the owner's last Sync, and false if none has finished.
+func (f *slotFolder) lastSync() (syncRecord, bool) { return load[syncRecord](f.file(syncedFile)) }
+
+// lastCopy returns the record of the last Copy. It is the zero value if there was none.
+func (f *slotFolder) lastCopy() copyRecord {
+	record, _ := load[copyRecord](f.file(copiedFile))
+	return record
+}
+
+// setOwner stores the slot's new owner. An empty owner frees the slot. The caller holds the pool's lock.
 func (f *slotFolder) setOwner(owner string) error {
-	if err := f.forget(syncedFile, checkpointFile); err != nil {
+	if err := f.removeRecords(syncedFile, checkpointFile); err != nil {
 		return err
 	}
 	next := ownership{Kind: f.record.Kind, Owner: owner}
@@ -99,8 +110,8 @@ func saveState[T any](path string, kind Kind, value T) error {
 	return saveUnsynced(path, value)
 }
 
-// syncState waits until the disk has what [saveState] stored.
-func (f *slotFolder) syncState() error {
+// flushState waits until the disk has what [saveState] stored.
+func (f *slotFolder) flushState() error {
 	var syncing errgroup.Group
 	for _, path := range []string{f.file(recordFile), f.file(syncedFile), f.dir, filepath.Dir(f.dir)} {
 		syncing.Go(func() error { return syncPath(path) })
@@ -108,8 +119,8 @@ func (f *slotFolder) syncState() error {
 	return syncing.Wait()
 }
 
-// forget removes some of the slot's records.
-func (f *slotFolder) forget(names ...string) (err error) {
+// removeRecords removes the named files from the slot's folder. A file that does not exist is not an error.
+func (f *slotFolder) removeRecords(names ...string) (err error) {
 	for _, name := range names {
 		err = errors.Join(err, os.RemoveAll(f.file(name)))
 	}
@@ -131,7 +142,7 @@ func (f *slotFolder) ensureFolders() error {
 		}
 		// A checkout that was lost must not be taken for one in which the agent deleted every file.
 		if name == workFolder {
-			if err := f.forget(syncedFile); err != nil {
+			if err := f.removeRecords(syncedFile); err != nil {
 				return err
 			}
 		}
@@ -139,11 +150,11 @@ func (f *slotFolder) ensureFolders() error {
 	return nil
 }
 
-// use runs work while nothing else works on the slot, provided that the owner still has it. An error starts with verb,
-// as in "fill workspace 3".
-func (s *Slot) use(verb string, work func() error) error {
-	s.folder.busy.Lock()
-	defer s.folder.busy.Unlock()
+// withLock runs work while nothing else works on the slot, provided that the owner still has it. An error starts with
+// verb, as in "fill workspace 3".
+func (s *Slot) withLock(verb string, work func() error) error {
+	s.folder.mu.Lock()
+	defer s.folder.mu.Unlock()
 	describe := func(err error) error { return fmt.Errorf("%s workspace %d: %w", verb, s.Number, err) }
 	if !s.stillOwned() {
 		return describe(ErrReleased)
@@ -167,23 +178,23 @@ func (s *Slot) stillOwned() bool {
 // MarkUsed says that an agent, a check or a person is about to work in the slot. From then on [Slot.Sync] keeps
 // the files that git ignores, and what a step makes is not passed on to the next owner.
 func (s *Slot) MarkUsed() {
-	s.folder.busy.Lock()
-	defer s.folder.busy.Unlock()
-	s.pristine = nil
+	s.folder.mu.Lock()
+	defer s.folder.mu.Unlock()
+	s.pristineLayout = nil
 }
 
-// Pristine reports whether the slot holds nothing but a commit's files and what the steps made.
+// Pristine reports whether the slot holds nothing but a commit's files and what the install and setup steps made.
 func (s *Slot) Pristine() bool {
-	s.folder.busy.Lock()
-	defer s.folder.busy.Unlock()
-	return s.pristine != nil
+	s.folder.mu.Lock()
+	defer s.folder.mu.Unlock()
+	return s.pristineLayout != nil
 }
 
 // Release frees the slot. The checkout stays, to be recycled, and so does what setup put in Tmp.
 // It is safe to repeat.
 func (s *Slot) Release() error {
-	s.folder.busy.Lock()
-	defer s.folder.busy.Unlock()
+	s.folder.mu.Lock()
+	defer s.folder.mu.Unlock()
 	if !s.stillOwned() {
 		return nil
 	}
@@ -195,7 +206,8 @@ func (s *Slot) Release() error {
 			return err
 		}
 	}
-	err := errors.Join(emptyFolder(s.Tmp, s.folder.step(SetupStep).Tmp...), emptyFolder(s.Scratch))
+	madeBySetup := s.folder.step(SetupStep).Tmp
+	err := errors.Join(emptyFolder(s.Tmp, madeBySetup...), emptyFolder(s.Scratch))
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
 	return errors.Join(err, s.folder.setOwner(""))
@@ -203,12 +215,12 @@ func (s *Slot) Release() error {
 
 // EmptyTmp removes everything from Tmp, including what setup put there.
 func (s *Slot) EmptyTmp() error {
-	return s.use("empty the temporary folder of", func() error { return emptyFolder(s.Tmp) })
+	return s.withLock("empty the temporary folder of", func() error { return emptyFolder(s.Tmp) })
 }
 
 // OpenRoot opens the checkout so that neither ".." nor a link leads out of it. The caller closes it.
 func (s *Slot) OpenRoot() (root *os.Root, err error) {
-	err = s.use("open", func() error {
+	err = s.withLock("open", func() error {
 		root, err = os.OpenRoot(s.Dir)
 		return err
 	})
@@ -230,7 +242,7 @@ func (s *Slot) PendingTeardown() (Teardown, bool) { return load[Teardown](s.fold
 
 // FinishTeardown records that the teardown has run, so that the slot's next owner runs setup again.
 func (s *Slot) FinishTeardown() error {
-	return s.use("record the teardown of", func() error {
-		return errors.Join(s.folder.invalidate(SetupStep), s.folder.forget(teardownFile))
+	return s.withLock("record the teardown of", func() error {
+		return errors.Join(s.folder.invalidate(SetupStep), s.folder.removeRecords(teardownFile))
 	})
 }

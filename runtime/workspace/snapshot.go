@@ -24,9 +24,10 @@ type Snapshot struct {
 	core.Point
 	// LeftOut is the work that the commit cannot hold. Each finding says where that work is kept.
 	LeftOut []policy.Finding
-	// OtherBase is set if the agent has left the workspace's commit for another. The snapshot then holds only the changes
-	// that the agent made to that one. Conflicts says where they do not fit.
+	// OtherBase is the commit that the agent has switched to, if it has left the one that the workspace began with. The
+	// snapshot then holds the agent's changes to OtherBase, applied to the commit that the workspace began with.
 	OtherBase core.Commit
+	// Conflicts says where those changes could not be applied cleanly.
 	Conflicts []policy.Finding
 	// SideCommits are in the user's object store, but nothing refers to them until the caller pins them.
 	SideCommits []SideCommit
@@ -39,11 +40,11 @@ type Snapshot struct {
 // Snapshot commits the files on disk on top of parent, whether or not the agent has committed them.
 // It leaves out ignored files, copied files, and new files that are still as a step made them.
 func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string) (snapshot Snapshot, err error) {
-	err = s.use("commit", func() error {
+	err = s.withLock("commit", func() error {
 		var background sync.WaitGroup
 		defer background.Wait()
 		background.Go(panics.Logged(func() { snapshot.Ignored = s.ignoredSincePrepared(ctx) }))
-		background.Go(func() { _ = s.folder.syncState() }) // If the disk fails, git says so below.
+		background.Go(func() { _ = s.folder.flushState() }) // If the disk fails, git says so below.
 		staged, err := s.stage(ctx)
 		if err != nil {
 			return err
@@ -53,7 +54,9 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 		if err != nil {
 			return err
 		}
-		agent, start, tree := s.agentGit(), staged.last.Head, staged.tree
+		agent := s.agentGit()
+		start := staged.lastSync.Head
+		tree := staged.tree
 		snapshot.OtherBase = agent.otherBase(ctx, start)
 		if snapshot.OtherBase != "" {
 			tree, snapshot.Conflicts, err = s.pool.repo.moveWork(ctx, tree, snapshot.OtherBase, start)
@@ -66,7 +69,7 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 			return err
 		}
 		background.Wait()
-		if len(snapshot.Ignored) > 0 {
+		if len(snapshot.Ignored) > 0 { // The agent cannot have added an ignored file of its own if it wrote none.
 			snapshot.ForceAdded = agent.forceAdded(ctx, staged)
 		}
 		snapshot.SideCommits, err = agent.keepSideCommits(ctx, start)
@@ -75,7 +78,7 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 	return snapshot, err
 }
 
-// Notes returns sentences about what the commit leaves out without harm.
+// Notes returns a sentence for each thing that the commit leaves out, but that is no reason to reject the work.
 func (s *Snapshot) Notes() (notes []string) {
 	if s.OtherBase != "" {
 		notes = append(notes, fmt.Sprintf("The agent checked out the commit %.12s, where the task did not begin. "+
@@ -93,8 +96,8 @@ func (s *Snapshot) Notes() (notes []string) {
 
 // Changes lists how a snapshot taken now would differ from base.
 func (s *Slot) Changes(ctx context.Context, base core.Commit) (changes []core.Change, err error) {
-	err = s.use("read", func() error {
-		last, ok := load[syncRecord](s.folder.file(syncedFile))
+	err = s.withLock("read", func() error {
+		last, ok := s.folder.lastSync()
 		if ok && last.Files == base && s.isUntouched(ctx, last) {
 			return nil
 		}
@@ -113,7 +116,7 @@ func (s *Slot) Changes(ctx context.Context, base core.Commit) (changes []core.Ch
 type staging struct {
 	git        git
 	done       func()
-	last       syncRecord
+	lastSync   syncRecord
 	tree       core.Tree
 	unreadable []string // These files and folders are missing from the tree, because they could not be read.
 }
@@ -121,7 +124,7 @@ type staging struct {
 // stage puts the slot's files into a temporary index, and writes their tree. It works on a copy of the slot's index, so
 // that a file which one snapshot added does not count as tracked in the next.
 func (s *Slot) stage(ctx context.Context) (*staging, error) {
-	last, ok := load[syncRecord](s.folder.file(syncedFile))
+	last, ok := s.folder.lastSync()
 	if !ok {
 		return nil, ErrNotSynced
 	}
@@ -139,6 +142,7 @@ func (s *Slot) stage(ctx context.Context) (*staging, error) {
 	return s.stageOn(ctx, index, last)
 }
 
+// rebuildIndex replaces the slot's index with one that holds a commit. It does not change the slot's files.
 func (s *Slot) rebuildIndex(ctx context.Context, commit core.Commit) error {
 	g := s.git()
 	if err := errors.Join(os.RemoveAll(g.index), os.RemoveAll(g.index+".lock")); err != nil {
@@ -156,6 +160,7 @@ func (s *Slot) rebuildIndex(ctx context.Context, commit core.Commit) error {
 	return errors.Join(g.run(ctx, "read-tree", "--reset", "-u", string(commit)), removeAll(tempDir))
 }
 
+// stageOn does the work of [Slot.stage], on a copy of the given index file.
 func (s *Slot) stageOn(ctx context.Context, index string, last syncRecord) (_ *staging, err error) {
 	g, done, err := s.git().withIndexCopy(index)
 	if err != nil {
@@ -172,7 +177,8 @@ func (s *Slot) stageOn(ctx context.Context, index string, last syncRecord) (_ *s
 	}
 	readable, unreadable := makeReadable(s.Dir, changed)
 	tree, err := g.writeTreeWith(ctx, readable)
-	return &staging{git: g, done: done, last: last, tree: tree, unreadable: append(deniedFolders, unreadable...)}, err
+	unreadable = append(deniedFolders, unreadable...)
+	return &staging{git: g, done: done, lastSync: last, tree: tree, unreadable: unreadable}, err
 }
 
 // changedFiles drops from the index the files that are gone, and lists those to be added to it. If git cannot read a
@@ -183,7 +189,8 @@ func (s *Slot) changedFiles(ctx context.Context, g git, last syncRecord) (change
 		if err != nil {
 			return nil, nil, err
 		}
-		if err := g.removeEntries(ctx, gone, len(last.Files)); err != nil {
+		idLength := len(last.Files) // Files is a commit's id, and all object ids have the same length.
+		if err := g.removeEntries(ctx, gone, idLength); err != nil {
 			return nil, nil, err
 		}
 		var warnings strings.Builder
@@ -193,9 +200,9 @@ func (s *Slot) changedFiles(ctx context.Context, g git, last syncRecord) (change
 		if err != nil {
 			return nil, nil, err
 		}
-		before := denied
+		deniedBefore := denied
 		denied = unreadableFolders(warnings.String())
-		if len(denied) == 0 || slices.Equal(denied, before) {
+		if len(denied) == 0 || slices.Equal(denied, deniedBefore) {
 			return append(edited, s.withoutSetupFiles(added)...), denied, nil
 		}
 		for _, folder := range denied {
@@ -206,7 +213,7 @@ func (s *Slot) changedFiles(ctx context.Context, g git, last syncRecord) (change
 
 // editedFiles lists the tracked files that may have changed, and those that are gone or have become a repository.
 func editedFiles(ctx context.Context, g git, last syncRecord) (edited, gone []string, err error) {
-	// To look into a submodule, git would run there with a configuration that the agent can write.
+	// Submodules are excluded. To look into one, git would run there with a configuration that the agent can write.
 	var submodules []string
 	for _, module := range last.Submodules {
 		submodules = append(submodules, module.Path)
@@ -218,21 +225,25 @@ func editedFiles(ctx context.Context, g git, last syncRecord) (edited, gone []st
 	}
 	// Each change has two fields: ":oldMode newMode oldID newID status", and the path.
 	for change := range slices.Chunk(fields, 2) {
-		if mode := strings.Fields(change[0])[1]; mode == gitModeMissing || mode == gitModeSubmodule {
-			gone = append(gone, change[1])
+		newMode := strings.Fields(change[0])[1]
+		name := change[1]
+		if newMode == gitModeMissing || newMode == gitModeSubmodule {
+			gone = append(gone, name)
 		} else {
-			edited = append(edited, change[1])
+			edited = append(edited, name)
 		}
 	}
 	return edited, gone, nil
 }
 
-// newFiles lists the files to add. Git looks into a nested repository only if the index has an entry below it, so each
-// nested repository gets a placeholder entry. The placeholders are listed too, and git drops them again because there
-// is no such file. An entry needs an object id, and anyID serves as that.
+// newFiles lists the untracked files that git does not ignore, including those inside nested repositories.
+//
+// Git looks into a nested repository only if the index has an entry below it, so newFiles adds a placeholder entry for
+// each. An entry needs an object id, and anyID serves as that. The result includes the placeholders' paths. When the
+// caller stages those, git removes them from the index, because no such files exist.
 func newFiles(ctx context.Context, g git, anyID core.Commit) ([]string, error) {
 	var placeholders []string
-	opened := map[string]bool{}
+	hasPlaceholder := map[string]bool{}
 	for {
 		untracked, err := g.untracked(ctx, "--exclude-standard")
 		files, repositories := splitFolders(untracked)
@@ -241,12 +252,13 @@ func newFiles(ctx context.Context, g git, anyID core.Commit) ([]string, error) {
 		}
 		var entries []string
 		for _, folder := range repositories {
-			if opened[folder] {
+			if hasPlaceholder[folder] {
 				return nil, fmt.Errorf("git cannot track files in %q: rename it", folder)
 			}
-			opened[folder] = true
-			placeholders = append(placeholders, folder+".muster-placeholder")
-			entries = append(entries, "100644 "+string(anyID)+"\t"+folder+".muster-placeholder")
+			hasPlaceholder[folder] = true
+			placeholder := folder + ".muster-placeholder" // The folder's name ends with a slash.
+			placeholders = append(placeholders, placeholder)
+			entries = append(entries, gitModeFile+" "+string(anyID)+"\t"+placeholder)
 		}
 		if err := g.setEntries(ctx, entries); err != nil {
 			return nil, err

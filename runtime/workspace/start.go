@@ -21,8 +21,8 @@ type Start struct {
 	LeftOut bool
 }
 
-// Start resolves ref, or HEAD if ref is empty. With dirty it adds the checkout's uncommitted work,
-// untracked files included. A repository with no commits starts from an empty one.
+// Start returns where a run begins, which is at ref, or at HEAD if ref is empty. If dirty is true, it adds the
+// checkout's uncommitted work, untracked files included. In a repository with no commits, it makes an empty commit.
 func (r *Repo) Start(ctx context.Context, ref string, dirty bool) (Start, error) {
 	r.template.expire() // The run's workspaces must see the refs and the settings as they are now.
 	head, branch, err := r.head(ctx)
@@ -39,7 +39,7 @@ func (r *Repo) Start(ctx context.Context, ref string, dirty bool) (Start, error)
 	case head.Commit == "":
 		start.Point, err = r.commit(ctx, head.Tree, "Start the repository", time.Now())
 	}
-	if err != nil || r.Root() == "" {
+	if err != nil || r.isBare() {
 		return start, err
 	}
 	if dirty {
@@ -51,6 +51,7 @@ func (r *Repo) Start(ctx context.Context, ref string, dirty bool) (Start, error)
 	return start, err
 }
 
+// startAt returns the start at a ref. Its Branch is set only if the ref is a local branch.
 func (r *Repo) startAt(ctx context.Context, ref string) (Start, error) {
 	point, err := r.Resolve(ctx, ref)
 	if err != nil {

@@ -26,7 +26,8 @@ func (s Step) inventoryFile() string { return string(s) + "-files" }
 
 // StepResult is what a slot remembers of a step.
 type StepResult struct {
-	// Stamp stands for the command and for what it depends on. It is empty if the step does not count as done.
+	// Stamp is a text of the caller's that identifies the command and what it depends on. The caller compares it to tell
+	// whether the step must run again. It is empty if the step does not count as done.
 	Stamp string
 	// Edits are the changes that the step made to tracked files. They have been undone.
 	Edits *core.Edits
@@ -36,31 +37,39 @@ type StepResult struct {
 	Layered bool
 }
 
+// stepRecord is what the slot's folder stores about a step.
 type stepRecord struct {
 	StepResult
 	// Reusable says that the next owner may use the step's files, because nobody had worked in the slot before the step.
 	Reusable bool
-	// Roots are the topmost untracked files and folders.
+	// Roots are the topmost files and folders that were untracked after the step.
 	Roots []string
-	// Tmp lists the entries of the temporary folder.
-	Tmp     []string
+	// Tmp lists the entries that the slot's temporary folder had after setup.
+	Tmp []string
+	// Sources are the tracked files that the step read.
 	Sources sources
 }
 
+// step returns a step's record. It is the zero value if the step has not run.
 func (f *slotFolder) step(step Step) stepRecord {
 	record, _ := load[stepRecord](f.file(string(step)))
 	return record
 }
 
-func (f *slotFolder) forgetStep(step Step) error { return f.forget(string(step), step.inventoryFile()) }
+// forgetStep removes a step's record and its inventory.
+func (f *slotFolder) forgetStep(step Step) error {
+	return f.removeRecords(string(step), step.inventoryFile())
+}
 
-// invalidate makes a step run again. Its files are still known not to be the agent's work.
+// invalidate makes a step run again. It keeps the list of the step's files, so that none is taken for the agent's work.
 func (f *slotFolder) invalidate(step Step) error {
 	record := f.step(step)
 	if record.Stamp == "" {
 		return nil
 	}
-	record.Stamp, record.Reusable, record.Tmp = "", false, nil
+	record.Stamp = ""
+	record.Reusable = false
+	record.Tmp = nil
 	return save(f.file(string(step)), record)
 }
 
@@ -81,7 +90,8 @@ func stateOf(info fs.FileInfo) fileState {
 // inventory holds the state of files by their path from the top of a checkout.
 type inventory map[string]fileState
 
-func (i inventory) has(name string, info fs.FileInfo) bool {
+// hasUnchanged reports whether the inventory lists a file, and the file is still in the listed state.
+func (i inventory) hasUnchanged(name string, info fs.FileInfo) bool {
 	state, listed := i[name]
 	return listed && state == stateOf(info)
 }
@@ -106,12 +116,13 @@ func (s *Slot) Steps() Steps { return Steps{slot: s} }
 // undone.
 func (st Steps) Result(step Step) StepResult {
 	record := st.slot.folder.step(step)
-	if files, _ := st.slot.pool.InstallFolders(record.Install); record.Install != "" && !exists(files) {
+	installedFiles, _ := st.slot.pool.InstallFolders(record.Install)
+	if record.Install != "" && !exists(installedFiles) {
 		return StepResult{Install: record.Install} // The install was removed while the slot was free.
 	}
 	for _, name := range record.Tmp {
 		if !exists(filepath.Join(st.slot.Tmp, name)) {
-			record.Stamp = ""
+			record.Stamp = "" // Something that setup made is gone, so setup must run again.
 		}
 	}
 	return record.StepResult
@@ -120,12 +131,12 @@ func (st Steps) Result(step Step) StepResult {
 // SetupFits reports whether the last setup is still good for a commit, because the tracked files that it read are the
 // same there.
 func (st Steps) SetupFits(ctx context.Context, commit core.Commit) (bool, error) {
-	return st.sourcesOf(SetupStep).fit(ctx, st.slot.pool.repo, commit)
+	return st.sourcesOf(SetupStep).unchangedIn(ctx, st.slot.pool.repo, commit)
 }
 
 // Fit is like [Steps.SetupFits], but for both install and setup.
 func (st Steps) Fit(ctx context.Context, commit core.Commit) (bool, error) {
-	fits, err := st.sourcesOf(InstallStep).fit(ctx, st.slot.pool.repo, commit)
+	fits, err := st.sourcesOf(InstallStep).unchangedIn(ctx, st.slot.pool.repo, commit)
 	if !fits || err != nil {
 		return false, err
 	}
@@ -142,18 +153,18 @@ func (st Steps) sourcesOf(step Step) sources {
 	if record.Install == "" {
 		return record.Sources
 	}
-	install, _ := load[Install](filepath.Join(st.slot.pool.dir, installsFolder, record.Install, recordFile))
+	install, _ := st.slot.pool.loadInstall(record.Install)
 	return install.Sources
 }
 
 // Begin prepares for a step to run. The step and those after it no longer count as done. If the slot is
 // [Slot.Pristine], their files are removed, and the slot starts to watch which files the step reads.
 func (st Steps) Begin(ctx context.Context, step Step) error {
-	return st.slot.use("prepare", func() error {
+	return st.slot.withLock("prepare", func() error {
 		if err := st.begin(ctx, step); err != nil {
 			return err
 		}
-		if st.slot.pristine == nil {
+		if st.slot.pristineLayout == nil {
 			return nil
 		}
 		var err error
@@ -162,10 +173,11 @@ func (st Steps) Begin(ctx context.Context, step Step) error {
 	})
 }
 
+// begin does the work of [Steps.Begin], but starts no watch. The caller holds the slot's lock.
 func (st Steps) begin(ctx context.Context, step Step) error {
 	st.slot.watch = nil
-	if st.slot.pristine != nil {
-		return st.rewind(ctx, step)
+	if st.slot.pristineLayout != nil {
+		return st.resetToBefore(ctx, step)
 	}
 	if err := errors.Join(st.slot.folder.invalidate(step), st.slot.folder.invalidate(SetupStep)); err != nil {
 		return err
@@ -178,16 +190,20 @@ func (st Steps) begin(ctx context.Context, step Step) error {
 	return st.saveCheckpoint(staged.git.index)
 }
 
-// rewind takes a pristine slot back to what it held before a step.
-func (st Steps) rewind(ctx context.Context, step Step) error {
-	if exists(st.slot.folder.file(string(step))) || exists(st.slot.folder.file(string(SetupStep))) {
-		if err := errors.Join(st.slot.folder.forgetStep(step), st.slot.folder.forgetStep(SetupStep)); err != nil {
+// resetToBefore takes a pristine slot back to what it held before a step, and saves the checkpoint.
+func (st Steps) resetToBefore(ctx context.Context, step Step) error {
+	folder := st.slot.folder
+	stepHasRun := exists(folder.file(string(step)))
+	setupHasRun := exists(folder.file(string(SetupStep)))
+	if stepHasRun || setupHasRun {
+		if err := errors.Join(folder.forgetStep(step), folder.forgetStep(SetupStep)); err != nil {
 			return err
 		}
-		if err := st.slot.removeLeftovers(st.slot.pristine, st.slot.owner.Kind == ForAgent); err != nil {
+		agentMayRun := st.slot.owner.Kind == ForAgent
+		if err := st.slot.removeLeftovers(st.slot.pristineLayout, agentMayRun); err != nil {
 			return err
 		}
-		copied, _ := load[copyRecord](st.slot.folder.file(copiedFile))
+		copied := st.slot.folder.lastCopy()
 		if err := st.slot.copy(ctx, copied.Patterns); err != nil {
 			return err
 		}
@@ -208,43 +224,45 @@ func (st Steps) saveCheckpoint(index string) error {
 // tracked files, and records the files that the step made, so that neither is taken for an agent's work.
 // It returns result with its Edits set to those changes. If there were none, result is returned as it was given.
 func (st Steps) Finish(ctx context.Context, step Step, result StepResult) (_ StepResult, err error) {
-	err = st.slot.use("record the "+string(step)+" of", func() error {
+	err = st.slot.withLock("record the "+string(step)+" of", func() error {
 		result, err = st.finish(ctx, step, result)
 		return err
 	})
 	return result, err
 }
 
+// finish does the work of [Steps.Finish]. The caller holds the slot's lock.
 func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepResult, error) {
-	last, ok := load[syncRecord](st.slot.folder.file(syncedFile))
+	last, ok := st.slot.folder.lastSync()
 	if !ok {
 		return result, ErrNotSynced
 	}
-	g := st.slot.git()
-	g.index = st.slot.folder.file(checkpointFile)
+	checkpoint := st.slot.git()
+	checkpoint.index = st.slot.folder.file(checkpointFile)
 	defer func() { st.slot.watch = nil }()
-	read, listed := st.filesRead(ctx, g)
-	edits, err := st.slot.undoEdits(ctx, g, last)
+	readFiles, listedFolders := st.filesRead(ctx, checkpoint)
+	edits, err := st.slot.undoEdits(ctx, checkpoint, last)
 	if err != nil {
 		return result, err
 	}
 	if edits != nil {
 		result.Edits = edits
 	}
-	record := stepRecord{StepResult: result, Reusable: st.slot.pristine != nil && result.Stamp != ""}
-	made, err := st.untrackedFiles(ctx, g, last, step)
+	isDone := result.Stamp != ""
+	record := stepRecord{StepResult: result, Reusable: isDone && st.slot.pristineLayout != nil}
+	made, err := st.untrackedFiles(ctx, checkpoint, last, step)
 	if err != nil {
 		return result, err
 	}
 	record.Roots = made.roots()
-	if step == SetupStep && result.Stamp != "" {
+	if step == SetupStep && isDone {
 		entries, _ := os.ReadDir(st.slot.Tmp) // What cannot be listed is not kept.
 		for _, entry := range entries {
 			record.Tmp = append(record.Tmp, entry.Name())
 		}
 	}
-	if st.slot.watch != nil && result.Stamp != "" {
-		record.Sources, err = st.findSources(ctx, last.Files, read, listed, made)
+	if st.slot.watch != nil && isDone {
+		record.Sources, err = st.findSources(ctx, last.Files, readFiles, listedFolders, made)
 		if err != nil {
 			return result, err
 		}
@@ -255,7 +273,7 @@ func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepR
 	if err := save(st.slot.folder.file(string(step)), record); err != nil {
 		return result, err
 	}
-	return result, st.slot.folder.forget(checkpointFile)
+	return result, st.slot.folder.removeRecords(checkpointFile)
 }
 
 // filesRead lists the tracked files and folders that the step has read. Call it before git reads any of them.
@@ -264,10 +282,13 @@ func (st Steps) filesRead(ctx context.Context, checkpoint git) (files, folders [
 	if watch == nil {
 		return nil, nil
 	}
-	files, folders = watch.read()
+	files, folders = watch.collectReads()
+	if !watch.staleIndexes {
+		return files, folders
+	}
 	// Setting the access times back has made the index out of date. Without a refresh, git would write those files again,
 	// and the step's build would look out of date. A failure here costs no more than that rebuild.
-	if watch.rewound && checkpoint.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh") == nil {
+	if err := checkpoint.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err == nil {
 		_ = copyIndex(checkpoint.index, st.slot.folder.file(indexFile))
 	}
 	return files, folders
@@ -278,6 +299,7 @@ func (st Steps) recoverStep(ctx context.Context) error {
 	if !exists(st.slot.folder.file(checkpointFile)) {
 		return nil
 	}
+	// The checkpoint does not say which step it was for. It is recorded as a setup without a stamp, which is not done.
 	_, err := st.finish(ctx, SetupStep, StepResult{})
 	return err
 }
@@ -301,13 +323,14 @@ func (st Steps) untrackedFiles(ctx context.Context, g git, last syncRecord, step
 			}
 		}
 	}
-	copied, _ := load[copyRecord](st.slot.folder.file(copiedFile))
+	copied := st.slot.folder.lastCopy()
 	files := inventory{}
 	for _, root := range roots {
 		err := walk(st.slot.Dir, root, func(name string, info fs.FileInfo) (bool, error) {
-			_, isSetting := copied.AgentSettings[name]
+			_, isAgentSetting := copied.AgentSettings[name]
 			_, isCopy := copied.Sources[name]
-			if !isSetting && (!isCopy || step == SetupStep) {
+			isLeftOut := isAgentSetting || (isCopy && step != SetupStep)
+			if !isLeftOut {
 				files[name] = stateOf(info)
 			}
 			return true, nil
@@ -325,11 +348,12 @@ func (s *Slot) withoutSetupFiles(names []string) []string {
 	if len(names) == 0 {
 		return nil
 	}
-	copied, _ := load[copyRecord](s.folder.file(copiedFile))
+	copied := s.folder.lastCopy()
 	prepared := []inventory{copied.AgentSettings}
 	for _, step := range []Step{InstallStep, SetupStep} {
+		// An inventory can be large, so it is loaded only if it could hold one of the names.
 		roots := setOf(s.folder.step(step).Roots)
-		if slices.ContainsFunc(names, func(name string) bool { return isBelow(name, roots) }) {
+		if slices.ContainsFunc(names, func(name string) bool { return isAtOrBelow(name, roots) }) {
 			made, _ := load[inventory](s.folder.file(step.inventoryFile()))
 			prepared = append(prepared, made)
 		}
@@ -339,12 +363,15 @@ func (s *Slot) withoutSetupFiles(names []string) []string {
 			return true
 		}
 		info, err := os.Lstat(filepath.Join(s.Dir, name))
-		return err == nil && slices.ContainsFunc(prepared, func(files inventory) bool { return files.has(name, info) })
+		if err != nil {
+			return false
+		}
+		return slices.ContainsFunc(prepared, func(files inventory) bool { return files.hasUnchanged(name, info) })
 	})
 }
 
-// isBelow reports whether a path, or a folder above it, is in a set.
-func isBelow(name string, roots map[string]bool) bool {
+// isAtOrBelow reports whether a path, or a folder above it, is in a set.
+func isAtOrBelow(name string, roots map[string]bool) bool {
 	for ; name != "." && name != "/"; name = path.Dir(name) {
 		if roots[name] {
 			return true

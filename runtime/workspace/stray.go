@@ -14,8 +14,9 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// StrayFiles finds the changes in a snapshot that are rarely meant: a very large file, a link that leads out of the
-// repository, and the loss of a rule that ignores a file of the user's.
+// StrayFiles finds the changes in a snapshot that are usually mistakes: a very large file, a link that leads out of the
+// repository, and the loss of a rule that ignores a file of the user's. The span work ends at the snapshot, and changes
+// lists the files that differ in that span.
 func (s *Slot) StrayFiles(ctx context.Context, work core.Span, changes []core.Change) ([]policy.Finding, error) {
 	large, err := s.largeFiles(ctx, work, changes)
 	if err != nil {
@@ -66,7 +67,8 @@ func (s *Slot) linksOut(changes []core.Change) (findings []policy.Finding) {
 		if err != nil || !existsWithoutLinks(filepath.Dir(link)) {
 			continue
 		}
-		if filepath.IsAbs(target) || !filepath.IsLocal(filepath.Join(path.Dir(change.Path), target)) {
+		targetFromTop := filepath.Join(path.Dir(change.Path), target)
+		if filepath.IsAbs(target) || !filepath.IsLocal(targetFromTop) {
 			findings = append(findings, policy.Finding{Rule: policy.LinkOut, Path: change.Path,
 				Detail: "is a symbolic link to " + strconv.Quote(target) + ", which another checkout would not have. " +
 					"Delete it, or make it a relative link inside the repository"})
@@ -79,47 +81,49 @@ func (s *Slot) linksOut(changes []core.Change) (findings []policy.Finding) {
 // Such a file may hold secrets, and the next `git add` would commit it.
 func (s *Slot) unignoredFiles(ctx context.Context, base core.Commit, changes []core.Change) ([]policy.Finding, error) {
 	repo := s.pool.repo
-	oldRules := map[string][]string{}
+	oldLines := map[string][]string{} // It holds the lines that each changed .gitignore had in base.
 	for _, change := range changes {
 		if path.Base(change.Path) == ".gitignore" {
 			content, _ := repo.ReadFile(ctx, base, change.Path) // A new file had no rules.
-			oldRules[change.Path] = strings.Split(strings.ReplaceAll(string(content), "\r", ""), "\n")
+			oldLines[change.Path] = strings.Split(strings.ReplaceAll(string(content), "\r", ""), "\n")
 		}
 	}
-	if len(oldRules) == 0 || repo.Root() == "" {
+	if len(oldLines) == 0 || repo.isBare() {
 		return nil, nil
 	}
 	ignored, err := repo.git.untracked(ctx, "--exclude-standard", "--ignored", "--directory")
 	if err != nil {
 		return nil, err
 	}
-	before, err := repo.git.ignoreRules(ctx, ignored)
+	rulesInCheckout, err := repo.git.ignoreRules(ctx, ignored)
 	if err != nil {
 		return nil, err
 	}
 	// Git refuses to judge a path that leads through a link.
 	ignored = slices.DeleteFunc(ignored, s.leadsThroughLink)
-	after, err := s.git().ignoreRules(ctx, ignored)
+	rulesInSlot, err := s.git().ignoreRules(ctx, ignored)
 	if err != nil {
 		return nil, err
 	}
 	var findings []policy.Finding
 	reported := map[ignoreRule]bool{}
 	for _, name := range ignored {
-		old, now := before[name], after[name]
-		_, nowIsInChangedFile := oldRules[now.file]
+		oldRule, newRule := rulesInCheckout[name], rulesInSlot[name]
+		isNoLongerIgnored := oldRule.ignores() && !newRule.ignores()
+		if !isNoLongerIgnored || reported[oldRule] {
+			continue
+		}
+		_, newRuleIsInChangedFile := oldLines[newRule.file]
 		var advice string
 		switch {
-		case !old.ignores() || now.ignores() || reported[old]:
-			continue
-		case nowIsInChangedFile:
-			advice = fmt.Sprintf("Take the line %q out of %q", now.pattern, now.file)
-		case slices.Contains(oldRules[old.file], old.pattern):
-			advice = fmt.Sprintf("Put the line %q back in %q", old.pattern, old.file)
+		case newRuleIsInChangedFile: // The new rule makes an exception for the file.
+			advice = fmt.Sprintf("Take the line %q out of %q", newRule.pattern, newRule.file)
+		case slices.Contains(oldLines[oldRule.file], oldRule.pattern):
+			advice = fmt.Sprintf("Put the line %q back in %q", oldRule.pattern, oldRule.file)
 		default:
 			continue // The rule is one that the user has not committed, so the workspace never had it.
 		}
-		reported[old] = true
+		reported[oldRule] = true
 		findings = append(findings, policy.Finding{Rule: policy.Unignored, Path: strings.TrimSuffix(name, "/"),
 			Detail: "is in the person's checkout, and git would no longer ignore it. " + advice})
 	}
@@ -144,7 +148,7 @@ func (r ignoreRule) ignores() bool { return r.pattern != "" && !strings.HasPrefi
 
 // ignoreRules returns the rule that decides each path. A path that no rule matches is left out.
 func (g git) ignoreRules(ctx context.Context, paths []string) (map[string]ignoreRule, error) {
-	fields, err := g.input(nulTerminated(paths)).list(ctx, "check-ignore", "--no-index", "--verbose", "-z", "--stdin")
+	fields, err := g.withStdin(nulTerminated(paths)).list(ctx, "check-ignore", "--no-index", "--verbose", "-z", "--stdin")
 	if err != nil && !answeredNo(err) {
 		return nil, err
 	}

@@ -7,26 +7,29 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// submodule is a git submodule in a workspace. Its files come from the user's copy of it, and are never downloaded.
 type submodule struct {
 	Path   string // Path is relative to the top of the workspace.
 	GitDir string // GitDir is the git directory of the user's copy. Without one, the submodule's folder stays empty.
 }
 
-// submodule returns the user's copy of the submodule at path, if there is one that has commit.
+// submodule returns the user's copy of the submodule at path. It returns nil unless there is a copy that has commit.
 func (r *Repo) submodule(ctx context.Context, path string, commit core.Commit) *Repo {
 	// The copy may be checked out here, or only in the main worktree.
 	type location struct{ gitDir, checkout string }
 	var locations []location
-	if r.Root() != "" {
+	if !r.isBare() {
 		checkout := filepath.Join(r.Root(), path)
 		locations = append(locations, location{gitDir: filepath.Join(checkout, ".git"), checkout: checkout})
 	}
 	locations = append(locations, location{gitDir: filepath.Join(r.commonDir, "modules", path)})
-	for _, at := range locations {
-		if repo := r.openSubmodule(ctx, at.gitDir, at.checkout); repo != nil {
-			if _, err := repo.Resolve(ctx, string(commit)); err == nil {
-				return repo
-			}
+	for _, place := range locations {
+		repo := r.openSubmodule(ctx, place.gitDir, place.checkout)
+		if repo == nil {
+			continue
+		}
+		if _, err := repo.Resolve(ctx, string(commit)); err == nil {
+			return repo
 		}
 	}
 	return nil

@@ -17,8 +17,11 @@ import (
 
 // syncRecord holds the arguments of a finished Sync, and the submodules that it found.
 type syncRecord struct {
-	Epoch       string
-	Head, Files core.Commit
+	Epoch string
+	// Head is the commit that became HEAD.
+	Head core.Commit
+	// Files is the commit whose files were written to disk.
+	Files core.Commit
 	// Submodules includes the nested ones.
 	Submodules []submodule
 }
@@ -32,24 +35,25 @@ type syncRecord struct {
 // The epoch is any text that the caller changes when it wants the files replaced. If the owner's last Sync had the
 // same epoch, the files stay as they are. That is how work outlives a restart.
 func (s *Slot) Sync(ctx context.Context, head, files core.Commit, epoch string) error {
-	return s.use("fill", func() error {
-		last, filled := load[syncRecord](s.folder.file(syncedFile))
-		if filled && last.Epoch == epoch {
+	return s.withLock("fill", func() error {
+		last, ownerHasSynced := s.folder.lastSync()
+		if ownerHasSynced && last.Epoch == epoch {
 			return s.Steps().recoverStep(ctx)
 		}
-		used := filled && s.pristine == nil
-		s.pristine = nil
-		if err := s.folder.forget(syncedFile, checkpointFile); err != nil {
+		ownerHasWorked := ownerHasSynced && s.pristineLayout == nil
+		s.pristineLayout = nil
+		if err := s.folder.removeRecords(syncedFile, checkpointFile); err != nil {
 			return err
 		}
 		layout, err := readLayout(ctx, s.pool.repo, files)
 		if err != nil {
 			return err
 		}
-		if used {
+		if ownerHasWorked {
 			err = s.removeUnignored(ctx, layout)
 		} else {
-			err = s.removeLeftovers(layout, filled)
+			agentMayRun := ownerHasSynced // A process starts in a slot only after the slot has been filled.
+			err = s.removeLeftovers(layout, agentMayRun)
 		}
 		if err != nil {
 			return err
@@ -57,8 +61,8 @@ func (s *Slot) Sync(ctx context.Context, head, files core.Commit, epoch string) 
 		if err := s.checkOutAll(ctx, layout, head); err != nil {
 			return err
 		}
-		if !used {
-			s.pristine = layout
+		if !ownerHasWorked {
+			s.pristineLayout = layout
 		}
 		record := syncRecord{Epoch: epoch, Head: head, Files: files, Submodules: layout.submodules}
 		return saveState(s.folder.file(syncedFile), s.owner.Kind, record)
@@ -67,15 +71,16 @@ func (s *Slot) Sync(ctx context.Context, head, files core.Commit, epoch string) 
 
 // Head returns the commit that the owner's last Sync made HEAD. It is empty if there was no Sync.
 func (s *Slot) Head() core.Commit {
-	last, _ := load[syncRecord](s.folder.file(syncedFile))
+	last, _ := s.folder.lastSync()
 	return last.Head
 }
 
-// gitIn returns a git for the slot's checkout or, if path is not empty, for the submodule at that path. gitDir is one
+// gitIn returns a git for the submodule at path, or for the slot's checkout if path is [topLevelPath]. gitDir is one
 // of the user's git directories. The index is muster's own, and is kept in the slot's folder.
 func (s *Slot) gitIn(gitDir, path string) git {
-	index, settings := s.folder.file(indexFile), slices.Concat(ownIndexSettings, s.pool.repo.filtersInCheckout())
-	if path != "" {
+	index := s.folder.file(indexFile)
+	settings := slices.Concat(ownIndexSettings, s.pool.repo.filtersInCheckout())
+	if path != topLevelPath {
 		index += fmt.Sprintf("-%x", sha256.Sum256([]byte(path)))
 	} else if s.pool.repo.Sparse() {
 		settings = append(settings, "core.sparseCheckout=true")
@@ -84,7 +89,7 @@ func (s *Slot) gitIn(gitDir, path string) git {
 	return git{gitDir: gitDir, workTree: dir, dir: dir, index: index, settings: settings}
 }
 
-func (s *Slot) git() git { return s.gitIn(s.pool.repo.git.gitDir, "") }
+func (s *Slot) git() git { return s.gitIn(s.pool.repo.git.gitDir, topLevelPath) }
 
 // removeLeftovers leaves only the tracked files and what the steps made. A step whose files were changed or removed no
 // longer counts as done, and its files go too. The argument agentMayRun says that an agent's process may be running in
@@ -92,8 +97,10 @@ func (s *Slot) git() git { return s.gitIn(s.pool.repo.git.gitDir, "") }
 func (s *Slot) removeLeftovers(l *layout, agentMayRun bool) error {
 	// Setup's inventory includes the installed files, so it is tried first.
 	for _, step := range []Step{SetupStep, InstallStep} {
-		if made, ok := load[inventory](s.folder.file(step.inventoryFile())); ok && s.folder.step(step).Reusable {
-			if intact, err := s.keepOnly(l, made, agentMayRun); intact && err == nil {
+		made, hasInventory := load[inventory](s.folder.file(step.inventoryFile()))
+		if hasInventory && s.folder.step(step).Reusable {
+			intact, err := s.keepOnly(l, made, agentMayRun)
+			if intact && err == nil {
 				return nil
 			}
 		}
@@ -101,7 +108,7 @@ func (s *Slot) removeLeftovers(l *layout, agentMayRun bool) error {
 			return err
 		}
 	}
-	_, err := s.keepOnly(l, nil, agentMayRun)
+	_, err := s.keepOnly(l, inventory{}, agentMayRun)
 	if errors.Is(err, fs.ErrPermission) {
 		// Another user's files cannot be removed. A container that runs as root leaves such files.
 		return s.leftOut().keepCheckout()
@@ -114,7 +121,7 @@ func (s *Slot) removeLeftovers(l *layout, agentMayRun bool) error {
 func (s *Slot) keepOnly(l *layout, made inventory, agentMayRun bool) (intact bool, err error) {
 	var found atomic.Int64
 	err = l.prune(s.Dir, func(name string, info fs.FileInfo) (keep, lookInside bool) {
-		if !made.has(name, info) {
+		if !made.hasUnchanged(name, info) {
 			return agentMayRun && s.mayBeMountPoint(name, info), true
 		}
 		found.Add(1)
@@ -160,29 +167,30 @@ func (s *Slot) checkOutAll(ctx context.Context, l *layout, head core.Commit) err
 	if _, err := s.pool.repo.template.get(ctx, s.pool.repo); err != nil {
 		return err
 	}
-	// Git does not write a file again when only its line endings or its filter should change.
-	conversion := l.conversion()
-	previous, _ := load[string](s.folder.file(conversionFile))
+	// Git does not write a file again when only its line endings or its filter should change. So every file is written
+	// again when the settings for those have changed.
+	digest := l.conversionDigest()
+	previousDigest, _ := load[string](s.folder.file(conversionFile))
+	conversionChanged := digest != previousDigest
 	for _, c := range l.checkouts {
 		g := s.gitIn(c.repo.git.gitDir, c.path)
-		if err := checkOut(ctx, g, c.commit, conversion != previous); err != nil {
+		if err := checkOut(ctx, g, c.commit, conversionChanged); err != nil {
 			return err
 		}
-		checkoutHead := c.commit
-		if c.path == "" {
-			checkoutHead = head
+		if c.path == topLevelPath {
 			if err := s.widenSparse(ctx, c.commit); err != nil {
 				return err
 			}
 		}
+		checkoutHead := c.head(head)
 		if err := s.writeGitDir(ctx, c, checkoutHead, checkoutHead); err != nil {
 			return err
 		}
 	}
-	if conversion == previous {
+	if !conversionChanged {
 		return nil
 	}
-	return saveUnsynced(s.folder.file(conversionFile), conversion)
+	return saveUnsynced(s.folder.file(conversionFile), digest)
 }
 
 // checkOut makes g's index and work tree equal to a commit. With rewriteAll, it also writes the files that git takes to
@@ -199,7 +207,8 @@ func checkOut(ctx context.Context, g git, commit core.Commit, rewriteAll bool) e
 	}
 	err := g.run(ctx, "read-tree", "--reset", "-u", string(commit))
 	if err != nil && ctx.Err() == nil && !rewriteAll {
-		return checkOut(ctx, g, commit, true) // A power cut may have damaged the index.
+		rewriteAll = true // A power cut may have damaged the index, so the second try starts without it.
+		return checkOut(ctx, g, commit, rewriteAll)
 	}
 	return err
 }
@@ -216,17 +225,17 @@ func (s *Slot) widenSparse(ctx context.Context, commit core.Commit) error {
 		return err
 	}
 	paths := nulTerminated(changed)
-	if err := s.git().input(paths).run(ctx, "update-index", "--no-skip-worktree", "-z", "--stdin"); err != nil {
+	if err := s.git().withStdin(paths).run(ctx, "update-index", "--no-skip-worktree", "-z", "--stdin"); err != nil {
 		return err
 	}
-	return s.git().input(paths).run(ctx, "checkout-index", "--force", "--index", "-z", "--stdin")
+	return s.git().withStdin(paths).run(ctx, "checkout-index", "--force", "--index", "-z", "--stdin")
 }
 
 // skippedFiles lists the files that a sparse index keeps off the disk.
 func (g git) skippedFiles(ctx context.Context) (paths []string, err error) {
 	entries, err := g.list(ctx, "ls-files", "-z", "-t")
 	for _, entry := range entries {
-		if path, ok := strings.CutPrefix(entry, "S "); ok {
+		if path, ok := strings.CutPrefix(entry, "S "); ok { // The tag S stands for skip-worktree.
 			paths = append(paths, path)
 		}
 	}

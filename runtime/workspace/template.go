@@ -14,9 +14,9 @@ import (
 	"time"
 )
 
-// templateAge is how far a workspace's view of the user's refs and settings may lag during a run.
-// Listing many refs is too slow to do for every workspace.
-const templateAge = time.Minute
+// maxTemplateAge is how long the template of a workspace's .git folder is cached. The template holds the user's refs
+// and settings, and listing many refs is too slow to do for every workspace.
+const maxTemplateAge = time.Minute
 
 // templateCache holds the files with which a workspace's git directory starts, by name.
 type templateCache struct {
@@ -31,11 +31,11 @@ func (t *templateCache) expire() {
 	t.made = time.Time{}
 }
 
-// get returns the files, and reads them again if they are older than templateAge. The caller may change the map.
+// get returns the files, and reads them again if they are older than maxTemplateAge. The caller may change the map.
 func (t *templateCache) get(ctx context.Context, r *Repo) (map[string][]byte, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if time.Since(t.made) > templateAge {
+	if time.Since(t.made) > maxTemplateAge {
 		files, err := readTemplate(ctx, r)
 		if err != nil {
 			return nil, err
@@ -61,10 +61,12 @@ func readTemplate(ctx context.Context, r *Repo) (map[string][]byte, error) {
 	for line := range strings.Lines(refs) {
 		// The fields are the object's id, the ref's name and, for a symbolic ref, its target. Git cannot pack a
 		// symbolic ref, so that gets a file of its own.
-		if fields := strings.Split(strings.TrimRight(line, " \n"), " "); len(fields) == 3 {
-			files[fields[1]] = []byte("ref: " + fields[2] + "\n")
+		fields := strings.Split(strings.TrimRight(line, " \n"), " ")
+		id, ref := fields[0], fields[1]
+		if isSymbolic := len(fields) == 3; isSymbolic {
+			files[ref] = []byte("ref: " + fields[2] + "\n")
 		} else {
-			packed = append(packed, fields[0]+" "+fields[1]+"\n"...)
+			packed = append(packed, id+" "+ref+"\n"...)
 		}
 	}
 	files["packed-refs"] = packed
@@ -103,13 +105,19 @@ const noPushURL = "pushing-from-a-muster-workspace-is-off"
 // workspaceConfig returns the git configuration of a workspace.
 func workspaceConfig(r *Repo) gitConfig {
 	config := gitConfig{
-		"core.repositoryformatversion": "0", "core.logallrefupdates": "true",
-		"core.trustctime": "false", // A readWatch moves the change times of files that have not changed.
-		"user.name":       r.author().name, "user.email": r.author().email,
-		"commit.gpgsign": "false", "tag.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false",
+		"core.repositoryformatversion": "0",
+		"core.logallrefupdates":        "true",
+		"core.trustctime":              "false", // A readWatch moves the change times of files that have not changed.
+		"user.name":                    r.author().name,
+		"user.email":                   r.author().email,
+		"commit.gpgsign":               "false",
+		"tag.gpgsign":                  "false",
+		"gc.auto":                      "0",
+		"maintenance.auto":             "false",
 	}
 	if r.format != "sha1" {
-		config["core.repositoryformatversion"], config["extensions.objectformat"] = "1", r.format
+		config["core.repositoryformatversion"] = "1"
+		config["extensions.objectformat"] = r.format
 	}
 	for key, value := range r.settings() {
 		if !conversionSettings.MatchString(key) && !otherCarriedSettings.MatchString(key) {
@@ -117,7 +125,8 @@ func workspaceConfig(r *Repo) gitConfig {
 		}
 		config[key] = value
 		if section, isURL := strings.CutSuffix(key, ".url"); isURL {
-			config[key], config[section+".pushurl"] = withoutCredentials(value), noPushURL
+			config[key] = withoutCredentials(value)
+			config[section+".pushurl"] = noPushURL
 		}
 	}
 	return config
@@ -134,7 +143,8 @@ func withoutCredentials(address string) string {
 	}
 	address, _, _ = strings.Cut(address, "?")
 	user := ""
-	if parsed, err := url.Parse(address); err == nil && strings.Contains(parsed.Scheme, "ssh") && parsed.User != nil {
+	parsed, err := url.Parse(address)
+	if err == nil && strings.Contains(parsed.Scheme, "ssh") && parsed.User != nil {
 		user = parsed.User.Username() + "@"
 	}
 	return userInURL.ReplaceAllLiteralString(address, "://"+user)
@@ -146,12 +156,12 @@ func (c gitConfig) encode() []byte {
 	var text []byte
 	for _, key := range slices.Sorted(maps.Keys(c)) {
 		// A key is section.name or section.subsection.name, and only the subsection can hold dots.
-		first, last := strings.Index(key, "."), strings.LastIndex(key, ".")
-		section := key[:first]
-		if first < last {
-			section += ` "` + escape(key[first+1:last]) + `"`
+		firstDot, lastDot := strings.Index(key, "."), strings.LastIndex(key, ".")
+		section := key[:firstDot]
+		if firstDot < lastDot {
+			section += ` "` + escape(key[firstDot+1:lastDot]) + `"`
 		}
-		text = fmt.Appendf(text, "[%s]\n\t%s = \"%s\"\n", section, key[last+1:], escape(c[key]))
+		text = fmt.Appendf(text, "[%s]\n\t%s = \"%s\"\n", section, key[lastDot+1:], escape(c[key]))
 	}
 	return text
 }

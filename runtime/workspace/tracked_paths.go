@@ -13,19 +13,20 @@ import (
 func OnlyUntracked(ctx context.Context, checkout string, paths []string) ([]string, error) {
 	args := []string{"ls-files", "-z", "--"}
 	for _, name := range paths {
-		top, _, _ := strings.Cut(name, "/")
-		args = append(args, ":(top,literal,icase)"+top)
+		// Git lists everything below the path's first element, so that a tracked folder above the path is found too.
+		args = append(args, ":(top,literal,icase)"+topOf(name))
 	}
 	tracked, err := git{dir: checkout}.list(ctx, args...)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(paths), func(name string) bool {
+	cameFromGit := func(name string) bool {
 		for ; name != "."; name = path.Dir(name) {
 			if slices.ContainsFunc(tracked, func(file string) bool { return strings.EqualFold(file, name) }) {
 				return true
 			}
 		}
 		return false
-	}), nil
+	}
+	return slices.DeleteFunc(slices.Clone(paths), cameFromGit), nil
 }

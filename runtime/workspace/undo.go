@@ -20,8 +20,8 @@ const maxEditsDiff = 6000
 // that the check made to tracked files, or nil if it made none. New files are removed unless git ignores them,
 // so that the next check cannot pass on a generated file that the commit lacks.
 func (s *Slot) Undo(ctx context.Context) (edits *core.Edits, err error) {
-	err = s.use("restore", func() error {
-		last, ok := load[syncRecord](s.folder.file(syncedFile))
+	err = s.withLock("restore", func() error {
+		last, ok := s.folder.lastSync()
 		if !ok {
 			return ErrNotSynced
 		}
@@ -63,7 +63,8 @@ func (s *Slot) undoEdits(ctx context.Context, g git, last syncRecord) (*core.Edi
 
 // undoSubmoduleEdits restores the submodules' tracked files, unless the owner may have edited them.
 func (s *Slot) undoSubmoduleEdits(ctx context.Context, last syncRecord) error {
-	if s.pristine == nil && s.owner.Kind != ForCheck {
+	ownerMayHaveEdited := s.pristineLayout == nil && s.owner.Kind != ForCheck
+	if ownerMayHaveEdited {
 		return nil
 	}
 	for _, module := range last.Submodules {
@@ -87,7 +88,7 @@ func (s *Slot) undoSubmoduleEdits(ctx context.Context, last syncRecord) error {
 
 // rewrite writes files as the index has them.
 func (g git) rewrite(ctx context.Context, paths []string) error {
-	return g.input(nulTerminated(paths)).run(ctx, "checkout-index", "--force", "--index", "-z", "--stdin")
+	return g.withStdin(nulTerminated(paths)).run(ctx, "checkout-index", "--force", "--index", "-z", "--stdin")
 }
 
 // describeEdits compares g's index with the disk. It returns nil if only the files' times have changed.
@@ -101,7 +102,8 @@ func (s *Slot) describeEdits(ctx context.Context, g git, edited, gone []string) 
 	if err != nil {
 		return nil, err
 	}
-	if err := g.removeEntries(ctx, gone, len(before)); err != nil {
+	idLength := len(before) // All object ids have the same length.
+	if err := g.removeEntries(ctx, gone, idLength); err != nil {
 		return nil, err
 	}
 	readable, _ := makeReadable(s.Dir, edited)
@@ -116,9 +118,9 @@ func (s *Slot) describeEdits(ctx context.Context, g git, edited, gone []string) 
 	args := diffTree(unifiedOption, string(before), string(after))
 	reader := panics.Pipe(func(out io.Writer) error { return g.stream(ctx, out, args...) })
 	defer reader.Close()
-	diff, next, err := text.Page(reader, 0, maxEditsDiff)
+	diff, nextOffset, err := text.Page(reader, 0, maxEditsDiff)
 	diff = strings.TrimRight(text.Clean(diff), "\n")
-	if next > 0 {
+	if nextOffset > 0 {
 		diff += "\n(The rest of the diff is left out.)"
 	}
 	return &core.Edits{Changes: changes, Diff: diff}, err

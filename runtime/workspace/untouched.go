@@ -28,13 +28,16 @@ func (s *Slot) isUntouched(ctx context.Context, last syncRecord) bool {
 			return false, nil
 		}
 		// Sync writes its record last. No program can set a file's change time, so any later change shows in it.
-		if _, tracked := l.modes[name]; !tracked || !changeTime(info).Before(record.ModTime()) {
+		changedSinceSync := !changeTime(info).Before(record.ModTime())
+		_, tracked := l.modes[name]
+		if !tracked || changedSinceSync {
 			return false, errTouched
 		}
 		found.Add(1)
 		return true, nil
 	})
-	return err == nil && int(found.Load()) == len(l.modes)
+	noneIsMissing := int(found.Load()) == len(l.modes)
+	return err == nil && noneIsMissing
 }
 
 // errTouched stops the walk at the first file that is new or has changed.

@@ -20,12 +20,16 @@ type visitor func(name string, info fs.FileInfo) (enter bool, err error)
 // walk visits the file or folder at a path below root, and what is in it, in no particular order. Names are relative
 // to root. A file that disappears during the walk is skipped.
 func walk(root, start string, visit visitor) error {
-	return (&walker{root: root, visit: visit}).run(start, 0)
+	w := &walker{root: root, visit: visit}
+	w.helpers.SetLimit(0) // The calling goroutine does all the work.
+	return w.run(start)
 }
 
 // walkConcurrently is like walk, but goes through several folders at once. The visitor must be safe for that.
 func walkConcurrently(root, start string, visit visitor) error {
-	return (&walker{root: root, visit: visit}).run(start, min(runtime.NumCPU(), maxWalkers))
+	w := &walker{root: root, visit: visit}
+	w.helpers.SetLimit(min(runtime.NumCPU(), maxWalkers))
+	return w.run(start)
 }
 
 // maxWalkers is how many goroutines a concurrent walk adds at most.
@@ -37,14 +41,13 @@ type walker struct {
 	helpers errgroup.Group // helpers are the extra goroutines, each of which walks one folder.
 }
 
-func (w *walker) run(start string, extraGoroutines int) error {
+func (w *walker) run(start string) error {
 	info, err := os.Lstat(filepath.Join(w.root, start))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	w.helpers.SetLimit(extraGoroutines)
 	err = w.walkEntry(path.Clean(start), info)
 	return errors.Join(err, w.helpers.Wait())
 }
@@ -54,9 +57,13 @@ func (w *walker) walkEntry(name string, info fs.FileInfo) error {
 	if err != nil || !enter || !info.IsDir() {
 		return err
 	}
-	handedOver := name != "." && w.helpers.TryGo(panics.Caught(func() error { return w.walkFolder(name) }))
-	if handedOver {
-		return nil
+	// Another goroutine takes the folder if one is free. The top folder is never handed over, because this goroutine
+	// would then have nothing to do.
+	if name != "." {
+		handedOver := w.helpers.TryGo(panics.Caught(func() error { return w.walkFolder(name) }))
+		if handedOver {
+			return nil
+		}
 	}
 	return w.walkFolder(name)
 }

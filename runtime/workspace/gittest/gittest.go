@@ -11,13 +11,15 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Isolate gives the test process a scratch HOME, whose git configuration has only an identity and the
-// default branch "trunk", and returns it. It uses t.Setenv, so the test cannot be parallel.
+// Isolate gives the test process a scratch HOME, and returns its path. The git configuration there sets an identity,
+// makes "trunk" the default branch, and turns off git's background work. Isolate uses t.Setenv, so the test cannot be
+// parallel.
 func Isolate(t testing.TB) string {
 	t.Helper()
 	home := Folder(t)
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "GIT_") || strings.HasPrefix(name, "XDG_") {
+		name, _, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "GIT_") || strings.HasPrefix(name, "XDG_") {
 			t.Setenv(name, "") // This restores the variable when the test ends.
 			_ = os.Unsetenv(name)
 		}
@@ -101,7 +103,7 @@ func (d Dir) Head() core.Commit {
 // Commit runs a script, commits all the files and returns the commit.
 func (d Dir) Commit(script string) core.Commit {
 	d.t.Helper()
-	return core.Commit(
-		d.Sh("(\n" + script + "\n) >&2\ngit add -A\ngit commit -q --allow-empty -m Change\ngit rev-parse HEAD"),
-	)
+	// The script's output goes to standard error, so that standard output holds only the commit's id.
+	id := d.Sh("(\n" + script + "\n) >&2\ngit add -A\ngit commit -q --allow-empty -m Change\ngit rev-parse HEAD")
+	return core.Commit(id)
 }
