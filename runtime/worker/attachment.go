@@ -12,7 +12,7 @@ import (
 )
 
 // loadAttachments reads attachments from the store. It also copies each into the workspace's temporary folder, where an
-// agent can read it if its provider takes no such file in a prompt.
+// agent can read it if its provider takes no such file in a prompt. A remote worker has no store, and loads none.
 func (s *session) loadAttachments(attachments []core.Attachment) ([]acp.Attachment, error) {
 	if len(attachments) == 0 || s.w.OpenArtifact == nil {
 		return nil, nil
@@ -25,13 +25,15 @@ func (s *session) loadAttachments(attachments []core.Attachment) ([]acp.Attachme
 	defer tmp.Close()
 	loaded := make([]acp.Attachment, len(attachments))
 	for i, attachment := range attachments {
-		data, err := s.w.readArtifact(core.ArtifactID(attachment.ID))
+		id := core.ArtifactID(attachment.ID)
+		data, err := s.w.readArtifact(id)
 		if err != nil {
 			return nil, fmt.Errorf("reading the attachment %s: %w", attachment.Name, err)
 		}
-		name := "attached-" + core.ArtifactID(attachment.ID).Short() + "-" + filepath.Base(attachment.Name)
+		name := "attached-" + id.Short() + "-" + filepath.Base(attachment.Name)
 		loaded[i] = acp.Attachment{Name: attachment.Name, Data: data}
-		if writeNew(tmp, name, data) == nil {
+		// If the copy cannot be written, the attachment is sent without a path.
+		if err := writeNew(tmp, name, data); err == nil {
 			loaded[i].Path = filepath.Join(s.workspace.slot.Tmp, name)
 		}
 	}

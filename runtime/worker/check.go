@@ -12,39 +12,46 @@ import (
 	"github.com/muster/muster/runtime/sandbox"
 )
 
-// baselineMessages is how many of the latest commit messages the commit-msg hook is tried on when a job brings no
-// message, as in the checks before a run's first task. One message that passes shows that the hook works, even if the
-// user bypassed it for the others.
+// baselineMessages is a number of recent commit messages. The checks before a run's first task have no message of their
+// own, so the commit-msg hook is tried on that many of the user's. One message that passes shows that the hook works,
+// even if the user bypassed it for the others.
 const baselineMessages = 10
 
 // check runs a job's commands once each, in a clean workspace. The files are restored after each command, so that
 // every command judges the commit itself.
 func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, error) {
 	job := e.Job.Check
-	c, err := w.openCheckWorkspace(ctx, e)
+	ws, err := w.openCheckWorkspace(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	defer c.release()
-	results, err := c.prepare(ctx, job.At.Commit)
-	if err != nil || failed(results) {
+	defer ws.release()
+	results, err := ws.prepare(ctx, job.At.Commit)
+	if err != nil || anyFailed(results) {
 		return results, err
 	}
-	var policy recentPolicy
+	var sharedPolicy recentPolicy
 	for _, line := range job.Commands {
-		check := command{line: line, kind: sandbox.Check, timeout: e.Environment.Timeout, rec: c.rec, recent: &policy}
-		check.script = showingPipedOutput(line)
+		check := command{
+			line:         line,
+			script:       scriptShowingGrepInput(line),
+			kind:         sandbox.Check,
+			timeout:      e.Environment.Timeout,
+			rec:          ws.rec,
+			sharedPolicy: &sharedPolicy,
+		}
 		if hook := core.HookOf(line); hook != "" && job.Hooks != nil {
-			check.script, err = c.hookScript(ctx, hook, *job.Hooks)
+			check.script, err = ws.hookScript(ctx, hook, *job.Hooks)
 			if err != nil {
 				return nil, err
 			}
 		}
-		c.sandbox().Refresh()
-		result, err := c.runWithoutForeignServers(ctx, check)
-		if err == nil {
-			result.Edits, err = c.slot.Undo(ctx)
+		ws.sandbox().Refresh()
+		result, err := ws.runWithoutForeignServers(ctx, check)
+		if err != nil {
+			return nil, err
 		}
+		result.Edits, err = ws.slot.Undo(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -60,10 +67,11 @@ func (c *checkWorkspace) hookScript(ctx context.Context, hook string, input core
 	if err != nil {
 		return "", err
 	}
-	quoted := "'" + strings.ReplaceAll(path.Clean(folder), "'", `'\''`) + "'"
-	run := "GIT_EDITOR=: git -c core.hooksPath=" + quoted + " hook run " + hook
+	quotedFolder := "'" + strings.ReplaceAll(path.Clean(folder), "'", `'\''`) + "'"
+	// GIT_EDITOR=: is how git tells a hook that no editor will be opened.
+	runHook := "GIT_EDITOR=: git -c core.hooksPath=" + quotedFolder + " hook run " + hook
 	if hook != core.CommitMsgHook {
-		return run, nil
+		return runHook, nil
 	}
 	messages := []string{input.Message}
 	if input.Message == "" {
@@ -81,7 +89,7 @@ func (c *checkWorkspace) hookScript(ctx context.Context, hook string, input core
 		if err := os.WriteFile(filepath.Join(c.slot.Dir, name), []byte(message+"\n"), 0o600); err != nil {
 			return "", err
 		}
-		tries = append(tries, run+" -- "+name)
+		tries = append(tries, runHook+" -- "+name)
 	}
 	return strings.Join(tries, " || "), nil
 }

@@ -10,7 +10,7 @@ func TestACheckHasNothingOfAnEarlierOne(t *testing.T) {
 	h := newHarness(t)
 	h.repo.Commit("echo '*.ignored' > .gitignore")
 	h.check("touch mark mark.ignored $TMPDIR/mark; echo more >> README.md")
-	if got := h.check("test ! -e mark -a ! -e mark.ignored -a ! -e $TMPDIR/mark && ! grep more README.md"); failed(got) {
+	if got := h.check("test ! -e mark -a ! -e mark.ignored -a ! -e $TMPDIR/mark && ! grep more README.md"); anyFailed(got) {
 		t.Errorf("%+v", got)
 	}
 }
@@ -23,7 +23,7 @@ func TestEachCommandJudgesTheCommit(t *testing.T) {
 		"touch README.md",
 		`test "$(cat README.md)" = hello -a ! -e generated`,
 	)
-	if failed(got) || len(got) != 4 {
+	if anyFailed(got) || len(got) != 4 {
 		t.Fatalf("%+v", got)
 	}
 	if !got[0].Setup || !strings.Contains(got[0].Edits.Diff, "+built") ||

@@ -11,8 +11,8 @@ import (
 // checkWorkspace is the clean workspace of one job. No agent has ever worked in it.
 type checkWorkspace struct {
 	*activeWorkspace
-	rec  *recorder // rec records the job's output.
-	spec core.WorkspaceSpec
+	rec  *recorder          // rec records the job's output.
+	spec core.WorkspaceSpec // spec names the commit that is on disk.
 }
 
 // openCheckWorkspace takes a workspace for a job. The caller fills it with prepare, and releases it afterwards.
@@ -23,7 +23,7 @@ func (w *Worker) openCheckWorkspace(ctx context.Context, e request) (*checkWorks
 		return nil, err
 	}
 	if !e.Environment.Unconfined {
-		ws.sandbox().OpenAhead() // The workspace is filled meanwhile.
+		ws.sandbox().OpenAhead() // The sandbox is set up in the background, while the caller fills the workspace.
 	}
 	rec := w.newRecorder(e.Trace, string(e.Job.ID))
 	rec.open()
@@ -37,14 +37,15 @@ func (c *checkWorkspace) prepare(ctx context.Context, at core.Commit) ([]core.Ch
 		return nil, err
 	}
 	defer c.slot.MarkUsed()
-	p := preparation{Environment: c.currentRequest().Environment, at: at, rec: c.rec, stopAgent: func() {}}
+	p := preparation{Environment: c.currentRequest().Environment, at: at, rec: c.rec, stopAgent: noAgentToStop}
 	return c.activeWorkspace.prepare(ctx, p)
 }
 
 // switchTo puts another commit's files on disk, without running install or setup. The files that git ignores stay.
 func (c *checkWorkspace) switchTo(ctx context.Context, at core.Commit) error {
-	c.spec.Head, c.spec.Files = at, at
-	c.spec.Epoch++
+	c.spec.Head = at
+	c.spec.Files = at
+	c.spec.Epoch++ // The files are replaced only for a new epoch.
 	done := c.w.fills.beginUrgent()
 	defer done()
 	return c.fill(ctx, c.spec)

@@ -8,6 +8,8 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
+// This file works out the environment variables of the processes that run in a workspace.
+
 // environ returns the environment of every process in the workspace, before the sandbox takes the secrets out.
 func (ws *activeWorkspace) environ() []string {
 	e := ws.currentRequest()
@@ -32,9 +34,11 @@ var gitLocationVariables = []string{
 // expand fills in each ${NAME} in the values of some settings. It uses the user's whole environment, including the
 // variables that are withheld from processes.
 func (ws *activeWorkspace) expand(values map[string]string) map[string]string {
-	env, expanded := slices.Concat(ws.currentRequest().env, ws.environ()), map[string]string{}
+	env := slices.Concat(ws.currentRequest().env, ws.environ())
+	lookUp := func(name string) string { return proc.Getenv(env, name) }
+	expanded := map[string]string{}
 	for key, value := range values {
-		expanded[key] = core.Expand(value, func(name string) string { return proc.Getenv(env, name) })
+		expanded[key] = core.Expand(value, lookUp)
 	}
 	return expanded
 }

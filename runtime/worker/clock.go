@@ -8,37 +8,42 @@ import (
 // workClock measures how long an agent has worked in a turn. It is paused while the agent waits for a person.
 // It uses the monotonic clock, so the time for which a laptop sleeps does not count.
 type workClock struct {
-	mu     sync.Mutex
-	before time.Duration // before is the time that was worked up to the latest pause.
-	since  time.Time     // since is when the clock was last started or resumed.
-	waits  int           // waits counts the pauses in progress. The clock runs while there are none.
-	called time.Time     // called is when the agent last called one of muster's tools, or got an answer.
+	mu            sync.Mutex
+	workedEarlier time.Duration // workedEarlier is the time that was worked up to the latest pause.
+	runningSince  time.Time     // runningSince is when the clock was last started or resumed.
+	pauses        int           // pauses counts the pauses in progress. The clock runs while there are none.
+	lastCall      time.Time     // lastCall is when the agent last called one of muster's tools, or got an answer.
 }
 
-func (c *workClock) start() { c.since, c.called = time.Now(), time.Now() }
+// start starts the clock. Call it before any other goroutine can use the clock.
+func (c *workClock) start() {
+	c.runningSince = time.Now()
+	c.lastCall = time.Now()
+}
 
 func (c *workClock) worked() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.waits > 0 {
-		return c.before
+	if c.pauses > 0 {
+		return c.workedEarlier
 	}
-	return c.before + time.Since(c.since)
+	return c.workedEarlier + time.Since(c.runningSince)
 }
 
 // pause stops the clock until resume is called.
 func (c *workClock) pause() (resume func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.waits++
-	if c.waits == 1 {
-		c.before += time.Since(c.since)
+	c.pauses++
+	if c.pauses == 1 {
+		c.workedEarlier += time.Since(c.runningSince)
 	}
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.waits--
-		c.since, c.called = time.Now(), time.Now()
+		c.pauses--
+		c.runningSince = time.Now()
+		c.lastCall = time.Now()
 	}
 }
 
@@ -46,11 +51,11 @@ func (c *workClock) pause() (resume func()) {
 func (c *workClock) noteCall() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.called = time.Now()
+	c.lastCall = time.Now()
 }
 
 func (c *workClock) sinceCall() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return time.Since(c.called)
+	return time.Since(c.lastCall)
 }

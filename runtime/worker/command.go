@@ -16,14 +16,14 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// These say how much of a command's output goes into its result.
+// These say how many bytes of a command's output go into its result.
 const (
 	failedExcerpt = 6000
 	passedExcerpt = 400
 )
 
 // maxOutput is how many bytes a command may print before it is stopped. It leaves room in an artifact for the note that
-// muster adds to a log.
+// muster adds to a log. It is a variable so that a test can lower it.
 var maxOutput = core.MaxArtifact - (1 << 20)
 
 var (
@@ -33,16 +33,20 @@ var (
 
 // command is a check, an install, a setup or a teardown.
 type command struct {
-	line     string
-	script   string // If script is set, it is what runs, and line is only shown.
-	kind     sandbox.Kind
-	isolated bool // See [sandbox.Request.Isolated].
-	timeout  time.Duration
-	rec      *recorder // rec shows the output. It may be nil.
-	// recent lets the commands of one check job share a sandbox policy. It may be nil.
-	recent *recentPolicy
-	// usersCode is described at [sandbox.Request.UsersCode].
+	// line is the shell command as the user or the plan gave it.
+	line string
+	// script runs in place of line if it is set, and line is then only shown.
+	script  string
+	kind    sandbox.Kind
+	timeout time.Duration
+	// isolated says that the command may reach no host and no service of this machine.
+	isolated bool
+	// usersCode says that the workspace holds nothing that an agent wrote.
 	usersCode bool
+	// rec shows the output. It may be nil.
+	rec *recorder
+	// sharedPolicy lets the commands of one check job share a sandbox policy. It may be nil.
+	sharedPolicy *recentPolicy
 	// adopt takes over the processes that the command leaves running. If it is nil, they are stopped.
 	adopt func(*sandbox.Process)
 }
@@ -54,7 +58,8 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 	if err != nil {
 		return result, err
 	}
-	if c.kind == sandbox.Check && !policy.Support.Network {
+	hasOwnNetwork := policy.Support.Network
+	if c.kind == sandbox.Check && !hasOwnNetwork {
 		unlock, err := ws.w.ports.lock(ctx, c.rec)
 		if err != nil {
 			return result, err
@@ -70,13 +75,7 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	timer := time.AfterFunc(c.timeout, func() {
-		if c.timeout < ws.currentRequest().Environment.Timeout {
-			stop(fmt.Errorf("%w after %s", errTimedOut, c.timeout.Round(time.Second)))
-			return
-		}
-		stop(fmt.Errorf("%w after %s, which is limits.check", errTimedOut, c.timeout))
-	})
+	timer := time.AfterFunc(c.timeout, func() { stop(ws.timeoutError(c.timeout)) })
 	defer timer.Stop()
 	screen := text.NewScreenWriter(log)
 	spec := proc.Spec{Argv: []string{"sh", "-c", "--", cmp.Or(c.script, c.line)}}
@@ -100,7 +99,8 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 		return result, err
 	}
 	result.Passed = stopCause == nil && exit.Success()
-	result.Exit, result.Took = exit.Code, time.Since(started)
+	result.Exit = exit.Code
+	result.Took = time.Since(started)
 	if !result.Passed {
 		if err := ws.checkDisk(); err != nil {
 			return result, err
@@ -115,11 +115,22 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 	}
 	// An isolated command is an experiment that puts a small fault in the code. Such failures are expected, and there can
 	// be hundreds of them, so their logs are not stored.
-	err = ws.w.attachLog(&result, log, !c.isolated)
+	storeWholeLog := !c.isolated
+	err = ws.w.attachLog(&result, log, storeWholeLog)
 	if !result.Passed {
-		result.Refused, result.Withheld = p.Refused(c.line, result.Output), policy.Withheld
+		result.Refused = p.Refused(c.line, result.Output)
+		result.Withheld = policy.Withheld
 	}
 	return result, err
+}
+
+// timeoutError says that a command has run out of time. It names the setting limits.check, unless the command had a
+// shorter limit of its own.
+func (ws *activeWorkspace) timeoutError(timeout time.Duration) error {
+	if timeout < ws.currentRequest().Environment.Timeout {
+		return fmt.Errorf("%w after %s", errTimedOut, timeout.Round(time.Second))
+	}
+	return fmt.Errorf("%w after %s, which is limits.check", errTimedOut, timeout)
 }
 
 // maxPolicyAge is how long the commands of one job may share a policy. Building one takes as long as a quick command
@@ -132,15 +143,17 @@ type recentPolicy struct {
 	built  time.Time
 }
 
+// policyFor returns the sandbox policy for a command. It reuses the job's last policy if that is recent enough.
 func (ws *activeWorkspace) policyFor(c command) (*sandbox.Policy, error) {
-	if c.recent != nil && time.Since(c.recent.built) < maxPolicyAge {
-		return c.recent.policy, nil
+	if c.sharedPolicy != nil && time.Since(c.sharedPolicy.built) < maxPolicyAge {
+		return c.sharedPolicy.policy, nil
 	}
 	req := ws.sandboxRequest(c.kind)
-	req.Isolated, req.UsersCode = c.isolated, c.usersCode
+	req.Isolated = c.isolated
+	req.UsersCode = c.usersCode
 	policy, err := ws.sandbox().Policy(req)
-	if err == nil && c.recent != nil {
-		*c.recent = recentPolicy{policy: policy, built: time.Now()}
+	if err == nil && c.sharedPolicy != nil {
+		*c.sharedPolicy = recentPolicy{policy: policy, built: time.Now()}
 	}
 	return policy, err
 }
@@ -161,7 +174,8 @@ func (w *Worker) attachLog(result *core.CheckResult, log *os.File, storeWhole bo
 		return err
 	}
 	if result.Passed {
-		tail, err := io.ReadAll(io.NewSectionReader(log, max(0, size-passedExcerpt), passedExcerpt))
+		tailStart := max(0, size-passedExcerpt)
+		tail, err := io.ReadAll(io.NewSectionReader(log, tailStart, passedExcerpt))
 		result.Output = strings.TrimSpace(text.Clean(string(tail)))
 		if size > passedExcerpt {
 			_, result.Output, _ = strings.Cut(result.Output, "\n") // The first line may have lost its start.

@@ -11,8 +11,8 @@ import (
 // when the turn ends, which is too late for a budget. It is safe for concurrent use.
 type usageEstimate struct {
 	mu        sync.Mutex
-	allowance core.Allowance
-	stop      func() // stop ends the turn.
+	allowance core.Allowance // allowance is the part of the budget that the turn may use.
+	stop      func()         // stop ends the turn. It is nil until begin is called.
 
 	contextTokens int64 // contextTokens counts the tokens that the model reads again with each call.
 
@@ -26,7 +26,9 @@ type usageEstimate struct {
 func (e *usageEstimate) begin(allowance core.Allowance, contextTokens int64, stop func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.allowance, e.contextTokens, e.stop = allowance, contextTokens, stop
+	e.allowance = allowance
+	e.contextTokens = contextTokens
+	e.stop = stop
 }
 
 // observe takes a batch of updates, and ends the turn if it has used more than its allowance.
@@ -43,7 +45,7 @@ func (e *usageEstimate) observe(updates []acp.Update) {
 			e.addToolCall(u)
 		case acp.Context:
 			e.contextTokens = u.Used
-		case acp.Tokens:
+		case acp.Tokens: // The provider has reported its usage, which replaces the estimate so far.
 			e.inputBytes, e.outputBytes, e.cachedTokens = 0, 0, 0
 		}
 	}
@@ -66,7 +68,7 @@ func (e *usageEstimate) addToolCall(call acp.ToolCall) {
 	for _, diff := range call.Diffs {
 		e.addOutput(len(diff.New))
 	}
-	e.cachedTokens += e.contextTokens
+	e.cachedTokens += e.contextTokens // The next call of the model reads the whole conversation from the cache.
 	e.inputBytes += int64(len(call.Output))
 	e.contextTokens += int64(len(call.Output)) / bytesPerToken
 }
@@ -78,14 +80,15 @@ func (e *usageEstimate) unreported() core.Usage {
 	return e.usage()
 }
 
+// usage is like unreported, for a caller that holds e.mu.
 func (e *usageEstimate) usage() core.Usage {
 	return core.Usage{Input: e.inputBytes / bytesPerToken, Cached: e.cachedTokens, Output: e.outputBytes / bytesPerToken}
 }
 
 // contextTokens returns the size of the conversation as a turn begins.
 func (s *session) contextTokens(t *turn) int64 {
-	if reported := s.reported.Load(); reported != nil {
+	if reported := s.reportedWindow.Load(); reported != nil {
 		return reported.Used
 	}
-	return (s.size + t.size.Load()) / bytesPerToken
+	return (s.conversationBytes + t.addedBytes.Load()) / bytesPerToken
 }

@@ -14,11 +14,13 @@ const (
 	reviewersHeadStart = 200 * time.Millisecond
 )
 
-// fillScheduler gives priority to filling the workspaces that a run is waiting for. The workspaces of agents that
-// start early are filled one at a time, and only while no other is being filled. In a large repository they would
+// fillScheduler decides which workspace is filled first. To fill a workspace is to write a commit's files into it.
+//
+// A fill is urgent if a run is waiting for it, and early if it is for an agent that starts before it is needed. Early
+// fills happen one at a time, and start only while no urgent one is in progress. In a large repository they would
 // otherwise take most of the disk's and the processors' time.
 type fillScheduler struct {
-	// earlyFill has room for one value, which is there while an early fill is waiting to go next or is in progress.
+	// earlyFill is a semaphore of size one. An early fill holds it while it waits to go next, and while it runs.
 	earlyFill chan struct{}
 	// urgent counts the fills that a run is waiting for.
 	urgent atomic.Int32
@@ -63,7 +65,13 @@ func (f *fillScheduler) beginReviewer() (done func()) {
 func (f *fillScheduler) yieldToReviewers(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, reviewersHeadStart)
 	defer cancel()
-	for wait.For(ctx, fillPoll) == nil && f.reviewers.Load() > 0 {
-		continue
+	for {
+		// The first pause lets a reviewer announce itself, if its effect was started at the same moment as this one.
+		if err := wait.For(ctx, fillPoll); err != nil {
+			return
+		}
+		if f.reviewers.Load() <= 0 {
+			return
+		}
 	}
 }

@@ -35,7 +35,8 @@ type mountedInstall struct {
 
 // mountedBy returns the stored install that a sandbox must show, given the slot's record of its install step.
 func mountedBy(step workspace.StepResult) mountedInstall {
-	if step.Stamp == "" && !step.Layered {
+	isDone := step.Stamp != ""
+	if !isDone && !step.Layered {
 		return mountedInstall{}
 	}
 	return mountedInstall{name: step.Install, layered: step.Layered}
@@ -52,41 +53,47 @@ func (ws *activeWorkspace) install(ctx context.Context, p preparation) ([]core.C
 	if err != nil {
 		return nil, err
 	}
-	last, pristine := ws.slot.Steps().Result(workspace.InstallStep), ws.slot.Pristine()
+	last := ws.slot.Steps().Result(workspace.InstallStep)
+	pristine := ws.slot.Pristine()
 	hasInstall := last != workspace.StepResult{}
 	canLayer := support.Overlay && pristine
 	onlyNeedsMount := canLayer && stored != nil && stored.Shareable
-	upToDate := last.Stamp != "" && (last.Stamp == key || (stored != nil && last.Stamp == stored.Name))
+	// The stamp is the key if the command ran again in a workspace that was in use. Otherwise it names a stored install.
+	usesStored := stored != nil && last.Stamp == stored.Name
+	upToDate := last.Stamp != "" && (last.Stamp == key || usesStored)
 	// An earlier run mounted its install, and this run's sandbox cannot do that.
 	cannotMountLast := last.Layered && !support.Overlay && p.runNothing
 	needsNoInstall := p.Install == "" && !p.runNothing
+	cannotInstallYet := p.runNothing && !onlyNeedsMount
 	switch {
 	case upToDate:
 		ws.mountInstalled(last, p.stopAgent)
-		return stepResults(workspace.InstallStep, core.CheckResult{Command: p.Install, Passed: true, Edits: last.Edits}), nil
+		return passedStepResults(workspace.InstallStep, p.Install, last.Edits), nil
 	case pristine && (cannotMountLast || needsNoInstall):
 		return nil, ws.removeInstalled(ctx, p, last)
-	case p.Install == "", p.runNothing && !onlyNeedsMount:
+	case p.Install == "" || cannotInstallYet:
 		// What an earlier run installed stays for now, because the plan may yet propose the same command.
 		ws.mountInstalled(last, p.stopAgent)
 		return nil, nil
 	case hasInstall && !pristine:
 		// The agent has changed a manifest. What is mounted cannot change while it runs.
 		ws.mountInstalled(last, p.stopAgent)
-		last.Stamp, last.Edits = key, nil
+		last.Stamp = key
+		last.Edits = nil
 		return ws.runInstall(ctx, p, last)
 	}
 	if stored == nil {
 		var results []core.CheckResult
 		stored, results, err = ws.installOnce(ctx, p, key, support)
-		if stored == nil {
+		if stored == nil { // The install has failed.
 			return results, errors.Join(err, ws.removeInstalled(ctx, p, last))
 		}
 	}
 	return ws.useInstall(ctx, p, stored, canLayer)
 }
 
-// useInstall gives the workspace a stored install, or runs the command if that install cannot be shared.
+// useInstall gives the workspace a stored install, or runs the command if that install cannot be shared. If layered is
+// true, the install's files are mounted beneath the workspace's own. Otherwise they are copied.
 func (ws *activeWorkspace) useInstall(
 	ctx context.Context,
 	p preparation,
@@ -94,7 +101,7 @@ func (ws *activeWorkspace) useInstall(
 	layered bool,
 ) ([]core.CheckResult, error) {
 	if !stored.Shareable {
-		ws.mountInstalled(workspace.StepResult{}, p.stopAgent)
+		ws.mountNoInstall(p.stopAgent)
 		return ws.runInstall(ctx, p, workspace.StepResult{Stamp: stored.Name})
 	}
 	ws.stopServices()
@@ -102,7 +109,7 @@ func (ws *activeWorkspace) useInstall(
 		return nil, err
 	}
 	ws.mountInstalled(ws.slot.Steps().Result(workspace.InstallStep), p.stopAgent)
-	return stepResults(workspace.InstallStep, core.CheckResult{Command: p.Install, Passed: true, Edits: stored.Edits}), nil
+	return passedStepResults(workspace.InstallStep, p.Install, stored.Edits), nil
 }
 
 // removeInstalled takes out of a pristine workspace what was installed for another command or other manifests.
@@ -110,7 +117,7 @@ func (ws *activeWorkspace) removeInstalled(ctx context.Context, p preparation, l
 	if !ws.slot.Pristine() {
 		return nil
 	}
-	ws.mountInstalled(workspace.StepResult{}, p.stopAgent)
+	ws.mountNoInstall(p.stopAgent)
 	if last == (workspace.StepResult{}) {
 		return nil
 	}
@@ -120,6 +127,7 @@ func (ws *activeWorkspace) removeInstalled(ctx context.Context, p preparation, l
 	return err
 }
 
+// runInstall runs the install command in this workspace. The argument record is as for [activeWorkspace.runStep].
 func (ws *activeWorkspace) runInstall(
 	ctx context.Context,
 	p preparation,
@@ -131,7 +139,8 @@ func (ws *activeWorkspace) runInstall(
 	return ws.runStep(ctx, workspace.InstallStep, record, c)
 }
 
-// findInstall returns the key of the install that a commit needs, and that install if it is stored.
+// findInstall returns the key of the install that a commit needs, and that install if it is stored. The key is a digest
+// of the command and of what it depends on. It is empty if the run has no install command.
 func (ws *activeWorkspace) findInstall(
 	ctx context.Context,
 	p preparation,
@@ -172,7 +181,7 @@ func (ws *activeWorkspace) installOnce(
 
 	// The command gets a workspace of its own, so that nothing else ends up in what is shared.
 	e := ws.currentRequest()
-	e.Process = nil
+	e.Process = nil // Otherwise acquire would count the installer as an agent.
 	spec := core.WorkspaceSpec{Owner: string(e.Trace) + " " + rand.Text(), Head: p.at, Files: p.at}
 	installer, err := ws.w.acquire(ctx, e, workspace.ForInstall, spec)
 	if err != nil {
@@ -183,11 +192,11 @@ func (ws *activeWorkspace) installOnce(
 		return nil, nil, err
 	}
 	results, err := installer.runInstall(ctx, p, workspace.StepResult{Stamp: key})
-	if err != nil || failed(results) {
+	if err != nil || anyFailed(results) {
 		return nil, results, err
 	}
 	installer.sandbox().Close()
-	// Such a sandbox shows every workspace at the path of the user's checkout.
+	// A sandbox with overlays shows every workspace at the path of the user's checkout.
 	samePath := support.Overlay && ws.w.Repo.Root() != ""
 	if err := installer.slot.Installs().Store(key, samePath); err != nil {
 		return nil, nil, err
@@ -224,29 +233,41 @@ func (i *installs) lock(ctx context.Context, key string, rec *recorder) (unlock 
 	}, nil
 }
 
-// mountInstalled makes the workspace's sandbox show a stored install. The mounts can change only while no process runs,
-// so a change stops the workspace's services and an agent that has not been prompted. An agent that has been prompted
-// cannot be stopped. stopAgent is then nil, and the sandbox stays as it is.
+// mountInstalled makes the workspace's sandbox show the stored install that the record of an install step names.
+//
+// The mounts can change only while no process runs. So a change stops the workspace's services, and calls stopAgent. If
+// the agent must not be stopped, stopAgent is nil, and a sandbox that has its mounts already stays as it is.
 func (ws *activeWorkspace) mountInstalled(step workspace.StepResult, stopAgent func()) {
-	wanted, all := mountedBy(step), &ws.w.installs
-	all.mu.Lock()
-	current, known := all.mounted[ws.slot.ID]
-	change := !known || (current != wanted && stopAgent != nil)
-	if change {
-		all.mounted[ws.slot.ID] = wanted
+	wanted := mountedBy(step)
+	mayStopAgent := stopAgent != nil
+	installs := &ws.w.installs
+	installs.mu.Lock()
+	current, known := installs.mounted[ws.slot.ID]
+	isNewSandbox := !known
+	mustChange := isNewSandbox || (current != wanted && mayStopAgent)
+	if mustChange {
+		installs.mounted[ws.slot.ID] = wanted
 	}
-	all.mu.Unlock()
-	// A new sandbox shows no install, so there is nothing to do if none is wanted.
-	if !change || (!known && wanted == mountedInstall{}) {
+	installs.mu.Unlock()
+	if !mustChange {
 		return
 	}
-	if stopAgent != nil {
+	if isNewSandbox && wanted == (mountedInstall{}) {
+		return // A new sandbox shows no install, and none is wanted.
+	}
+	if mayStopAgent {
 		stopAgent()
 	}
 	ws.stopServices()
 	ws.sandbox().SetInstalled(ws.w.installedFolders(wanted))
 }
 
+// mountNoInstall is like mountInstalled, but makes the sandbox show no stored install.
+func (ws *activeWorkspace) mountNoInstall(stopAgent func()) {
+	ws.mountInstalled(workspace.StepResult{}, stopAgent)
+}
+
+// installedFolders returns the folders that a sandbox mounts for an install.
 func (w *Worker) installedFolders(m mountedInstall) (installed sandbox.Installed) {
 	if m.name == "" {
 		return installed
@@ -272,7 +293,7 @@ func (w *Worker) digestInputs(ctx context.Context, at core.Commit, line string, 
 		for _, word := range commandWord.FindAllString(line, -1) {
 			named[path.Clean(word)] = true
 		}
-		// make and just read these files without naming them.
+		// The programs make and just read these files, although the command does not name them.
 		named["Makefile"] = named["Makefile"] || named["make"]
 		named["justfile"] = named["justfile"] || named["just"]
 		files, err := w.Repo.Files(ctx, at)
@@ -280,9 +301,7 @@ func (w *Worker) digestInputs(ctx context.Context, at core.Commit, line string, 
 			return "", err
 		}
 		for _, file := range files {
-			// Installing Prisma generates a client from the schema, inside node_modules.
-			changesDependency := strings.Contains("/"+file.Path, "/patches/") || path.Ext(file.Path) == ".prisma"
-			if policy.IsManifest(file.Path) || named[file.Path] || changesDependency {
+			if policy.IsManifest(file.Path) || named[file.Path] || changesDependency(file.Path) {
 				fmt.Fprintf(hash, " %q %s", file.Path, file.Blob)
 			}
 		}
@@ -290,19 +309,28 @@ func (w *Worker) digestInputs(ctx context.Context, at core.Commit, line string, 
 	return fmt.Sprintf("%.16x", hash.Sum(nil)), nil
 }
 
+// changesDependency reports whether an install uses a file to change the code of a dependency.
+func changesDependency(file string) bool {
+	isPatch := strings.Contains("/"+file, "/patches/")
+	// Installing Prisma generates a client from the schema, inside node_modules.
+	isPrismaSchema := path.Ext(file) == ".prisma"
+	return isPatch || isPrismaSchema
+}
+
 // interpreters maps a package manager to the program for whose version it builds native code.
 var interpreters = map[string]string{
 	"npm": "node", "pnpm": "node", "yarn": "node", "uv": "python3", "poetry": "python3", "bundle": "ruby",
 }
 
-// toolVersions identifies the package managers and interpreters that a command runs, without starting them.
+// toolVersions identifies the package managers and interpreters that a command runs, without starting them. A program's
+// size and modification time stand for its version.
 func toolVersions(line string, env []string) (versions []string) {
 	for _, word := range commandWord.FindAllString(line, -1) {
-		programs := []string{word, interpreters[word]}
-		if interpreters[word] == "" && !strings.HasPrefix(word, "python") {
+		interpreter, isPackageManager := interpreters[word]
+		if !isPackageManager && !strings.HasPrefix(word, "python") {
 			continue
 		}
-		for _, program := range programs {
+		for _, program := range []string{word, interpreter} {
 			found, _ := proc.LookPath(program, env) // The command itself will report a missing program.
 			if info, err := os.Stat(found); err == nil {
 				versions = append(versions, fmt.Sprint(program, info.Size(), info.ModTime().Unix()))

@@ -27,7 +27,7 @@ func inEachSandbox(t *testing.T, test func(t *testing.T, h *harness)) {
 
 func (h *harness) passes(commands ...string) {
 	h.t.Helper()
-	if got := h.check(commands...); failed(got) {
+	if got := h.check(commands...); anyFailed(got) {
 		h.t.Errorf("%+v", got)
 	}
 }

@@ -29,7 +29,7 @@ func (w *Worker) job(ctx context.Context, e request) (end core.JobEnded, err err
 		end.Point, end.Branch, err = w.advance(ctx, job.Advance)
 	case job.Snapshot != nil:
 		end.Snapshot, err = w.snapshotJob(ctx, e)
-	case job.Timer.Provider != "":
+	case job.Timer.Provider != "": // A wait for a provider ends at a time on the calendar.
 		err = wait.Until(ctx, job.Timer.Until)
 	default:
 		err = wait.For(ctx, job.Timer.After)
@@ -37,16 +37,19 @@ func (w *Worker) job(ctx context.Context, e request) (end core.JobEnded, err err
 	return end, err
 }
 
+// merge makes and pins the commit of a merge job. A lockfile that conflicts stays as the run's branch has it.
 func (w *Worker) merge(ctx context.Context, e request) (_ core.Point, conflicts []string, err error) {
 	repo, err := w.Repo.As(ctx, e.env)
 	if err != nil {
 		return core.Point{}, nil, err
 	}
 	var merged workspace.Merged
-	if m := e.Job.Merge; m.With == "" {
-		merged, err = repo.Merger().Merge(ctx, m.Onto, m.Work, m.Message, m.Time, policy.IsLockfile)
+	job := e.Job.Merge
+	isJoin := job.With != ""
+	if isJoin {
+		merged, err = repo.Merger().Join(ctx, job.Onto, job.Work, job.With, job.Message, job.Time, policy.IsLockfile)
 	} else {
-		merged, err = repo.Merger().Join(ctx, m.Onto, m.Work, m.With, m.Message, m.Time, policy.IsLockfile)
+		merged, err = repo.Merger().Merge(ctx, job.Onto, job.Work, job.Message, job.Time, policy.IsLockfile)
 	}
 	if err == nil {
 		err = repo.Pins().Set(ctx, e.Trace, string(e.Job.ID), merged.Commit)
@@ -54,7 +57,8 @@ func (w *Worker) merge(ctx context.Context, e request) (_ core.Point, conflicts 
 	return merged.Point, merged.Conflicts, err
 }
 
-// advance moves the run's branch to job.To. If someone else has moved the branch, it returns where the branch is.
+// advance moves the run's branch to job.To, and returns that commit. If someone else has moved the branch, it returns
+// where the branch is instead. The state says whether the user has renamed the branch, or dropped commits from it.
 func (w *Worker) advance(
 	ctx context.Context,
 	job *core.AdvanceJob,
@@ -74,7 +78,8 @@ func (w *Worker) advance(
 		return core.Point{Commit: job.To}, state, err
 	}
 	// muster may have moved the branch before a crash, and the user may have added to it since.
-	if reached, err := w.Repo.IsAncestor(ctx, job.To, moved.At); reached || err != nil {
+	alreadyAdvanced, err := w.Repo.IsAncestor(ctx, job.To, moved.At)
+	if alreadyAdvanced || err != nil {
 		return core.Point{Commit: job.To}, state, err
 	}
 	head, err = w.Repo.Resolve(ctx, string(moved.At))
@@ -113,8 +118,9 @@ func (w *Worker) snapshotJob(ctx context.Context, e request) (snapshot *core.Sna
 // commit takes the snapshot for a job. A job whose result was never stored is done again, perhaps after it has freed
 // the workspace. The files are then taken from the commit that it pinned the first time.
 func (ws *activeWorkspace) commit(ctx context.Context, e request) (*core.Snapshot, error) {
-	spec, name := e.Job.Snapshot.Workspace, string(e.Job.ID)
-	pinned, err := ws.w.Repo.Resolve(ctx, workspace.PinRef(e.Trace, name))
+	spec := e.Job.Snapshot.Workspace
+	pinName := string(e.Job.ID)
+	pinned, err := ws.w.Repo.Resolve(ctx, workspace.PinRef(e.Trace, pinName))
 	if err == nil {
 		spec.Files = pinned.Commit
 	} else if !errors.Is(err, workspace.ErrUnknownRevision) {
@@ -123,7 +129,7 @@ func (ws *activeWorkspace) commit(ctx context.Context, e request) (*core.Snapsho
 	if err := ws.fill(ctx, spec); err != nil {
 		return nil, err
 	}
-	return ws.snapshot(ctx, spec, name)
+	return ws.snapshot(ctx, spec, pinName)
 }
 
 // OpenForUser makes a task's workspace ready for a person's shell, once its agent has left. It returns the folder,

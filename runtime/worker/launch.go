@@ -33,7 +33,7 @@ type process struct {
 	child      *sandbox.Process
 	conn       *acp.Conn
 	home       *agenthome.Home // home is nil if the agent runs in the user's own home.
-	muster     string          // muster is the path of muster's own program, as the agent sees it.
+	musterPath string          // musterPath is the path of muster's own program, as the agent sees it.
 	scratch    string          // scratch is the process's own folder, outside the workspace.
 	toolAccess ToolAccess
 	opened     acp.Session // opened is the session that the provider has created or loaded.
@@ -72,19 +72,20 @@ func (s *session) preset() acp.Preset {
 	return preset
 }
 
-// spawn starts the process, connects to it and opens its session. If the context wanted ends, the start still gets
-// startGrace to finish.
-func (s *session) spawn(wanted context.Context) (_ *process, err error) {
+// spawn starts the process, connects to it and opens its session. If callerCtx ends, the start still gets startGrace to
+// finish.
+func (s *session) spawn(callerCtx context.Context) (_ *process, err error) {
 	s.w.starting.Add(1)
 	defer s.w.starting.Add(-1)
 	tooSlow := fmt.Errorf("it did not start within %s", startTimeout)
-	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(wanted), startTimeout, tooSlow)
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(callerCtx), startTimeout, tooSlow)
 	defer cancel()
-	stopWatching := context.AfterFunc(wanted, func() { time.AfterFunc(startGrace, cancel) })
+	stopWatching := context.AfterFunc(callerCtx, func() { time.AfterFunc(startGrace, cancel) })
 	defer stopWatching()
 
-	p, toolsWorkspace := &process{}, &toolWorkspace{session: s}
-	p.muster, err = executable.Path()
+	p := &process{}
+	toolsWorkspace := &toolWorkspace{session: s}
+	p.musterPath, err = executable.Path()
 	if err != nil {
 		return nil, machineFailure("start its process", err)
 	}
@@ -92,6 +93,7 @@ func (s *session) spawn(wanted context.Context) (_ *process, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// Some agents rewrite settings files while they start. Those files are put back when spawn returns.
 	for _, name := range s.preset().Repository.Rewritten {
 		restore := s.preserveFile(name)
 		defer restore()
@@ -104,11 +106,12 @@ func (s *session) spawn(wanted context.Context) (_ *process, err error) {
 	}
 	if err != nil {
 		p.stop()
-		return nil, p.explain(cmp.Or(context.Cause(ctx), err))
+		return nil, p.withCrashDetails(cmp.Or(context.Cause(ctx), err))
 	}
 	return p, nil
 }
 
+// connect starts the agent's program, and opens the ACP connection to it.
 func (s *session) connect(ctx context.Context, p *process) error {
 	launch, err := s.startChild(p)
 	if err != nil {
@@ -127,10 +130,12 @@ func (s *session) connect(ctx context.Context, p *process) error {
 	return nil
 }
 
+// startChild starts the agent's program in its sandbox, and returns how it was launched. For a remote agent, the
+// program is muster's own bridge from ACP to the protocol A2A.
 func (s *session) startChild(p *process) (acp.Launch, error) {
 	argv := agentinstall.Command(s.workspace.currentRequest().env, s.spec.Provider)
 	if remote := s.spec.Provider.A2A; remote != "" {
-		argv = []string{p.muster, "a2a", "bridge", remote}
+		argv = []string{p.musterPath, "a2a", "bridge", remote}
 	}
 	plan := launchPlan{session: s, process: p, preset: s.preset(), argv: argv}
 	policy, launch, err := plan.build()
@@ -164,9 +169,9 @@ func (s *session) open(ctx context.Context, p *process) (err error) {
 	}
 	p.notices = append(p.notices, p.opened.Notices...)
 	if p.opened.Loaded {
-		s.size = s.spec.Used * bytesPerToken
+		s.conversationBytes = s.spec.Used * bytesPerToken
 	}
-	if s.spec.Talking {
+	if s.spec.Talking { // The agent is in a conversation with a person.
 		return nil // The agent needs no tool to reply, and the person is waiting.
 	}
 	return s.provideTools(ctx, p)
@@ -178,7 +183,7 @@ func (s *session) mcpServers(p *process) []acp.Server {
 		Name:    acp.Muster,
 		URL:     p.toolAccess.URL,
 		Headers: map[string]string{"Authorization": "Bearer " + p.toolAccess.Token},
-		Command: []string{p.muster, "mcp"},
+		Command: []string{p.musterPath, "mcp"},
 		Env:     map[string]string{tools.URLVar: p.toolAccess.URL, tools.TokenVar: p.toolAccess.Token},
 	}}
 	for _, server := range s.spec.MCPServers {
@@ -218,15 +223,18 @@ func (p *process) stop() {
 	_ = os.RemoveAll(p.scratch) // What cannot be removed now goes when the workspace is released.
 }
 
-// explain adds to the error of a stopped process how it exited and what it last printed.
-func (p *process) explain(err error) error {
+// withCrashDetails adds to an error what the process last printed, if the error means a crash. The process must have
+// been stopped.
+func (p *process) withCrashDetails(err error) error {
 	if p.child == nil || outcomeOf(err) != core.Crashed {
 		return err
 	}
 	screen := strings.TrimSpace(p.screen.take())
 	if err.Error() == acp.ErrEnded.Error() {
 		// The agent reported no error over ACP, so its terminal says more than err does.
-		return errors.New(strings.TrimSpace(fmt.Sprintf("%s\nIt ended with %s.", screen, p.child.Wait())))
+		exit := p.child.Wait()
+		message := fmt.Sprintf("%s\nIt ended with %s.", screen, exit)
+		return errors.New(strings.TrimSpace(message))
 	}
 	return fmt.Errorf("%w\n%s", err, screen)
 }

@@ -23,19 +23,20 @@ type launchPlan struct {
 	preset  acp.Preset
 	argv    []string
 
+	// The methods below fill in these two, step by step.
 	request sandbox.Request
 	options acp.LaunchOptions
 }
 
 // build makes the process's scratch folder, and returns its sandbox policy and how to launch it.
 func (l *launchPlan) build() (*sandbox.Policy, acp.Launch, error) {
-	active := l.session.workspace
+	ws := l.session.workspace
 	var err error
-	l.process.scratch, err = os.MkdirTemp(active.slot.Scratch, "agent")
+	l.process.scratch, err = os.MkdirTemp(ws.slot.Scratch, "agent")
 	if err != nil {
 		return nil, acp.Launch{}, machineFailure("start its process", err)
 	}
-	l.describeLaunch()
+	l.applyRunSettings()
 	l.findRepositorySettings()
 	policy, err := l.buildPolicy()
 	if err != nil {
@@ -45,16 +46,18 @@ func (l *launchPlan) build() (*sandbox.Policy, acp.Launch, error) {
 	l.options.Env = l.agentEnv(policy)
 	launch, err := l.preset.Launch(l.options)
 	if err != nil {
-		return nil, launch, cmp.Or[error](active.checkDisk(), providerError{err})
+		// A preset may write files for the launch. Unless the disk is full, the provider's settings are at fault.
+		return nil, launch, cmp.Or[error](ws.checkDisk(), providerError{err})
 	}
 	policy.Env = launch.Env
 	return policy, launch, nil
 }
 
-// describeLaunch fills in what follows from the run's settings.
-func (l *launchPlan) describeLaunch() {
-	spec, active := l.session.spec, l.session.workspace
-	l.request = active.sandboxRequest(sandbox.Agent)
+// applyRunSettings fills in the parts of the request and the options that follow from the run's settings.
+func (l *launchPlan) applyRunSettings() {
+	spec := l.session.spec
+	ws := l.session.workspace
+	l.request = ws.sandboxRequest(sandbox.Agent)
 	l.request.AskHost = l.session.askHost
 	l.request.Env = acp.WithoutNestingVariables(l.request.Env)
 	if len(l.preset.Helpers) > 0 && filepath.IsAbs(l.argv[0]) {
@@ -63,7 +66,7 @@ func (l *launchPlan) describeLaunch() {
 		l.request.Env = append(l.request.Env, "PATH="+path)
 	}
 	userEnv := slices.Clone(l.request.Env)
-	providerEnv := active.expand(spec.Provider.Env)
+	providerEnv := ws.expand(spec.Provider.Env)
 	for _, name := range slices.Sorted(maps.Keys(providerEnv)) {
 		variable := name + "=" + providerEnv[name]
 		userEnv = append(userEnv, variable)
@@ -88,17 +91,20 @@ func (l *launchPlan) describeLaunch() {
 	}
 }
 
-// findRepositorySettings looks at the files that the agent is about to read. They can differ from those in the
-// checkout when the run started, because the workspace may hold another branch or an agent's changes.
+// findRepositorySettings finds the provider's settings files in the workspace, and checks that they are trusted. They
+// can differ from the files that the checkout had when the run started, because the workspace may hold another branch
+// or an agent's changes.
 func (l *launchPlan) findRepositorySettings() {
-	active := l.session.workspace
+	ws := l.session.workspace
 	if l.session.isProbe {
 		l.removeRepositorySettings()
 	}
-	l.options.RepositorySettings = l.preset.Repository.Find(active.slot.Dir)
+	l.options.RepositorySettings = l.preset.Repository.Find(ws.slot.Dir)
 	for _, file := range l.options.RepositorySettings {
 		if !l.isTrusted(file) {
-			l.options.Untrusted, l.options.RepositorySettings = file.Path, nil
+			// One untrusted file keeps the agent from reading any of them.
+			l.options.Untrusted = file.Path
+			l.options.RepositorySettings = nil
 			return
 		}
 	}
@@ -107,7 +113,8 @@ func (l *launchPlan) findRepositorySettings() {
 // isTrusted reports whether the person had trusted the file when the run started. A copy of an untracked file in their
 // checkout counts too, because their own coding client may have rewritten that file since the run started.
 func (l *launchPlan) isTrusted(file acp.SettingsFile) bool {
-	if slices.Contains(l.session.workspace.currentRequest().Environment.TrustedAgentSettings, file.Digest()) {
+	trustedDigests := l.session.workspace.currentRequest().Environment.TrustedAgentSettings
+	if slices.Contains(trustedDigests, file.Digest()) {
 		return true
 	}
 	checkout := l.options.Checkout
@@ -140,9 +147,12 @@ func (l *launchPlan) buildPolicy() (*sandbox.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.options.Confined, l.options.FullSandbox = support.Files, support.Full()
+	l.options.Confined = support.Files
+	l.options.FullSandbox = support.Full()
 	// In the full sandbox, a reviewer may write experiments. Its workspace is thrown away.
-	l.options.MayEdit = l.options.MayEdit || (l.options.MayRunCommands && support.Full())
+	if l.options.MayRunCommands && support.Full() {
+		l.options.MayEdit = true
+	}
 	l.addNeeds()
 	if l.options.Confined {
 		if err := l.addHome(); err != nil {
@@ -154,12 +164,13 @@ func (l *launchPlan) buildPolicy() (*sandbox.Policy, error) {
 
 // addNeeds opens the sandbox to what the provider, its settings and the agent's MCP servers need.
 func (l *launchPlan) addNeeds() {
-	spec, provider := l.session.spec, &l.request.Provider
+	spec := l.session.spec
+	provider := &l.request.Provider
 	needs := l.preset.Needs(l.options.UserEnv, slices.Clone(provider.Variables), l.options.RepositorySettings)
 	provider.Variables = needs.Variables
 	provider.QuietHosts = needs.QuietHosts
 	provider.Hosts = append(slices.Clone(needs.Hosts), l.process.toolAccess.URL)
-	provider.Programs = slices.Concat([]string{l.argv[0], l.process.muster}, l.preset.Helpers, needs.Programs)
+	provider.Programs = slices.Concat([]string{l.argv[0], l.process.musterPath}, l.preset.Helpers, needs.Programs)
 	if spec.Provider.A2A != "" {
 		provider.Hosts = append(provider.Hosts, spec.Provider.A2A)
 	}
@@ -167,7 +178,8 @@ func (l *launchPlan) addNeeds() {
 		if server.URL != "" {
 			provider.Hosts = append(provider.Hosts, server.URL)
 		} else {
-			provider.Programs = slices.Concat(provider.Programs, server.Command[:1], acp.ProgramsIn(server.Command[1:]))
+			provider.Programs = append(provider.Programs, server.Command[0])
+			provider.Programs = append(provider.Programs, acp.ProgramsIn(server.Command[1:])...)
 		}
 	}
 	for _, argument := range l.argv[1:] {
@@ -184,7 +196,7 @@ func (l *launchPlan) addNeeds() {
 	}
 }
 
-// addHome builds the agent's throw-away home.
+// addHome builds the agent's temporary home. For an agent that keeps its own home, it mounts that one instead.
 func (l *launchPlan) addHome() error {
 	provider := &l.request.Provider
 	if l.keepsOwnHome() {
@@ -203,24 +215,29 @@ func (l *launchPlan) addHome() error {
 		return err
 	}
 	l.process.home = home
-	provider.Home, provider.BeforeConnect = home.Dir, home.BeforeConnect
+	provider.Home = home.Dir
+	provider.BeforeConnect = home.BeforeConnect
 	provider.Mounts = append(provider.Mounts, home.Mounts...)
-	l.options.Home, l.options.Conversations = home.Dir, home.Conversations
+	l.options.Home = home.Dir
+	l.options.Conversations = home.Conversations
 	return nil
 }
 
 // ownHome returns the HOME that the provider's settings give it. It is empty if that is the user's own HOME.
 func (l *launchPlan) ownHome() string {
-	if home := proc.Getenv(l.options.UserEnv, "HOME"); home != proc.Getenv(l.request.Env, "HOME") {
-		return home
+	providersHome := proc.Getenv(l.options.UserEnv, "HOME")
+	usersHome := proc.Getenv(l.request.Env, "HOME")
+	if providersHome == usersHome {
+		return ""
 	}
-	return ""
+	return providersHome
 }
 
 // keepsOwnHome reports whether the agent runs directly in the home that its provider's settings name. A preset in the
-// sandbox does not. It gets a throw-away home that is built from that one.
+// sandbox does not. It gets a temporary home that is built from that one.
 func (l *launchPlan) keepsOwnHome() bool {
-	return l.ownHome() != "" && (!l.options.Confined || l.preset.Name == "")
+	isConfinedPreset := l.options.Confined && l.preset.Name != ""
+	return l.ownHome() != "" && !isConfinedPreset
 }
 
 // agentEnv returns the environment that the agent gets, before its preset changes it.

@@ -21,35 +21,42 @@ type listener struct {
 
 // Updates writes output to the transcript. The run is told only about usage and about the first sign of activity.
 func (l *listener) Updates(updates []acp.Update) {
-	t := l.current.Load()
+	t := l.currentTurn.Load()
 	if t == nil {
 		t = &turn{} // Output between turns is recorded, but counts towards no turn.
 	}
 	t.estimate.observe(updates)
 	var spent core.AgentSpent
-	active := false
+	showsActivity := false
 	for _, update := range updates {
-		_, noise := update.(acp.Noise)
-		active = active || !noise
-		if quota, ok := update.(acp.Quota); ok {
-			l.reportQuota(quota)
-		} else if commands, ok := update.(acp.SlashCommands); ok {
-			l.setCommands(commands)
-		} else if entry, ok := entryOf(update); ok {
-			t.count(entry)
-			l.entries = append(l.entries, entry)
-		} else {
-			addUsage(&spent, update)
+		if _, isNoise := update.(acp.Noise); !isNoise {
+			showsActivity = true
+		}
+		switch u := update.(type) {
+		case acp.Quota:
+			l.reportQuota(u)
+		case acp.SlashCommands:
+			l.setCommands(u)
+		default:
+			if entry, isShown := entryOf(update); isShown {
+				t.count(entry)
+				l.entries = append(l.entries, entry)
+			} else {
+				addUsage(&spent, update)
+			}
 		}
 	}
 	l.rec.add(l.entries...)
 	clear(l.entries)
 	l.entries = l.entries[:0]
-	if active && t.reportActivity.Swap(false) {
-		l.report(core.AgentActive{})
+	if showsActivity {
+		runWantsToKnow := t.reportActivity.Swap(false)
+		if runWantsToKnow {
+			l.report(core.AgentActive{})
+		}
 	}
 	if spent.Context.Size > 0 {
-		l.reported.Store(&spent.Context)
+		l.reportedWindow.Store(&spent.Context)
 	}
 	if spent != (core.AgentSpent{}) {
 		l.report(spent)
@@ -81,8 +88,16 @@ func entryOf(update acp.Update) (e transcript.Entry, ok bool) {
 			e.Plan = append(e.Plan, transcript.PlanStep{Text: step.Text, Status: string(step.Status)})
 		}
 	case acp.ToolCall:
-		e.Kind, e.Tool = transcript.Tool, &transcript.ToolCall{ID: u.ID, Title: u.Title, Kind: string(u.Kind),
-			Status: string(u.Status), Command: u.Command, Paths: u.Paths, Output: u.Output}
+		e.Kind = transcript.Tool
+		e.Tool = &transcript.ToolCall{
+			ID:      u.ID,
+			Title:   u.Title,
+			Kind:    string(u.Kind),
+			Status:  string(u.Status),
+			Command: u.Command,
+			Paths:   u.Paths,
+			Output:  u.Output,
+		}
 		for _, diff := range u.Diffs {
 			e.Tool.Diffs = append(e.Tool.Diffs, transcript.Diff(diff))
 		}
@@ -90,12 +105,14 @@ func entryOf(update acp.Update) (e transcript.Entry, ok bool) {
 	return e, e.Kind != 0
 }
 
+// addUsage adds to spent what an update says about usage. It ignores any other update.
 func addUsage(spent *core.AgentSpent, update acp.Update) {
 	switch u := update.(type) {
 	case acp.Context:
 		spent.Context = core.Window{Used: u.Used, Size: u.Size}
 	case acp.Cost:
-		spent.USD, spent.Priced = spent.USD+u.USD, true
+		spent.USD += u.USD
+		spent.Priced = true
 	case acp.Tokens:
 		spent.Input += u.Input
 		spent.Cached += u.Cached
@@ -107,25 +124,26 @@ func addUsage(spent *core.AgentSpent, update acp.Update) {
 // count adds an entry's size to the turn's, which is used to estimate how full the context window is. It also keeps the
 // end of what the agent says.
 func (t *turn) count(e transcript.Entry) {
+	isFinishedCall := e.Tool != nil && (e.Tool.Status == string(acp.Completed) || e.Tool.Status == string(acp.Failed))
 	switch {
 	case e.Kind == transcript.Say:
 		t.lastWords.add(e.Text)
-		t.size.Add(int64(len(e.Text)))
-	case e.Tool != nil && (e.Tool.Status == string(acp.Completed) || e.Tool.Status == string(acp.Failed)):
+		t.addedBytes.Add(int64(len(e.Text)))
+	case isFinishedCall:
 		size := len(e.Tool.Command) + len(e.Tool.Output)
 		for _, diff := range e.Tool.Diffs {
 			size += len(diff.New)
 		}
-		t.size.Add(int64(size))
+		t.addedBytes.Add(int64(size))
 	}
 }
 
 // windowAfter returns how full the agent's context window is after a turn. If the provider does not report that, it
 // adds the turn's size to the session's and makes an estimate, so call it only once for each turn.
 func (s *session) windowAfter(t *turn) core.Window {
-	if reported := s.reported.Load(); reported != nil {
+	if reported := s.reportedWindow.Load(); reported != nil {
 		return *reported
 	}
-	s.size += t.size.Load()
-	return core.Window{Used: s.size / bytesPerToken, Size: assumedWindow, Estimated: true}
+	s.conversationBytes += t.addedBytes.Load()
+	return core.Window{Used: s.conversationBytes / bytesPerToken, Size: assumedWindow, Estimated: true}
 }

@@ -7,6 +7,8 @@ import (
 	"syscall"
 )
 
+// This file has the errors that say who is at fault when it is not the agent, and the test for a full disk.
+
 // diskProbeSize is how many bytes a disk must still accept. If it accepts fewer, it counts as full.
 const diskProbeSize = 1 << 20
 
@@ -40,7 +42,9 @@ func DiskFull(dir string) bool {
 	probe, err := os.CreateTemp(dir, "room")
 	if err == nil {
 		_, err = probe.Write(make([]byte, diskProbeSize))
-		err = errors.Join(err, probe.Close(), os.Remove(probe.Name()))
+		closeErr := probe.Close()
+		removeErr := os.Remove(probe.Name())
+		err = errors.Join(err, closeErr, removeErr)
 	}
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }

@@ -9,8 +9,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// overlay starts from the files of one commit, and takes some paths from the commit of each of the job's layers. It
-// pins the result, and gathers the facts that the core's rules judge.
+// overlay makes one commit out of the files of several. It starts from the files of job.Onto. Each of the job's layers
+// then replaces some paths with their content in the layer's commit. overlay pins the result, and gathers the facts
+// that the core's rules judge.
 func (w *Worker) overlay(ctx context.Context, e request) (*core.Snapshot, error) {
 	job := e.Job.Overlay
 	point, err := w.Repo.Resolve(ctx, string(job.Onto))
@@ -27,7 +28,7 @@ func (w *Worker) overlay(ctx context.Context, e request) (*core.Snapshot, error)
 			return nil, err
 		}
 	}
-	// Like every attempt, the commit has its base as its only parent.
+	// Like every attempt, the commit must have its base as its only parent. This call changes the parent, and no file.
 	point, err = w.Repo.Derive(ctx, point.Commit, job.Base, nil, nil)
 	if err != nil {
 		return nil, err
@@ -35,17 +36,17 @@ func (w *Worker) overlay(ctx context.Context, e request) (*core.Snapshot, error)
 	if err := w.Repo.Pins().Set(ctx, e.Trace, string(e.Job.ID), point.Commit); err != nil {
 		return nil, err
 	}
-	s := &core.Snapshot{Point: point}
-	s.Findings, err = w.inspectDiff(ctx, job.Base, point.Commit)
+	snapshot := &core.Snapshot{Point: point}
+	snapshot.Findings, err = w.inspectDiff(ctx, job.Base, point.Commit)
 	if err != nil {
 		return nil, err
 	}
 	changes, err := w.Repo.Changes(ctx, job.Base, point.Commit)
 	if err != nil {
-		return s, err
+		return snapshot, err
 	}
-	s.Changes, err = w.withManifests(ctx, job.Base, point.Commit, changes)
-	return s, err
+	snapshot.Changes, err = w.withManifests(ctx, job.Base, point.Commit, changes)
+	return snapshot, err
 }
 
 // layerPaths returns a layer's paths, except those that differ between the two commits of layer.Unless.
@@ -54,9 +55,10 @@ func (w *Worker) layerPaths(ctx context.Context, layer core.Layer) ([]string, er
 		return layer.Paths, nil
 	}
 	changes, err := w.Repo.Changes(ctx, layer.Unless.From, layer.Unless.To)
-	return slices.DeleteFunc(slices.Clone(layer.Paths), func(path string) bool {
+	isChanged := func(path string) bool {
 		return slices.ContainsFunc(changes, func(c core.Change) bool { return c.Path == path })
-	}), err
+	}
+	return slices.DeleteFunc(slices.Clone(layer.Paths), isChanged), err
 }
 
 // maxCreated is how many of a tester's or a reviewer's changed files are looked up to see whether they are new.
@@ -76,14 +78,15 @@ func (ws *activeWorkspace) trialSnapshot(
 	if len(changes) == 0 {
 		return &core.Snapshot{Point: core.Point{Commit: spec.Head}}, nil
 	}
-	s, err := ws.snapshot(ctx, spec, name)
+	snapshot, err := ws.snapshot(ctx, spec, name)
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range s.Changes[:min(len(s.Changes), maxCreated)] {
-		if _, err := ws.w.Repo.ReadFile(ctx, spec.Head, c.Path); errors.Is(err, fs.ErrNotExist) {
-			s.Created = append(s.Created, c.Path)
+	for _, c := range snapshot.Changes[:min(len(snapshot.Changes), maxCreated)] {
+		_, err := ws.w.Repo.ReadFile(ctx, spec.Head, c.Path)
+		if errors.Is(err, fs.ErrNotExist) {
+			snapshot.Created = append(snapshot.Created, c.Path)
 		}
 	}
-	return s, nil
+	return snapshot, nil
 }

@@ -21,8 +21,8 @@ func RecoverEffect(ctx context.Context, e core.Effect, result *core.Command) {
 	case e.Prompt != nil:
 		*result = core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Crashed, Message: message}
 	default:
-		// The engine would start the effect again at once if it returned without a result, so it waits to be cancelled.
-		// The agent's next turn reports any failure.
+		// The effect has no result that could hold the failure. If it returned now, the engine would start it again at
+		// once. So it waits to be cancelled, and the agent's next turn reports any failure.
 		<-ctx.Done()
 	}
 }

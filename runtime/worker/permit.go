@@ -14,7 +14,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// maxDetail is how much of an edit's diff goes into an inbox item.
+// maxDetail is how many bytes of an edit's diff goes into an inbox item.
 const maxDetail = 256 << 10
 
 // Permit asks the run whether the agent may do something.
@@ -38,11 +38,12 @@ func (l *listener) Elicit(ctx context.Context, q acp.Question) (string, bool) {
 // askRun gives the run a command that may wait for a person. The turn's clock stops meanwhile.
 // Outside a turn there is no answer.
 func (s *session) askRun(ctx context.Context, c core.Command) (answer core.Answer, answered bool) {
-	t := s.current.Load()
+	t := s.currentTurn.Load()
 	if t == nil {
 		return core.Answer{}, false
 	}
-	defer t.clock.pause()()
+	resume := t.clock.pause()
+	defer resume()
 	answer, err := s.w.Host.Ask(ctx, s.trace, core.Input{Agent: s.spec.Agent, Command: c})
 	return answer, err == nil
 }
@@ -65,14 +66,14 @@ func (s *session) askHost(ctx context.Context, host string) bool {
 		return true
 	}
 	// A refusal is stored only so that the notice is written once. The run is asked again each time.
-	_, told := s.allowedHosts.LoadOrStore(host, false)
-	if !told {
+	_, refusedBefore := s.allowedHosts.LoadOrStore(host, false)
+	if !refusedBefore {
 		s.rec.notice("The sandbox refused a connection to " + host + ". The setting sandbox.hosts can allow it.")
 	}
 	return false
 }
 
-// hostOfURL returns a URL's host as the sandbox names it, or "".
+// hostOfURL returns a URL's host as the sandbox names it. It is empty if the URL cannot be parsed.
 func hostOfURL(address string) string {
 	u, err := url.Parse(address)
 	if err != nil {
@@ -85,7 +86,7 @@ func hostOfURL(address string) string {
 // paths in a command's text are, and their symbolic links are followed.
 func (l *listener) permissionRequest(r acp.Request) policy.Request {
 	sandboxPolicy := l.policy.Load()
-	asAgentSees := func(path string) string { return sandboxPolicy.Inside(resolve(path)) }
+	asAgentSees := func(path string) string { return sandboxPolicy.Inside(resolveLinks(path)) }
 	request := policy.Request{
 		Action:      policy.Action(r.Kind),
 		Command:     r.Command,
@@ -100,20 +101,23 @@ func (l *listener) permissionRequest(r acp.Request) policy.Request {
 	for _, path := range r.Paths {
 		request.Paths = append(request.Paths, asAgentSees(path))
 	}
+	hasNoTarget := r.Command == "" && r.URL == "" && len(r.Paths) == 0
 	switch {
-	case r.Server == acp.Muster:
-		request.Action, request.Tool = policy.Own, r.Tool // It is one of muster's own tools.
+	case r.Server == acp.Muster: // It is one of muster's own tools.
+		request.Action = policy.Own
+		request.Tool = r.Tool
 	case r.Server != "":
 		request.Tool = r.Server + "/" + r.Tool
 		request.Sandboxed = false // The user's own MCP servers may act outside the sandbox.
-	case r.Command == "" && r.URL == "" && len(r.Paths) == 0, r.Kind == acp.Other:
+	case hasNoTarget || r.Kind == acp.Other: // The rules need the tool's name to tell what is asked for.
 		request.Tool = cmp.Or(r.Tool, r.Title)
 	}
 	return request
 }
 
-// resolve follows the symbolic links in an absolute path, whose end need not exist. It leaves any other path as it is.
-func resolve(path string) string {
+// resolveLinks follows the symbolic links in an absolute path, whose end need not exist. It leaves any other path as it
+// is.
+func resolveLinks(path string) string {
 	if !filepath.IsAbs(path) {
 		return path
 	}

@@ -7,27 +7,28 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// showingPipedOutput returns a script for a check such as "go test -v | grep PASS". The script has the check's exit
-// status, but if that is a failure it also prints what grep was given, which is where the reason is. For a check that
-// pipes nothing into grep, the result is empty.
-func showingPipedOutput(line string) string {
+// scriptShowingGrepInput returns a script for a check such as "go test -v | grep PASS". The script has the check's exit
+// status. If that is a failure, the script also prints what grep was given, which is where the reason is. For a check
+// that pipes nothing into grep, the result is empty.
+func scriptShowingGrepInput(line string) string {
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(line), "")
 	if err != nil {
 		return ""
 	}
-	var pipes []int
+	var pipeOffsets []int // These are the places in line of each "|" that leads into grep.
 	syntax.Walk(file, func(node syntax.Node) bool {
-		if pipe, ok := node.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe && isGrep(pipe.Y) {
-			pipes = append(pipes, int(pipe.OpPos.Offset()))
+		pipe, isBinary := node.(*syntax.BinaryCmd)
+		if isBinary && pipe.Op == syntax.Pipe && isGrep(pipe.Y) {
+			pipeOffsets = append(pipeOffsets, int(pipe.OpPos.Offset()))
 		}
 		return true
 	})
-	if len(pipes) == 0 {
+	if len(pipeOffsets) == 0 {
 		return ""
 	}
-	slices.Sort(pipes)
+	slices.Sort(pipeOffsets)
 	// The last pipe is changed first, so that the offsets of the others stay right.
-	for _, at := range slices.Backward(pipes) {
+	for _, at := range slices.Backward(pipeOffsets) {
 		line = line[:at] + `| tee -a "$muster_piped" ` + line[at:]
 	}
 	return `muster_piped=$(mktemp) || exit
@@ -42,5 +43,9 @@ exit $status`
 
 func isGrep(statement *syntax.Stmt) bool {
 	call, ok := statement.Cmd.(*syntax.CallExpr)
-	return ok && len(call.Args) > 0 && slices.Contains([]string{"grep", "egrep", "fgrep", "rg"}, call.Args[0].Lit())
+	if !ok || len(call.Args) == 0 {
+		return false
+	}
+	program := call.Args[0].Lit()
+	return slices.Contains([]string{"grep", "egrep", "fgrep", "rg"}, program)
 }

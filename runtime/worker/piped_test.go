@@ -11,12 +11,12 @@ func TestAFailedGrepShowsWhatItWasGiven(t *testing.T) {
 		"! echo TODO | grep -q TODO":                      "This was piped into grep:\nTODO\n",
 		"echo PASS | cat | grep -q PASS && exit 0":        "",
 	} {
-		output, err := exec.Command("sh", "-c", showingPipedOutput(line)).CombinedOutput()
+		output, err := exec.Command("sh", "-c", scriptShowingGrepInput(line)).CombinedOutput()
 		if string(output) != want || (err == nil) != (want == "") {
 			t.Errorf("%s: got %q, %v", line, output, err)
 		}
 	}
-	if script := showingPipedOutput("grep -q a file | cat"); script != "" {
+	if script := scriptShowingGrepInput("grep -q a file | cat"); script != "" {
 		t.Errorf("a check that hides nothing was rewritten to %q", script)
 	}
 }

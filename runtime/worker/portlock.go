@@ -19,6 +19,8 @@ type portLock struct {
 	file      string        // file is locked too, to keep out the checks of other repositories. It may be empty.
 }
 
+// lock waits until no other check runs. Unless there is an error, the caller calls unlock after its check. rec is told
+// of a wait, and may be nil.
 func (l *portLock) lock(ctx context.Context, rec *recorder) (unlock func(), err error) {
 	select {
 	case l.semaphore <- struct{}{}:

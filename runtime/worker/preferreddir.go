@@ -26,9 +26,10 @@ func (w *Worker) claimPreferredDir(ctx context.Context, e request) {
 	defer cancel()
 	for ctx.Err() == nil {
 		holder, err := w.Pool.Claim(spec.PreferredDir, spec.Owner)
-		// The wait goes on only while an agent of the same run has the folder, because another run will not free it soon.
 		// Every owner's name starts with its run's id. The holder is empty if there is nothing to wait for.
-		if err != nil || !strings.HasPrefix(holder, string(e.Trace)) {
+		heldBySameRun := strings.HasPrefix(holder, string(e.Trace))
+		// Another run will not free the folder soon, so only an agent of the same run is waited for.
+		if err != nil || !heldBySameRun {
 			return
 		}
 		_ = wait.For(ctx, handOverPoll)

@@ -37,12 +37,14 @@ func (s *session) readWorkspaceFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer root.Close()
+	// Without O_NONBLOCK, opening a named pipe would block.
 	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > core.MaxText {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() > core.MaxText {
 		return nil, os.ErrInvalid
 	}
 	return io.ReadAll(file)

@@ -22,7 +22,7 @@ const (
 type Probed struct {
 	Agent    acp.Agent
 	LoggedIn *bool // LoggedIn is nil if it is unknown.
-	Tools    bool  // The provider listed muster's tools, or its preset gets them as a command.
+	Tools    bool  // Tools says that the provider listed muster's tools, or its preset gets them as a command.
 	Notices  []string
 	Err      error
 }
@@ -38,7 +38,8 @@ func (w *Worker) Probe(
 ) Probed {
 	s, err := w.startProbe(ctx, env, environment, spec, at)
 	defer w.releaseSession(s)
-	found, preset := Probed{Agent: s.agentInfo, Err: err}, s.preset()
+	found := Probed{Agent: s.agentInfo, Err: err}
+	preset := s.preset()
 	if err == nil {
 		select {
 		case <-s.process.toolAccess.Listed:
@@ -51,10 +52,12 @@ func (w *Worker) Probe(
 			found.Err = s.process.sendTestPrompt(ctx)
 		}
 	}
-	// A start without an error shows that the provider is logged in only for a preset, whose behaviour is known.
-	loggedOut := errors.Is(found.Err, failure.ErrLoggedOut)
-	if loggedOut || (found.Err == nil && preset.Name != "") {
-		found.LoggedIn = new(!loggedOut)
+	switch {
+	case errors.Is(found.Err, failure.ErrLoggedOut):
+		found.LoggedIn = new(false)
+	case found.Err == nil && preset.Name != "":
+		// A start without an error proves a log-in only for a preset, because only a preset's behaviour is known.
+		found.LoggedIn = new(true)
 	}
 	return found
 }
@@ -100,7 +103,8 @@ func (w *Worker) startProbe(
 	e := request{Effect: core.Effect{Environment: environment, Process: &spec}, env: env}
 	s := w.useSession(e)
 	s.isProbe = true
-	return s, s.prepare(ctx, e, false)
+	const runSetup = false // A probe runs none of the repository's commands.
+	return s, s.prepare(ctx, e, runSetup)
 }
 
 func (p *process) sendTestPrompt(ctx context.Context) error {

@@ -35,7 +35,8 @@ func (w *Worker) addDiff(ctx context.Context, extras *prompts.Extras, span core.
 		}
 		unchangedLines := strings.Count(page, "\n ") // In a diff, an unchanged line starts with a space.
 		if !cut && unchangedLines <= maxContextLines {
-			extras.Diff, extras.WholeFunctions = page, true
+			extras.Diff = page
+			extras.WholeFunctions = true
 			return nil
 		}
 	}
@@ -71,6 +72,6 @@ func (w *Worker) writeDiffInContext(ctx context.Context, out io.Writer, span cor
 func firstPage(write func(io.Writer) error) (page string, cut bool, err error) {
 	reader := panics.Pipe(write)
 	defer reader.Close()
-	page, next, err := text.Page(reader, 0, maxPromptDiff)
-	return page, next > 0, err
+	page, nextOffset, err := text.Page(reader, 0, maxPromptDiff)
+	return page, nextOffset > 0, err
 }

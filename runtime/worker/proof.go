@@ -17,7 +17,7 @@ import (
 
 // prove runs the experiments on an attempt.
 func (w *Worker) prove(ctx context.Context, e request) (*core.ProofResult, error) {
-	p := &proofWorkspace{w: w, request: e, modified: map[string]time.Time{}}
+	p := &proofWorkspace{w: w, request: e, modTimes: map[string]time.Time{}}
 	defer p.release()
 	result, err := proof.Run(ctx, *e.Job.Proof, w.Repo, p)
 	return &result, err
@@ -28,8 +28,8 @@ type proofWorkspace struct {
 	w       *Worker
 	request request
 	check   *checkWorkspace
-	// modified has, by path, the latest modification time that is known for each file that replaceFiles has changed.
-	modified map[string]time.Time
+	// modTimes holds the latest known modification time of each file that replaceFiles has changed. The key is the path.
+	modTimes map[string]time.Time
 	// hasRun says that a command has run, which may have changed the files.
 	hasRun bool
 	// rebuilds says that install or setup read files that differ between the experiments, so they run for each one.
@@ -55,11 +55,12 @@ func (p *proofWorkspace) Reset(ctx context.Context, commit core.Commit) error {
 	if p.check.spec.Files == commit && !p.hasRun {
 		return nil
 	}
-	fits, err := p.check.slot.Steps().Fit(ctx, commit)
+	stepsStillValid, err := p.check.slot.Steps().Fit(ctx, commit)
 	if err != nil {
 		return err
 	}
-	if p.rebuilds || (!fits && !p.onlyManifestsDiffer(ctx, commit)) {
+	mustRebuild := p.rebuilds || (!stepsStillValid && !p.onlyManifestsDiffer(ctx, commit))
+	if mustRebuild {
 		return p.rebuild(ctx, commit)
 	}
 	changes, err := p.w.Repo.Changes(ctx, p.check.spec.Files, commit)
@@ -77,22 +78,23 @@ func (p *proofWorkspace) Reset(ctx context.Context, commit core.Commit) error {
 // and the attempt. The experiments then keep the attempt's dependencies.
 func (p *proofWorkspace) onlyManifestsDiffer(ctx context.Context, commit core.Commit) bool {
 	changes, err := p.w.Repo.Changes(ctx, p.request.Job.Proof.At.Commit, commit)
-	return err == nil && !slices.ContainsFunc(changes, func(c core.Change) bool {
-		return !policy.IsManifest(c.Path) && p.IsPrebuilt(c.Path)
-	})
+	changesBuiltCode := func(c core.Change) bool { return !policy.IsManifest(c.Path) && p.IsPrebuilt(c.Path) }
+	return err == nil && !slices.ContainsFunc(changes, changesBuiltCode)
 }
 
 // rebuild takes a clean workspace, and has install and setup build a commit's files in it.
 func (p *proofWorkspace) rebuild(ctx context.Context, commit core.Commit) (err error) {
 	p.release()
-	p.rebuilds, p.hasRun, p.failedStep = true, false, nil
+	p.rebuilds = true
+	p.hasRun = false
+	p.failedStep = nil
 	p.check, err = p.w.openCheckWorkspace(ctx, p.request)
 	if err != nil {
 		return err
 	}
 	steps, err := p.check.prepare(ctx, commit)
-	if failed(steps) {
-		p.failedStep = &steps[len(steps)-1]
+	if anyFailed(steps) {
+		p.failedStep = &steps[len(steps)-1] // No step runs after one that has failed.
 	}
 	return err
 }
@@ -119,6 +121,7 @@ func (p *proofWorkspace) open(ctx context.Context, first core.Commit) (err error
 	return err
 }
 
+// describe returns the heading under which the output of the experiments on a commit is shown.
 func (p *proofWorkspace) describe(commit core.Commit) string {
 	switch job := p.request.Job.Proof; commit {
 	case job.Base:
@@ -145,8 +148,8 @@ func (p *proofWorkspace) replaceFiles(paths []string, write func(*os.Root) error
 	}
 	defer root.Close()
 	for _, path := range paths {
-		if info, err := root.Lstat(path); err == nil && info.ModTime().After(p.modified[path]) {
-			p.modified[path] = info.ModTime()
+		if info, err := root.Lstat(path); err == nil && info.ModTime().After(p.modTimes[path]) {
+			p.modTimes[path] = info.ModTime()
 		}
 	}
 	if err := write(root); err != nil {
@@ -154,11 +157,15 @@ func (p *proofWorkspace) replaceFiles(paths []string, write func(*os.Root) error
 	}
 	for _, path := range paths {
 		info, err := root.Lstat(path)
-		if err != nil || !info.Mode().IsRegular() || info.ModTime().Unix() > p.modified[path].Unix() {
+		if err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		p.modified[path] = p.modified[path].Truncate(time.Second).Add(time.Second)
-		if err := root.Chtimes(path, time.Time{}, p.modified[path]); err != nil {
+		isInLaterSecond := info.ModTime().Unix() > p.modTimes[path].Unix()
+		if isInLaterSecond {
+			continue
+		}
+		p.modTimes[path] = p.modTimes[path].Truncate(time.Second).Add(time.Second)
+		if err := root.Chtimes(path, time.Time{}, p.modTimes[path]); err != nil {
 			return err
 		}
 	}
@@ -173,13 +180,14 @@ func (p *proofWorkspace) Run(ctx context.Context, c proof.Command) (core.CheckRe
 		return core.CheckResult{Command: c.Line, Exit: step.Exit, Output: step.Describe()}, nil
 	}
 	limit := p.request.Environment.Timeout
+	timeout := min(cmp.Or(c.Timeout, limit), limit) // A command's own timeout, if it has one, can only be shorter.
 	p.hasRun = true
 	p.check.sandbox().Refresh()
 	return p.check.run(ctx, command{
 		line:     c.Line,
-		script:   showingPipedOutput(c.Line),
+		script:   scriptShowingGrepInput(c.Line),
 		kind:     sandbox.Check,
-		timeout:  min(cmp.Or(c.Timeout, limit), limit),
+		timeout:  timeout,
 		rec:      p.check.rec,
 		isolated: c.Isolated,
 	})

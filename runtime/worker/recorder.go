@@ -28,13 +28,14 @@ type recorder struct {
 	mu     sync.Mutex
 	opened bool
 	buf    []byte // buf holds the encoded entries that have not been stored yet.
-	failed bool   // The last append failed, so the next failure is not logged again.
+	failed bool   // failed says that the last append failed, so the next failure is not logged again.
 }
 
 func (w *Worker) newRecorder(trace core.TraceID, stream string) *recorder {
 	return &recorder{host: w.Host, trace: trace, stream: stream}
 }
 
+// open stores the entries that were kept in memory. Later entries are stored as they are added.
 func (r *recorder) open() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -42,18 +43,20 @@ func (r *recorder) open() {
 	r.flush()
 }
 
+// add gives entries the current time, and appends them to the transcript.
 func (r *recorder) add(entries ...transcript.Entry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
 	for _, e := range entries {
 		if !r.opened && len(r.buf) > maxAppend {
-			return
+			return // The buffer of a recorder that is not open is full, so the entries are dropped.
 		}
 		e.Time = now
 		// A reader always gets a whole append, so a long text is split into several. That works only for the kinds of
 		// entry whose pieces a reader joins again.
-		for len(e.Text) > maxAppend && e.Continues(e.Kind) {
+		canSplit := e.Continues(e.Kind)
+		for canSplit && len(e.Text) > maxAppend {
 			piece := e
 			piece.Text = text.Head(e.Text, maxAppend)
 			r.buf = transcript.Append(r.buf, piece)
@@ -68,6 +71,7 @@ func (r *recorder) add(entries ...transcript.Entry) {
 	r.flush()
 }
 
+// flush hands the buffer to the host, if the recorder is open. The caller holds r.mu.
 func (r *recorder) flush() {
 	if !r.opened || len(r.buf) == 0 {
 		return
@@ -76,7 +80,8 @@ func (r *recorder) flush() {
 	if err != nil && !r.failed {
 		slog.Error("output is being lost", "run", r.trace, "stream", r.stream, "err", err)
 	}
-	r.failed, r.buf = err != nil, r.buf[:0]
+	r.failed = err != nil
+	r.buf = r.buf[:0]
 	if cap(r.buf) > maxIdleBuffer {
 		r.buf = nil
 	}
@@ -108,7 +113,7 @@ func (t *tail) add(s string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.end = append(t.end, s[max(0, len(s)-maxTail):]...)
-	if len(t.end) > 2*maxTail {
+	if len(t.end) > 2*maxTail { // Trimming only now and then saves copying at every call.
 		t.end = append(t.end[:0], t.end[len(t.end)-maxTail:]...)
 	}
 }

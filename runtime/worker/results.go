@@ -12,7 +12,8 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// Results keeps the workspaces in which the user tries and edits the results of runs.
+// Results keeps the workspaces in which the user tries and edits the results of runs. A try is one use of the command
+// `muster try`.
 //
 // Each run has at most one workspace that holds the user's edits. It stays until they are committed or discarded.
 // A try of one task's work, and a second try of the same run at the same time, get a temporary workspace.
@@ -54,8 +55,14 @@ func (r *Results) acquire(ctx context.Context, result Result, owner string, keep
 	return r.w.acquire(ctx, e, workspace.ForUser, core.WorkspaceSpec{Owner: owner, Kept: keep, Epoch: 1})
 }
 
-// exists reports whether a run has a workspace for the user's edits.
-func (r *Results) exists(trace core.TraceID) bool {
+// acquireForEdits takes the workspace that holds the user's edits to a run's result. It stays after its release.
+func (r *Results) acquireForEdits(ctx context.Context, result Result, trace core.TraceID) (*activeWorkspace, error) {
+	const keep = true
+	return r.acquire(ctx, result, ResultOwner(trace), keep)
+}
+
+// hasWorkspace reports whether a run has a workspace for the user's edits.
+func (r *Results) hasWorkspace(trace core.TraceID) bool {
 	return slices.ContainsFunc(r.w.Pool.List(), func(s workspace.SlotInfo) bool { return s.Owner == ResultOwner(trace) })
 }
 
@@ -69,13 +76,15 @@ func (r *Results) update(ctx context.Context, ws *activeWorkspace, at core.Commi
 		}
 		onDisk = merged.Commit
 	}
-	if err := ws.slot.Sync(ctx, at, onDisk, string(at)); err != nil {
+	epoch := string(at) // The files are replaced only if the commit is another than last time.
+	if err := ws.slot.Sync(ctx, at, onDisk, epoch); err != nil {
 		return err
 	}
 	return ws.slot.Copy(ctx, ws.currentRequest().Environment.Copy)
 }
 
-// rebase commits the edits in a workspace on top of a commit.
+// rebase commits the edits in a workspace on top of the commit onto, and pins the new commit. It does not change the
+// workspace. The argument repo decides who the commit's author is: see [workspace.Repo.As].
 func (r *Results) rebase(
 	ctx context.Context,
 	ws *activeWorkspace,
@@ -98,12 +107,14 @@ func (r *Results) rebase(
 		return core.Point{}, fmt.Errorf("your edits in %s conflict with what the run has merged since, in %s: "+
 			"undo them there, or drop them with `muster try --discard`", ws.slot.Dir, strings.Join(merged.Conflicts, ", "))
 	}
-	return merged.Point, repo.Pins().Set(ctx, ws.currentRequest().Trace, "edits-"+string(merged.Commit), merged.Commit)
+	pinName := "edits-" + string(merged.Commit)
+	err = repo.Pins().Set(ctx, ws.currentRequest().Trace, pinName, merged.Commit)
+	return merged.Point, err
 }
 
 // Open returns the folder in which the user edits a run's result.
 func (r *Results) Open(ctx context.Context, result Result) (dir string, err error) {
-	ws, err := r.acquire(ctx, result, ResultOwner(result.Effect.Trace), true)
+	ws, err := r.acquireForEdits(ctx, result, result.Effect.Trace)
 	if err != nil {
 		return "", err
 	}
@@ -112,7 +123,7 @@ func (r *Results) Open(ctx context.Context, result Result) (dir string, err erro
 	if err := r.update(ctx, ws, result.At); err != nil {
 		return "", err
 	}
-	p := preparation{Environment: result.Effect.Environment, at: result.At, runNothing: true, stopAgent: func() {}}
+	p := preparation{Environment: result.Effect.Environment, at: result.At, runNothing: true, stopAgent: noAgentToStop}
 	if _, err := ws.prepare(ctx, p); err != nil {
 		return "", err
 	}
@@ -123,10 +134,10 @@ func (r *Results) Open(ctx context.Context, result Result) (dir string, err erro
 
 // Edits lists what the user has changed in a run's result.
 func (r *Results) Edits(ctx context.Context, trace core.TraceID) ([]core.Change, error) {
-	if !r.exists(trace) {
+	if !r.hasWorkspace(trace) {
 		return nil, nil
 	}
-	ws, err := r.acquire(ctx, Result{}, ResultOwner(trace), true)
+	ws, err := r.acquireForEdits(ctx, Result{}, trace)
 	if err != nil {
 		return nil, err
 	}
@@ -134,6 +145,7 @@ func (r *Results) Edits(ctx context.Context, trace core.TraceID) ([]core.Change,
 	return editsIn(ctx, ws)
 }
 
+// editsIn lists how a workspace's files differ from its HEAD. A workspace that was never filled has no edits.
 func editsIn(ctx context.Context, ws *activeWorkspace) ([]core.Change, error) {
 	if ws.slot.Head() == "" {
 		return nil, nil
@@ -144,12 +156,14 @@ func editsIn(ctx context.Context, ws *activeWorkspace) ([]core.Change, error) {
 // Commit makes the user's commit of their edits, on top of the run's tip. It moves no branch.
 func (r *Results) Commit(ctx context.Context, result Result, message string) (core.Point, error) {
 	trace := result.Effect.Trace
-	if edits, err := r.Edits(ctx, trace); err != nil {
+	edits, err := r.Edits(ctx, trace)
+	if err != nil {
 		return core.Point{}, err
-	} else if len(edits) == 0 {
+	}
+	if len(edits) == 0 {
 		return core.Point{}, core.Invalidf("you have not edited the result of run %s; `muster try` opens it", trace.Short())
 	}
-	ws, err := r.acquire(ctx, result, ResultOwner(trace), true)
+	ws, err := r.acquireForEdits(ctx, result, trace)
 	if err != nil {
 		return core.Point{}, err
 	}
@@ -163,7 +177,7 @@ func (r *Results) Commit(ctx context.Context, result Result, message string) (co
 
 // Committed brings the workspace to the commit that holds the user's edits. Later edits stay.
 func (r *Results) Committed(ctx context.Context, result Result, commit core.Commit) error {
-	ws, err := r.acquire(ctx, result, ResultOwner(result.Effect.Trace), true)
+	ws, err := r.acquireForEdits(ctx, result, result.Effect.Trace)
 	if err != nil {
 		return err
 	}
@@ -176,10 +190,10 @@ func (r *Results) Discard(ctx context.Context, trace core.TraceID) error {
 	if r.inTry(ResultOwner(trace)) {
 		return fmt.Errorf("`muster try` is still running for run %s: end it first", trace.Short())
 	}
-	if !r.exists(trace) {
+	if !r.hasWorkspace(trace) {
 		return nil
 	}
-	ws, err := r.acquire(ctx, Result{}, ResultOwner(trace), true)
+	ws, err := r.acquireForEdits(ctx, Result{}, trace)
 	if err != nil {
 		return err
 	}

@@ -9,14 +9,14 @@ import (
 // sandboxSet holds the sandbox of each workspace. A sandbox outlasts one use of its workspace, because what setup
 // left running does.
 type sandboxSet struct {
-	mu   sync.Mutex
-	byID map[string]*sandbox.Sandbox // The key is a slot's ID.
+	mu       sync.Mutex
+	bySlotID map[string]*sandbox.Sandbox // The key is a slot's ID.
 }
 
 func (set *sandboxSet) close() {
 	set.mu.Lock()
 	defer set.mu.Unlock()
-	for _, s := range set.byID {
+	for _, s := range set.bySlotID {
 		s.Close()
 	}
 }
@@ -26,13 +26,13 @@ func (ws *activeWorkspace) sandbox() *sandbox.Sandbox {
 	set := &ws.w.sandboxes
 	set.mu.Lock()
 	defer set.mu.Unlock()
-	if set.byID == nil {
-		set.byID = map[string]*sandbox.Sandbox{}
+	if set.bySlotID == nil {
+		set.bySlotID = map[string]*sandbox.Sandbox{}
 	}
-	if set.byID[ws.slot.ID] == nil {
-		set.byID[ws.slot.ID] = sandbox.New(ws.sandboxWorkspace())
+	if set.bySlotID[ws.slot.ID] == nil {
+		set.bySlotID[ws.slot.ID] = sandbox.New(ws.sandboxWorkspace())
 	}
-	return set.byID[ws.slot.ID]
+	return set.bySlotID[ws.slot.ID]
 }
 
 // sandboxRequest describes a process that is to run in the workspace, with the settings of its run.

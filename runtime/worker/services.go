@@ -10,8 +10,9 @@ import (
 
 // setupServices holds what a run's setups have left running, such as a database.
 type setupServices struct {
-	// nonce is a random text that is part of each setup's stamp. It changes when the services are stopped or muster
-	// restarts, so a setup counts as done only while its processes live.
+	// nonce is a random text that is part of each setup's stamp, which is the digest that says whether setup must run
+	// again. The nonce changes when the services are stopped or muster restarts. So a setup counts as done only while its
+	// processes live.
 	nonce string
 	// bySlot holds each setup's process by the number of its slot.
 	bySlot map[int]*sandbox.Process

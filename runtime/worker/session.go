@@ -15,34 +15,39 @@ import (
 )
 
 const (
-	agentMemory    = 500 << 20 // A real agent takes about this much.
+	agentMemory    = 500 << 20 // A real agent takes about this many bytes of memory.
 	reservedMemory = 1 << 30   // An agent that is started early must leave this much free.
 	memoryPoll     = time.Second
 )
 
-// session is an agent's process. It lives as long as any effect with its key is in progress.
+// session is what a worker holds for one agent: its workspace, its process and its transcript. Several effects use the
+// same session, such as the one that keeps the process running and the one for a turn. The session lives as long as any
+// of them is in progress.
 type session struct {
 	w     *Worker
-	key   string
+	key   string // key is the Key of the effects' [core.Process].
 	trace core.TraceID
 	spec  core.Process
 	rec   *recorder
-	users int // users is guarded by w.mu.
+	users int // users counts the effects that are using the session. It is guarded by w.mu.
 
-	locked    chan struct{} // locked holds a value while the process is starting or is in a turn.
-	workspace *activeWorkspace
-	process   *process
-	agentInfo acp.Agent // agentInfo is what the latest process said about itself.
-	prompted  bool      // The agent has been sent at least one prompt.
-	isProbe   bool      // The agent is started only to see whether the provider works.
-	size      int64     // size counts the bytes of the conversation so far.
+	// locked holds a value while the process is starting or is in a turn. See [session.lock].
+	locked            chan struct{}
+	workspace         *activeWorkspace // workspace is nil until the session has taken one.
+	process           *process         // process is nil until the agent has been started.
+	agentInfo         acp.Agent        // agentInfo is what the latest process said about itself.
+	prompted          bool             // The agent has been sent at least one prompt.
+	isProbe           bool             // The agent is started only to see whether the provider works.
+	conversationBytes int64            // conversationBytes is the size of the conversation so far.
 
 	policy   atomic.Pointer[sandbox.Policy] // policy is the sandbox of the latest process.
 	steering steeringGate
 	commands slashCommands
 
-	current  atomic.Pointer[turn]
-	reported atomic.Pointer[core.Window] // reported is the provider's latest report of how full the context is.
+	// currentTurn is nil between turns.
+	currentTurn atomic.Pointer[turn]
+	// reportedWindow is the provider's latest report of how full the context is. It is nil if there has been none.
+	reportedWindow atomic.Pointer[core.Window]
 	// allowedHosts says, for each host that the agent has asked to reach, whether it may.
 	allowedHosts sync.Map
 }
@@ -67,12 +72,12 @@ func (w *Worker) useSession(e request) *session {
 func (w *Worker) releaseSession(s *session) {
 	w.mu.Lock()
 	s.users--
-	last := s.users == 0
-	if last {
+	wasLastUser := s.users == 0
+	if wasLastUser {
 		delete(w.sessions, s.key)
 	}
 	w.mu.Unlock()
-	if !last {
+	if !wasLastUser {
 		return
 	}
 	s.process.stop()
@@ -81,6 +86,7 @@ func (w *Worker) releaseSession(s *session) {
 	}
 }
 
+// lock waits until no other effect is starting the process or running a turn. Unlike a mutex, it gives up if ctx ends.
 func (s *session) lock(ctx context.Context) error {
 	select {
 	case s.locked <- struct{}{}:
@@ -110,14 +116,15 @@ func (s *session) startEarly(ctx context.Context, e request) {
 	if s.spec.Role == core.Reviewer {
 		done := s.w.fills.beginReviewer()
 		defer done()
-	} else if !s.spec.Talking {
+	} else if !s.spec.Talking { // A person is waiting for the agent of a conversation, so that one does not yield.
 		s.w.fills.yieldToReviewers(ctx)
 	}
 	endFill, err := s.w.fills.acquireEarlyFill(ctx)
 	if err != nil {
 		return
 	}
-	if !s.tryLock() { // A turn is already starting the agent.
+	gotLock := s.tryLock()
+	if !gotLock { // A turn is already starting the agent.
 		endFill()
 		return
 	}
@@ -133,7 +140,7 @@ func (s *session) startEarly(ctx context.Context, e request) {
 	}
 }
 
-// prepare gets the agent ready for a prompt that is waiting.
+// prepare gets the agent ready for a prompt that is waiting. The argument runSetup is as for [session.start].
 func (s *session) prepare(ctx context.Context, e request, runSetup bool) error {
 	done := s.w.fills.beginUrgent()
 	err := s.fill(ctx, e)
@@ -157,10 +164,12 @@ func (s *session) fill(ctx context.Context, e request) (err error) {
 			return machineFailure("prepare its workspace", err)
 		}
 	}
-	return machineFailure("prepare its workspace", s.workspace.fill(ctx, e.Process.Workspace))
+	err = s.workspace.fill(ctx, e.Process.Workspace)
+	return machineFailure("prepare its workspace", err)
 }
 
-// start runs install and setup, and makes sure that a process has been started in the workspace.
+// start makes sure that a process has been started in the workspace. If runSetup is true and the role may run commands,
+// it first runs install and setup.
 func (s *session) start(ctx context.Context, e request, runSetup bool) (err error) {
 	p := preparation{
 		Environment:  e.Environment,
@@ -179,7 +188,9 @@ func (s *session) start(ctx context.Context, e request, runSetup bool) (err erro
 	if _, err := s.workspace.prepare(ctx, p); err != nil {
 		return machineFailure("run install and setup", err)
 	}
-	if s.process == nil || (!s.prompted && s.process.ended()) {
+	// A process that ended before its first prompt is replaced here. One that ended later fails its turn.
+	endedUnused := s.process != nil && !s.prompted && s.process.ended()
+	if s.process == nil || endedUnused {
 		s.process.stop()
 		s.process, err = s.launch(ctx)
 	}
@@ -190,15 +201,18 @@ func (s *session) start(ctx context.Context, e request, runSetup bool) (err erro
 // their memory. It is true if the system does not say how much is free.
 func (w *Worker) hasMemory(reserve uint64) bool {
 	free, known := proc.AvailableMemory()
-	return !known || free > reserve+agentMemory*uint64(1+w.starting.Load())
+	newAgents := uint64(1 + w.starting.Load())
+	return !known || free > reserve+newAgents*agentMemory
 }
 
 // awaitMemory delays a new agent while memory is short and the end of another agent's turn may free some.
 func (s *session) awaitMemory(ctx context.Context) error {
-	told := false
-	for !s.w.hasMemory(0) && s.w.turns.Load()+s.w.starting.Load() > 0 {
-		if !told {
-			told = true
+	const noReserve = 0
+	othersAreBusy := func() bool { return s.w.turns.Load()+s.w.starting.Load() > 0 }
+	noticeShown := false
+	for !s.w.hasMemory(noReserve) && othersAreBusy() {
+		if !noticeShown {
+			noticeShown = true
 			s.rec.notice("Waiting for memory.")
 		}
 		if err := wait.For(ctx, memoryPoll); err != nil {

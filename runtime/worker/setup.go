@@ -24,9 +24,12 @@ type preparation struct {
 	// agentRunning says that an agent's process is running in the workspace.
 	agentRunning bool
 	// stopAgent ends that process, so that the sandbox's mounts can change. It is nil if the agent has been prompted,
-	// and must not be stopped. A workspace without an agent needs a function that does nothing.
+	// and must not be stopped. For a workspace without an agent, it is [noAgentToStop].
 	stopAgent func()
 }
+
+// noAgentToStop lets the sandbox's mounts change in a workspace that has no agent.
+func noAgentToStop() {}
 
 // prepare makes sure that install and setup have run. A step has a result only if it failed or edited tracked files.
 func (ws *activeWorkspace) prepare(ctx context.Context, p preparation) ([]core.CheckResult, error) {
@@ -34,7 +37,7 @@ func (ws *activeWorkspace) prepare(ctx context.Context, p preparation) ([]core.C
 	defer ws.mu.Unlock()
 	defer ws.sandbox().Refresh()
 	results, err := ws.install(ctx, p)
-	if err != nil || failed(results) || p.runNothing {
+	if err != nil || anyFailed(results) || p.runNothing {
 		return results, err
 	}
 	setup, err := ws.setup(ctx, p)
@@ -46,7 +49,7 @@ func (ws *activeWorkspace) holdsOnlyBase(p preparation) bool {
 	return p.at == p.Base && ws.slot.Pristine()
 }
 
-func failed(results []core.CheckResult) bool {
+func anyFailed(results []core.CheckResult) bool {
 	return slices.ContainsFunc(results, func(result core.CheckResult) bool { return !result.Passed })
 }
 
@@ -66,7 +69,7 @@ func (ws *activeWorkspace) setup(ctx context.Context, p preparation) ([]core.Che
 		}
 	}
 	if isDone {
-		return stepResults(workspace.SetupStep, core.CheckResult{Command: p.Setup, Passed: true, Edits: last.Edits}), nil
+		return passedStepResults(workspace.SetupStep, p.Setup, last.Edits), nil
 	}
 	// A crash or a pause may have come between an earlier setup and its teardown.
 	if !ws.ranSetup {
@@ -77,7 +80,7 @@ func (ws *activeWorkspace) setup(ctx context.Context, p preparation) ([]core.Che
 	ws.ranSetup = true
 	ws.stopServices()
 	if ws.slot.Pristine() && !p.agentRunning {
-		ws.forgetSetup()
+		ws.cleanOutsideCheckout()
 	}
 	if err := ws.expectTeardown(p.Environment); err != nil {
 		return nil, err
@@ -95,7 +98,8 @@ func (ws *activeWorkspace) setupStamp(ctx context.Context, p preparation) (strin
 	ws.w.mu.Lock()
 	nonce := ws.w.servicesOf(ws.request.Trace).nonce
 	ws.w.mu.Unlock()
-	return ws.w.digestInputs(ctx, p.at, p.Setup, append([]string{nonce, p.Teardown}, p.Copy...)...)
+	facts := append([]string{nonce, p.Teardown}, p.Copy...)
+	return ws.w.digestInputs(ctx, p.at, p.Setup, facts...)
 }
 
 // runStep runs install or setup in this workspace, and stores record as the slot's record of that step. If the command
@@ -124,17 +128,24 @@ func (ws *activeWorkspace) runStep(
 	return stepResults(step, result), errors.Join(err, finishErr)
 }
 
-// stepResults returns the result of a step, unless there is nothing to report.
+// passedStepResults is like stepResults, for a step whose command passed earlier and made the given edits.
+func passedStepResults(step workspace.Step, line string, edits *core.Edits) []core.CheckResult {
+	return stepResults(step, core.CheckResult{Command: line, Passed: true, Edits: edits})
+}
+
+// stepResults returns a list that holds the result of a step. The list is empty if the step passed and edited nothing.
 func stepResults(step workspace.Step, result core.CheckResult) []core.CheckResult {
 	if result.Passed && result.Edits == nil {
 		return nil
 	}
-	result.Setup, result.Install = true, step == workspace.InstallStep
+	result.Setup = true // This marks the result of either step.
+	result.Install = step == workspace.InstallStep
 	return []core.CheckResult{result}
 }
 
-// forgetSetup removes what earlier processes left outside the checkout. No agent may be running.
-func (ws *activeWorkspace) forgetSetup() {
+// cleanOutsideCheckout stops the services, and removes what earlier processes left in the sandbox's home and in the
+// temporary folder. No agent may be running.
+func (ws *activeWorkspace) cleanOutsideCheckout() {
 	ws.stopServices()
 	if err := errors.Join(ws.sandbox().Reset(), ws.slot.EmptyTmp()); err != nil {
 		slog.Error("clearing a workspace's temporary files", "dir", ws.slot.Dir, "err", err)
@@ -160,6 +171,7 @@ func (ws *activeWorkspace) teardown(ctx context.Context) error {
 		return nil
 	}
 	environment := ws.currentRequest().Environment
+	// A new worker has mounted nothing yet. The nil leaves a sandbox that has its mounts as it is.
 	ws.mountInstalled(ws.slot.Steps().Result(workspace.InstallStep), nil)
 	result, err := ws.run(ctx, command{line: environment.Teardown, kind: sandbox.Teardown, timeout: environment.Timeout})
 	ws.stopServices()

@@ -23,43 +23,51 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 	if err != nil {
 		return nil, err
 	}
-	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes(), Ignored: made.Ignored}, ws.w
-	var inDiff, stray []policy.Finding
-	var facts errgroup.Group
-	gather := func(fact func() error) { facts.Go(panics.Caught(fact)) }
+	w := ws.w
 	trace := ws.currentRequest().Trace
-	gather(func() error { return w.Repo.Pins().Set(ctx, trace, name, s.Commit) })
+	snapshot := &core.Snapshot{Point: made.Point, Notes: made.Notes(), Ignored: made.Ignored}
+	var diffFindings, strayFindings []policy.Finding
+	// Each of the following steps starts git, so they run at the same time.
+	var group errgroup.Group
+	inBackground := func(step func() error) { group.Go(panics.Caught(step)) }
+	inBackground(func() error { return w.Repo.Pins().Set(ctx, trace, name, made.Commit) })
 	for _, side := range made.SideCommits {
-		gather(func() error { return w.Repo.Pins().KeepSideCommit(ctx, trace, side.Commit) })
+		inBackground(func() error { return w.Repo.Pins().KeepSideCommit(ctx, trace, side.Commit) })
 	}
-	gather(func() (err error) {
-		inDiff, err = w.inspectDiff(ctx, spec.Head, s.Commit)
+	inBackground(func() (err error) {
+		diffFindings, err = w.inspectDiff(ctx, spec.Head, made.Commit)
 		return err
 	})
-	gather(func() error {
-		changes, err := w.Repo.Changes(ctx, spec.Head, s.Commit)
+	inBackground(func() error {
+		changes, err := w.Repo.Changes(ctx, spec.Head, made.Commit)
 		if err != nil {
 			return err
 		}
-		stray, err = ws.slot.StrayFiles(ctx, core.Span{From: spec.Head, To: s.Commit}, changes)
+		strayFindings, err = ws.slot.StrayFiles(ctx, core.Span{From: spec.Head, To: made.Commit}, changes)
 		if err != nil {
 			return err
 		}
-		s.Changes, err = w.withManifests(ctx, spec.Head, s.Commit, changes)
+		snapshot.Changes, err = w.withManifests(ctx, spec.Head, made.Commit, changes)
 		return err
 	})
-	s.Unresolved = slices.DeleteFunc(slices.Clone(spec.Conflicts), func(path string) bool {
-		// A conflict is resolved if its file has no more markers than before, because a file may have had such lines all
-		// along. A task that merges other commits starts from a commit that has the conflicts marked, so that commit's parent
-		// is looked at too.
-		before := min(w.countMarkers(ctx, spec.Head, path), w.countMarkers(ctx, spec.Head+"^", path))
-		return w.countMarkers(ctx, s.Commit, path) <= before
-	})
-	if err := facts.Wait(); err != nil {
+	snapshot.Unresolved = w.unresolvedConflicts(ctx, spec, made.Commit)
+	if err := group.Wait(); err != nil {
 		return nil, fmt.Errorf("reading the attempt: %w", err)
 	}
-	s.Findings = slices.Concat(made.Conflicts, inDiff, stray, made.LeftOut)
-	return s, nil
+	snapshot.Findings = slices.Concat(made.Conflicts, diffFindings, strayFindings, made.LeftOut)
+	return snapshot, nil
+}
+
+// unresolvedConflicts returns those of a workspace's conflicting files that still have conflict markers in an attempt.
+func (w *Worker) unresolvedConflicts(ctx context.Context, spec core.WorkspaceSpec, attempt core.Commit) []string {
+	isResolved := func(path string) bool {
+		// A file may always have had lines that look like markers, so only additional ones count. The parent of HEAD is
+		// looked at too, because in a task that merges other commits, HEAD itself has the conflicts marked.
+		inHead := w.countMarkers(ctx, spec.Head, path)
+		inParent := w.countMarkers(ctx, spec.Head+"^", path)
+		return w.countMarkers(ctx, attempt, path) <= min(inHead, inParent)
+	}
+	return slices.DeleteFunc(slices.Clone(spec.Conflicts), isResolved)
 }
 
 // inspectDiff returns what the policy finds wrong with the lines that differ between two commits.
@@ -72,10 +80,12 @@ func (w *Worker) inspectDiff(ctx context.Context, from, to core.Commit) ([]polic
 // countMarkers counts the conflict markers in a file. A file that does not exist has none.
 func (w *Worker) countMarkers(ctx context.Context, at core.Commit, path string) int {
 	data, _ := w.Repo.ReadFile(ctx, at, path)
-	return len(regexp.MustCompile(`(?m)^(<{7}|>{7}) `).FindAllIndex(data, -1))
+	marker := regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
+	return len(marker.FindAllIndex(data, -1))
 }
 
-// withManifests adds to each changed lockfile the manifests that it is generated from, before or after the change.
+// withManifests adds to each changed lockfile the manifests that it is generated from, in either of the two commits. It
+// changes the list in place, and returns it.
 func (w *Worker) withManifests(
 	ctx context.Context,
 	from, to core.Commit,
@@ -84,7 +94,7 @@ func (w *Worker) withManifests(
 	if !slices.ContainsFunc(changes, func(c core.Change) bool { return policy.IsLockfile(c.Path) }) {
 		return changes, nil
 	}
-	for _, at := range slices.Compact([]core.Commit{from, to}) {
+	for _, at := range slices.Compact([]core.Commit{from, to}) { // The two commits may be the same.
 		files, err := w.Repo.Files(ctx, at)
 		if err != nil {
 			return nil, err

@@ -39,7 +39,8 @@ func readSockets() sockets {
 			}
 		}
 	}
-	table.accepted, table.resets = tcpCounter("PassiveOpens"), tcpCounter("EstabResets")
+	table.accepted = tcpCounter("PassiveOpens")
+	table.resets = tcpCounter("EstabResets")
 	return table
 }
 
@@ -48,11 +49,12 @@ func tcpCounter(name string) int {
 	data, _ := os.ReadFile("/proc/net/snmp")
 	_, rows, _ := strings.Cut(string(data), "\nTcp:")
 	names, values, _ := strings.Cut(rows, "\nTcp:")
-	at, fields := slices.Index(strings.Fields(names), name), strings.Fields(values)
-	if at < 0 || at >= len(fields) {
+	column := slices.Index(strings.Fields(names), name)
+	fields := strings.Fields(values)
+	if column < 0 || column >= len(fields) {
 		return 0
 	}
-	count, _ := strconv.Atoi(fields[at])
+	count, _ := strconv.Atoi(fields[column])
 	return count
 }
 
@@ -85,7 +87,9 @@ func portOf(address string) int {
 func (s sockets) connectedSince(earlier sockets, port int) bool {
 	for c := range s.connections {
 		otherEnd := connection{localPort: c.remotePort, remotePort: c.localPort}
-		if (c.localPort == port || c.remotePort == port) && !earlier.connections[c] && !earlier.connections[otherEnd] {
+		usesPort := c.localPort == port || c.remotePort == port
+		isNew := !earlier.connections[c] && !earlier.connections[otherEnd]
+		if usesPort && isNew {
 			return true
 		}
 	}
@@ -100,12 +104,15 @@ func (s sockets) servers(matches func(dir string) bool) (found []server) {
 	processes, _ := filepath.Glob("/proc/[0-9]*") // The pattern is valid.
 	for _, process := range processes {
 		pid, _ := strconv.Atoi(filepath.Base(process))
-		if dir, err := os.Readlink(process + "/cwd"); err == nil && pid != os.Getpid() && matches(dir) {
-			descriptors, _ := filepath.Glob(process + "/fd/*")
-			for _, descriptor := range descriptors {
-				if name, _ := os.Readlink(descriptor); s.listening[name] != 0 {
-					found = append(found, server{port: s.listening[name], pid: pid, dir: dir})
-				}
+		dir, err := os.Readlink(process + "/cwd")
+		if err != nil || pid == os.Getpid() || !matches(dir) {
+			continue
+		}
+		descriptors, _ := filepath.Glob(process + "/fd/*")
+		for _, descriptor := range descriptors {
+			name, _ := os.Readlink(descriptor)
+			if port := s.listening[name]; port != 0 {
+				found = append(found, server{port: port, pid: pid, dir: dir})
 			}
 		}
 	}

@@ -3,15 +3,15 @@ package worker
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/prompts"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/transcript"
 )
+
+// To steer an agent is to give it a message in the middle of its turn.
 
 // steeringGate lets messages join a session's turn only while that turn is in progress. It also makes the turn's end
 // wait until the run has been told what became of each message. Otherwise the run could send one a second time.
@@ -30,7 +30,8 @@ type steeringGate struct {
 func (g *steeringGate) open(turn int, conn *acp.Conn) (shut func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.turn, g.conn = turn, conn
+	g.turn = turn
+	g.conn = conn
 	if g.opened != nil {
 		close(g.opened)
 		g.opened = nil
@@ -67,7 +68,7 @@ func (g *steeringGate) enter(ctx context.Context, turn int) *acp.Conn {
 	return g.conn
 }
 
-// steer offers a message to the agent in the middle of its turn.
+// steer offers a message to the agent in the middle of its turn. The result says whether the agent took it.
 func (s *session) steer(ctx context.Context, e request) core.SteeringEnded {
 	mail := e.Steering.Mail
 	result := core.SteeringEnded{Turn: e.Steering.Turn, Mail: mail.Seq}
@@ -87,56 +88,6 @@ func (s *session) steer(ctx context.Context, e request) core.SteeringEnded {
 	if result.Taken {
 		s.rec.add(transcript.Entry{Kind: transcript.Prompt, Text: message})
 	}
-	s.report(result)
+	s.report(result) // The run must know this before the turn ends, which the effect's own result does not ensure.
 	return result
-}
-
-// slashCommands holds a provider's list of commands until the run knows of the agent. A process that was started early
-// sends its list before that.
-type slashCommands struct {
-	mu        sync.Mutex
-	list      []core.SlashCommand
-	announced bool // announced says that the run knows of the agent, so a new list goes to it at once.
-	// received is closed when the first list has come.
-	received chan struct{}
-}
-
-// await returns the provider's list once it has come. It returns nil if that takes longer than timeout.
-func (c *slashCommands) await(ctx context.Context, timeout time.Duration) []core.SlashCommand {
-	select {
-	case <-c.received:
-	case <-ctx.Done():
-	case <-time.After(timeout):
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return core.ValidSlashCommands(c.list)
-}
-
-// setCommands takes a new list from the provider.
-func (s *session) setCommands(offered acp.SlashCommands) {
-	list := make([]core.SlashCommand, len(offered))
-	for i, command := range offered {
-		list[i] = core.SlashCommand(command)
-	}
-	s.commands.mu.Lock()
-	changed := s.commands.announced && !slices.Equal(list, s.commands.list)
-	if s.commands.list == nil {
-		close(s.commands.received)
-	}
-	s.commands.list = list
-	s.commands.mu.Unlock()
-	if changed {
-		s.report(core.CommandsOffered{Commands: list})
-	}
-}
-
-// announceCommands gives the run the list that the provider has sent so far, if any. Later lists go to it directly.
-func (s *session) announceCommands() {
-	s.commands.mu.Lock()
-	defer s.commands.mu.Unlock()
-	if !s.commands.announced && s.commands.list != nil {
-		s.report(core.CommandsOffered{Commands: s.commands.list})
-	}
-	s.commands.announced = true
 }

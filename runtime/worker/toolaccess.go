@@ -19,16 +19,18 @@ const (
 	otherListingTimeout  = 2 * time.Second
 )
 
-// provideTools waits until the agent has listed muster's tools. If a preset that supports MCP does not list them, it is
-// broken. An agent without a preset may ignore MCP servers, or may list them only when it is prompted, so it is then
-// given the tools as a command as well.
+// provideTools makes sure that the agent can call muster's tools. It waits until the agent has listed them over MCP.
+//
+// If a preset that supports MCP does not list them in time, that is an error. An agent without a preset may ignore MCP
+// servers, or may list tools only when it is prompted. If such an agent lists none, it gets them as a command as well.
 func (s *session) provideTools(ctx context.Context, p *process) error {
 	preset := s.preset()
 	if preset.IgnoresMCP {
 		return s.provideToolCommand(p)
 	}
+	hasPreset := preset.Name != ""
 	timeout := otherListingTimeout
-	if preset.Name != "" {
+	if hasPreset {
 		timeout = presetListingTimeout
 	}
 	select {
@@ -41,9 +43,9 @@ func (s *session) provideTools(ctx context.Context, p *process) error {
 	case <-time.After(timeout):
 	}
 	switch {
-	case preset.Name != "":
+	case hasPreset:
 		return errors.New("it did not reach muster's tools; `muster doctor` may say why")
-	case s.spec.Provider.A2A != "": // The bridge calls the tools itself.
+	case s.spec.Provider.A2A != "": // The process is muster's bridge to a remote agent, and calls the tools itself.
 		return nil
 	}
 	p.notices = append(p.notices, "it did not list muster's tools over MCP, so it is given them as a command")
@@ -53,7 +55,7 @@ func (s *session) provideTools(ctx context.Context, p *process) error {
 // provideToolCommand writes a script that calls muster's tools as this agent, and has the first prompt explain it.
 func (s *session) provideToolCommand(p *process) error {
 	const name = "muster-tools"
-	script := tools.CommandScript(p.muster, p.toolAccess.URL, p.toolAccess.Token)
+	script := tools.CommandScript(p.musterPath, p.toolAccess.URL, p.toolAccess.Token)
 	if err := writeScript(p.scratch, name, script); err != nil {
 		return machineFailure("give it muster's tools", fmt.Errorf("write %s: %w", name, err))
 	}

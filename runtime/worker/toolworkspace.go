@@ -27,8 +27,9 @@ func (tw *toolWorkspace) Open(_ context.Context, path string) (io.ReadCloser, er
 	if filepath.IsAbs(path) {
 		path = tw.policy.Load().Outside(path)
 	}
-	if rel, err := filepath.Rel(resolve(slot.Dir), resolve(path)); err == nil && filepath.IsAbs(path) {
-		path = rel
+	relative, err := filepath.Rel(resolveLinks(slot.Dir), resolveLinks(path))
+	if err == nil && filepath.IsAbs(path) {
+		path = relative
 	}
 	root, err := slot.OpenRoot()
 	if err != nil {
@@ -47,21 +48,23 @@ func (tw *toolWorkspace) Open(_ context.Context, path string) (io.ReadCloser, er
 
 // Changes lists how the files differ from the task's base.
 func (tw *toolWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
-	t := tw.current.Load()
+	t := tw.currentTurn.Load()
 	if t == nil {
 		return nil, errors.New("no turn is in progress")
 	}
-	changes, err := tw.workspace.slot.Changes(ctx, t.workspace.Head)
+	base := t.workspace.Head
+	changes, err := tw.workspace.slot.Changes(ctx, base)
 	if err != nil {
 		return nil, err
 	}
-	return tw.w.withManifests(ctx, t.workspace.Head, t.workspace.Head, changes)
+	// The changed files are in no commit yet, so only the base's manifests can be read.
+	return tw.w.withManifests(ctx, base, base, changes)
 }
 
 // FlushOutput stores what the agent said before a tool call, because the turn usually ends right after that call. It
 // also notes the call, so that the agent does not count as silent.
 func (tw *toolWorkspace) FlushOutput() {
-	if t := tw.current.Load(); t != nil {
+	if t := tw.currentTurn.Load(); t != nil {
 		t.clock.noteCall()
 	}
 	if conn := tw.conn.Load(); conn != nil {

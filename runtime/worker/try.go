@@ -11,7 +11,8 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// Try is a workspace that is ready for another process to run setup and the user's command in it.
+// Try is a workspace that is ready for `muster try`. That command's own process then runs setup and the user's command
+// in it.
 type Try struct {
 	// ID names the try in the later calls of [Results].
 	ID string
@@ -25,10 +26,10 @@ type Try struct {
 
 // activeTry is a `muster try` that has not ended yet.
 type activeTry struct {
-	owner     string
-	ws        *activeWorkspace // ws is nil until the workspace has been acquired.
-	settingUp bool             // The setup step has begun, and has not been finished.
-	throwAway bool             // The user's edits are not wanted.
+	owner        string           // owner is the owner of the try's workspace.
+	ws           *activeWorkspace // ws is nil until the workspace has been acquired.
+	settingUp    bool             // The setup step has begun, and has not been finished.
+	discardEdits bool             // The user's edits are not wanted.
 	// editorOpen says that the user may have the workspace open in an editor, so it stays even without edits.
 	editorOpen bool
 }
@@ -43,7 +44,8 @@ func (r *Results) StartTry(ctx context.Context, result Result) (_ Try, err error
 			r.Abandon(id)
 		}
 	}()
-	ws, err := r.acquire(ctx, result, try.owner, try.owner == ResultOwner(result.Effect.Trace))
+	isTemporary := try.owner != ResultOwner(result.Effect.Trace)
+	ws, err := r.acquire(ctx, result, try.owner, !isTemporary)
 	if err != nil {
 		return Try{}, err
 	}
@@ -53,25 +55,29 @@ func (r *Results) StartTry(ctx context.Context, result Result) (_ Try, err error
 	}
 	environment := result.Effect.Environment
 	rec := r.w.newRecorder(result.Effect.Trace, "try") // It is never opened, so the run's transcripts get nothing.
-	results, err := ws.install(ctx, preparation{Environment: environment, at: result.At, rec: rec, stopAgent: func() {}})
+	p := preparation{Environment: environment, at: result.At, rec: rec, stopAgent: noAgentToStop}
+	results, err := ws.install(ctx, p)
 	if err != nil {
 		return Try{}, err
 	}
-	ws.sandbox().Close()
-	if err := errors.Join(ws.expectTeardown(environment), ws.slot.Steps().Begin(ctx, workspace.SetupStep)); err != nil {
+	ws.sandbox().Close() // The other process builds a sandbox of its own.
+	teardownErr := ws.expectTeardown(environment)
+	beginErr := ws.slot.Steps().Begin(ctx, workspace.SetupStep)
+	if err := errors.Join(teardownErr, beginErr); err != nil {
 		return Try{}, err
 	}
 	try.settingUp = true
+	mounted := mountedBy(ws.slot.Steps().Result(workspace.InstallStep))
 	started := Try{
 		ID:        id,
 		Workspace: ws.sandboxWorkspace(),
-		Installed: r.w.installedFolders(mountedBy(ws.slot.Steps().Result(workspace.InstallStep))),
+		Installed: r.w.installedFolders(mounted),
 		Request:   ws.sandboxRequest(sandbox.Try),
 	}
 	if result.Of == OfCheckout {
 		started.Request.Kind = sandbox.Check
 	}
-	if failed(results) {
+	if anyFailed(results) {
 		started.InstallFailure = results[0].Describe()
 	}
 	return started, nil
@@ -79,12 +85,14 @@ func (r *Results) StartTry(ctx context.Context, result Result) (_ Try, err error
 
 // addTry registers a try, and decides whether it gets the workspace of the run's result or a temporary one.
 func (r *Results) addTry(result Result) (id string, try *activeTry) {
-	id, trace := rand.Text(), result.Effect.Trace
-	try = &activeTry{owner: ResultOwner(trace), editorOpen: r.exists(trace)}
+	id = rand.Text()
+	trace := result.Effect.Trace
+	try = &activeTry{owner: ResultOwner(trace), editorOpen: r.hasWorkspace(trace)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if result.Of != OfRun || r.tryOf(try.owner) != nil {
-		try = &activeTry{owner: string(trace) + " " + id, throwAway: result.Of == OfCheckout}
+	needsTemporary := result.Of != OfRun || r.tryOf(try.owner) != nil
+	if needsTemporary {
+		try = &activeTry{owner: string(trace) + " " + id, discardEdits: result.Of == OfCheckout}
 	}
 	r.tries[id] = try
 	return id, try
@@ -154,13 +162,16 @@ func (r *Results) Abandon(id string) {
 	if try == nil || try.ws == nil {
 		return
 	}
-	err := errors.Join(try.finishSetup(r.w.closing), try.ws.teardown(r.w.closing))
-	_, _, endErr := r.end(r.w.closing, try)
-	if err := errors.Join(err, endErr); err != nil {
+	ctx := r.w.lifetime
+	setupErr := try.finishSetup(ctx)
+	teardownErr := try.ws.teardown(ctx)
+	_, _, endErr := r.end(ctx, try)
+	if err := errors.Join(setupErr, teardownErr, endErr); err != nil {
 		slog.Error("ending a try", "dir", try.ws.slot.Dir, "err", err)
 	}
 }
 
+// takeTry removes a try from the active ones, and returns it. It returns nil if there is no such try.
 func (r *Results) takeTry(id string) *activeTry {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -174,7 +185,7 @@ func (r *Results) takeTry(id string) *activeTry {
 func (r *Results) end(ctx context.Context, try *activeTry) (edits []core.Change, saved core.Commit, err error) {
 	ws := try.ws
 	defer ws.release()
-	if try.throwAway {
+	if try.discardEdits {
 		return nil, "", nil
 	}
 	edits, err = editsIn(ctx, ws)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,16 +26,17 @@ var (
 
 // turn is a prompt in progress.
 type turn struct {
-	workspace      core.WorkspaceSpec
-	reportActivity atomic.Bool  // reportActivity is true until the run has been told of the activity it asked about.
+	workspace core.WorkspaceSpec
+	// reportActivity says that the run wants to hear of the agent's first update, and has not heard of it yet.
+	reportActivity atomic.Bool
 	lastWords      tail         // lastWords holds the end of what the agent has said.
-	size           atomic.Int64 // size counts the bytes that the turn has added to the conversation.
+	addedBytes     atomic.Int64 // addedBytes is how much the turn has added to the conversation.
 	clock          workClock
 	estimate       usageEstimate
 }
 
-// turn prompts the agent. If the agent may change files, or is a tester or a reviewer whose commands muster will run,
-// the workspace is committed however the turn ended.
+// turn prompts the agent, and returns how the turn ended. If the agent's files are needed, it commits the workspace,
+// even after a turn that failed or was cancelled.
 func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 	end := core.TurnEnded{Turn: e.Prompt.Turn, Unsent: true}
 	err := s.lock(ctx)
@@ -54,19 +54,22 @@ func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 	if ctx.Err() != nil {
 		end.Outcome = core.Interrupted
 	} else if err != nil {
-		if slices.Contains([]core.Outcome{core.MachineFailed, core.Throttled, core.UsageLimited}, end.Outcome) {
+		switch end.Outcome {
+		case core.MachineFailed, core.Throttled, core.UsageLimited:
 			end.Message = "" // The agent is not at fault, so what it last said is beside the point.
 		}
 		end.Message = strings.TrimSpace(err.Error() + "\n" + end.Message)
 		s.rec.notice(err.Error())
 	}
-	if (s.spec.Role.Writes() || s.spec.Role.HasTrial()) && !end.Unsent {
+	// The files are needed if they can be merged, or if muster will run a tester's or a reviewer's commands on them.
+	filesAreNeeded := s.spec.Role.Writes() || s.spec.Role.HasTrial()
+	if filesAreNeeded && !end.Unsent {
 		name := string(s.spec.Agent) + "." + strconv.Itoa(end.Turn)
-		snapshot := s.workspace.snapshot
+		takeSnapshot := s.workspace.snapshot
 		if s.spec.Role.HasTrial() {
-			snapshot = s.workspace.trialSnapshot
+			takeSnapshot = s.workspace.trialSnapshot
 		}
-		end.Snapshot, err = snapshot(context.WithoutCancel(ctx), e.Process.Workspace, name)
+		end.Snapshot, err = takeSnapshot(context.WithoutCancel(ctx), e.Process.Workspace, name)
 		if err != nil {
 			slog.Error("committing a turn", "agent", s.spec.Agent, "err", err) // The core asks for a snapshot again.
 		}
@@ -74,6 +77,7 @@ func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 	return end
 }
 
+// outcomeOf classifies the error with which a turn has ended. An error that it does not know counts as a crash.
 func outcomeOf(err error) core.Outcome {
 	switch {
 	case err == nil:
@@ -106,7 +110,8 @@ func (s *session) runTurn(ctx context.Context, e request, end *core.TurnEnded) e
 	if err := wait.For(ctx, e.Prompt.Delay); err != nil {
 		return err
 	}
-	if err := s.prepare(ctx, e, true); err != nil {
+	const runSetup = true
+	if err := s.prepare(ctx, e, runSetup); err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil {
@@ -115,7 +120,7 @@ func (s *session) runTurn(ctx context.Context, e request, end *core.TurnEnded) e
 	p := s.process
 	if p.ended() {
 		p.stop()
-		return p.explain(p.conn.Err())
+		return p.withCrashDetails(p.conn.Err())
 	}
 	prompt, err := s.compose(ctx, e)
 	if err != nil {
@@ -129,8 +134,9 @@ func (s *session) runTurn(ctx context.Context, e request, end *core.TurnEnded) e
 	s.rec.add(transcript.Entry{Kind: transcript.Prompt, Text: prompt.text})
 	t := &turn{workspace: e.Process.Workspace}
 	t.reportActivity.Store(e.Prompt.ReportActivity)
-	t.size.Store(int64(len(prompt.text)))
-	s.prompted, end.Unsent = true, false
+	t.addedBytes.Store(int64(len(prompt.text)))
+	s.prompted = true
+	end.Unsent = false
 	err = s.sendPrompt(ctx, t, prompt, e.Prompt)
 	end.Estimate = t.estimate.unreported()
 	end.Worked = t.clock.worked()
@@ -172,15 +178,16 @@ func (s *session) sendPrompt(ctx context.Context, t *turn, prompt message, limit
 	s.w.turns.Add(1)
 	defer s.w.turns.Add(-1)
 	t.clock.start()
-	s.current.Store(t)
-	defer s.current.Store(nil)
+	s.currentTurn.Store(t)
+	defer s.currentTurn.Store(nil)
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	t.estimate.begin(limits.Allowance, s.contextTokens(t), func() { cancel(errOverAllowance) })
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		defer cancel(nil) // After a panic, the turn must not go on without its time limits.
-		panics.Logged(func() { t.watch(ctx, cancel, p, limits) })()
+		watch := panics.Logged(func() { t.watch(ctx, cancel, p, limits) })
+		watch()
 	})
 	stopSteering := s.steering.open(limits.Turn, p.conn)
 	_, err := p.conn.Prompt(ctx, prompt.text, prompt.attachments...)
@@ -191,9 +198,10 @@ func (s *session) sendPrompt(ctx context.Context, t *turn, prompt message, limit
 
 	if outcomeOf(err) == core.Crashed {
 		p.stop() // Then its files no longer change, and its last output has arrived.
-		err = p.explain(err)
+		err = p.withCrashDetails(err)
 	}
-	if errors.Is(cause, errTimedOut) || errors.Is(cause, errStalled) || errors.Is(cause, errOverAllowance) {
+	reachedLimit := errors.Is(cause, errTimedOut) || errors.Is(cause, errStalled) || errors.Is(cause, errOverAllowance)
+	if reachedLimit {
 		return cause
 	}
 	return err
@@ -204,21 +212,24 @@ func (s *session) sendPrompt(ctx context.Context, t *turn, prompt message, limit
 func (t *turn) watch(ctx context.Context, cancel context.CancelCauseFunc, p *process, limits *core.Prompt) {
 	for {
 		activity := p.conn.Activity()
-		timeLeft, quietLeft := limits.Timeout-t.clock.worked(), limits.Stall
+		untilTimeout := limits.Timeout - t.clock.worked()
+		untilStall := limits.Stall
+		// An agent may be silent during a tool call, and while it waits for an answer.
 		if !activity.Working && !activity.Asking {
-			quietLeft -= min(time.Since(activity.LastTraffic), t.clock.sinceCall())
+			silentFor := min(time.Since(activity.LastTraffic), t.clock.sinceCall())
+			untilStall -= silentFor
 		}
 		switch {
-		case timeLeft <= 0:
+		case untilTimeout <= 0:
 			cancel(fmt.Errorf("%w, past the agent's timeout", errTimedOut))
-		case quietLeft <= 0:
+		case untilStall <= 0:
 			cancel(fmt.Errorf("%w for %s, which is limits.stall", errStalled, limits.Stall))
 			p.stop()
 		case activity.Asking:
 			// The clock is paused while the agent waits for an answer, so a short time left would make this loop spin.
-			timeLeft = max(timeLeft, time.Second)
+			untilTimeout = max(untilTimeout, time.Second)
 		}
-		if wait.For(ctx, min(timeLeft, quietLeft)) != nil {
+		if err := wait.For(ctx, min(untilTimeout, untilStall)); err != nil {
 			return
 		}
 	}

@@ -123,7 +123,7 @@ func TestRequestsHaveTheirLinksFollowed(t *testing.T) {
 	if got := strings.Join(asked, " "); got != "ROOT/sub/a/b OUT/deep/a OUT/deep/absent ROOT/knot" {
 		t.Errorf("asked about %s", got)
 	}
-	if got := resolve(h.repo.Path + "/outer/../a"); got != h.out.Path+"/a" {
+	if got := resolveLinks(h.repo.Path + "/outer/../a"); got != h.out.Path+"/a" {
 		t.Errorf("the folder above a link's target is %s", got)
 	}
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// Host is the coordinator, as a worker needs it while an effect is in progress.
+// Host is what a worker needs of the daemon that owns the run, while an effect is in progress. That daemon may be on
+// another machine.
 type Host interface {
 	// Do gives a run a command, and returns its reply.
 	Do(ctx context.Context, trace core.TraceID, in core.Input) (core.Reply, error)
@@ -23,7 +24,7 @@ type Host interface {
 	// RegisterAgent lets an agent call muster's tools.
 	RegisterAgent(caller tools.Caller) (ToolAccess, error)
 
-	// Append adds entries to a transcript. It must not keep data.
+	// Append adds entries to a transcript. It must not retain the slice data.
 	Append(trace core.TraceID, stream string, data []byte) error
 	// Watched reports, quickly, whether someone is looking at a transcript.
 	Watched(trace core.TraceID, stream string) bool
@@ -42,7 +43,7 @@ type ToolAccess struct {
 
 // Config holds what a worker needs.
 type Config struct {
-	Name  string // Name is shown to people. It is empty on the coordinator's own machine.
+	Name  string // Name is shown to people. It is empty on the machine of the daemon that owns the run.
 	Repo  *workspace.Repo
 	Pool  *workspace.Pool
 	Host  Host
@@ -69,9 +70,9 @@ type Worker struct {
 	// starting counts the processes that are starting, and do not use their memory yet.
 	starting atomic.Int32
 
-	// closing ends when the worker is closed.
-	closing context.Context
-	close   context.CancelFunc
+	// lifetime is cancelled when the worker is closed.
+	lifetime    context.Context
+	endLifetime context.CancelFunc
 	// sweeping tracks the teardowns that Sweep started.
 	sweeping sync.WaitGroup
 
@@ -84,18 +85,18 @@ type Worker struct {
 
 // New returns a worker.
 func New(c Config) *Worker {
-	closing, cancel := context.WithCancel(context.Background())
+	lifetime, endLifetime := context.WithCancel(context.Background())
 	return &Worker{
-		closing:    closing,
-		close:      cancel,
-		released:   make(chan struct{}),
-		installs:   installs{running: map[string]chan struct{}{}, mounted: map[string]mountedInstall{}},
-		ports:      portLock{semaphore: make(chan struct{}, 1), file: c.PortLock},
-		Config:     c,
-		fills:      fillScheduler{earlyFill: make(chan struct{}, 1)},
-		sessions:   map[string]*session{},
-		workspaces: map[string]*activeWorkspace{},
-		services:   map[core.TraceID]*setupServices{},
+		lifetime:    lifetime,
+		endLifetime: endLifetime,
+		released:    make(chan struct{}),
+		installs:    installs{running: map[string]chan struct{}{}, mounted: map[string]mountedInstall{}},
+		ports:       portLock{semaphore: make(chan struct{}, 1), file: c.PortLock},
+		Config:      c,
+		fills:       fillScheduler{earlyFill: make(chan struct{}, 1)},
+		sessions:    map[string]*session{},
+		workspaces:  map[string]*activeWorkspace{},
+		services:    map[core.TraceID]*setupServices{},
 	}
 }
 
@@ -106,18 +107,20 @@ type request struct {
 }
 
 // Perform does an effect and returns its result, as [core.Effect] describes.
-// A job has no result if ctx ends before it does.
+// The result of a job is nil if ctx ends before the job does.
 func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) (result core.Command) {
 	defer RecoverEffect(ctx, effect, &result)
 	e := request{Effect: effect, env: env}
 	if e.Job != nil {
 		end, err := w.job(ctx, e)
-		end.Job, end.Round = e.Job.ID, e.Job.Round.N
 		if err != nil && ctx.Err() != nil {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return core.JobEnded{Job: e.Job.ID, Error: err.Error()}
 		}
+		end.Job = e.Job.ID
+		end.Round = e.Job.Round.N
 		return end
 	}
 	s := w.useSession(e)

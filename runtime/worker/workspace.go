@@ -30,8 +30,8 @@ type activeWorkspace struct {
 	request request // request is the latest request that came with the run's environment.
 	users   int     // users counts the calls of acquire that have not been released.
 	agents  int     // agents counts the users that are agents' sessions.
-	keep    bool    // The workspace holds a task's work, so it stays when its users have gone.
-	freeing bool    // The last user is leaving, and the next one must wait for that.
+	keep    bool    // keep says that the workspace holds a task's work, so it stays when its users have gone.
+	freeing bool    // freeing says that the last user is leaving, and the next one must wait for that.
 
 	mu       sync.Mutex // mu is held for each change to the files.
 	epoch    int        // epoch is that of the spec which was last put on disk.
@@ -49,8 +49,9 @@ func (w *Worker) acquire(
 	defer w.mu.Unlock()
 	// If no workspace becomes free in time, the pool grows past the limit.
 	if limit := workspaceLimit(e.Environment, kind); limit > 0 {
-		waiting, cancel := context.WithTimeout(ctx, recycleWait)
-		_ = w.awaitRelease(waiting, func() bool { return !w.Pool.WouldExceed(limit, kind, spec.Owner) })
+		hasRoom := func() bool { return !w.Pool.WouldExceed(limit, kind, spec.Owner) }
+		waitCtx, cancel := context.WithTimeout(ctx, recycleWait)
+		_ = w.awaitRelease(waitCtx, hasRoom)
 		cancel()
 	}
 	notFreeing := func() bool { return w.workspaces[spec.Owner] == nil || !w.workspaces[spec.Owner].freeing }
@@ -117,11 +118,11 @@ func (ws *activeWorkspace) release() {
 		keep := ws.keep
 		w.mu.Unlock()
 		// Panics are caught here, because the deferred Unlock would find w.mu unlocked, which ends the program.
+		cleanUp := ws.free
 		if keep {
-			panics.Logged(ws.sandbox().Release)()
-		} else {
-			panics.Logged(ws.free)()
+			cleanUp = ws.sandbox().Release
 		}
+		panics.Logged(cleanUp)()
 		w.mu.Lock()
 		delete(w.workspaces, ws.owner)
 	}
@@ -154,12 +155,13 @@ func (ws *activeWorkspace) awaitAgents(ctx context.Context) error {
 // free runs the pending teardown, and gives the slot back to the pool.
 func (ws *activeWorkspace) free() {
 	// If the worker is closed during the teardown, the slot stays owned, and the next worker's Sweep finds it.
-	if ws.teardown(ws.w.closing) != nil {
+	if err := ws.teardown(ws.w.lifetime); err != nil {
 		return
 	}
 	// What setup left behind stays only if the next owner can use that setup.
-	if ws.slot.Steps().Result(workspace.SetupStep).Stamp == "" {
-		ws.forgetSetup()
+	setupIsDone := ws.slot.Steps().Result(workspace.SetupStep).Stamp != ""
+	if !setupIsDone {
+		ws.cleanOutsideCheckout()
 	}
 	ws.sandbox().Release()
 	if err := ws.slot.Release(); err != nil {
@@ -210,7 +212,7 @@ func (w *Worker) Sweep(kept func(owner string) bool) error {
 		if info.Owner == "" || kept(info.Owner) {
 			continue
 		}
-		ws, err := w.acquire(w.closing, request{}, info.Kind, core.WorkspaceSpec{Owner: info.Owner})
+		ws, err := w.acquire(w.lifetime, request{}, info.Kind, core.WorkspaceSpec{Owner: info.Owner})
 		if err != nil {
 			return err
 		}
@@ -223,14 +225,14 @@ func (w *Worker) Sweep(kept func(owner string) bool) error {
 		if err := json.Unmarshal(teardown.Environment, &ws.request.Environment); err != nil {
 			slog.Error("reading a teardown", "dir", info.Dir, "err", err)
 		}
-		w.sweeping.Go(panics.Logged(ws.release))
+		w.sweeping.Go(panics.Logged(ws.release)) // The release runs the teardown.
 	}
 	return nil
 }
 
 // Close stops the teardowns that are running. The next worker runs them again.
 func (w *Worker) Close() {
-	w.close()
+	w.endLifetime()
 	w.sweeping.Wait()
 	w.sandboxes.close()
 }
