@@ -74,7 +74,7 @@ func (r *eventReader) untilStopped(ctx context.Context) (core.Status, error) {
 // command that started the work in progress may use it. One that only watches must not resume a run.
 func (r *eventReader) untilStoppedOrResume(ctx context.Context) (status core.Status, err error) {
 	reattach := func() error { return r.client.Reattach(ctx, r.run) }
-	err = api.Persist(reattach, func() error {
+	err = api.RetryWhileGone(reattach, func() error {
 		status, err = r.untilStopped(ctx)
 		return err
 	})

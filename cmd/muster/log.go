@@ -77,7 +77,7 @@ func followLog(ctx context.Context, a *app, c *api.Client, status core.Status) e
 		}
 		return c.Connect(ctx)
 	}
-	return api.Persist(reconnect, func() error {
+	return api.RetryWhileGone(reconnect, func() error {
 		if !ended {
 			err := r.readAndFollow(ctx)
 			if !errors.Is(err, errRunEnded) {

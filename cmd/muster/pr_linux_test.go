@@ -82,12 +82,12 @@ func (g gitHubStandIn) comment(_ int, author, body string) {
 }
 
 func (g gitHubStandIn) describe(int) (body string, isDraft bool, count int) {
-	g.Change(func(pull *github.PullRequest) { body, isDraft = pull.GetBody(), pull.GetDraft() })
+	g.EditNewestPull(func(pull *github.PullRequest) { body, isDraft = pull.GetBody(), pull.GetDraft() })
 	return body, isDraft, g.CountPulls()
 }
 
 func (g gitHubStandIn) merge(int) {
-	g.Change(func(pull *github.PullRequest) { pull.State, pull.Merged = new("closed"), new(true) })
+	g.EditNewestPull(func(pull *github.PullRequest) { pull.State, pull.Merged = new("closed"), new(true) })
 }
 
 func (g gitHubStandIn) onReply(then func()) { g.Intercept(afterPost("/comments", then)) }
@@ -313,7 +313,7 @@ func TestAPullRequestIsOpenedOnceAndThenUpdated(t *testing.T) {
 	// The forge opens the pull request, and its answer is lost.
 	forge.Intercept(afterPost("/pulls", func() {}))
 	h.mustContain(h.exits(exitOK, "pr"), "Pull request #1 is open")
-	forge.Change(func(pull *github.PullRequest) { pull.Body = new("Before.\n" + pull.GetBody() + "\nAfter.") })
+	forge.EditNewestPull(func(pull *github.PullRequest) { pull.Body = new("Before.\n" + pull.GetBody() + "\nAfter.") })
 
 	pushed := other.head(branch)
 	h.run("muster", "revise", "Add b.")
@@ -415,11 +415,11 @@ func BenchmarkFollowing(b *testing.B) {
 	forge.setCI(string(h.status().Tip), true, "")
 	h.awaitPullState(core.PullGreen)
 	pid := h.daemon()
-	cpuBefore, countedBefore := cpuTime(pid), forge.Counted()
+	cpuBefore, countedBefore := cpuTime(pid), forge.RateLimitUsed()
 	for b.Loop() {
 		time.Sleep(time.Minute)
 	}
 	b.ReportMetric(100*(cpuTime(pid)-cpuBefore).Seconds()/b.Elapsed().Seconds(), "cpu-%")
 	b.ReportMetric(megabytes(pid), "MB")
-	b.ReportMetric(float64(forge.Counted()-countedBefore), "counted-requests")
+	b.ReportMetric(float64(forge.RateLimitUsed()-countedBefore), "counted-requests")
 }

@@ -57,7 +57,7 @@ func (r *replyReader) untilStopped(ctx context.Context) (status core.Status, err
 		}
 	}()
 	reattach := func() error { return r.client.Reattach(ctx, r.run) }
-	err = api.Persist(reattach, func() error {
+	err = api.RetryWhileGone(reattach, func() error {
 		status, err = r.follow(ctx)
 		return err
 	})

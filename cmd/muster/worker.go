@@ -23,7 +23,7 @@ import (
 const maxSlots = 1000
 
 func workerCommand(a *app) *cobra.Command {
-	var machine cluster.Machine
+	var machine cluster.WorkerConfig
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Run agents and checks for other machines",
@@ -45,7 +45,7 @@ On an interrupt, it commits its agents' work and hands it back.`,
 }
 
 // serveWorker fills in what the flags left open in machine, and then works for the pool until it is interrupted.
-func serveWorker(ctx context.Context, a *app, machine cluster.Machine) error {
+func serveWorker(ctx context.Context, a *app, machine cluster.WorkerConfig) error {
 	host, _ := os.Hostname() // If there is no host name, the check below asks for --name.
 	machine.Name = cmp.Or(machine.Name, host)
 	// The name becomes the name of a folder, so it must start with a letter or a digit.

@@ -69,7 +69,7 @@ func (h *handler) readAndResume(ctx context.Context, id sdk.TaskID) (*record, er
 // catchUp applies the events that have been stored since r was last read. It does not wait for new ones.
 func (h *handler) catchUp(ctx context.Context, r *record) error {
 	reconnect := func() error { return h.Client.Connect(ctx) }
-	return api.Persist(reconnect, func() error {
+	return api.RetryWhileGone(reconnect, func() error {
 		const follow = false
 		alwaysContinue := func() bool { return true }
 		return h.applyEvents(ctx, r, follow, alwaysContinue)
@@ -108,7 +108,7 @@ func (h *handler) applyEvents(ctx context.Context, r *record, follow bool, onCha
 // crashed, but not one that was told to stop.
 func (h *handler) watch(ctx context.Context, r *record, onChange func() bool) error {
 	reconnect := func() error { return h.clientFor(r.contextID).Reattach(ctx, r.run.Trace) }
-	return api.Persist(reconnect, func() error {
+	return api.RetryWhileGone(reconnect, func() error {
 		const follow = true
 		err := h.applyEvents(ctx, r, follow, onChange)
 		if errors.Is(err, api.ErrGone) && r.run.Paused == core.ByStop {

@@ -13,8 +13,8 @@ const (
 	stableTime = time.Minute
 )
 
-// Persist repeats an attempt for as long as it fails with [ErrGone]. It calls reconnect before each repeat.
-func Persist(reconnect, attempt func() error) error {
+// RetryWhileGone repeats an attempt for as long as it fails with [ErrGone]. It calls reconnect before each repeat.
+func RetryWhileGone(reconnect, attempt func() error) error {
 	began := time.Now()
 	err := attempt()
 	for losses := 0; errors.Is(err, ErrGone); losses++ {
@@ -35,7 +35,7 @@ func Persist(reconnect, attempt func() error) error {
 
 // Query is like Do, but repeats the call if the daemon is lost. Use it only for calls that change nothing.
 func (c Call[Req, Reply]) Query(ctx context.Context, client *Client, req Req) (reply Reply, err error) {
-	err = Persist(func() error { return client.Connect(ctx) }, func() error {
+	err = RetryWhileGone(func() error { return client.Connect(ctx) }, func() error {
 		reply, err = c.Do(ctx, client, req)
 		return err
 	})

@@ -99,7 +99,7 @@ func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) (
 // hasLocalWorkspace reports whether the effect works in a task's workspace that is on this machine.
 func (d *Dispatcher) hasLocalWorkspace(e core.Effect) bool {
 	spec := workspaceOf(e)
-	return spec.Kept &&
+	return spec.BelongsToTask &&
 		slices.ContainsFunc(d.local.Pool.List(), func(s workspace.SlotInfo) bool { return s.Owner == spec.Owner })
 }
 
@@ -163,7 +163,7 @@ func (d *Dispatcher) usePlacement(e core.Effect) *placement {
 		d.placements[spec.Owner] = p
 	}
 	p.users++
-	if spec.Kept && e.Prompt != nil {
+	if spec.BelongsToTask && e.Prompt != nil {
 		p.holdsTask = true
 	}
 	return p

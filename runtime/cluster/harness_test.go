@@ -121,7 +121,7 @@ func (h *harness) addWorker(name string, slots int) {
 
 func (h *harness) addWorkerTo(pool core.Cluster, name string, slots int, provider string) *exec.Cmd {
 	agent := core.Provider{Command: []string{testBinary(h.t), "agent", filepath.Join(h.Path, "script.yaml")}}
-	machine := cluster.Machine{
+	machine := cluster.WorkerConfig{
 		Name:      name,
 		Slots:     slots,
 		Cluster:   pool,

@@ -63,7 +63,7 @@ func (c *repoCache) release(l *workerLease) {
 // workspace with either set of files.
 func (c *repoCache) recordFiles(e core.Effect, snapshot *core.Snapshot) {
 	spec := workspaceOf(e)
-	if !spec.Kept {
+	if !spec.BelongsToTask {
 		return
 	}
 	keys := []string{workspaceKey(spec)}

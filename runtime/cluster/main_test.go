@@ -29,7 +29,7 @@ var programs = map[string]func(ctx context.Context, arg string) error{
 		return scripted.Serve(context.Background(), script, os.Stdin, os.Stdout)
 	},
 	"worker": func(ctx context.Context, machine string) error {
-		var m cluster.Machine
+		var m cluster.WorkerConfig
 		if err := json.Unmarshal([]byte(machine), &m); err != nil {
 			return err
 		}

@@ -28,8 +28,8 @@ import (
 // maxWorkerName is how many characters of a worker's name the coordinator shows.
 const maxWorkerName = 64
 
-// Machine holds the settings of a worker.
-type Machine struct {
+// WorkerConfig holds the settings of a worker.
+type WorkerConfig struct {
 	Name    string
 	Slots   int // Slots is how many turns and checks the worker runs at once.
 	Cluster core.Cluster
@@ -44,7 +44,7 @@ type Machine struct {
 
 // workerNode is a running worker process.
 type workerNode struct {
-	Machine
+	WorkerConfig
 	id       string // id is unique to this process.
 	conn     *conn
 	relay    *relay
@@ -64,7 +64,7 @@ type workerNode struct {
 
 // Serve works for the pool until ctx ends, and then hands its work back to the coordinators. It calls ready once it
 // has joined the pool.
-func Serve(ctx context.Context, m Machine, ready func(Member)) error {
+func Serve(ctx context.Context, m WorkerConfig, ready func(Member)) error {
 	if !m.hasProgram("git") {
 		return errors.New("a worker needs git on its PATH: install it")
 	}
@@ -83,13 +83,13 @@ func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 		return !m.hasProgram(programOf(m.Env, p))
 	})
 	w := &workerNode{
-		Machine: m,
-		id:      rand.Text(),
-		slots:   make(chan struct{}, m.Slots),
-		changed: make(chan struct{}, 1),
-		ctx:     ctx,
-		pulling: map[string]bool{},
-		caches:  map[string]*repoCache{},
+		WorkerConfig: m,
+		id:           rand.Text(),
+		slots:        make(chan struct{}, m.Slots),
+		changed:      make(chan struct{}, 1),
+		ctx:          ctx,
+		pulling:      map[string]bool{},
+		caches:       map[string]*repoCache{},
 	}
 	w.conn, err = connect(m.Cluster, m.Dir)
 	if err != nil {
@@ -152,7 +152,7 @@ func programOf(env []string, provider core.Provider) string {
 }
 
 // hasProgram reports whether muster has installed the program, or it is on the worker's PATH.
-func (m Machine) hasProgram(program string) bool {
+func (m WorkerConfig) hasProgram(program string) bool {
 	for _, installed := range agentinstall.List(m.Env) {
 		if filepath.Base(installed.Command[0]) == program {
 			return true

@@ -81,7 +81,7 @@ func (s *workerSearch) advertise(ctx context.Context) error {
 		return err
 	}
 	r := requirementsOf(s.effect)
-	if spec := workspaceOf(s.effect); spec.Kept {
+	if spec := workspaceOf(s.effect); spec.BelongsToTask {
 		// If no worker has the workspace, r.Worker stays empty, and any worker may take a turn.
 		r.Worker, _ = request[string](ctx, c, workspacePrefix+workspaceKey(spec), r)
 		if r.Worker == "" && s.effect.Job != nil {

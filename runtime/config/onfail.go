@@ -27,9 +27,9 @@ func (order stepList) resolveOnFail(i int) error {
 		destination = order.nearestWriter(i)
 	}
 	// Back is an index among the steps of a task, and the planner is not one of those.
-	s.coreStep.Back = destination
+	s.coreStep.ReworkStep = destination
 	if order[0].coreStep.Role == core.Planner {
-		s.coreStep.Back--
+		s.coreStep.ReworkStep--
 	}
 	return nil
 }

@@ -57,10 +57,10 @@ func (r *resolver) resolveWorkflow() (err error) {
 		s.Workflow = core.Workflow{Name: key, Steps: []core.Step{builtinStep("Build", core.Developer)}}
 	case team, strict, coordinator:
 		s.Workflow = core.Workflow{
-			Name:           key,
-			Planner:        string(core.Planner),
-			Delegates:      key == coordinator,
-			TrustsLoneTask: true,
+			Name:                  key,
+			Planner:               string(core.Planner),
+			Delegates:             key == coordinator,
+			SkipsGuardsForOneTask: true,
 			Steps: []core.Step{
 				{Name: "Build", Role: core.Executor, Agents: executors(s.Profiles)},
 				builtinStep("Review", core.Reviewer),

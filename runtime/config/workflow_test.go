@@ -17,7 +17,7 @@ func steps(lines ...string) string {
 func TestBuiltinWorkflows(t *testing.T) {
 	f := newFixture(t).given(moreAgents)
 	want := core.Workflow{
-		Name: "team", Planner: "planner", TrustsLoneTask: true,
+		Name: "team", Planner: "planner", SkipsGuardsForOneTask: true,
 		Steps: []core.Step{
 			{Name: "Build", Role: core.Executor, Agents: []string{"exec_code", "exec_doc", "a_sql"}},
 			{Name: "Review", Role: core.Reviewer, Agents: []string{"reviewer"}},
@@ -49,11 +49,11 @@ func TestStepsFollowNext(t *testing.T) {
 	equal(t, got, core.Workflow{Name: "custom", Planner: "planner",
 		Steps: []core.Step{
 			{Name: "Build", Role: core.Executor, Agents: []string{"exec_code", "a_sql"}},
-			{Name: "Write", Role: core.Executor, Agents: []string{"exec_doc"}, Back: 1},
-			{Name: "reviewer", Role: core.Reviewer, Agents: []string{"reviewer", "security"}, Back: 1},
+			{Name: "Write", Role: core.Executor, Agents: []string{"exec_doc"}, ReworkStep: 1},
+			{Name: "reviewer", Role: core.Reviewer, Agents: []string{"reviewer", "security"}, ReworkStep: 1},
 			{Name: "reviewer", Role: core.Reviewer, Agents: []string{"reviewer"}},
-			{Name: "reviewer", Role: core.Reviewer, Agents: []string{"security"}, OnFail: core.FailReplan, Back: 1},
-			{Name: "reviewer", Role: core.Reviewer, Agents: []string{"security"}, OnFail: core.FailRun, Back: 1},
+			{Name: "reviewer", Role: core.Reviewer, Agents: []string{"security"}, OnFail: core.FailReplan, ReworkStep: 1},
+			{Name: "reviewer", Role: core.Reviewer, Agents: []string{"security"}, OnFail: core.FailRun, ReworkStep: 1},
 		},
 		Guards: []core.Step{{Name: "guardian", Role: core.Guardian, Agents: []string{"guardian"}}},
 	})
@@ -67,7 +67,7 @@ func TestStepsWithoutAPlanner(t *testing.T) {
 	equal(
 		t,
 		got.Steps[2],
-		core.Step{Name: "reviewer", Role: core.Reviewer, Agents: []string{"reviewer"}, OnFail: core.FailAsk, Back: 1},
+		core.Step{Name: "reviewer", Role: core.Reviewer, Agents: []string{"reviewer"}, OnFail: core.FailAsk, ReworkStep: 1},
 	)
 }
 

@@ -103,13 +103,13 @@ func (r *Run) workspaceSpec(t *Task) WorkspaceSpec {
 		owner += " continued"
 	}
 	return WorkspaceSpec{
-		Owner:        owner,
-		PreferredDir: w.PreferredDir,
-		Head:         w.Base,
-		Files:        w.Files,
-		Epoch:        w.Epoch,
-		Kept:         true,
-		Conflicts:    w.Conflicts,
+		Owner:         owner,
+		PreferredDir:  w.PreferredDir,
+		Head:          w.Base,
+		Files:         w.Files,
+		Epoch:         w.Epoch,
+		BelongsToTask: true,
+		Conflicts:     w.Conflicts,
 	}
 }
 

@@ -66,9 +66,9 @@ type WorkspaceSpec struct {
 	// Epoch increases each time that the workspace's files are to be replaced. Until then they are left as they are.
 	// An Epoch of 0 means that the workspace is only being prepared, for an agent that was started early.
 	Epoch int `json:"epoch,omitempty"`
-	// Kept says that the workspace belongs to a task, and lasts until a job releases it. Any other workspace lasts as
-	// long as its agent's process.
-	Kept bool `json:"kept,omitempty"`
+	// BelongsToTask says that the workspace belongs to a task, and lasts until a job releases it. Any other workspace
+	// lasts as long as its agent's process.
+	BelongsToTask bool `json:"kept,omitempty"`
 	// Conflicts are the files that have conflict markers in Files.
 	Conflicts []string `json:"conflicts,omitempty"`
 	// PreferredDir is the folder that the workspace should be in, if that is free.

@@ -48,7 +48,7 @@ func (f FinalOverridden) apply(r *Run, _ Event) { r.Overrides = append(r.Overrid
 // guards returns the steps in which guardians judge the whole run. There are none if the workflow skips them for a
 // single task, and the run has only one.
 func (r *Run) guards() []Step {
-	if !r.Settings.Workflow.TrustsLoneTask {
+	if !r.Settings.Workflow.SkipsGuardsForOneTask {
 		return r.Settings.Workflow.Guards
 	}
 	// A task and its revisions count as one. A conversation that was handed over does not count.

@@ -44,7 +44,7 @@ func (p prestarter) effects() (list []DesiredEffect) {
 func (p prestarter) workspace(next expectedAgent) WorkspaceSpec {
 	spec := effectBuilder{run: p.run}.temporaryWorkspace(next.Agent, p.run.Tip.Commit)
 	if next.Role.Writes() {
-		spec.Owner, spec.Kept = taskOwner(p.run.Trace, next.taskNumber), true
+		spec.Owner, spec.BelongsToTask = taskOwner(p.run.Trace, next.taskNumber), true
 	}
 	return spec
 }

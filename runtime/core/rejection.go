@@ -114,7 +114,7 @@ func (r *attemptRules) rework(t *Task) {
 	step := last.Step
 	wasSubmitted := last.Stage != TaskRunning
 	if wasSubmitted {
-		step = r.run.Settings.Workflow.Steps[step].Back
+		step = r.run.Settings.Workflow.Steps[step].ReworkStep
 	}
 	r.start(t, step)
 }

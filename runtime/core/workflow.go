@@ -15,8 +15,8 @@ type Workflow struct {
 	Tester string `json:"tester,omitempty"`
 	// Guards are the steps in which guardians review the whole run, once all tasks have ended.
 	Guards []Step `json:"guards,omitempty"`
-	// TrustsLoneTask says that the guards are skipped when the run has only one task.
-	TrustsLoneTask bool `json:"trusts_lone_task,omitempty"`
+	// SkipsGuardsForOneTask says that the guards are skipped when the run has only one task.
+	SkipsGuardsForOneTask bool `json:"trusts_lone_task,omitempty"`
 }
 
 // Step is one step of a workflow. If its role writes, one of its agents is picked to do the work. Otherwise all of its
@@ -26,8 +26,8 @@ type Step struct {
 	Role   Role     `json:"role"`
 	Agents []string `json:"agents"`
 	OnFail OnFail   `json:"on_fail,omitempty"`
-	// Back is the index in Steps of the writing step that rejected work returns to.
-	Back int `json:"back,omitempty"`
+	// ReworkStep is the index in Steps of the writing step that rejected work returns to.
+	ReworkStep int `json:"back,omitempty"`
 }
 
 // OnFail is what a rejection at a step leads to.

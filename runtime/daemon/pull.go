@@ -59,9 +59,9 @@ func (r pullRouter) Perform(ctx context.Context, env []string, e core.Effect) co
 
 // readConfig reads the keys under `pr` afresh, so that a person can correct them for a run that has already ended. It
 // returns where pull requests go, and the kinds of feedback that are acted on without asking.
-func (h pullHandlers) readConfig(caller api.Caller, options core.Options) (pulls.Where, []core.FeedbackKind, error) {
+func (h pullHandlers) readConfig(caller api.Caller, options core.Options) (pulls.TargetHints, []core.FeedbackKind, error) {
 	cfg, err := config.Load(h.configSource(caller, options))
-	where := pulls.Where{Forge: forge.Hint{Kind: cfg.PR.Forge, URL: cfg.PR.URL}, Remote: cfg.PR.Remote}
+	where := pulls.TargetHints{Forge: forge.Hint{Kind: cfg.PR.Forge, URL: cfg.PR.URL}, Remote: cfg.PR.Remote}
 	return where, cfg.PR.Auto, err
 }
 

@@ -205,7 +205,7 @@ func (s *resultChecker) checkDone() {
 		s.require(t.Stage.Ended(), "ends", "the run is done and %s is %s", t.ID, t.Stage)
 		if t.Stage == core.TaskDone {
 			s.checkPassed(t.ID, tip, slices.Concat(t.Verification, s.run.Checks))
-			noGuardian := len(w.Guards) == 0 || (w.TrustsLoneTask && count(s.run.Tasks, s.isOwnJob) <= 1)
+			noGuardian := len(w.Guards) == 0 || (w.SkipsGuardsForOneTask && count(s.run.Tasks, s.isOwnJob) <= 1)
 			approved := s.approved[approval{wholeRun, tip, "guardian"}]
 			s.require(noGuardian || approved, "reviewed", "the guardian never approved %s", tip)
 		}

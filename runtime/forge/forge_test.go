@@ -177,9 +177,9 @@ func TestGitHubCommentsAndReplies(t *testing.T) {
 	if want := []string{"conversation :0", "review :0", "first a:3", "second a:3"}; !slices.Equal(got, want) {
 		t.Fatalf("got %q", got)
 	}
-	counted := server.Counted()
-	if again := must(client.Comments(t.Context(), 1)); len(again) != 4 || server.Counted() != counted {
-		t.Errorf("asking again gave %d comments, and cost %d requests", len(again), server.Counted()-counted)
+	counted := server.RateLimitUsed()
+	if again := must(client.Comments(t.Context(), 1)); len(again) != 4 || server.RateLimitUsed() != counted {
+		t.Errorf("asking again gave %d comments, and cost %d requests", len(again), server.RateLimitUsed()-counted)
 	}
 	if err := client.Reply(t.Context(), 1, comments[3], "done"); err != nil {
 		t.Fatal(err)

@@ -77,11 +77,11 @@ func newHarness(t testing.TB) *harness {
 	h.worker = New(Config{Repo: repo, Pool: pool, Host: h, Homes: agenthome.NewStore(t.TempDir())})
 	h.tools = tools.NewServer(h, "test")
 	h.workspace = core.WorkspaceSpec{
-		Owner: string(trace) + " task-1",
-		Head:  h.repo.Head(),
-		Files: h.repo.Head(),
-		Epoch: 1,
-		Kept:  true,
+		Owner:         string(trace) + " task-1",
+		Head:          h.repo.Head(),
+		Files:         h.repo.Head(),
+		Epoch:         1,
+		BelongsToTask: true,
 	}
 	server := httptest.NewServer(h.tools)
 	h.url = server.URL

@@ -52,7 +52,7 @@ func ResultOwner(trace core.TraceID) string { return string(trace) + " result" }
 func (r *Results) acquire(ctx context.Context, result Result, owner string, keep bool) (*activeWorkspace, error) {
 	e := request{Effect: result.Effect, env: result.Env}
 	// The epoch is above 0 because [holdsWork] requires that of a workspace that is to stay.
-	return r.w.acquire(ctx, e, workspace.ForUser, core.WorkspaceSpec{Owner: owner, Kept: keep, Epoch: 1})
+	return r.w.acquire(ctx, e, workspace.ForUser, core.WorkspaceSpec{Owner: owner, BelongsToTask: keep, Epoch: 1})
 }
 
 // acquireForEdits takes the workspace that holds the user's edits to a run's result. It stays after its release.

@@ -87,7 +87,7 @@ func workspaceLimit(environment core.Environment, kind workspace.Kind) int {
 }
 
 // holdsWork reports whether a workspace belongs to a task that has started. Before that, its epoch is 0.
-func holdsWork(spec core.WorkspaceSpec) bool { return spec.Kept && spec.Epoch > 0 }
+func holdsWork(spec core.WorkspaceSpec) bool { return spec.BelongsToTask && spec.Epoch > 0 }
 
 // awaitRelease waits until a condition holds, and tests it again each time a workspace is released.
 // The caller holds w.mu, which is unlocked during the wait.

@@ -40,12 +40,12 @@ func Settings(workflow string) core.Settings {
 func workflowOf(name string) core.Workflow {
 	step := func(role core.Role, agents ...string) core.Step { return core.Step{Role: role, Agents: agents} }
 	w := core.Workflow{
-		Name:           name,
-		Planner:        "planner",
-		Delegates:      name == "coordinator",
-		TrustsLoneTask: name == "team" || name == "coordinator",
-		Steps:          []core.Step{step(core.Executor, "code", "doc"), step(core.Reviewer, "reviewer")},
-		Guards:         []core.Step{step(core.Guardian, "guardian")},
+		Name:                  name,
+		Planner:               "planner",
+		Delegates:             name == "coordinator",
+		SkipsGuardsForOneTask: name == "team" || name == "coordinator",
+		Steps:                 []core.Step{step(core.Executor, "code", "doc"), step(core.Reviewer, "reviewer")},
+		Guards:                []core.Step{step(core.Guardian, "guardian")},
 	}
 	switch name {
 	case "solo":
@@ -55,7 +55,7 @@ func workflowOf(name string) core.Workflow {
 	case "relay":
 		w.Steps = []core.Step{step(core.Executor, "code"), step(core.Executor, "doc"), step(core.Reviewer, "reviewer")}
 		// The second step redoes its own failures. A failed review goes back to the first step.
-		w.Steps[1].Back = 1
+		w.Steps[1].ReworkStep = 1
 	case "ask", "fail":
 		w.Steps[1].OnFail, w.Guards[0].OnFail = core.OnFail(name), core.OnFail(name)
 	case "replan":

@@ -101,8 +101,8 @@ func (g *GitHub) Intercept(handler func(w http.ResponseWriter, r *http.Request, 
 	g.intercept = handler
 }
 
-// Counted returns how many requests GitHub would have counted against the rate limit.
-func (g *GitHub) Counted() int {
+// RateLimitUsed returns how many requests GitHub would have counted against the rate limit.
+func (g *GitHub) RateLimitUsed() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.rateLimitUsed
@@ -238,8 +238,8 @@ func (g *GitHub) AddStatus(commit, context, state, description string) {
 	g.statuses[commit] = append(g.statuses[commit], status)
 }
 
-// Change calls a function with the newest pull request, which it may read or change.
-func (g *GitHub) Change(change func(*github.PullRequest)) {
+// EditNewestPull calls a function with the newest pull request, which it may read or change.
+func (g *GitHub) EditNewestPull(change func(*github.PullRequest)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	change(g.pulls[len(g.pulls)-1])

@@ -13,8 +13,8 @@ import (
 
 // This file has what the daemon asks of a Worker outside any job: a pull request's target, its preview, and an issue.
 
-// Where holds what the person and the configuration have said about a pull request's target. Any of it may be empty.
-type Where struct {
+// TargetHints holds what the person and the configuration have said about a pull request's target. Any of it may be empty.
+type TargetHints struct {
 	Forge  forge.Hint
 	Remote string // Remote is the name of a git remote.
 	Base   string // Base is a branch of the remote.
@@ -23,7 +23,7 @@ type Where struct {
 }
 
 // locate finds the remote and its forge. It leaves the target's base empty.
-func (w *Worker) locate(ctx context.Context, where Where) (core.PullTarget, workspace.RemoteConfig, error) {
+func (w *Worker) locate(ctx context.Context, where TargetHints) (core.PullTarget, workspace.RemoteConfig, error) {
 	remote, err := workspace.FindRemote(ctx, w.Repo, where.Remote, where.StartedFrom)
 	if err != nil {
 		return core.PullTarget{}, remote, err
@@ -36,7 +36,7 @@ func (w *Worker) locate(ctx context.Context, where Where) (core.PullTarget, work
 //
 // The base is the branch that the person has named. Otherwise it is the remote's counterpart of the branch that the run
 // began on, if the remote has that. Otherwise it is the remote's default branch.
-func (w *Worker) FindTarget(ctx context.Context, env []string, where Where) (core.PullTarget, error) {
+func (w *Worker) FindTarget(ctx context.Context, env []string, where TargetHints) (core.PullTarget, error) {
 	target, remote, err := w.locate(ctx, where)
 	if err != nil {
 		return target, err
@@ -63,7 +63,7 @@ func (w *Worker) FindTarget(ctx context.Context, env []string, where Where) (cor
 }
 
 // ReadIssue reads an issue, which is given by its number or its address.
-func (w *Worker) ReadIssue(ctx context.Context, env []string, where Where, reference string) (forge.Issue, error) {
+func (w *Worker) ReadIssue(ctx context.Context, env []string, where TargetHints, reference string) (forge.Issue, error) {
 	target, _, err := w.locate(ctx, where)
 	if err != nil {
 		return forge.Issue{}, err
