@@ -24,7 +24,7 @@ func slashCommand(b core.Brief) string {
 	return ""
 }
 
-// openQuestion returns the person's question about an inbox item that a turn answers, or nil.
+// openQuestion returns the person's question about an inbox item, if this turn answers one. Otherwise it returns nil.
 func openQuestion(b core.Brief) *core.Exchange {
 	if b.About == nil {
 		return nil
@@ -37,28 +37,28 @@ func knowsChat(b core.Brief, x *Extras) bool {
 	return x != nil && x.Remembers && x.SessionID == b.Chat.KnownTo
 }
 
-// talk writes a turn of a conversation. Usually that is only what the person said.
-func (p *page) talk(b core.Brief, x *Extras) error {
+// chatTurn writes a turn of a conversation. Usually that is only what the person said.
+func (p *promptBuilder) chatTurn(b core.Brief, x *Extras) error {
 	if !knowsChat(b, x) {
 		description, err := describeRole(b)
 		if err != nil {
 			return err
 		}
 		p.section("Your role", description)
-		p.quote("# The project", lines(b.Project, b.Context))
+		p.quote("# The project", joinLines(b.Project, b.Context))
 		p.location(b)
 		p.permissions(b)
 		p.list("Checks that the work must pass if the person submits it:", b.Checks)
 		p.memory(b)
 		p.chatHistory(b)
 	} else if continuesSession(b, x) {
-		p.say("Your work is merged, and the conversation goes on. Reply as before, with no report. The person says:")
+		p.paragraph("Your work is merged, and the conversation goes on. Reply as before, with no report. The person says:")
 	}
 	if b.LeftProvider {
-		p.say("Another provider gave those replies, and can no longer serve. It may have begun on the message " +
+		p.paragraph("Another provider gave those replies, and can no longer serve. It may have begun on the message " +
 			"below, so see what is done before you go on.")
 	} else if b.Reason == core.Resumption {
-		p.say("You were interrupted. Your files are as you left them: see what is done before you go on.")
+		p.paragraph("You were interrupted. Your files are as you left them: see what is done before you go on.")
 	}
 	if !knowsChat(b, x) && len(b.Mail) > 0 {
 		p.section("The person says", "")
@@ -70,26 +70,28 @@ func (p *page) talk(b core.Brief, x *Extras) error {
 }
 
 // chatMail writes mail in a conversation. The person's words are the prompt itself, so they are not put in a fence.
-func (p *page) chatMail(m core.Mail) {
+func (p *promptBuilder) chatMail(m core.Mail) {
 	if m.Said == "" {
 		p.mail([]core.Mail{m})
 		return
 	}
-	p.say(strings.Trim(text.Clean(m.Said), "\n"))
+	p.paragraph(strings.Trim(text.Clean(m.Said), "\n"))
 }
 
 // chatHistory writes the earlier turns of a conversation, or as many of the latest as fit.
-func (p *page) chatHistory(b core.Brief) {
-	history := latest(b.Chat.History, maxHistory, "turns", func(turn core.ChatTurn) string {
-		return lines(labelled("The person: ", text.Shorten(turn.Said, maxReport)), labelled("The reply ended: ", turn.Reply))
+func (p *promptBuilder) chatHistory(b core.Brief) {
+	history := joinLast(b.Chat.History, maxHistory, "turns", func(turn core.ChatTurn) string {
+		said := labelled("The person: ", text.Shorten(turn.Said, maxReport))
+		reply := labelled("The reply ended: ", turn.Reply)
+		return joinLines(said, reply)
 	})
 	p.quote("# The conversation so far\nIts changes are in your checkout.", history)
 }
 
 // submittedChat tells the agent of a conversation that the person has submitted its work.
-func (p *page) submittedChat(b core.Brief, x *Extras) {
+func (p *promptBuilder) submittedChat(b core.Brief, x *Extras) {
 	if !knowsChat(b, x) {
-		p.quote("# The project", lines(b.Project, b.Context))
+		p.quote("# The project", joinLines(b.Project, b.Context))
 		p.memory(b)
 		p.chatHistory(b)
 	}
@@ -100,7 +102,7 @@ func (p *page) submittedChat(b core.Brief, x *Extras) {
 }
 
 // handedOverChat tells the planner about the conversation that it takes over.
-func (p *page) handedOverChat(b core.Brief, x *Extras) {
+func (p *promptBuilder) handedOverChat(b core.Brief, x *Extras) {
 	if !knowsChat(b, x) {
 		p.chatHistory(b)
 	}
@@ -110,8 +112,8 @@ func (p *page) handedOverChat(b core.Brief, x *Extras) {
 	}
 }
 
-// question writes a turn in which the agent only answers a person's question about an inbox item.
-func (p *page) question(b core.Brief, x *Extras) error {
+// questionTurn writes a turn in which the agent only answers a person's question about an inbox item.
+func (p *promptBuilder) questionTurn(b core.Brief, x *Extras) error {
 	item := b.About
 	if !x.Remembers {
 		description, err := describeRole(b)
@@ -119,12 +121,12 @@ func (p *page) question(b core.Brief, x *Extras) error {
 			return err
 		}
 		p.section("Your role", description)
-		p.say(commonRules)
+		p.paragraph(commonRules)
 		p.assignment(b, x)
 	}
 	shown := item.Title
 	if !x.Remembers || item.Kind == core.HaltItem {
-		shown = lines(item.Title, text.Shorten(item.Detail, maxReport))
+		shown = joinLines(item.Title, text.Shorten(item.Detail, maxReport))
 	}
 	p.quote(fmt.Sprintf("# What the person is deciding\nThis %s item waits for their answer.", item.Kind), shown)
 	if open := item.OpenQuestion(); open != nil {
@@ -137,7 +139,7 @@ func (p *page) question(b core.Brief, x *Extras) error {
 
 // Steering returns the text of mail that joins a turn in progress. In a conversation, it is just what the person said.
 func Steering(m core.Mail, talking bool) string {
-	var p page
+	var p promptBuilder
 	if talking {
 		p.chatMail(m)
 	} else {
@@ -160,9 +162,11 @@ func Attachments(b core.Brief, x Extras) []core.Attachment {
 	case !x.Remembers:
 		earlier = b.Attachments
 	case b.Reason.Whole(): // The prompt has the whole assignment.
-		earlier = b.Attachments[min(b.SeenAttachments, len(b.Attachments)):]
+		seen := min(b.SeenAttachments, len(b.Attachments))
+		earlier = b.Attachments[seen:]
 	}
-	all := slices.Clone(earlier[max(0, len(earlier)-maxEarlierAttachments):])
+	firstKept := max(0, len(earlier)-maxEarlierAttachments)
+	all := slices.Clone(earlier[firstKept:])
 	for _, m := range b.Mail {
 		all = append(all, m.Attachments...)
 	}
@@ -173,10 +177,11 @@ func Attachments(b core.Brief, x Extras) []core.Attachment {
 }
 
 // unsentAttachments names the attachments that could not be sent with the prompt, so that the agent can fetch them.
-func (p *page) unsentAttachments(attachments []core.Attachment) {
+func (p *promptBuilder) unsentAttachments(attachments []core.Attachment) {
 	var names []string
 	for _, a := range attachments {
-		names = append(names, fmt.Sprintf("%s (%s, %d bytes)", a.ID, cmp.Or(text.Line(a.Name, 200), "no name"), a.Size))
+		name := cmp.Or(text.Line(a.Name, maxTitle), "no name")
+		names = append(names, fmt.Sprintf("%s (%s, %d bytes)", a.ID, name, a.Size))
 	}
 	p.list("The person attached these files. `get_artifact` reads them:", names)
 }

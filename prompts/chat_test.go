@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// chatBrief returns the brief for the second turn of a conversation. Only the session "first" knows the first turn.
 func chatBrief(mail core.Mail) core.Brief {
 	earlier := core.ChatTurn{Said: "Write a.", Reply: "Wrote it.", Attachments: []core.Attachment{{Name: "old.png"}}}
 	return core.Brief{
@@ -26,7 +27,7 @@ func chatBrief(mail core.Mail) core.Brief {
 func TestAConversationIsRetoldOnlyToASessionThatDoesNotKnowIt(t *testing.T) {
 	const lastLine = "\n\nmuster: role=developer task=main attempt=1 reason=message"
 	b := chatBrief(core.Mail{Reason: core.ForMessage, Said: "Again.", Attachments: []core.Attachment{{Name: "new.png"}}})
-	names := func(x prompts.Extras) (list []string) {
+	attachmentNames := func(x prompts.Extras) (list []string) {
 		for _, a := range prompts.Attachments(b, x) {
 			list = append(list, a.Name)
 		}
@@ -35,15 +36,18 @@ func TestAConversationIsRetoldOnlyToASessionThatDoesNotKnowIt(t *testing.T) {
 
 	loaded := prompts.Extras{SessionID: "first", Remembers: true}
 	prompt, err := prompts.Render(b, loaded)
-	if err != nil || prompt != "Again."+lastLine || !slices.Equal(names(loaded), []string{"new.png"}) {
-		t.Errorf("a loaded session gets %q with %q (%v)", prompt, names(loaded), err)
+	if err != nil || prompt != "Again."+lastLine {
+		t.Errorf("a loaded session gets %q (%v)", prompt, err)
+	}
+	if got := attachmentNames(loaded); !slices.Equal(got, []string{"new.png"}) {
+		t.Errorf("a loaded session gets the attachments %q", got)
 	}
 	other := prompts.Extras{SessionID: "second"}
 	prompt, err = prompts.Render(b, other)
 	if err != nil || !strings.Contains(prompt, "Wrote it.") || !strings.HasSuffix(prompt, "Again."+lastLine) {
 		t.Errorf("a new session gets %q (%v)", prompt, err)
 	}
-	if got := names(other); !slices.Equal(got, []string{"old.png", "new.png"}) {
+	if got := attachmentNames(other); !slices.Equal(got, []string{"old.png", "new.png"}) {
 		t.Errorf("a new session gets the attachments %q", got)
 	}
 }

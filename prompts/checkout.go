@@ -7,7 +7,7 @@ import (
 )
 
 // checkout tells a planner or an executor what it cannot see from its workspace, unless its session has been told.
-func (p *page) checkout(b core.Brief, x *Extras) {
+func (p *promptBuilder) checkout(b core.Brief, x *Extras) {
 	if continuesSession(b, x) && b.Chat == nil {
 		return
 	}
@@ -16,17 +16,17 @@ func (p *page) checkout(b core.Brief, x *Extras) {
 }
 
 // location says where in the repository the person is, and what is missing from the checkout.
-func (p *page) location(b core.Brief) {
+func (p *promptBuilder) location(b core.Brief) {
 	c := b.Checkout
 	p.quote("The person started the run in this subfolder, so words like \"here\" or \"this service\" mean it. "+
 		"Read its notes for contributors. Paths and commands still start at the repository's root:", c.Folder)
 	if c.Sparse {
-		p.say("The checkout is sparse: some tracked folders are not on disk. `git ls-files` lists every file.")
+		p.paragraph("The checkout is sparse: some tracked folders are not on disk. `git ls-files` lists every file.")
 	}
 }
 
 // commitStyle says what the repository expects of a commit.
-func (p *page) commitStyle(b core.Brief) {
+func (p *promptBuilder) commitStyle(b core.Brief) {
 	c := b.Checkout
 	p.list("Git hooks that each task's commit must pass:", c.Hooks)
 	lead := "Recent commit messages. Write `commit_message` in their style:"

@@ -7,8 +7,8 @@ import (
 )
 
 var (
-	// lastLine matches the start of "muster: role=…", which Render puts at the end of a prompt, in any case and spacing.
-	lastLine = lazy.Regexp(`(?i)(muster)(:[\s\p{Z}]*role[\s\p{Z}]*=)`)
+	// lastLineStart matches "muster: role=" in any case and spacing. Render starts a prompt's last line with it.
+	lastLineStart = lazy.Regexp(`(?i)(muster)(:[\s\p{Z}]*role[\s\p{Z}]*=)`)
 
 	// Claude attaches the file that a word such as @path or @"path" names. It does so even inside a fence, and asks for no
 	// permission. Only words that can lead out of the workspace are escaped, because the others are mostly code, which
@@ -23,6 +23,9 @@ var (
 // escape changes any text that imitates a prompt's last line. It also changes text that would make a provider read
 // outside its workspace before the model has seen the prompt.
 func escape(s string) string {
-	s = outsideMention().ReplaceAllStringFunc(s, func(word string) string { return strings.ReplaceAll(word, "@", `\@`) })
-	return lastLine().ReplaceAllString(loadMentions.Replace(s), "$1 (quoted)$2")
+	s = outsideMention().ReplaceAllStringFunc(s, func(word string) string {
+		return strings.ReplaceAll(word, "@", `\@`)
+	})
+	s = loadMentions.Replace(s)
+	return lastLineStart().ReplaceAllString(s, "$1 (quoted)$2")
 }

@@ -8,43 +8,44 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-func (p *page) planning(b core.Brief) {
+// plannerAssignment writes what a plan must take into account: the executors, the checks, the permissions and the tasks
+// so far.
+func (p *promptBuilder) plannerAssignment(b core.Brief) {
 	p.section("The team", fmt.Sprintf("Up to %d tasks run at once.", b.Parallel))
 	p.list(
 		"Executors that a task's `agent` may name. The first is the default, and `exec_doc` is for documents alone:",
 		b.Pool,
 	)
-	if len(b.Checks)+len(b.Waived) == 0 {
-		p.say("No `checks` are configured. Propose the repository's own, if it has any: search its manifests, scripts " +
-			"or CI files for them, and never guess. A test that the goal is to fix belongs in `verification_commands`.")
+	if len(b.Checks) == 0 && len(b.Waived) == 0 {
+		p.paragraph("No `checks` are configured. Propose the repository's own, if it has any: search its " +
+			"manifests, scripts or CI files for them, and never guess. " +
+			"A test that the goal is to fix belongs in `verification_commands`.")
 	}
 	p.list("The repository's checks, run for every task:", b.Checks)
 	p.list("Checks of merged tasks, which must still pass at the end. List any that your plan makes obsolete "+
 		"in `retired_checks`:", b.BindingChecks)
 	p.list("Checks that already failed, which the person waived; do not use them:", b.Waived)
 	if b.Install == "" && b.Setup == "" {
-		p.say("No `install` or `setup` is configured: propose them if a fresh checkout needs them. " +
+		p.paragraph("No `install` or `setup` is configured: propose them if a fresh checkout needs them. " +
 			"For Python, install into a new `.venv` that the checks name.")
 	}
 	p.quote("Install, run once and shared by all checkouts:", b.Install)
 	p.quote("Setup, run in each checkout:", b.Setup)
 	if b.Otherwise != policy.Allow {
-		p.say("Executors may run the checks, the verification commands and read-only commands. Any other command needs " +
-			"permission, so list in `commands` narrow patterns for what they will need: a single test (`go test *`), " +
-			"the formatter, an install, a generator.")
+		p.paragraph("Executors may run the checks, the verification commands and read-only commands. " +
+			"Any other command needs permission, so list in `commands` narrow patterns for what they will need: " +
+			"a single test (`go test *`), the formatter, an install, a generator.")
 		p.list("Commands that executors may already run unasked:", b.Commands)
 	}
 	p.list("Protected paths; a task that changes one is halted:", b.Protected)
 	if b.Otherwise == policy.Deny {
-		p.say("This run is unattended. A command that the plan does not allow is denied and no scope can be widened, " +
+		p.paragraph("This run is unattended. A command that the plan does not allow is denied and no scope can be widened, " +
 			"so leave nothing out of either. A question stops the run until someone returns.")
 	}
-	p.others(
+	p.otherTasks(
 		"# The tasks so far\nThose that are done are merged, and those not ended will go on. Plan only what is still "+
-			"needed, "+
-			"under new ids; a new task may depend on these. Using the id of a task that is pending or was given up "+
-			"replaces it. "+
-			"`list_tasks` has the details.",
+			"needed, under new ids; a new task may depend on these. Using the id of a task that is pending or was "+
+			"given up replaces it. `list_tasks` has the details.",
 		b.Others,
 	)
 	if b.Round != nil && b.Round.Cause != core.ForGoal {
@@ -53,6 +54,7 @@ func (p *page) planning(b core.Brief) {
 	}
 }
 
+// whyPlanAgain tells the planner why another plan is needed, and what that plan should do.
 func whyPlanAgain(cause core.RoundCause) string {
 	switch cause {
 	case core.ForRevision:

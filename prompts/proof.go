@@ -7,16 +7,16 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// testing writes a tester's assignment. It says nothing of the executor's attempts.
-func (p *page) testing(b core.Brief) {
+// testerAssignment writes a tester's assignment. It says nothing of the executor's attempts.
+func (p *promptBuilder) testerAssignment(b core.Brief) {
 	p.task("The task to write tests for", b)
 	p.list("The task's checks so far, which show how tests are run here:", b.Checks)
 	p.permissions(b)
-	p.others("# Tasks that it builds on\nTheir changes are in your checkout.", b.Others)
+	p.otherTasks("# Tasks that it builds on\nTheir changes are in your checkout.", b.Others)
 }
 
 // proofRequirements tells an executor what its attempt must show, beyond passing the task's checks.
-func (p *page) proofRequirements(b core.Brief) {
+func (p *promptBuilder) proofRequirements(b core.Brief) {
 	if b.Returned != "" {
 		p.section("Why your work came back", b.Returned+" So nothing shows that the task is done. Add a test that fails "+
 			"without your change and passes with it, where one of the checks runs it, and report again. "+
@@ -38,8 +38,8 @@ func (p *page) proofRequirements(b core.Brief) {
 }
 
 // proof tells a reviewer what the experiments found.
-func (p *page) proof(b core.Brief) {
-	p.dispute(b)
+func (p *promptBuilder) proof(b core.Brief) {
+	p.testerTests(b)
 	if b.Proof == nil {
 		return
 	}
@@ -66,17 +66,16 @@ func (p *page) proof(b core.Brief) {
 	if b.Revises {
 		lead = "No test notices a small fault in these lines. Only those that are in the diff below are yours to review:"
 	}
-	p.quote(lead, bounded(result.Faults.Untested, maxList, "\n", func(line core.UntestedLine) string {
-		return labelled("", line.String()+": "+line.Fault+" went unnoticed")
-	}))
+	untested := joinFirst(result.Faults.Untested, maxList, "\n", func(line core.UntestedLine) string {
+		return unlabelled(line.String() + ": " + line.Fault + " went unnoticed")
+	})
+	p.quote(lead, untested)
 	if failure := result.OldTestsFailure; failure != nil {
-		p.quote(
-			"# Flag: "+string(core.TestsChanged)+"\nThe tests as they were fail on this code. See that the task asks for "+
-				"each of these changes to them:",
-			bounded(result.Expectations, maxList, "\n", func(m core.MovedExpectation) string {
-				return labelled("", m.String()+": "+m.Describe())
-			}),
-		)
+		expectations := joinFirst(result.Expectations, maxList, "\n", func(m core.MovedExpectation) string {
+			return unlabelled(m.String() + ": " + m.Describe())
+		})
+		p.quote("# Flag: "+string(core.TestsChanged)+"\nThe tests as they were fail on this code. "+
+			"See that the task asks for each of these changes to them:", expectations)
 		p.quote("With the old tests:", text.Shorten(failure.Describe(), maxList))
 	}
 	if failure := result.OldChecksFailure; failure != nil {
@@ -86,8 +85,8 @@ func (p *page) proof(b core.Brief) {
 	}
 }
 
-// dispute tells a reviewer about a tester's tests, and about the executor's objection to them if it has one.
-func (p *page) dispute(b core.Brief) {
+// testerTests tells a reviewer about a tester's tests, and about the executor's objection to them if it has one.
+func (p *promptBuilder) testerTests(b core.Brief) {
 	switch {
 	case b.Tests == nil:
 	case b.Report == nil || b.Report.WrongTests == "":

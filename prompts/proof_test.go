@@ -7,7 +7,7 @@ import (
 )
 
 func TestReviewerIsToldWhatTheExperimentsFound(t *testing.T) {
-	b := brief(core.Reviewer)
+	b := sampleBrief(core.Reviewer)
 	b.Rejection = &core.Rejection{By: core.ByReview, Summary: "It leaks."}
 	b.Proof = &core.ProofJudged{State: core.ProofUnproven, Reason: "No fault was noticed."}
 	b.KindMismatch = "It changes program code."
@@ -21,15 +21,15 @@ func TestReviewerIsToldWhatTheExperimentsFound(t *testing.T) {
 		},
 	}
 	prompt := render(t, b, Extras{})
-	holds(t, prompt, "Flag: unproven", "limit.go:6: changing >= to >", "Flag: tests_changed",
+	assertContains(t, prompt, "Flag: unproven", "limit.go:6: changing >= to >", "Flag: tests_changed",
 		"limit_test.go:3: was `want := 3`, is now `want := 8`", "It changes program code.", "may have been right or wrong")
-	lacks(t, prompt, "See that this is mended")
+	assertOmits(t, prompt, "See that this is mended")
 }
 
 func TestTesterIsAskedForCommands(t *testing.T) {
-	b := brief(core.Tester)
+	b := sampleBrief(core.Tester)
 	b.Sandboxed = true
 	prompt := render(t, b, Extras{})
-	holds(t, prompt, "A burst of 11 gets one 429", "`verification_commands`", "role=tester")
-	lacks(t, prompt, "thrown away")
+	assertContains(t, prompt, "A burst of 11 gets one 429", "`verification_commands`", "role=tester")
+	assertOmits(t, prompt, "thrown away")
 }

@@ -9,9 +9,9 @@ import (
 // Remote returns the prompt for a remote agent, which has none of muster's tools and is not bound by its permissions.
 // The first line names the task. Of the mail, it includes only the messages.
 func Remote(b core.Brief) string {
-	var p page
+	var p promptBuilder
 	if b.Task != nil {
-		p.say(labelled(string(b.Task.ID)+": ", b.Task.Title))
+		p.paragraph(labelled(string(b.Task.ID)+": ", b.Task.Title))
 	}
 	b.Others = slices.Clone(b.Others)
 	for i := range b.Others {
@@ -19,8 +19,8 @@ func Remote(b core.Brief) string {
 	}
 	p.goal(b)
 	p.decisions(b)
-	p.terms(b)
-	p.history(b)
+	p.taskAndChecks(b)
+	p.dependenciesAndRejection(b)
 	for _, m := range b.Mail {
 		if m.Message != nil {
 			m.Text = messageJSON(m.Message)

@@ -27,12 +27,9 @@ func TestARemoteIsToldOnlyWhatItCanUse(t *testing.T) {
 			{Reason: core.ForMessage, Message: &core.Message{Type: "warning"}},
 		},
 	})
-	for part, wanted := range map[string]bool{
-		"Be quick": true, "make check": true, "Too slow": true, "Survey": true, "Be brief": true, "warning": true,
-		"any command": false, "memo": false, "findings": false, "Teal": false, "report_to_parent": false,
-	} {
-		if strings.Contains(got, part) != wanted || !strings.HasPrefix(got, "a: Do it\n") {
-			t.Errorf("%q should be there: %t, in\n%s", part, wanted, got)
-		}
+	if !strings.HasPrefix(got, "a: Do it\n") {
+		t.Errorf("the first line does not name the task:\n%s", got)
 	}
+	assertContains(t, got, "Be quick", "make check", "Too slow", "Survey", "Be brief", "warning")
+	assertOmits(t, got, "any command", "memo", "findings", "Teal", "report_to_parent")
 }

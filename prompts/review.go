@@ -7,29 +7,31 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-func (p *page) review(b core.Brief, x *Extras) {
+// reviewerAssignment writes the task, the executor's report, the results of the checks and the change to judge.
+func (p *promptBuilder) reviewerAssignment(b core.Brief, x *Extras) {
 	p.task("The task to review", b)
 	if revisedTask(b) != nil {
-		p.say("Another reviewer found the merged work to meet the criteria, and its tests still pass. Do not read or " +
+		p.paragraph("Another reviewer found the merged work to meet the criteria, and its tests still pass. Do not read or " +
 			"judge it again. Judge only the diff below: whether it does what the person asks, and whether it breaks a " +
 			"criterion.")
 	} else {
-		p.others("# Tasks that it builds on\nThese are merged, and not yours to review.", b.Others)
+		p.otherTasks("# Tasks that it builds on\nThese are merged, and not yours to review.", b.Others)
 	}
-	switch why := b.Rejection; {
-	case why == nil:
-	case why.By == core.ByConflict || why.By == core.ByMerge:
+	rejection := b.Rejection
+	switch {
+	case rejection == nil:
+	case rejection.By == core.ByConflict || rejection.By == core.ByMerge:
 		p.quote(
 			"# Why the attempt before was sent back\nIt had been approved, and could not be merged. Look most closely at "+
-				"how that was resolved, "+
-				"and see that a lockfile has gained only what the manifests ask for, from the usual sources.",
-			describeRejection(why),
+				"how that was resolved, and see that a lockfile has gained only what the manifests ask for, "+
+				"from the usual sources.",
+			describeRejection(rejection),
 		)
-	case why.By == core.ByReview:
+	case rejection.By == core.ByReview:
 		p.quote("# What an earlier reviewer said of the attempt before\nIt may have been right or wrong. "+
-			"Judge each point yourself, on the code as it is now.", describeRejection(why))
+			"Judge each point yourself, on the code as it is now.", describeRejection(rejection))
 	default:
-		p.quote("# Why the attempt before was sent back\nSee that this is mended.", describeRejection(why))
+		p.quote("# Why the attempt before was sent back\nSee that this is mended.", describeRejection(rejection))
 	}
 	if b.Report != nil {
 		p.quote("# The executor's report, which nobody has verified", text.Shorten(b.Report.Describe(), maxReport))
@@ -55,7 +57,7 @@ func (p *page) review(b core.Brief, x *Extras) {
 		p.section("The change", "")
 		showsWholeDiff := x != nil && x.Diff != "" && !x.DiffCut
 		if !showsWholeDiff {
-			p.quote("The files:", bounded(b.Work.Changes, maxList, "\n", describeChange))
+			p.quote("The files:", joinFirst(b.Work.Changes, maxList, "\n", describeChange))
 		}
 		p.diff(x)
 	}
@@ -63,25 +65,27 @@ func (p *page) review(b core.Brief, x *Extras) {
 }
 
 func describeChange(c core.Change) string {
-	return fmt.Sprintf("%s +%d -%d", labelled("", c.Path), c.Added, c.Removed)
+	return fmt.Sprintf("%s +%d -%d", unlabelled(c.Path), c.Added, c.Removed)
 }
 
-func (p *page) finalReview(b core.Brief, x *Extras) {
-	p.others("# The tasks\nOnly those that are done are merged. `get_diff` with a `task_id` shows one's change.", b.Others)
+// guardianAssignment writes what the final review of a run needs: every task, the checks and the whole change.
+func (p *promptBuilder) guardianAssignment(b core.Brief, x *Extras) {
+	p.otherTasks("# The tasks\nOnly those that are done are merged. `get_diff` with a `task_id` shows one's change.",
+		b.Others)
 	p.checks(b)
 	p.section("The whole change", "")
 	if x != nil && x.Diff == "" && !x.DiffCut {
-		p.say("The diff is empty: the run changed no file, whatever the reports say.")
+		p.paragraph("The diff is empty: the run changed no file, whatever the reports say.")
 		return
 	}
 	p.diff(x)
 }
 
 // checks tells a reviewer how the checks went, and what it may run itself.
-func (p *page) checks(b core.Brief) {
+func (p *promptBuilder) checks(b core.Brief) {
 	p.section("Checks", "")
 	if len(b.Checks) == 0 {
-		p.say("There are none: nothing has been run on this work, so all rests on your reading.")
+		p.paragraph("There are none: nothing has been run on this work, so all rests on your reading.")
 	}
 	var flaky, failed []string
 	flakyOrFailed := map[string]bool{}
@@ -108,9 +112,10 @@ func (p *page) checks(b core.Brief) {
 	p.permissions(b)
 }
 
-func (p *page) diff(x *Extras) {
+// diff writes the first page of the diff. If x has no diff, it names the tool that gives one.
+func (p *promptBuilder) diff(x *Extras) {
 	if x == nil || x.Diff == "" {
-		p.say("Read the diff with `get_diff`.")
+		p.paragraph("Read the diff with `get_diff`.")
 		return
 	}
 	lead := "The diff:"
@@ -119,10 +124,11 @@ func (p *page) diff(x *Extras) {
 	}
 	p.quote(lead, x.Diff)
 	if text.Clean(x.Diff) != x.Diff {
-		p.say("It has carriage returns, control characters or hidden ones, which are left out above. `get_diff` shows them.")
+		p.paragraph("It has carriage returns, control characters or hidden ones, which are left out above. " +
+			"`get_diff` shows them.")
 	}
 	if x.DiffCut {
-		p.say(fmt.Sprintf("That is only its start. Read on with `get_diff` at `offset` %d, or one `path` at a time.",
+		p.paragraph(fmt.Sprintf("That is only its start. Read on with `get_diff` at `offset` %d, or one `path` at a time.",
 			len(x.Diff)))
 	}
 }

@@ -15,19 +15,21 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// descriptions holds the built-in description of each role.
+//
 //go:embed *.md
 var descriptions embed.FS
 
-// coordinates reports whether the agent is a coordinator, which is a planner that delegates tasks.
-func coordinates(b core.Brief) bool { return b.Role == core.Planner && b.Delegates }
+// isCoordinator reports whether the agent is a coordinator, which is a planner that delegates tasks.
+func isCoordinator(b core.Brief) bool { return b.Role == core.Planner && b.Delegates }
 
 // describeRole returns the description of the agent's role: the user's template, or else one of the Markdown files.
 func describeRole(b core.Brief) (string, error) {
 	if b.Template != "" && !b.Talking {
-		return expand(b)
+		return expandTemplate(b)
 	}
 	name := string(b.Role)
-	if coordinates(b) {
+	if isCoordinator(b) {
 		name = "coordinator"
 	} else if b.Talking {
 		name = "chat"
@@ -42,17 +44,23 @@ func describeRole(b core.Brief) (string, error) {
 // CheckTemplate says what is wrong with a user's template, and on which line. A template is in Go's text/template
 // syntax. It may use the names in vars, and project, goal, role and task (the task's id), as {{name}} or {{.name}}.
 func CheckTemplate(text string, vars map[string]string) error {
-	_, err := expand(
-		core.Brief{Template: text, Vars: vars, Project: "project", Goal: "goal", Role: core.Executor, TaskID: "task"},
-	)
+	sample := core.Brief{
+		Template: text,
+		Vars:     vars,
+		Project:  "project",
+		Goal:     "goal",
+		Role:     core.Executor,
+		TaskID:   "task",
+	}
+	_, err := expandTemplate(sample)
 	return err
 }
 
-// expand fills in the user's template of a role.
-func expand(b core.Brief) (string, error) {
+// expandTemplate fills in the user's template of a role.
+func expandTemplate(b core.Brief) (string, error) {
 	values := map[string]string{
 		"project": b.Project,
-		"goal":    labelled("", b.Goal),
+		"goal":    unlabelled(b.Goal),
 		"role":    string(b.Role),
 		"task":    string(cmp.Or(b.TaskID, "-")),
 	}
@@ -64,26 +72,28 @@ func expand(b core.Brief) (string, error) {
 			funcs[name] = func() string { return value }
 		}
 	}
-	t, err := template.New("").Funcs(funcs).Parse(text.Decode([]byte(b.Template)))
+	source := text.Decode([]byte(b.Template))
+	t, err := template.New("").Funcs(funcs).Parse(source)
 	if err != nil {
-		return "", explain(err, values)
+		return "", rewordTemplateError(err, values)
 	}
 	if err := checkNames(t.Tree, t.Root, values); err != nil {
-		return "", explain(err, values)
+		return "", rewordTemplateError(err, values)
 	}
 	var out strings.Builder
 	if err := t.Execute(&out, values); err != nil {
-		return "", explain(err, values)
+		return "", rewordTemplateError(err, values)
 	}
 	return strings.TrimSpace(text.Clean(out.String())), nil
 }
 
-// explain rewords the template package's errors, which begin "template: :LINE".
-func explain(err error, values map[string]string) error {
+// rewordTemplateError rewords the template package's errors, which begin "template: :LINE".
+func rewordTemplateError(err error, values map[string]string) error {
 	message := strings.Replace(err.Error(), "template: :", "line ", 1)
 	if strings.HasSuffix(message, " not defined") {
-		message = strings.NewReplacer("function ", "the name ", " not defined", " is not defined").Replace(message) +
-			": add it to vars, or use one of " + strings.Join(slices.Sorted(maps.Keys(values)), ", ")
+		message = strings.NewReplacer("function ", "the name ", " not defined", " is not defined").Replace(message)
+		names := slices.Sorted(maps.Keys(values))
+		message += ": add it to vars, or use one of " + strings.Join(names, ", ")
 	}
 	return core.Invalidf("template: %s", message)
 }
@@ -91,8 +101,8 @@ func explain(err error, values map[string]string) error {
 // allowedBuiltins are the built-in functions that a template may call. Others can make text grow without bound.
 var allowedBuiltins = []string{"and", "or", "not", "eq", "ne", "index"}
 
-// checkNames finds unknown names, even in a branch that is seldom taken. It also refuses loops and calls. A template's
-// values are all text, so it needs neither, and they might never end.
+// checkNames finds unknown names, even in a branch that is seldom taken. It also refuses loops and calls of other
+// templates, because they might never end. A template needs neither, since all its values are text.
 func checkNames(tree *parse.Tree, node parse.Node, values map[string]string) error {
 	name := ""
 	switch n := node.(type) {
@@ -115,7 +125,7 @@ func checkNames(tree *parse.Tree, node parse.Node, values map[string]string) err
 		}
 	}
 	if _, known := values[name]; name != "" && !known {
-		// This is worded like the template package's own error, so that explain rewords both.
+		// This is worded like the template package's own error, so that rewordTemplateError rewords both.
 		return fmt.Errorf("line %s: the name %q not defined", lineOf(tree, node), name)
 	}
 	for _, child := range children(node) {
@@ -126,11 +136,13 @@ func checkNames(tree *parse.Tree, node parse.Node, values map[string]string) err
 	return nil
 }
 
+// lineOf returns the number of the line on which a node starts.
 func lineOf(tree *parse.Tree, node parse.Node) string {
 	location, _ := tree.ErrorContext(node) // The location is "NAME:LINE:COLUMN".
 	return strings.Split(location, ":")[1]
 }
 
+// children returns the nodes directly below a node of a template's parse tree.
 func children(node parse.Node) (nodes []parse.Node) {
 	switch n := node.(type) {
 	case *parse.ListNode:

@@ -11,8 +11,9 @@ import (
 )
 
 // mail writes every answer and message. There can be thousands of events, so those beyond a limit are only counted.
-func (p *page) mail(mail []core.Mail) {
-	budget, dropped := maxHistory, 0
+func (p *promptBuilder) mail(mail []core.Mail) {
+	eventBudget := maxHistory
+	dropped := 0
 	for _, m := range mail {
 		switch {
 		case m.Message != nil:
@@ -21,15 +22,15 @@ func (p *page) mail(mail []core.Mail) {
 			p.quote("# An answer", m.Text)
 		case m.Reason != core.ForEvent:
 			p.quote("# A message from the person\nIt amends your assignment.", cmp.Or(m.Text, m.Said))
-		case budget > 0:
+		case eventBudget > 0:
 			p.quote("# An event", text.Shorten(m.Text, maxHistory))
-			budget -= len(m.Text)
+			eventBudget -= len(m.Text)
 		default:
 			dropped++
 		}
 	}
 	if dropped > 0 {
-		p.say(fmt.Sprintf("%d more events are left out.", dropped))
+		p.paragraph(fmt.Sprintf("%d more events are left out.", dropped))
 	}
 }
 
@@ -43,40 +44,35 @@ func messageJSON(m *core.Message) string {
 	return out.String()
 }
 
-// closing tells the agent how to finish, and why it is prompted if that is not obvious.
-func (p *page) closing(b core.Brief) error {
-	call, rule := closingCall(b)
+// howToFinish tells the agent how to finish, and why it is prompted if that is not obvious.
+func (p *promptBuilder) howToFinish(b core.Brief) error {
+	call, instruction := closingCall(b)
 	if call == "" {
 		return fmt.Errorf("there is no prompt for the role %q", b.Role)
 	}
 	p.section("How to finish", "")
 	switch {
 	case b.MadeClosingCall:
-		p.say(
-			fmt.Sprintf(
-				"Your call of `%s` stands. If anything above changes your work or your answer, act on it and call again. "+
-					"Then end your turn.",
-				call,
-			),
-		)
+		p.paragraph(fmt.Sprintf("Your call of `%s` stands. If anything above changes your work or your answer, "+
+			"act on it and call again. Then end your turn.", call))
 		return nil
-	case b.Reason == core.Reminder && coordinates(b):
-		p.say(
+	case b.Reason == core.Reminder && isCoordinator(b):
+		p.paragraph(
 			"Your turn ended without `report_to_parent`, and nothing that you wait for is running, so nothing will wake you. " +
 				"Delegate what remains (`list_tasks` shows it), or report.",
 		)
 	case b.Reason == core.Reminder:
-		p.say(fmt.Sprintf("Your turn ended without an accepted call of `%s`, a tool of the MCP server `muster`. "+
+		p.paragraph(fmt.Sprintf("Your turn ended without an accepted call of `%s`, a tool of the MCP server `muster`. "+
 			"Nobody acts on what you write outside a tool call. If you need the person, %s.", call, wayToAsk(b)))
 	case b.Reason == core.Resumption && b.Role.Writes():
-		p.say(
+		p.paragraph(
 			"You were interrupted, and this is your assignment again. Your files are as you left them: see what is done " +
 				"before you go on.",
 		)
 	case b.Reason == core.Resumption:
-		p.say("You were interrupted, and this is your assignment again.")
+		p.paragraph("You were interrupted, and this is your assignment again.")
 	}
-	p.say(rule)
+	p.paragraph(instruction)
 	return nil
 }
 
@@ -94,19 +90,18 @@ func wayToAsk(b core.Brief) string {
 
 // closingCall returns the tool with which the agent hands in its work, and the instruction to call it. Both are empty
 // for an unknown role.
-func closingCall(b core.Brief) (name, rule string) {
+func closingCall(b core.Brief) (name, instruction string) {
 	switch {
-	case coordinates(b):
+	case isCoordinator(b):
 		return "report_to_parent", "While tasks run, end your turn to wait. Once all have ended and the goal is met, " +
-			"call `report_to_parent` " +
-			"with a summary for the person, and end your turn. If it cannot be met, report with `success` false."
+			"call `report_to_parent` with a summary for the person, and end your turn. " +
+			"If it cannot be met, report with `success` false."
 	case b.Role == core.Planner:
 		return "submit_plan", "Call `submit_plan`, then end your turn. If it is refused, mend all that it names and " +
 			"call again; the third refusal stops the run."
 	case b.Role.Writes():
 		return "report_to_parent", "When the work is done, call `report_to_parent` and end your turn; without that " +
-			"call it does not count. " +
-			"If you cannot finish, report why, with `success` false."
+			"call it does not count. If you cannot finish, report why, with `success` false."
 	case b.Role == core.Tester:
 		return "report_to_parent", "Call `report_to_parent` with the `verification_commands` that run your tests from " +
 			"the repository's root, and end your turn. If the task says too little to be tested, report why, with " +
