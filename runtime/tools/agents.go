@@ -9,8 +9,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func listAgents(c *call, request paged) (string, error) {
-	return c.listing("agents", request.Offset, func(r *core.Run) (lines []string) {
+func listAgents(c *call, request pageRequest) (string, error) {
+	return c.pageOfLines("agents", request.Offset, func(r *core.Run) (lines []string) {
 		for _, a := range r.Agents {
 			lines = append(lines, fmt.Sprintf("%s (%s): role=%s task=%s parent=%s provider=%s turns=%d",
 				a.ID, stateOf(a), a.Role, cmp.Or(a.Task, "-"), cmp.Or(a.Parent, "-"), a.Backend.Provider, a.Turns))
@@ -19,6 +19,7 @@ func listAgents(c *call, request paged) (string, error) {
 	})
 }
 
+// stateOf returns the word for an agent's state in the result of list_agents.
 func stateOf(a *core.Agent) string {
 	switch {
 	case !a.Live():
@@ -33,7 +34,7 @@ func stateOf(a *core.Agent) string {
 
 type conversationRequest struct {
 	Agent core.AgentID `json:"agent_id"`
-	paged
+	pageRequest
 }
 
 func readConversation(c *call, request conversationRequest) (string, error) {

@@ -40,7 +40,8 @@ func Bridge(ctx context.Context, url, token string, in io.Reader, out io.Writer)
 			return next(ctx, method, req)
 		}
 	})
-	return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}, MaxLineLength: maxRequest})
+	streams := &mcp.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}, MaxLineLength: maxRequestBytes}
+	return server.Run(ctx, streams)
 }
 
 // Dial connects to the server at url, with the value of an Authorization header.
@@ -50,15 +51,16 @@ func Dial(ctx context.Context, url, authorization string) (*mcp.ClientSession, e
 		HTTPClient:           &http.Client{Transport: authorizingTransport(authorization)},
 		DisableStandaloneSSE: true,
 	}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "muster-bridge"}, nil).Connect(ctx, transport, nil)
+	client := mcp.NewClient(&mcp.Implementation{Name: "muster-bridge"}, nil)
+	session, err := client.Connect(ctx, transport, nil)
 	if err != nil {
 		return nil, fmt.Errorf("reach muster's tools at %s: %w", url, err)
 	}
 	return session, nil
 }
 
-// direct is a transport that uses no proxy.
-var direct = &http.Transport{}
+// noProxyTransport ignores the proxy variables in the environment, which the default transport would obey.
+var noProxyTransport = &http.Transport{}
 
 // An authorizingTransport sends its value as the Authorization header of every request.
 type authorizingTransport string
@@ -66,7 +68,7 @@ type authorizingTransport string
 func (a authorizingTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.Header.Set("Authorization", string(a))
-	return direct.RoundTrip(r)
+	return noProxyTransport.RoundTrip(r)
 }
 
 type nopCloser struct{ io.Writer }

@@ -11,12 +11,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// CommandScript returns a shell script with which one agent lists and calls its tools. It is for agents that ignore
-// MCP servers. muster is the path of muster's own program.
-func CommandScript(muster, url, token string) string {
+// CommandScript returns a shell script with which one agent lists and calls its tools. It is for agents that ignore MCP
+// servers. musterPath is the path of muster's own program.
+func CommandScript(musterPath, url, token string) string {
 	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 	return fmt.Sprintf("#!/bin/sh\n%s=%s %s=%s exec %s mcp \"$@\"\n",
-		URLVar, quote(url), TokenVar, quote(token), quote(muster))
+		URLVar, quote(url), TokenVar, quote(token), quote(musterPath))
 }
 
 // PrintList prints the name, the description and the schema of each tool that the token's agent has.

@@ -8,13 +8,13 @@ import (
 )
 
 func TestAnAgentListsAndCallsItsToolsWithoutMCP(t *testing.T) {
-	h := newHarness(t, false, task("a"))
-	agent := h.admit("executor-1", core.Executor)
+	h := newHarness(t, planningWorkflow, task("a"))
+	agent := h.register("executor-1", core.Executor)
 	var list strings.Builder
 	err := PrintList(t.Context(), h.url, agent.Token, &list)
-	if err != nil || !strings.Contains(list.String(), "report_to_parent\n") ||
-		!strings.Contains(list.String(), `"summary"`) {
-		t.Errorf("the list is %q, %v", list.String(), err)
+	printed := list.String()
+	if err != nil || !strings.Contains(printed, "report_to_parent\n") || !strings.Contains(printed, `"summary"`) {
+		t.Errorf("the list is %q, %v", printed, err)
 	}
 	if result, err := CallAsAgent(t.Context(), h.url, agent.Token, "get_my_task", []byte("{}")); result == "" {
 		t.Errorf("a call gave no result: %v", err)

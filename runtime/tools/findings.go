@@ -8,8 +8,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// checkLines refuses a review with a finding at a line that the reviewer's workspace does not have.
-func (c *call) checkLines(findings []core.Finding) error {
+// checkFindingLines refuses a review if a finding names a line that does not exist in the reviewer's workspace.
+func (c *call) checkFindingLines(findings []core.Finding) error {
 	for i, f := range findings {
 		if f.Line == 0 || c.Workspace == nil {
 			continue
@@ -36,15 +36,16 @@ func (c *call) countLines(path string) (int, error) {
 		return 0, err
 	}
 	defer file.Close()
-	reader, count := bufio.NewReader(file), 0
+	reader := bufio.NewReader(file)
+	count := 0
 	for {
-		_, isPart, err := reader.ReadLine()
+		_, lineContinues, err := reader.ReadLine()
 		switch {
 		case errors.Is(err, io.EOF):
 			return count, nil
 		case err != nil:
 			return 0, err
-		case !isPart:
+		case !lineContinues:
 			count++
 		}
 	}

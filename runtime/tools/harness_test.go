@@ -32,23 +32,34 @@ type harness struct {
 	run       *core.Run
 	artifacts sync.Map
 
-	diff          string
-	changes       []core.Change
-	diffs, called atomic.Int64
+	// A test sets diff and changes to choose what the methods Diff and Changes return.
+	diff    string
+	changes []core.Change
+	// These count the calls of Diff and of FlushOutput.
+	diffCalls, flushCalls atomic.Int64
 }
 
+// These are the values of a harness's delegates argument. In a delegating workflow, the planner is a coordinator.
+const (
+	planningWorkflow   = false
+	delegatingWorkflow = true
+)
+
+// newHarness starts a run, and serves its tools on a loopback port. The tasks, if there are any, are the run's plan.
 func newHarness(t testing.TB, delegates bool, tasks ...core.TaskSpec) *harness {
-	h := newRun(t, delegates, tasks...)
+	h := newInProcessHarness(t, delegates, tasks...)
 	web := httptest.NewServer(h.server)
 	t.Cleanup(web.Close)
-	h.url, h.client = web.URL, web.Client()
+	h.url = web.URL
+	h.client = web.Client()
 	return h
 }
 
-// newRun returns a harness that does not listen on any socket.
-func newRun(t testing.TB, delegates bool, tasks ...core.TaskSpec) *harness {
+// newInProcessHarness returns a harness that does not listen on any socket.
+func newInProcessHarness(t testing.TB, delegates bool, tasks ...core.TaskSpec) *harness {
 	h := &harness{TB: t, run: core.New(trace), dir: t.TempDir()}
-	h.server, h.client = NewServer(h, "test"), &http.Client{Transport: h}
+	h.server = NewServer(h, "test")
+	h.client = &http.Client{Transport: h}
 
 	profiles := map[string]core.Profile{}
 	for _, role := range everyone {
@@ -58,10 +69,19 @@ func newRun(t testing.TB, delegates bool, tasks ...core.TaskSpec) *harness {
 		RunStarted: core.RunStarted{
 			Goal: "Write the files.",
 			Base: core.Base{Point: core.Point{Commit: "base", Tree: "tree"}},
-			Settings: core.Settings{Profiles: profiles, Permissions: core.Permissions{Default: "ask"},
-				Limits: core.Limits{Parallel: 4, MaxRejections: 2, Turns: 30, Ack: time.Minute},
-				Workflow: core.Workflow{Planner: "planner", Delegates: delegates, Steps: []core.Step{
-					{Role: core.Executor, Agents: []string{"executor"}}, {Role: core.Reviewer, Agents: []string{"reviewer"}}}}},
+			Settings: core.Settings{
+				Profiles:    profiles,
+				Permissions: core.Permissions{Default: "ask"},
+				Limits:      core.Limits{Parallel: 4, MaxRejections: 2, Turns: 30, Ack: time.Minute},
+				Workflow: core.Workflow{
+					Planner:   "planner",
+					Delegates: delegates,
+					Steps: []core.Step{
+						{Role: core.Executor, Agents: []string{"executor"}},
+						{Role: core.Reviewer, Agents: []string{"reviewer"}},
+					},
+				},
+			},
 		},
 	}
 	if len(tasks) > 0 {
@@ -103,7 +123,7 @@ func (h *harness) View(_ core.TraceID, read func(*core.Run) error) error {
 }
 
 func (h *harness) Diff(_ context.Context, w io.Writer, span core.Span, paths []string) error {
-	h.diffs.Add(1)
+	h.diffCalls.Add(1)
 	_, err := fmt.Fprintf(w, "%s..%s %s\n%s", span.From, span.To, paths, h.diff)
 	return err
 }
@@ -120,20 +140,20 @@ func (h *harness) PutArtifact(content io.Reader) (core.ArtifactID, int64, error)
 	return id, int64(len(data)), err
 }
 
-type blob struct{ *bytes.Reader }
+type artifactReader struct{ *bytes.Reader }
 
-func (blob) Close() error { return nil }
+func (artifactReader) Close() error { return nil }
 
 func (h *harness) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
 	data, _ := h.artifacts.Load(id)
-	return blob{bytes.NewReader(data.([]byte))}, nil
+	return artifactReader{bytes.NewReader(data.([]byte))}, nil
 }
 
 func (h *harness) Open(_ context.Context, path string) (io.ReadCloser, error) {
 	return os.OpenInRoot(h.dir, path)
 }
 func (h *harness) Changes(context.Context) ([]core.Change, error) { return h.changes, nil }
-func (h *harness) FlushOutput()                                   { h.called.Add(1) }
+func (h *harness) FlushOutput()                                   { h.flushCalls.Add(1) }
 
 // agent speaks plain JSON-RPC over HTTP, so that it can send what no SDK would.
 type agent struct {
@@ -141,14 +161,16 @@ type agent struct {
 	*Access
 }
 
-func (h *harness) admit(id core.AgentID, role core.Role) agent {
-	pass := h.server.Register(
+// register gives an agent access to the server until the test ends.
+func (h *harness) register(id core.AgentID, role core.Role) agent {
+	access := h.server.Register(
 		Caller{Trace: trace, Agent: id, Role: role, Delegates: h.run.Settings.Workflow.Delegates, Workspace: h},
 	)
-	h.Cleanup(pass.Revoke)
-	return agent{h, pass}
+	h.Cleanup(access.Revoke)
+	return agent{h, access}
 }
 
+// post sends one JSON-RPC request. It returns the HTTP status, and the result if the status is 200.
 func (a agent) post(method, params string) (status int, result json.RawMessage) {
 	a.Helper()
 	req, _ := http.NewRequest(
@@ -170,12 +192,12 @@ func (a agent) post(method, params string) (status int, result json.RawMessage) 
 	return resp.StatusCode, decode[struct{ Result json.RawMessage }](a, string(body)).Result
 }
 
-func (a agent) tools() json.RawMessage {
+func (a agent) listTools() json.RawMessage {
 	_, result := a.post("tools/list", "{}")
 	return decode[struct{ Tools json.RawMessage }](a, string(result)).Tools
 }
 
-func (a agent) expect(refused bool, name, args string, wanted []string) string {
+func (a agent) expect(wantRefusal bool, name, args string, wanted []string) string {
 	a.Helper()
 	_, raw := a.post("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, name, args))
 	result := decode[struct {
@@ -183,7 +205,7 @@ func (a agent) expect(refused bool, name, args string, wanted []string) string {
 		IsError bool
 	}](a, string(raw))
 	text := result.Content[0].Text
-	if result.IsError != refused {
+	if result.IsError != wantRefusal {
 		a.Fatalf("%s %s: refused is %v: %s", name, args, result.IsError, text)
 	}
 	for _, s := range wanted {
@@ -194,24 +216,33 @@ func (a agent) expect(refused bool, name, args string, wanted []string) string {
 	return text
 }
 
-func (a agent) ok(name, args string, wanted ...string) string {
+// callOK calls a tool, and returns its result. The call must succeed, and the result must contain each wanted text.
+func (a agent) callOK(name, args string, wanted ...string) string {
 	a.Helper()
 	return a.expect(false, name, args, wanted)
 }
 
-func (a agent) refused(name, args string, wanted ...string) {
+// callRefused calls a tool. The call must be refused, and the refusal must contain each wanted text.
+func (a agent) callRefused(name, args string, wanted ...string) {
 	a.Helper()
 	a.expect(true, name, args, wanted)
 }
 
-// all reads every page. The arguments end in a comma, if there are any.
-func (a agent) all(name, args string) (text string, pages int) {
+// readAllPages calls a tool until it has returned its last page. args holds the JSON fields other than the offset. If
+// it is not empty, it must end in a comma.
+func (a agent) readAllPages(name, args string) (text string, pages int) {
 	a.Helper()
-	for p := (page{}); pages == 0 || p.Next > 0; pages++ {
-		p = decode[page](a, a.ok(name, fmt.Sprintf(`{%s"offset":%d}`, args, p.Next)))
+	var offset int64
+	for {
+		result := a.callOK(name, fmt.Sprintf(`{%s"offset":%d}`, args, offset))
+		p := decode[page](a, result)
 		text += p.Text
+		pages++
+		if p.Next == 0 {
+			return text, pages
+		}
+		offset = p.Next
 	}
-	return text, pages
 }
 
 func decode[T any](t testing.TB, data string) (v T) {

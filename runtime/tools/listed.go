@@ -9,7 +9,7 @@ import (
 // A model reads the schema of every listed tool in every turn. An agent is therefore shown only those of its role's
 // tools that its workflow gives it a use for. It may still call the others.
 
-// listedFor names the tools that are listed for an audience. One that has no entry is shown all that it may call.
+// listedFor names the tools that are listed for a role. A role that has no entry is shown all that it may call.
 var listedFor = map[core.Role][]string{
 	core.Planner:    {"submit_plan", "list_tasks", "get_artifact"},
 	core.Reviewer:   {"submit_review", "get_diff", "get_artifact"},
@@ -26,9 +26,9 @@ var teamTools = []string{
 // without tools to be broken.
 var listedInChat = []string{"get_artifact"}
 
-// lists reports whether a tool that the caller may call is also listed for it.
-func (c Caller) lists(name string) bool {
-	names, limited := listedFor[c.audience()]
+// isShown reports whether the named tool is in the caller's list of tools. It assumes that the caller may call it.
+func (c Caller) isShown(name string) bool {
+	names, limited := listedFor[c.toolRole()]
 	switch {
 	case c.Talking:
 		return slices.Contains(listedInChat, name)

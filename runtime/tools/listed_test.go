@@ -8,8 +8,8 @@ import (
 )
 
 func shownTo(c Caller) (names []string) {
-	for _, t := range offeredTo(c.audience()) {
-		if c.lists(t.name) {
+	for _, t := range callableBy(c.toolRole()) {
+		if c.isShown(t.name) {
 			names = append(names, t.name)
 		}
 	}
@@ -29,7 +29,8 @@ func TestAnAgentIsShownOnlyTheToolsThatItsWorkflowNeeds(t *testing.T) {
 		{caller: Caller{Role: core.Executor, Alone: true}, shown: "report_to_parent", hidden: "send_message_to_agent"},
 		{caller: Caller{Role: core.Developer, Talking: true}, shown: "get_artifact", hidden: "report_to_parent"},
 	} {
-		if names := shownTo(c.caller); !slices.Contains(names, c.shown) || slices.Contains(names, c.hidden) {
+		names := shownTo(c.caller)
+		if !slices.Contains(names, c.shown) || slices.Contains(names, c.hidden) {
 			t.Errorf("%+v is shown %q", c.caller, names)
 		}
 	}

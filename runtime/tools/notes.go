@@ -41,7 +41,7 @@ type notesRequest struct {
 }
 
 func listNotes(c *call, request notesRequest) (string, error) {
-	return c.listing("notes", request.Offset, func(r *core.Run) []string { return slices.Sorted(maps.Keys(r.Notes)) })
+	return c.pageOfLines("notes", request.Offset, func(r *core.Run) []string { return slices.Sorted(maps.Keys(r.Notes)) })
 }
 
 func remember(c *call, fact core.Remember) (string, error) { return c.doAndReply(fact, "Remembered.") }
@@ -52,7 +52,7 @@ type recallRequest struct {
 
 func recall(c *call, request recallRequest) (string, error) {
 	memory := map[string]string{}
-	err := c.viewOwn(func(r *core.Run, a *core.Agent) error {
+	err := c.viewWithCaller(func(r *core.Run, a *core.Agent) error {
 		maps.Copy(memory, r.Memory[a.BaseID])
 		return nil
 	})
@@ -69,6 +69,7 @@ func recall(c *call, request recallRequest) (string, error) {
 	return asJSON(page{Text: value})
 }
 
+// artifactSource is the argument of put_artifact. Exactly one of Path and Text must be set.
 type artifactSource struct {
 	Name string `json:"name"`
 	Path string `json:"path,omitempty"`
@@ -81,8 +82,10 @@ func putArtifact(c *call, source artifactSource) (string, error) {
 		return "", err
 	}
 	defer content.Close()
-	id, size, err := c.backend.PutArtifact(http.MaxBytesReader(nil, content, core.MaxArtifact))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+	// Unlike io.LimitReader, this reader fails at the limit, so a file is never stored in part.
+	limited := http.MaxBytesReader(nil, content, core.MaxArtifact)
+	id, size, err := c.backend.PutArtifact(limited)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return "", core.Invalidf("%s is over the limit of 256 MiB for an artifact", source.Path)
 	}
 	if err != nil {
@@ -119,7 +122,7 @@ type artifactRequest struct {
 
 func getArtifact(c *call, request artifactRequest) (string, error) {
 	err := c.view(func(r *core.Run) error {
-		if _, ours := r.Artifacts[request.ID]; !ours {
+		if _, inRun := r.Artifacts[request.ID]; !inRun {
 			return core.Invalidf(
 				"%q is not an artifact of this run: give the whole id, from a report or put_artifact",
 				request.ID,

@@ -13,11 +13,11 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// pageSize is small enough that no provider cuts a result short.
+// pageSize is the most bytes of text in a page. It is small enough that no provider cuts a result short.
 const pageSize = 20 << 10
 
-// paged is the argument of a tool whose result comes in pages.
-type paged struct {
+// pageRequest is the argument of a tool whose result comes in pages.
+type pageRequest struct {
 	Offset int64 `json:"offset,omitempty" jsonschema:"The next_offset of the page before."`
 }
 
@@ -27,6 +27,7 @@ type page struct {
 	Next int64  `json:"next_offset,omitempty"`
 }
 
+// readPage reads the page of r that starts at offset.
 func readPage(r io.ReadSeeker, offset int64) (p page, err error) {
 	size, err := r.Seek(0, io.SeekEnd)
 	if err != nil {
@@ -46,6 +47,7 @@ func readPage(r io.ReadSeeker, offset int64) (p page, err error) {
 	return p, err
 }
 
+// pageOf returns the page of r that starts at offset, as the JSON result of a tool.
 func pageOf(r io.ReadSeeker, offset int64) (string, error) {
 	p, err := readPage(r, offset)
 	if err != nil {
@@ -90,7 +92,8 @@ func (c *pageCache) take(key string, offset int64) (file *os.File) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.key == key && offset > 0 {
-		file, c.file = c.file, nil
+		file = c.file
+		c.file = nil
 	}
 	return file
 }
@@ -106,7 +109,8 @@ func (c *pageCache) keep(key string, file *os.File) {
 	if c.file != nil {
 		c.file.Close()
 	}
-	c.key, c.file = key, file
+	c.key = key
+	c.file = file
 }
 
 func (c *pageCache) close() {
@@ -115,7 +119,8 @@ func (c *pageCache) close() {
 	if c.file != nil {
 		c.file.Close()
 	}
-	c.file, c.closed = nil, true
+	c.file = nil
+	c.closed = true
 }
 
 // writeTempFile returns an open file with what write has written. The file has no name, so closing it frees its space.
@@ -124,22 +129,29 @@ func writeTempFile(write func(io.Writer) error) (*os.File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make room for the result: %w", err)
 	}
+	removeErr := os.Remove(file.Name())
 	w := bufio.NewWriter(file)
-	if err := cmp.Or(os.Remove(file.Name()), write(w), w.Flush()); err != nil {
+	writeErr := write(w)
+	flushErr := w.Flush()
+	if err := cmp.Or(removeErr, writeErr, flushErr); err != nil {
 		file.Close()
 		return nil, err
 	}
 	return file, nil
 }
 
-// listing returns one page of the lines that list makes from the run.
-func (c *call) listing(key string, offset int64, list func(*core.Run) []string) (string, error) {
+// pageOfLines returns one page of the lines that list makes from the run.
+func (c *call) pageOfLines(key string, offset int64, list func(*core.Run) []string) (string, error) {
 	return c.pages.page(key, offset, func(w io.Writer) error {
 		var lines []string
-		if err := c.view(func(r *core.Run) error { lines = list(r); return nil }); err != nil {
+		err := c.view(func(r *core.Run) error {
+			lines = list(r)
+			return nil
+		})
+		if err != nil {
 			return err
 		}
-		_, err := io.WriteString(w, strings.Join(lines, "\n"))
+		_, err = io.WriteString(w, strings.Join(lines, "\n"))
 		return err
 	})
 }

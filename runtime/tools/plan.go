@@ -13,13 +13,8 @@ func submitPlan(c *call, plan core.Plan) (string, error) {
 	submission := core.SubmitPlan{Plan: plan}
 	switch {
 	case len(plan.Questions) > 0:
-		return c.doAndReply(
-			submission,
-			c.withAdvice(
-				"The questions go to the person.",
-				"End your turn; the answers will be your next prompt. Then submit the whole plan.",
-			),
-		)
+		advice := "End your turn; the answers will be your next prompt. Then submit the whole plan."
+		return c.doAndReply(submission, c.withAdvice("The questions go to the person.", advice))
 	case plan.Tasks == nil:
 		submission.Malformed = "tasks is missing: give the tasks, or questions"
 	}
@@ -54,13 +49,9 @@ func cancelTask(c *call, cancel core.CancelTask) (string, error) {
 }
 
 func delegate(c *call, d core.Delegate) (string, error) {
-	return c.doAndReply(
-		d,
-		c.withAdvice(
-			fmt.Sprintf("Task %s is delegated.", d.Task),
-			"Delegate any others, then end your turn; the outcome will be your next prompt.",
-		),
-	)
+	result := fmt.Sprintf("Task %s is delegated.", d.Task)
+	advice := "Delegate any others, then end your turn; the outcome will be your next prompt."
+	return c.doAndReply(d, c.withAdvice(result, advice))
 }
 
 func subscribe(c *call, s core.Subscribe) (string, error) {
@@ -77,12 +68,12 @@ func unsubscribe(c *call, u core.Unsubscribe) (string, error) {
 
 type tasksRequest struct {
 	ID core.TaskID `json:"id,omitempty" jsonschema:"Only this task, in full."`
-	paged
+	pageRequest
 }
 
 func listTasks(c *call, request tasksRequest) (string, error) {
 	if request.ID == "" {
-		return c.listing("tasks", request.Offset, func(r *core.Run) (lines []string) {
+		return c.pageOfLines("tasks", request.Offset, func(r *core.Run) (lines []string) {
 			for _, t := range r.Tasks {
 				lines = append(lines, taskLine(t))
 			}
@@ -107,6 +98,10 @@ func listTasks(c *call, request tasksRequest) (string, error) {
 	return pageOf(strings.NewReader(task), request.Offset)
 }
 
+// maxTitle limits the length of a task's title in the list of tasks.
+const maxTitle = 200
+
+// taskLine returns a task's line in the result of list_tasks.
 func taskLine(t *core.Task) string {
 	status := string(t.Status())
 	if t.Held && t.Stage == core.TaskPending {
@@ -118,5 +113,5 @@ func taskLine(t *core.Task) string {
 	if len(t.DependsOn) > 0 {
 		status += fmt.Sprintf(", after %s", t.DependsOn)
 	}
-	return fmt.Sprintf("%s (%s): %s", t.ID, status, text.Line(t.Title, 200))
+	return fmt.Sprintf("%s (%s): %s", t.ID, status, text.Line(t.Title, maxTitle))
 }

@@ -23,19 +23,20 @@ var errTooFast = fmt.Errorf(
 
 // callLimiter limits the rate of one agent's calls. Closing calls have a limit of their own, so that other calls cannot
 // delay the one that hands in the work.
-type callLimiter struct{ usual, closing *rate.Limiter }
+type callLimiter struct{ ordinary, closing *rate.Limiter }
 
 func newCallLimiter() callLimiter {
 	return callLimiter{
-		usual:   rate.NewLimiter(callsPerSecond, callBurst),
-		closing: rate.NewLimiter(callsPerSecond, callBurst),
+		ordinary: rate.NewLimiter(callsPerSecond, callBurst),
+		closing:  rate.NewLimiter(callsPerSecond, callBurst),
 	}
 }
 
 // wait returns when a call of the named tool may go ahead. If that would take too long, it returns an error at once.
 func (l callLimiter) wait(ctx context.Context, name string) error {
-	limiter := l.usual
-	if i := indexOfTool(table(), name); i >= 0 && table()[i].closing {
+	limiter := l.ordinary
+	index := indexOfTool(table(), name)
+	if index >= 0 && table()[index].closing {
 		limiter = l.closing
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestWait)

@@ -20,30 +20,27 @@ func (h *harness) RoundTrip(req *http.Request) (*http.Response, error) {
 	return reply.Result(), nil
 }
 
-func TestAFloodWaitsAndHoldsUpNoOtherWork(t *testing.T) {
+func TestCallsOverTheRateLimitWaitAndDelayNoOtherWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newRun(t, false, task("a"), task("b"))
-		flooder, other := h.admit("executor-1", core.Executor), h.admit("executor-2", core.Executor)
+		h := newInProcessHarness(t, planningWorkflow, task("a"), task("b"))
+		limited, other := h.register("executor-1", core.Executor), h.register("executor-2", core.Executor)
 		began := time.Now()
 		for range callBurst {
-			flooder.ok("list_notes", "{}")
+			limited.callOK("list_notes", "{}")
 		}
 		if waited := time.Since(began); waited != 0 {
 			t.Errorf("a burst waited %s", waited)
 		}
 
-		const queue, excess = callsPerSecond * int64(longestWait/time.Second), 50
+		// queue is how many calls can be served within longestWait. Any more are refused.
+		const queue = callsPerSecond * int64(longestWait/time.Second)
+		const excess = 50
 		var calls sync.WaitGroup
 		var refused atomic.Int64
 		for range queue + excess {
 			calls.Go(func() {
-				if _, result := flooder.post(
-					"tools/call",
-					`{"name":"list_notes"}`,
-				); strings.Contains(
-					string(result),
-					errTooFast.Error(),
-				) {
+				_, result := limited.post("tools/call", `{"name":"list_notes"}`)
+				if strings.Contains(string(result), errTooFast.Error()) {
 					refused.Add(1)
 				}
 			})
@@ -52,8 +49,8 @@ func TestAFloodWaitsAndHoldsUpNoOtherWork(t *testing.T) {
 		if n := refused.Load(); n != excess {
 			t.Errorf("%d calls were refused at once, not %d", n, excess)
 		}
-		other.ok("list_notes", "{}")
-		flooder.ok("report_to_parent", `{"summary":"Done.","success":true}`)
+		other.callOK("list_notes", "{}")
+		limited.callOK("report_to_parent", `{"summary":"Done.","success":true}`)
 		if waited := time.Since(began); waited != 0 {
 			t.Errorf("the closing call and another agent's waited %s", waited)
 		}

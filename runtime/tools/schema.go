@@ -24,7 +24,7 @@ func schemaFor[A any]() *jsonschema.Schema {
 		// Only a change to the argument's type can cause this, and the golden test then fails.
 		panic(err)
 	}
-	refine(s)
+	adjustSchema(s)
 	return s
 }
 
@@ -36,28 +36,32 @@ func enum[T ~string](values ...T) *jsonschema.Schema {
 	return s
 }
 
-// refine changes a derived schema so that every provider accepts it, and adds the rules that Go's types cannot express.
-func refine(s *jsonschema.Schema) {
-	// Gemini does not accept a union with null. The function validate still accepts a null value.
+// adjustSchema changes a derived schema so that every provider accepts it. It also adds the rules that Go's types
+// cannot express.
+func adjustSchema(s *jsonschema.Schema) {
+	// A slice or a pointer has the types "null" and its own, in that order. Gemini does not accept such a union, so only
+	// the last type is kept. The function validate still accepts a field that is null.
 	if len(s.Types) > 0 {
-		s.Type, s.Types = s.Types[len(s.Types)-1], nil
+		s.Type = s.Types[len(s.Types)-1]
+		s.Types = nil
 	}
 	if s.Items != nil {
-		refine(s.Items)
+		adjustSchema(s.Items)
 	}
 	// Some models' APIs refuse an object's schema that lacks properties.
 	if s.AdditionalProperties != nil && s.Properties == nil {
 		s.Properties = map[string]*jsonschema.Schema{}
 	}
 	for _, property := range s.Properties {
-		refine(property)
+		adjustSchema(property)
 	}
 	if criteria := s.Properties["acceptance_criteria"]; criteria != nil {
 		criteria.MinItems = new(1)
 	}
 	// The tasks are not required, because a plan may have only questions.
 	s.Required = without(s.Required, "tasks")
-	// Only an ACP elicitation makes a turn wait for its answer. No tool blocks, so ask_human has no such argument.
+	// The field "holds" of core.AskHuman makes a turn wait for the answer. It is only for a question that the agent
+	// asks through its protocol (an ACP elicitation). No tool blocks, so ask_human has no such argument.
 	s.PropertyOrder = without(s.PropertyOrder, "holds")
 	delete(s.Properties, "holds")
 }
@@ -78,6 +82,11 @@ func (t tool) definition() *mcp.Tool {
 	if !t.readOnly {
 		hints.DestructiveHint = new(false)
 	}
-	return &mcp.Tool{Name: t.name, Description: t.description, InputSchema: json.RawMessage(schema), Annotations: hints,
-		Meta: mcp.Meta{"anthropic/alwaysLoad": true, "muster/version": schemaVersion}}
+	return &mcp.Tool{
+		Name:        t.name,
+		Description: t.description,
+		InputSchema: json.RawMessage(schema),
+		Annotations: hints,
+		Meta:        mcp.Meta{"anthropic/alwaysLoad": true, "muster/version": schemaVersion},
+	}
 }

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxRequest = 64 << 20
+	maxRequestBytes = 64 << 20
 
 	// Some agents see only these instructions until they search for a tool.
 	instructions = "muster's coordination tools: submit_plan, report_to_parent, submit_review, ask_human and " +
@@ -51,7 +51,7 @@ type Access struct {
 
 	server     *Server
 	caller     Caller
-	offered    []tool // These are the tools that the agent may call. It may be shown fewer.
+	callable   []tool // These are the tools that the agent may call. It may be shown fewer.
 	markListed func()
 	limiter    callLimiter
 	pages      pageCache
@@ -65,7 +65,7 @@ func (s *Server) Register(c Caller) *Access {
 		Listed:     listed,
 		server:     s,
 		caller:     c,
-		offered:    offeredTo(c.audience()),
+		callable:   callableBy(c.toolRole()),
 		limiter:    newCallLimiter(),
 		markListed: sync.OnceFunc(func() { close(listed) }),
 	}
@@ -79,9 +79,11 @@ func (access *Access) Revoke() {
 	access.pages.close()
 }
 
+// accessOf returns the access that belongs to a request's bearer token, or nil if there is none.
 func (s *Server) accessOf(header http.Header) *Access {
 	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
-	if access, ok := s.accesses.Load(token); ok && strings.EqualFold(scheme, "Bearer") {
+	access, known := s.accesses.Load(token)
+	if known && strings.EqualFold(scheme, "Bearer") {
 		return access.(*Access)
 	}
 	return nil
@@ -129,7 +131,7 @@ func (s *Server) handler(version string) http.Handler {
 			Stateless:                    true,
 			JSONResponse:                 true,
 			PropagateRequestCancellation: true,
-			MaxRequestBodyBytes:          maxRequest,
+			MaxRequestBodyBytes:          maxRequestBytes,
 		},
 	)
 }
@@ -147,7 +149,8 @@ func (s *Server) filterList(next mcp.MethodHandler) mcp.MethodHandler {
 			return nil, errUnknownToken
 		}
 		list.Tools = slices.DeleteFunc(list.Tools, func(t *mcp.Tool) bool {
-			return indexOfTool(access.offered, t.Name) < 0 || !access.caller.lists(t.Name)
+			mayCall := indexOfTool(access.callable, t.Name) >= 0
+			return !mayCall || !access.caller.isShown(t.Name)
 		})
 		access.markListed()
 		return list, nil
@@ -163,7 +166,8 @@ func newMCPServer(version string) *mcp.Server {
 	})
 }
 
-func (s *Server) serve(ctx context.Context, req *mcp.CallToolRequest) (string, error) {
+// runAgentCall identifies the calling agent by its token, applies the rate limit, and runs the tool.
+func (s *Server) runAgentCall(ctx context.Context, req *mcp.CallToolRequest) (string, error) {
 	access := s.accessOf(req.Extra.Header)
 	if access == nil {
 		return "", errUnknownToken
@@ -183,12 +187,12 @@ func (s *Server) serve(ctx context.Context, req *mcp.CallToolRequest) (string, e
 	if _, err := c.do(core.AgentActive{}); err != nil {
 		return "", err
 	}
-	return c.invoke(access.offered, req.Params.Name, req.Params.Arguments)
+	return c.invoke(access.callable, req.Params.Name, req.Params.Arguments)
 }
 
-// callTool returns a refusal as a tool error, so that the model reads it.
+// callTool handles every MCP tool call. It returns a refusal as a tool error, so that the model reads it.
 func (s *Server) callTool(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	result, err := s.serve(ctx, req)
+	result, err := s.runAgentCall(ctx, req)
 	if err != nil {
 		result = text.Clean(err.Error())
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *Access) listed() bool {
+func (a *Access) hasListedTools() bool {
 	select {
 	case <-a.Listed:
 		return true
@@ -27,27 +27,32 @@ func (a *Access) listed() bool {
 	}
 }
 
-func TestTheTokenDecides(t *testing.T) {
-	h := newHarness(t, false, task("a"), task("b"))
-	early, executor := h.admit("reviewer-1", core.Reviewer), h.admit("executor-1", core.Executor)
-	if early.listed() || !strings.Contains(string(early.tools()), "submit_review") || !early.listed() ||
-		executor.listed() {
-		t.Error("an agent that was started early must list its tools, and only its own access may record that")
+func TestTheTokenDecidesWhatAnAgentMayCall(t *testing.T) {
+	h := newHarness(t, planningWorkflow, task("a"), task("b"))
+	early, executor := h.register("reviewer-1", core.Reviewer), h.register("executor-1", core.Executor)
+	if early.hasListedTools() {
+		t.Error("a listing was recorded before the agent asked for one")
 	}
-	early.refused("list_notes", "{}", "no assignment")
-	executor.refused(
+	if !strings.Contains(string(early.listTools()), "submit_review") {
+		t.Error("an agent that was started early cannot list its tools")
+	}
+	if !early.hasListedTools() || executor.hasListedTools() {
+		t.Error("a listing must be recorded for the agent that asked, and for no other")
+	}
+	early.callRefused("list_notes", "{}", "no assignment")
+	executor.callRefused(
 		"submit_review",
 		`{"verdict":"approve","summary":"Mine."}`,
 		`no tool "submit_review"`,
 		"report_to_parent",
 	)
-	executor.ok("list_notes", "null")
-	if n := h.called.Load(); n != 3 {
-		t.Errorf("the workspace heard of %d calls, not 3", n)
+	executor.callOK("list_notes", "null")
+	if n := h.flushCalls.Load(); n != 3 {
+		t.Errorf("the output was flushed for %d calls, not 3", n)
 	}
 
 	h.do("", core.CancelTask{ID: "a"})
-	executor.refused("list_notes", "{}", "is over")
+	executor.callRefused("list_notes", "{}", "is over")
 	executor.Revoke()
 	for _, a := range []agent{executor, {h, &Access{}}, {h, &Access{Token: "other"}}} {
 		if status, _ := a.post("tools/list", "{}"); status != http.StatusUnauthorized {
@@ -57,10 +62,10 @@ func TestTheTokenDecides(t *testing.T) {
 }
 
 func TestAWebPageIsRefused(t *testing.T) {
-	h := newHarness(t, false, task("a"))
+	h := newHarness(t, planningWorkflow, task("a"))
 	req := httptest.NewRequest(http.MethodPost, h.url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))
 	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
-		"Authorization": {"Bearer " + h.admit("executor-1", core.Executor).Token}, "Origin": {"http://page.invalid"}}
+		"Authorization": {"Bearer " + h.register("executor-1", core.Executor).Token}, "Origin": {"http://page.invalid"}}
 	reply := httptest.NewRecorder()
 	h.server.ServeHTTP(reply, req)
 	if reply.Code != http.StatusForbidden {
@@ -84,19 +89,17 @@ func isUnknownTool(err error) bool {
 }
 
 func TestAnUnknownToolIsAProtocolError(t *testing.T) {
-	session := newHarness(t, false, task("a")).admit("executor-1", core.Executor).connect()
+	session := newHarness(t, planningWorkflow, task("a")).register("executor-1", core.Executor).connect()
 	if _, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "nothing"}); !isUnknownTool(err) {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestARefusalSaysThatItIsComplete(t *testing.T) {
-	session := newHarness(t, false, task("a")).admit("executor-1", core.Executor).connect()
+func TestARefusalHasTheResultTypeComplete(t *testing.T) {
+	session := newHarness(t, planningWorkflow, task("a")).register("executor-1", core.Executor).connect()
 	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "submit_plan"})
-	if wire, _ := json.Marshal(
-		result,
-	); err != nil || !result.IsError ||
-		!strings.Contains(string(wire), `"resultType":"complete"`) {
+	wire, _ := json.Marshal(result)
+	if err != nil || !result.IsError || !strings.Contains(string(wire), `"resultType":"complete"`) {
 		t.Errorf("another role's tool gave %s, %v", wire, err)
 	}
 }
@@ -114,15 +117,16 @@ func (s stuckWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
 	return nil, ctx.Err()
 }
 
-func TestHangingUpCancelsACall(t *testing.T) {
-	h := newHarness(t, false, task("a"))
-	workspace := stuckWorkspace{h, make(chan struct{}), make(chan struct{})}
-	session := agent{
-		h,
-		h.server.Register(Caller{Trace: trace, Agent: "executor-1", Role: core.Executor, Workspace: workspace}),
-	}.connect()
-	ctx, hangUp := context.WithCancel(t.Context())
-	go func() { <-workspace.begun; hangUp() }()
+func TestDisconnectingCancelsACall(t *testing.T) {
+	h := newHarness(t, planningWorkflow, task("a"))
+	workspace := stuckWorkspace{AgentWorkspace: h, begun: make(chan struct{}), ended: make(chan struct{})}
+	access := h.server.Register(Caller{Trace: trace, Agent: "executor-1", Role: core.Executor, Workspace: workspace})
+	session := agent{h, access}.connect()
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		<-workspace.begun
+		cancel()
+	}()
 	if _, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "get_workspace"}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
@@ -130,49 +134,58 @@ func TestHangingUpCancelsACall(t *testing.T) {
 }
 
 func TestARefusalHoldsNoEscapeCode(t *testing.T) {
-	a := newHarness(t, false, task("a")).admit("executor-1", core.Executor)
-	a.refused("put_artifact", `{"name":"n","path":"ab\u001b[2Jsent"}`, "absent")
+	a := newHarness(t, planningWorkflow, task("a")).register("executor-1", core.Executor)
+	a.callRefused("put_artifact", `{"name":"n","path":"ab\u001b[2Jsent"}`, "absent")
 }
 
 func TestAWholeNumberIsAnInteger(t *testing.T) {
-	a := newHarness(t, false, task("a")).admit("executor-1", core.Executor)
-	a.ok("write_note", `{"name":"n","text":"0123456789 and on"}`)
-	a.ok("read_note", `{"name":"n","offset":8.0}`, `"89 and on"`)
-	a.ok("read_note", `{"name":"n","offset":1e1}`, `" and on"`)
-	a.refused("read_note", `{"name":"n","offset":1.5}`, "must be of type integer")
-	a.refused("read_note", `{"name":"n","offset":1e99}`, "must be of type integer")
+	a := newHarness(t, planningWorkflow, task("a")).register("executor-1", core.Executor)
+	a.callOK("write_note", `{"name":"n","text":"0123456789 and on"}`)
+	a.callOK("read_note", `{"name":"n","offset":8.0}`, `"89 and on"`)
+	a.callOK("read_note", `{"name":"n","offset":1e1}`, `" and on"`)
+	a.callRefused("read_note", `{"name":"n","offset":1.5}`, "must be of type integer")
+	a.callRefused("read_note", `{"name":"n","offset":1e99}`, "must be of type integer")
 }
 
 func TestOnlyADelegatingPlannerReports(t *testing.T) {
 	const args = `{"summary":"Nothing to do.","success":true}`
-	newHarness(t, false).admit("planner", core.Planner).refused("report_to_parent", args, "no tool")
-	newHarness(t, true).admit("planner", core.Planner).ok("report_to_parent", args)
+	newHarness(t, planningWorkflow).register("planner", core.Planner).callRefused("report_to_parent", args, "no tool")
+	newHarness(t, delegatingWorkflow).register("planner", core.Planner).callOK("report_to_parent", args)
 }
 
 func TestAPersonCalls(t *testing.T) {
-	h := newHarness(t, false, task("a"))
+	h := newHarness(t, planningWorkflow, task("a"))
 	call := func(name, args string) (string, error) {
 		return h.server.Call(t.Context(), trace, core.Person("ada"), name, []byte(args))
 	}
-	for _, c := range [][3]string{
+	for _, c := range []struct{ tool, args, want string }{
 		{"list_tasks", "", "a (running)"},
 		{"get_diff", "{}", "base..base"},
 		{"send_message_to_agent", `{"to":"a","type":"hint","payload":{}}`, "m1"},
 		{"put_artifact", `{"name":"n","text":"x"}`, `{"id":`},
 	} {
-		if got, err := call(c[0], c[1]); err != nil || !strings.Contains(got, c[2]) {
+		if got, err := call(c.tool, c.args); err != nil || !strings.Contains(got, c.want) {
 			t.Errorf("%s: %q, %v", c, got, err)
 		}
 	}
 	if from := h.run.Agent("executor-1").Mail.Waiting[0].Message.From; from != "person:ada" {
 		t.Errorf("the message is from %q", from)
 	}
-	for _, c := range [][2]string{
-		{"nothing", "{}"}, {"list_tasks", "{"}, {"list_tasks", "{} {}"}, {"list_tasks", "[]"}, {"list_tasks", `{"offset":-1}`},
-		{"list_tasks", `{"offset":999}`}, {"submit_plan", `{"tasks":1}`}, {"get_my_task", "{}"}, {"get_workspace", "{}"}, {"recall", "{}"},
-		{"ask_human", `{"question":"Why?"}`}, {"put_artifact", `{"name":"n","path":"x"}`},
+	for _, c := range []struct{ tool, args string }{
+		{"nothing", "{}"},
+		{"list_tasks", "{"},
+		{"list_tasks", "{} {}"},
+		{"list_tasks", "[]"},
+		{"list_tasks", `{"offset":-1}`},
+		{"list_tasks", `{"offset":999}`},
+		{"submit_plan", `{"tasks":1}`},
+		{"get_my_task", "{}"},
+		{"get_workspace", "{}"},
+		{"recall", "{}"},
+		{"ask_human", `{"question":"Why?"}`},
+		{"put_artifact", `{"name":"n","path":"x"}`},
 	} {
-		if _, err := call(c[0], c[1]); !errors.As(err, new(core.InvalidError)) {
+		if _, err := call(c.tool, c.args); !errors.As(err, new(core.InvalidError)) {
 			t.Errorf("%s: %v is not an InvalidError", c, err)
 		}
 	}
@@ -180,25 +193,30 @@ func TestAPersonCalls(t *testing.T) {
 
 func TestBridge(t *testing.T) {
 	for _, version := range []string{"", "2025-06-18"} {
-		h := newHarness(t, false, task("a"))
-		a := h.admit("executor-1", core.Executor)
+		h := newHarness(t, planningWorkflow, task("a"))
+		a := h.register("executor-1", core.Executor)
 		in, requests := io.Pipe()
 		replies, out := io.Pipe()
 		ended := make(chan error, 1)
 		go func() { ended <- Bridge(t.Context(), h.url, a.Token, in, out) }()
 		session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
 			&mcp.IOTransport{Reader: replies, Writer: requests}, &mcp.ClientSessionOptions{ProtocolVersion: version})
-		if err != nil || a.listed() {
-			t.Fatalf("%v; listed before the agent asked: %v", err, a.listed())
+		if err != nil || a.hasListedTools() {
+			t.Fatalf("%v; listed before the agent asked: %v", err, a.hasListedTools())
 		}
 		list, err := session.ListTools(t.Context(), nil)
-		if err != nil || len(list.Tools) != len(offeredTo(core.Executor)) ||
-			list.Tools[0].Meta["anthropic/alwaysLoad"] != true ||
-			!a.listed() {
+		if err != nil || len(list.Tools) != len(callableBy(core.Executor)) {
 			t.Fatalf("%+v, %v", list, err)
 		}
+		if list.Tools[0].Meta["anthropic/alwaysLoad"] != true {
+			t.Fatalf("the bridge dropped a tool's _meta: %+v", list.Tools[0])
+		}
+		if !a.hasListedTools() {
+			t.Fatal("the listing was not recorded")
+		}
 		for name, refused := range map[string]bool{"get_my_task": false, "read_note": true, "submit_plan": true} {
-			if got, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name}); err != nil || got.IsError != refused {
+			got, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name})
+			if err != nil || got.IsError != refused {
 				t.Errorf("%s: %+v, %v", name, got, err)
 			}
 		}
@@ -222,13 +240,13 @@ func TestBridge(t *testing.T) {
 	}
 }
 
-func TestAnExecutorReadsLittle(t *testing.T) {
+func TestAnExecutorsFirstPromptAndToolsAreShort(t *testing.T) {
 	spec := task("a")
 	spec.Verification = []string{"test -f a.txt"}
-	h := newHarness(t, false, spec)
+	h := newHarness(t, planningWorkflow, spec)
 	brief := h.run.Brief(h.run.Agent("executor-1"))
 	prompt, err := prompts.Render(brief, prompts.Extras{})
-	definitions := h.admit("executor-1", core.Executor).tools()
+	definitions := h.register("executor-1", core.Executor).listTools()
 	t.Logf("%d bytes of prompt and %d of tools", len(prompt), len(definitions))
 	if err != nil || !brief.Fresh || len(prompt)+len(definitions) > 8200 {
 		t.Errorf("the first prompt and the tools must fit in 8,200 bytes (%v)", err)
@@ -236,16 +254,16 @@ func TestAnExecutorReadsLittle(t *testing.T) {
 }
 
 func BenchmarkCall(b *testing.B) {
-	a := newHarness(b, false, task("a")).admit("executor-1", core.Executor)
-	a.limiter.usual.SetLimit(rate.Inf) // The benchmark measures the cost of a call, and not the rate limit.
+	a := newHarness(b, planningWorkflow, task("a")).register("executor-1", core.Executor)
+	a.limiter.ordinary.SetLimit(rate.Inf) // The benchmark measures the cost of a call, and not the rate limit.
 	for b.Loop() {
-		a.ok("remember", `{"key":"k","value":"v"}`)
+		a.callOK("remember", `{"key":"k","value":"v"}`)
 	}
 }
 
-func BenchmarkAdmitAndList(b *testing.B) {
-	h := newHarness(b, false, task("a"))
+func BenchmarkRegisterAndList(b *testing.B) {
+	h := newHarness(b, planningWorkflow, task("a"))
 	for b.Loop() {
-		h.admit("executor-1", core.Executor).tools()
+		h.register("executor-1", core.Executor).listTools()
 	}
 }

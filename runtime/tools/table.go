@@ -9,6 +9,7 @@ import (
 // schemaVersion must be raised when a call that was valid becomes invalid, or changes its meaning.
 const schemaVersion = 1
 
+// These are the groups of roles that may call a tool.
 var (
 	everyone = []core.Role{
 		core.Planner,
@@ -26,67 +27,73 @@ var (
 	reviewers = []core.Role{core.Reviewer, core.Guardian}
 )
 
-// table lists every tool. Models read the descriptions in every turn, so keep them short.
+// table lists every tool. A row has the tool's name, the roles that may call it, its description and its handler.
+// Models read the descriptions in every turn, so keep them short.
 var table = sync.OnceValue(func() []tool {
 	return []tool{
-		{"get_my_task", everyone, "Your assignment, as it stands now.", reads(getMyTask)},
-		{"get_workspace", everyone, "Your base commit, changed files and any outside the scope.", reads(getWorkspace)},
-		{"ask_human", everyone, "Ask the person, then end your turn.", writes(askHuman)},
+		{"get_my_task", everyone, "Your assignment, as it stands now.", readHandler(getMyTask)},
+		{"get_workspace", everyone, "Your base commit, changed files and any outside the scope.", readHandler(getWorkspace)},
+		{"ask_human", everyone, "Ask the person, then end your turn.", writeHandler(askHuman)},
 
 		{
 			"submit_plan",
 			planners,
 			"Hand in the plan, or only questions. A later call replaces it. Then end your turn.",
-			closes(submitPlan).onMalformed(refusePlan),
+			closingHandler(submitPlan).onMalformed(refusePlan),
 		},
 		{
 			"create_task",
 			planners,
 			"Add one task to a run under way. A coordinator must then delegate it; any other planner plans with submit_plan.",
-			writes(createTask),
+			writeHandler(createTask),
 		},
-		{"update_task", planners, "Change a task that has not started. Fields that you leave out stay.", writes(updateTask)},
-		{"cancel_task", planners, "Give up a task that is not merged, and all that depend on it.", writes(cancelTask)},
-		{"list_tasks", planners, "Every task's status, paged; or one task in full, with its report.", reads(listTasks)},
+		{
+			"update_task",
+			planners,
+			"Change a task that has not started. Fields that you leave out stay.",
+			writeHandler(updateTask),
+		},
+		{"cancel_task", planners, "Give up a task that is not merged, and all that depend on it.", writeHandler(cancelTask)},
+		{"list_tasks", planners, "Every task's status, paged; or one task in full, with its report.", readHandler(listTasks)},
 		{
 			"delegate_task_to_agent",
 			planners,
 			"Start a created task once its dependencies are merged. Its end wakes you, with its report.",
-			writes(delegate),
+			writeHandler(delegate),
 		},
 
 		{
 			"subscribe_to_events",
 			observers,
 			"Be woken by events. Delegating already does this for a task's end. Gives the subscription's id.",
-			writes(subscribe),
+			writeHandler(subscribe),
 		},
-		{"unsubscribe_from_events", observers, "End a subscription.", writes(unsubscribe)},
-		{"list_agents", observers, "Every agent's id, role, task, parent and state. Paged.", reads(listAgents)},
+		{"unsubscribe_from_events", observers, "End a subscription.", writeHandler(unsubscribe)},
+		{"list_agents", observers, "Every agent's id, role, task, parent and state. Paged.", readHandler(listAgents)},
 		{
 			"read_agent_conversation",
 			observers,
 			"What an agent was sent and said. Paged and long: prefer its report.",
-			reads(readConversation),
+			readHandler(readConversation),
 		},
 
-		{"report_to_parent", reporters, "Hand in your work, then end your turn.", closes(report)},
-		{"request_scope", []core.Role{core.Executor}, "Ask to change files outside your scope.", writes(requestScope)},
+		{"report_to_parent", reporters, "Hand in your work, then end your turn.", closingHandler(report)},
+		{"request_scope", []core.Role{core.Executor}, "Ask to change files outside your scope.", writeHandler(requestScope)},
 		{
 			"submit_review",
 			reviewers,
 			"Give your verdict, then end your turn. Approve only if every criterion is met.",
-			closes(submitReview),
+			closingHandler(submitReview),
 		},
-		{"get_diff", reviewers, "The diff that you are judging, or another task's. Paged.", reads(getDiff)},
+		{"get_diff", reviewers, "The diff that you are judging, or another task's. Paged.", readHandler(getDiff)},
 
-		{"send_message_to_agent", everyone, "Send a message; it arrives between turns.", writes(sendMessage)},
-		{"write_note", everyone, "Set a note that all agents can read.", writes(writeNote)},
-		{"read_note", everyone, "Read a shared note.", reads(readNote)},
-		{"list_notes", everyone, "List the shared notes.", reads(listNotes)},
-		{"remember", everyone, "Keep a private fact across restarts.", writes(remember)},
-		{"recall", everyone, "What you remembered; without a key, all.", reads(recall)},
-		{"put_artifact", everyone, "Store a workspace file (path) or text, to pass on by id.", writes(putArtifact)},
-		{"get_artifact", everyone, "Read an artifact; go on from next_offset.", reads(getArtifact)},
+		{"send_message_to_agent", everyone, "Send a message; it arrives between turns.", writeHandler(sendMessage)},
+		{"write_note", everyone, "Set a note that all agents can read.", writeHandler(writeNote)},
+		{"read_note", everyone, "Read a shared note.", readHandler(readNote)},
+		{"list_notes", everyone, "List the shared notes.", readHandler(listNotes)},
+		{"remember", everyone, "Keep a private fact across restarts.", writeHandler(remember)},
+		{"recall", everyone, "What you remembered; without a key, all.", readHandler(recall)},
+		{"put_artifact", everyone, "Store a workspace file (path) or text, to pass on by id.", writeHandler(putArtifact)},
+		{"get_artifact", everyone, "Read an artifact; go on from next_offset.", readHandler(getArtifact)},
 	}
 })

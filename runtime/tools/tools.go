@@ -21,9 +21,11 @@ type Backend interface {
 	Do(ctx context.Context, trace core.TraceID, in core.Input) (core.Reply, error)
 	// View calls read under the run's lock.
 	View(trace core.TraceID, read func(*core.Run) error) error
+	// Diff writes the change between two commits. If there are paths, it writes only the change to those.
 	Diff(ctx context.Context, w io.Writer, span core.Span, paths []string) error
 	// Conversation writes what an agent was sent and said, as plain text.
 	Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error
+	// PutArtifact stores what r holds, and returns its id and its size in bytes.
 	PutArtifact(r io.Reader) (core.ArtifactID, int64, error)
 	OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error)
 }
@@ -32,6 +34,7 @@ type Backend interface {
 type AgentWorkspace interface {
 	// Open opens a file. It refuses a path that leads outside the workspace, through .. or a symbolic link.
 	Open(ctx context.Context, path string) (io.ReadCloser, error)
+	// Changes lists the files that the agent has changed.
 	Changes(ctx context.Context) ([]core.Change, error)
 	// FlushOutput stores the output that the agent has written so far. It is called before every tool call.
 	FlushOutput()
@@ -42,7 +45,7 @@ type Caller struct {
 	Trace core.TraceID
 	Agent core.AgentID
 	Role  core.Role
-	// These are as in [core.Process].
+	// Delegates, Talking, Alone and OwnPrompt are copied from [core.Process], which describes them.
 	Delegates bool
 	Talking   bool
 	Alone     bool
@@ -68,8 +71,8 @@ func CallerOf(trace core.TraceID, p *core.Process, workspace AgentWorkspace) Cal
 // coordinator is not a role of the core's. In the table of tools, it means a planner that delegates.
 const coordinator core.Role = "coordinator"
 
-// audience returns the role that decides which tools a caller has.
-func (c Caller) audience() core.Role {
+// toolRole returns the role that decides which tools a caller has.
+func (c Caller) toolRole() core.Role {
 	if c.Role == core.Planner && c.Delegates {
 		return coordinator
 	}
@@ -94,8 +97,8 @@ type handler struct {
 	malformed func(c *call, problem error) error
 }
 
-// writes makes the handler of a tool that changes the run. The type of the function's argument gives the schema.
-func writes[A any](f func(*call, A) (string, error)) handler {
+// writeHandler makes the handler of a tool that changes the run. The type of the function's argument gives the schema.
+func writeHandler[A any](f func(*call, A) (string, error)) handler {
 	return handler{
 		schema: sync.OnceValue(schemaFor[A]),
 		run: func(c *call, raw json.RawMessage) (string, error) {
@@ -108,16 +111,16 @@ func writes[A any](f func(*call, A) (string, error)) handler {
 	}
 }
 
-// reads is like writes, for a tool that changes nothing.
-func reads[A any](f func(*call, A) (string, error)) handler {
-	h := writes(f)
+// readHandler is like writeHandler, for a tool that changes nothing.
+func readHandler[A any](f func(*call, A) (string, error)) handler {
+	h := writeHandler(f)
 	h.readOnly = true
 	return h
 }
 
-// closes is like writes, for a closing call, with which an agent hands in its work.
-func closes[A any](f func(*call, A) (string, error)) handler {
-	h := writes(f)
+// closingHandler is like writeHandler, for a closing call, with which an agent hands in its work.
+func closingHandler[A any](f func(*call, A) (string, error)) handler {
+	h := writeHandler(f)
 	h.closing = true
 	return h
 }
@@ -128,8 +131,9 @@ func (h handler) onMalformed(malformed func(*call, error) error) handler {
 	return h
 }
 
-func offeredTo(audience core.Role) []tool {
-	return slices.DeleteFunc(slices.Clone(table()), func(t tool) bool { return !slices.Contains(t.roles, audience) })
+// callableBy returns the tools that a role may call.
+func callableBy(role core.Role) []tool {
+	return slices.DeleteFunc(slices.Clone(table()), func(t tool) bool { return !slices.Contains(t.roles, role) })
 }
 
 func indexOfTool(tools []tool, name string) int {
@@ -143,21 +147,21 @@ type call struct {
 	backend Backend
 	person  core.Actor
 	pages   *pageCache
-	// asData is set if the call has [AsData].
+	// asData says that the call's _meta sets [AsData].
 	asData bool
 }
 
 // invoke runs the tool with this name, if it is one of those that the caller may call.
-func (c *call) invoke(offered []tool, name string, args json.RawMessage) (string, error) {
-	i := indexOfTool(offered, name)
+func (c *call) invoke(callable []tool, name string, args json.RawMessage) (string, error) {
+	i := indexOfTool(callable, name)
 	if i < 0 {
 		var names []string
-		for _, t := range offered {
+		for _, t := range callable {
 			names = append(names, t.name)
 		}
 		return "", core.Invalidf("you have no tool %q; yours are %s", name, strings.Join(names, ", "))
 	}
-	t := offered[i]
+	t := callable[i]
 	if s := strings.TrimSpace(string(args)); s == "" || s == "null" {
 		args = json.RawMessage("{}")
 	}
@@ -171,6 +175,7 @@ func (c *call) invoke(offered []tool, name string, args json.RawMessage) (string
 	return t.run(c, args)
 }
 
+// do gives the core a command in the caller's name.
 func (c *call) do(command core.Command) (core.Reply, error) {
 	return c.backend.Do(c.ctx, c.Trace, core.Input{Actor: c.person, Agent: c.Agent, Command: command})
 }
@@ -191,10 +196,11 @@ func (c *call) withAdvice(result, advice string) string {
 	return result + " " + advice
 }
 
+// view calls read with the caller's run, under the run's lock.
 func (c *call) view(read func(*core.Run) error) error { return c.backend.View(c.Trace, read) }
 
-// viewOwn is like view, for the tools that are about the calling agent.
-func (c *call) viewOwn(read func(*core.Run, *core.Agent) error) error {
+// viewWithCaller is like view, and also passes the calling agent to read. It fails if the caller is a person.
+func (c *call) viewWithCaller(read func(*core.Run, *core.Agent) error) error {
 	return c.view(func(r *core.Run) error {
 		a := r.Agent(c.Agent)
 		if a == nil {

@@ -13,8 +13,8 @@ import (
 
 const (
 	// maxFiles is the most files in each list that get_workspace returns.
-	maxFiles  = 200
-	awaitNext = "End your turn; the answer will be your next prompt."
+	maxFiles          = 200
+	awaitAnswerAdvice = "End your turn; the answer will be your next prompt."
 )
 
 // AsData is set to true in a call's _meta if a program will read the result, and not a model. Then get_my_task returns
@@ -22,7 +22,7 @@ const (
 const AsData = "muster/data"
 
 func getMyTask(c *call, _ struct{}) (assignment string, err error) {
-	err = c.viewOwn(func(r *core.Run, a *core.Agent) error {
+	err = c.viewWithCaller(func(r *core.Run, a *core.Agent) error {
 		if c.asData {
 			assignment, err = asJSON(r.Brief(a))
 		} else {
@@ -33,8 +33,8 @@ func getMyTask(c *call, _ struct{}) (assignment string, err error) {
 	return assignment, err
 }
 
-// workspace is the result of get_workspace.
-type workspace struct {
+// workspaceResult is the result of get_workspace.
+type workspaceResult struct {
 	Base         core.Commit `json:"base"`
 	Scope        []string    `json:"scope,omitempty"`
 	Changed      []string    `json:"changed"`
@@ -42,11 +42,12 @@ type workspace struct {
 }
 
 func getWorkspace(c *call, _ struct{}) (string, error) {
-	var w workspace
-	err := c.viewOwn(func(r *core.Run, a *core.Agent) error {
+	var w workspaceResult
+	err := c.viewWithCaller(func(r *core.Run, a *core.Agent) error {
 		w.Base = r.Tip.Commit
 		if t := r.Task(a.Task); t != nil {
-			w.Base, w.Scope = cmp.Or(t.Workspace().Base, w.Base), slices.Clone(t.Scope)
+			w.Base = cmp.Or(t.Workspace().Base, w.Base)
+			w.Scope = slices.Clone(t.Scope)
 		}
 		return nil
 	})
@@ -61,7 +62,8 @@ func getWorkspace(c *call, _ struct{}) (string, error) {
 	for i, change := range changes {
 		paths[i] = change.Path
 	}
-	w.Changed, w.OutsideScope = c.firstFiles(paths), c.firstFiles(core.OutOfScope(w.Scope, changes))
+	w.Changed = c.firstFiles(paths)
+	w.OutsideScope = c.firstFiles(core.OutOfScope(w.Scope, changes))
 	return asJSON(w)
 }
 
@@ -74,7 +76,7 @@ func (c *call) firstFiles(paths []string) []string {
 }
 
 func askHuman(c *call, q core.AskHuman) (string, error) {
-	return c.doAndReply(q, "The person has been asked. "+awaitNext)
+	return c.doAndReply(q, "The person has been asked. "+awaitAnswerAdvice)
 }
 
 func report(c *call, r core.Report) (string, error) {
@@ -89,11 +91,12 @@ func requestScope(c *call, request core.RequestScope) (string, error) {
 	case reply.Granted:
 		return "Those paths are in your scope. Go on.", nil
 	}
-	return "The person has been asked; leave those paths alone until then. Do what you can without them. " + awaitNext, nil
+	return "The person has been asked; leave those paths alone until then. Do what you can without them. " +
+		awaitAnswerAdvice, nil
 }
 
 func submitReview(c *call, review core.Review) (string, error) {
-	if err := c.checkLines(review.Findings); err != nil {
+	if err := c.checkFindingLines(review.Findings); err != nil {
 		return "", err
 	}
 	return c.doAndReply(review, "Your verdict is recorded. End your turn now.")
@@ -102,7 +105,7 @@ func submitReview(c *call, review core.Review) (string, error) {
 type diffRequest struct {
 	Task core.TaskID `json:"task_id,omitempty" jsonschema:"Leave out for what you are judging."`
 	Path string      `json:"path,omitempty" jsonschema:"Only this file or folder, from the repository's root."`
-	paged
+	pageRequest
 }
 
 func getDiff(c *call, request diffRequest) (string, error) {
@@ -128,7 +131,8 @@ func getDiff(c *call, request diffRequest) (string, error) {
 
 // spanOf returns a task's change. If no task is named, it returns that of the caller's task, or else that of the run.
 func spanOf(r *core.Run, caller *core.Agent, id core.TaskID) (core.Span, error) {
-	if caller != nil && caller.Task != "" && (id == "" || id == caller.Task) {
+	callerHasTask := caller != nil && caller.Task != ""
+	if callerHasTask && (id == "" || id == caller.Task) {
 		if own := r.Brief(caller).Diff; own != nil {
 			return *own, nil
 		}
