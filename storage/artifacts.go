@@ -19,12 +19,12 @@ const idDigits = 16
 
 // Artifacts is a folder of files, each named by the hash of its content.
 type Artifacts struct {
-	dir      string
-	renaming sync.Mutex // renaming keeps Prune from removing a file that Put has just renewed.
+	dir string
+	mu  sync.Mutex // mu keeps Prune from removing an old file that Put has just stored again.
 }
 
-// incoming returns the folder in which artifacts are written before they are renamed into place.
-func (a *Artifacts) incoming() string { return filepath.Join(a.dir, "incoming") }
+// incomingDir returns the folder in which artifacts are written before they are renamed into place.
+func (a *Artifacts) incomingDir() string { return filepath.Join(a.dir, "incoming") }
 
 // Put stores all of r and syncs it, or else stores nothing. If r has more than limit bytes, it fails with ErrTooLarge.
 func (a *Artifacts) Put(r io.Reader, limit int64) (id string, size int64, err error) {
@@ -36,18 +36,19 @@ func (a *Artifacts) Put(r io.Reader, limit int64) (id string, size int64, err er
 }
 
 func (a *Artifacts) put(r io.Reader, limit int64) (id string, size int64, err error) {
-	if err := os.MkdirAll(a.incoming(), 0o700); err != nil {
+	if err := os.MkdirAll(a.incomingDir(), 0o700); err != nil {
 		return "", 0, err
 	}
-	temp, err := os.CreateTemp(a.incoming(), "")
+	temp, err := os.CreateTemp(a.incomingDir(), "")
 	if err != nil {
 		return "", 0, err
 	}
 	defer os.Remove(temp.Name())
 	defer temp.Close()
 	hash := sha256.New()
-	// One byte more than the limit shows that r is too large. max guards against an overflow.
-	size, err = io.Copy(io.MultiWriter(temp, hash), io.LimitReader(r, max(limit, limit+1)))
+	// Reading one byte more than the limit shows whether r is too large. max guards against an overflow.
+	limited := io.LimitReader(r, max(limit, limit+1))
+	size, err = io.Copy(io.MultiWriter(temp, hash), limited)
 	if err != nil {
 		return "", 0, err
 	}
@@ -58,14 +59,16 @@ func (a *Artifacts) put(r io.Reader, limit int64) (id string, size int64, err er
 		return "", 0, err
 	}
 	id = hex.EncodeToString(hash.Sum(nil))[:idDigits]
-	a.renaming.Lock()
-	defer a.renaming.Unlock()
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	if err := os.Rename(temp.Name(), filepath.Join(a.dir, id)); err != nil {
 		return "", 0, err
 	}
+	// The parent folder is synced too, because the artifacts' folder may have been created just now.
 	return id, size, errors.Join(syncDir(a.dir), syncDir(filepath.Dir(a.dir)))
 }
 
+// sizeText formats a size in MiB if it is a whole number of them, and otherwise in bytes.
 func sizeText(bytes int64) string {
 	if bytes > 0 && bytes%(1<<20) == 0 {
 		return fmt.Sprintf("%d MiB", bytes>>20)
@@ -89,11 +92,11 @@ func validID(id string) bool {
 	return len(id) == idDigits && strings.Trim(id, "0123456789abcdef") == ""
 }
 
-// Prune removes the artifacts that are not in keep, and returns the bytes freed. It keeps those stored
-// since a time, because a live run may not yet have recorded one that it has put.
+// Prune removes the artifacts whose ids are not in keep, and returns the number of bytes freed. It also keeps every
+// artifact that was stored at the time since or later, because a live run may not have recorded its id yet.
 func (a *Artifacts) Prune(keep map[string]bool, since time.Time) (freed int64, err error) {
-	a.renaming.Lock()
-	defer a.renaming.Unlock()
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	entries, err := os.ReadDir(a.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, fmt.Errorf("prune artifacts: %w", err)

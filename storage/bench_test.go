@@ -14,7 +14,8 @@ func cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-func line(buf []byte, n int) []byte {
+// appendLine appends line n of some made-up output. It starts with a hash of n, so that it does not compress too well.
+func appendLine(buf []byte, n int) []byte {
 	return fmt.Appendf(buf, "%08x line %d of what the agent has to say about its task\n", uint32(n)*2654435761, n)
 }
 
@@ -25,9 +26,11 @@ func BenchmarkBurst(b *testing.B) {
 		for n, size := 0, 0; size < 15e6; {
 			var data []byte
 			for range lines {
-				data, n = line(data, n), n+1
+				data = appendLine(data, n)
+				n++
 			}
-			appends, size = append(appends, data), size+len(data)
+			appends = append(appends, data)
+			size += len(data)
 		}
 		b.Run(fmt.Sprint(lines, " lines"), func(b *testing.B) {
 			s, began := newStore(b), cpuTime()
@@ -37,14 +40,14 @@ func BenchmarkBurst(b *testing.B) {
 						b.Fatal(err)
 					}
 				}
-				ok(b, s.Commit())
+				noError(b, s.Commit())
 			}
 			b.ReportMetric((cpuTime()-began).Seconds()*1000/float64(b.N), "cpu-ms/op")
 		})
 	}
 }
 
-// BenchmarkFiftyStreams appends 60 lines a second to each, in real time, ten times a second.
+// BenchmarkFiftyStreams runs in real time. Ten times a second, it appends six lines to each of 50 streams.
 func BenchmarkFiftyStreams(b *testing.B) {
 	s, names := newStore(b), make([]string, 50)
 	for i := range names {
@@ -56,7 +59,8 @@ func BenchmarkFiftyStreams(b *testing.B) {
 	began := cpuTime()
 	for n := 0; b.Loop(); <-tick.C {
 		for i := range 6 * len(names) {
-			buf, n = line(buf[:0], n), n+1
+			buf = appendLine(buf[:0], n)
+			n++
 			if err := s.Append("run", names[i/6], buf); err != nil {
 				b.Fatal(err)
 			}
@@ -66,21 +70,22 @@ func BenchmarkFiftyStreams(b *testing.B) {
 }
 
 func BenchmarkCommit(b *testing.B) {
-	s, data := newStore(b), noise(1, 300)
+	s, data := newStore(b), randomBytes(1, 300)
 	for seq := uint64(1); b.Loop(); seq++ {
-		ok(b, s.Commit(Batch{Trace: "run", Events: []Event{{seq, data}}, Summary: &Summary{true, data}}))
+		events := []Event{{Seq: seq, Data: data}}
+		noError(b, s.Commit(Batch{Trace: "run", Events: events, Summary: &Summary{Open: true, Data: data}}))
 	}
 }
 
 func BenchmarkMillionUpdates(b *testing.B) {
 	s, began := newStore(b), time.Now()
 	for n := range 1_000_000 {
-		ok(b, s.Append("run", "a", line(nil, n)))
+		noError(b, s.Append("run", "a", appendLine(nil, n)))
 	}
 	took := time.Since(began)
 	b.Run("open and tail", func(b *testing.B) {
 		for b.Loop() {
-			ok(b, s.Close())
+			noError(b, s.Close())
 			s = must(Open(s.file.path))
 			must(s.Tail("run", "a", End, 64<<10))
 		}
@@ -90,7 +95,7 @@ func BenchmarkMillionUpdates(b *testing.B) {
 			must(s.TailAt("run", "a", began.Add(rand.N(took)), 64<<10))
 		}
 	})
-	ok(b, s.Close())
+	noError(b, s.Close())
 }
 
 func BenchmarkOpen(b *testing.B) {
@@ -98,20 +103,16 @@ func BenchmarkOpen(b *testing.B) {
 		b.Run(fmt.Sprint(count, " runs"), func(b *testing.B) {
 			s := newStore(b)
 			for i := range count {
-				summary := &Summary{Open: i == 3, Data: noise(1, 500)}
-				ok(
-					b,
-					s.Commit(
-						Batch{Trace: fmt.Sprintf("%x", noise(byte(i), 14)) + fmt.Sprint(i), Events: numbered(1, 200), Summary: summary},
-					),
-				)
+				summary := &Summary{Open: i == 3, Data: randomBytes(1, 500)}
+				trace := fmt.Sprintf("%x%d", randomBytes(byte(i), 14), i)
+				noError(b, s.Commit(Batch{Trace: trace, Events: numberedEvents(1, 200), Summary: summary}))
 			}
-			ok(b, s.Close())
+			noError(b, s.Close())
 			for b.Loop() {
 				s := must(Open(s.file.path))
 				must(s.OpenRuns())
 				must(s.Newest())
-				ok(b, s.Close())
+				noError(b, s.Close())
 			}
 		})
 	}
@@ -119,7 +120,8 @@ func BenchmarkOpen(b *testing.B) {
 
 func BenchmarkWatched(b *testing.B) {
 	s := newStore(b)
-	defer s.Watch("run", "a")()
+	release := s.Watch("run", "a")
+	defer release()
 	for b.Loop() {
 		s.Watched("run", "b")
 	}

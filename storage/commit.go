@@ -46,19 +46,20 @@ type Batch struct {
 // and returns once that is synced. After an error nothing is applied, the output is still
 // buffered, and the caller may try again. With no batch it stores the output alone.
 func (s *Store) Commit(batches ...Batch) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	return s.write(batches, func(trace string) bool {
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	endsRun := func(trace string) bool {
 		return slices.ContainsFunc(batches, func(b Batch) bool {
 			return b.Trace == trace && b.Summary != nil && !b.Summary.Open
 		})
-	})
+	}
+	return s.write(batches, endsRun)
 }
 
-// write stores the batches and the buffered output. It seals the output of each run that has ended, to free its
-// memory. The caller holds s.writing.
-func (s *Store) write(batches []Batch, ended func(trace string) bool) error {
-	flushes := s.pickOutput(ended)
+// write stores the batches and the buffered output. It seals the output of each run for which mustSeal returns true,
+// which frees the memory of that output. The caller holds s.writeMu.
+func (s *Store) write(batches []Batch, mustSeal func(trace string) bool) error {
+	flushes := s.pendingFlushes(mustSeal)
 	if len(batches)+len(flushes) == 0 {
 		return nil
 	}
@@ -100,7 +101,8 @@ func (b Batch) apply(tx *bolt.Tx) error {
 		if b.Snapshot.Seq > events.Sequence() {
 			return fmt.Errorf("%w: a snapshot at %d, of %d", ErrSequence, b.Snapshot.Seq, events.Sequence())
 		}
-		if err := put(run, snapshotKey, append(keyOf(b.Snapshot.Seq), b.Snapshot.Data...)); err != nil {
+		seqAndState := append(keyOf(b.Snapshot.Seq), b.Snapshot.Data...)
+		if err := putValue(run, snapshotKey, seqAndState); err != nil {
 			return err
 		}
 	}
@@ -137,18 +139,20 @@ func appendEvents(b *bolt.Bucket, events []Event) error {
 		if e.Seq != next {
 			return fmt.Errorf("%w: got %d where %d is next", ErrSequence, e.Seq, next)
 		}
-		if err := put(b, keyOf(e.Seq), e.Data); err != nil {
+		if err := putValue(b, keyOf(e.Seq), e.Data); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// apply stores the summary, and adds the run to the list of open runs or removes it from that list.
 func (s Summary) apply(tx *bolt.Tx, run *bolt.Bucket, trace string) error {
-	if err := put(run, summaryKey, s.Data); err != nil {
+	if err := putValue(run, summaryKey, s.Data); err != nil {
 		return err
 	}
-	open, order := tx.Bucket(openBucket), run.Get(orderKey)
+	open := tx.Bucket(openBucket)
+	order := run.Get(orderKey)
 	switch {
 	case !s.Open:
 		return open.Delete(order)

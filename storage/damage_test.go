@@ -15,6 +15,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
+// If the variable writerVariable names a store, the test binary runs no tests and writes to that store until it is
+// killed.
 const writerVariable = "STORAGE_TEST_WRITER"
 
 func TestMain(m *testing.M) {
@@ -26,14 +28,17 @@ func TestMain(m *testing.M) {
 
 const outputPerEvent = 100_000
 
-// writeForever prints each seq once it is committed.
+// writeForever commits one event after another, each with its output, and prints each seq once it is committed.
 func writeForever(s *Store) error {
-	for seq := uint64(len(must(eventsOf(s, "run", 0)))) + 1; ; seq++ {
+	stored := must(eventsOf(s, "run", 0))
+	for seq := uint64(len(stored)) + 1; ; seq++ {
 		var err error
+		// The previous writer may have stored this event's output just before it was killed.
 		if uint64(must(s.Tail("run", "a", End, 0)).End) < seq*outputPerEvent {
-			err = s.Append("run", "a", noise(byte(seq), outputPerEvent))
+			err = s.Append("run", "a", randomBytes(byte(seq), outputPerEvent))
 		}
-		err = errors.Join(err, s.Commit(Batch{Trace: "run", Events: numbered(seq, seq), Snapshot: &Snapshot{Seq: seq}}))
+		batch := Batch{Trace: "run", Events: numberedEvents(seq, seq), Snapshot: &Snapshot{Seq: seq}}
+		err = errors.Join(err, s.Commit(batch))
 		if err != nil {
 			return err
 		}
@@ -48,85 +53,94 @@ func writeForever(s *Store) error {
 
 func TestAKilledWriterLosesNothingItConfirmed(t *testing.T) {
 	s := newStore(t)
-	ok(t, s.Commit(Batch{Trace: "run"}))
+	noError(t, s.Commit(Batch{Trace: "run"}))
 	for round := range 8 {
-		ok(t, s.Close())
+		noError(t, s.Close())
 		writer := exec.Command(must(os.Executable()))
-		writer.Env, writer.Stderr = append(os.Environ(), writerVariable+"="+s.file.path), os.Stderr
+		writer.Env = append(os.Environ(), writerVariable+"="+s.file.path)
+		writer.Stderr = os.Stderr
 		out := bufio.NewReader(must(writer.StdoutPipe()))
-		ok(t, writer.Start())
+		noError(t, writer.Start())
 		t.Cleanup(func() { _ = writer.Process.Kill() })
 		var confirmed uint64
 		for range round + 1 {
 			must(fmt.Fscanln(out, &confirmed))
 		}
 		_, err := Open(s.file.path)
-		fails(t, err, ErrLocked)
-		ok(t, writer.Process.Kill())
+		wantError(t, err, ErrLocked)
+		noError(t, writer.Process.Kill())
 		_ = writer.Wait()
 
 		s = openAt(t, s.file.path)
-		last, output := must(s.Snapshot("run")).Seq, contents(s, "run", "a")
+		last := must(s.Snapshot("run")).Seq
+		output := contents(s, "run", "a")
 		equal(t, last >= confirmed, true)
-		equal(t, must(eventsOf(s, "run", 0)), numbered(1, last))
+		equal(t, must(eventsOf(s, "run", 0)), numberedEvents(1, last))
 		for seq := range last {
-			equal(t, bytes.HasPrefix(output[seq*outputPerEvent:], noise(byte(seq+1), outputPerEvent)), true)
+			equal(t, bytes.HasPrefix(output[seq*outputPerEvent:], randomBytes(byte(seq+1), outputPerEvent)), true)
 		}
 		_, err = os.Stat(tempPathOf(s.file.path))
-		fails(t, err, os.ErrNotExist)
+		wantError(t, err, os.ErrNotExist)
 	}
 }
 
-// sample returns the used part of a store's file that has one record of every kind.
-func sample(t *testing.T) []byte {
+// sampleStoreFile returns the used part of a store's file that has one record of every kind.
+func sampleStoreFile(t *testing.T) []byte {
 	s := newStore(t)
-	ok(t, s.Append("run", "a", noise(1, 9000)))
-	ok(t, s.Commit(Batch{"run", numbered(1, 400), &Snapshot{3, noise(2, 5000)}, &Summary{Data: []byte("done")}}))
-	ok(t, s.Append("run", "a", noise(3, 2000)))
-	ok(t, s.Commit())
+	noError(t, s.Append("run", "a", randomBytes(1, 9000)))
+	noError(t, s.Commit(Batch{
+		Trace:    "run",
+		Events:   numberedEvents(1, 400),
+		Snapshot: &Snapshot{Seq: 3, Data: randomBytes(2, 5000)},
+		Summary:  &Summary{Data: []byte("done")},
+	}))
+	noError(t, s.Append("run", "a", randomBytes(3, 2000)))
+	noError(t, s.Commit())
 	size := int64(0)
-	ok(t, s.file.view(func(tx *bolt.Tx) error { size = tx.Size(); return nil }))
+	noError(t, s.file.view(func(tx *bolt.Tx) error { size = tx.Size(); return nil }))
 	return must(os.ReadFile(s.file.path))[:size]
 }
 
+// boltFile returns the bytes of a bbolt file that has one bucket with one key.
 func boltFile(t *testing.T, bucket, key, value string) []byte {
 	path := filepath.Join(t.TempDir(), "other.db")
 	db := must(bolt.Open(path, 0o600, &bolt.Options{NoFreelistSync: true}))
-	ok(
-		t,
-		db.Update(func(tx *bolt.Tx) error { return must(tx.CreateBucket([]byte(bucket))).Put([]byte(key), []byte(value)) }),
-	)
-	ok(t, db.Close())
+	noError(t, db.Update(func(tx *bolt.Tx) error {
+		b := must(tx.CreateBucket([]byte(bucket)))
+		return b.Put([]byte(key), []byte(value))
+	}))
+	noError(t, db.Close())
 	return must(os.ReadFile(path))
 }
 
 func TestAFileThatCannotBeUsedIsLeftAlone(t *testing.T) {
-	good, page := sample(t), os.Getpagesize()
+	good, page := sampleStoreFile(t), os.Getpagesize()
 	for name, c := range map[string]struct {
 		content []byte
 		want    error
 	}{
 		"empty":         {[]byte{}, ErrDamaged},
 		"text":          {[]byte("some notes\n"), ErrDamaged},
-		"garbage":       {noise(1, 100_000), ErrDamaged},
+		"garbage":       {randomBytes(1, 100_000), ErrDamaged},
 		"one page":      {good[:page], ErrDamaged},
 		"cut short":     {good[:len(good)-page], ErrDamaged},
-		"garbage pages": {slices.Concat(good[:2*page], noise(1, len(good))), ErrDamaged},
+		"garbage pages": {slices.Concat(good[:2*page], randomBytes(1, len(good))), ErrDamaged},
 		"foreign":       {boltFile(t, "users", "ada", "1"), ErrDamaged},
 		"newer":         {boltFile(t, "meta", "format", "2"), ErrNewer},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "muster.db")
-			ok(t, os.WriteFile(path, c.content, 0o600))
+			noError(t, os.WriteFile(path, c.content, 0o600))
 			for range 2 {
 				_, err := Open(path)
-				fails(t, err, c.want)
+				wantError(t, err, c.want)
 			}
 			equal(t, must(os.ReadFile(path)), c.content)
 		})
 	}
 }
 
+// readEverything opens a copy of sampleStoreFile, and returns all of its content as one string.
 func readEverything(path string) (string, error) {
 	s, err := Open(path)
 	if err != nil {
@@ -141,16 +155,20 @@ func readEverything(path string) (string, error) {
 }
 
 func TestADamagedPageIsAnErrorAndNeverWrongData(t *testing.T) {
-	good, page, path := sample(t), os.Getpagesize(), filepath.Join(t.TempDir(), "muster.db")
-	ok(t, os.WriteFile(path, good, 0o600))
-	want, noticed := must(readEverything(path)), 0
+	good := sampleStoreFile(t)
+	page := os.Getpagesize()
+	path := filepath.Join(t.TempDir(), "muster.db")
+	noError(t, os.WriteFile(path, good, 0o600))
+	want := must(readEverything(path))
+	noticed := 0
+	// The first two pages are bbolt's meta pages, which are left intact.
 	for start := 2 * page; start < len(good); start += page {
-		for _, junk := range [][]byte{noise(1, page), make([]byte, page)} {
-			ok(t, os.WriteFile(path, slices.Concat(good[:start], junk, good[start+page:]), 0o600))
+		for _, junk := range [][]byte{randomBytes(1, page), make([]byte, page)} {
+			noError(t, os.WriteFile(path, slices.Concat(good[:start], junk, good[start+page:]), 0o600))
 			if got, err := readEverything(path); err == nil {
 				equal(t, got, want)
 			} else {
-				fails(t, err, ErrDamaged)
+				wantError(t, err, ErrDamaged)
 				noticed++
 			}
 		}
@@ -160,35 +178,35 @@ func TestADamagedPageIsAnErrorAndNeverWrongData(t *testing.T) {
 
 func TestTruncationWhileOpenStopsWrites(t *testing.T) {
 	s, size := newStore(t), int64(2*os.Getpagesize())
-	ok(t, s.Commit(Batch{Trace: "run", Events: numbered(1, 100)}))
-	ok(t, os.Truncate(s.file.path, size))
+	noError(t, s.Commit(Batch{Trace: "run", Events: numberedEvents(1, 100)}))
+	noError(t, os.Truncate(s.file.path, size))
 	_, err := eventsOf(s, "run", 0)
-	fails(t, err, ErrDamaged)
-	fails(t, s.Compact(), ErrDamaged)
-	fails(t, s.Commit(Batch{Trace: "other"}), ErrDamaged)
-	ok(t, s.Close())
+	wantError(t, err, ErrDamaged)
+	wantError(t, s.Compact(), ErrDamaged)
+	wantError(t, s.Commit(Batch{Trace: "other"}), ErrDamaged)
+	noError(t, s.Close())
 	equal(t, must(os.Stat(s.file.path)).Size(), size)
 }
 
-func TestAStoreEmptiedWhileOpenHangsNothing(t *testing.T) {
+func TestNoCallBlocksAfterTheOpenFileIsEmptied(t *testing.T) {
 	s := must(Open(filepath.Join(t.TempDir(), "muster.db")))
-	ok(t, s.Commit(Batch{Trace: "run", Events: numbered(1, 100)}))
-	ok(t, os.Truncate(s.file.path, 0))
+	noError(t, s.Commit(Batch{Trace: "run", Events: numberedEvents(1, 100)}))
+	noError(t, os.Truncate(s.file.path, 0))
 	for range 2 {
 		_, err := s.Runs(0)
-		fails(t, err, ErrDamaged)
+		wantError(t, err, ErrDamaged)
 	}
-	fails(t, s.Compact(), ErrDamaged)
-	fails(t, s.Commit(Batch{Trace: "other"}), ErrDamaged)
-	fails(t, s.Close(), ErrDamaged)
+	wantError(t, s.Compact(), ErrDamaged)
+	wantError(t, s.Commit(Batch{Trace: "other"}), ErrDamaged)
+	wantError(t, s.Close(), ErrDamaged)
 }
 
-func TestAReaderEndsThoughTheStoreWasEmptiedUnderIt(t *testing.T) {
+func TestAReadTransactionEndsAfterTheFileIsEmptied(t *testing.T) {
 	s := newStore(t)
-	ok(t, s.file.view(func(*bolt.Tx) error {
-		ok(t, os.Truncate(s.file.path, 0))
+	noError(t, s.file.view(func(*bolt.Tx) error {
+		noError(t, os.Truncate(s.file.path, 0))
 		_, err := s.Runs(0)
-		fails(t, err, ErrDamaged)
+		wantError(t, err, ErrDamaged)
 		return nil
 	}))
 }

@@ -16,10 +16,16 @@ import (
 )
 
 const (
-	// compactStep bounds the memory that compaction takes.
+	// compactStep is how many bytes compaction copies in one transaction, which bounds the memory that it takes.
 	compactStep = 4 << 20
 	// trimDelay is how long the pages that a transaction touched may stay resident.
 	trimDelay = time.Second
+)
+
+// These are the values of the argument writable.
+const (
+	readTx  = false
+	writeTx = true
 )
 
 // A file runs transactions on the bbolt file. The caller must not run update, compact and close at the same time.
@@ -27,35 +33,38 @@ type file struct {
 	path        string
 	releaseLock func()
 
-	swap sync.RWMutex // swap guards db against compact and close.
+	dbMu sync.RWMutex // dbMu guards db against compact and close.
 	db   *bolt.DB     // db is nil once the file is closed.
 
 	// On a damaged file, bbolt can panic in Begin while it holds its own lock. After that, any Begin, Rollback or Close
 	// would block for ever. So transactions begin one at a time, and such a panic is kept in beginPanic.
-	beginning  sync.Mutex
+	beginMu    sync.Mutex
 	beginPanic atomic.Pointer[error]
 
 	unsafeToWrite error       // unsafeToWrite says why all further writes are refused. It is usually nil.
-	trimDue       atomic.Bool // trimDue is set while the timer of trimSoon is running.
+	trimScheduled atomic.Bool // trimScheduled is set while the timer of trimSoon is running.
 }
 
+// view runs read in a read-only transaction.
 func (f *file) view(read func(*bolt.Tx) error) error {
-	f.swap.RLock()
-	defer f.swap.RUnlock()
+	f.dbMu.RLock()
+	defer f.dbMu.RUnlock()
 	if f.db == nil {
 		return ErrClosed
 	}
 	f.trimSoon()
-	return f.wrapError("read", f.transact(false, read))
+	return f.wrapError("read", f.transact(readTx, read))
 }
 
+// update runs change in a transaction, and commits it. If the file turns out to be damaged, or a change is visible
+// although its commit failed, all later writes are refused.
 func (f *file) update(change func(*bolt.Tx) error) error {
-	if err := f.writable(); err != nil {
+	if err := f.checkWritable(); err != nil {
 		return err
 	}
 	f.trimSoon()
 	txID := 0
-	err := f.transact(true, func(tx *bolt.Tx) error {
+	err := f.transact(writeTx, func(tx *bolt.Tx) error {
 		txID = tx.ID()
 		if err := change(tx); err != nil {
 			return err
@@ -72,19 +81,24 @@ func (f *file) update(change func(*bolt.Tx) error) error {
 }
 
 func (f *file) begin(writable bool) (tx *bolt.Tx, err error) {
-	f.beginning.Lock()
-	defer f.beginning.Unlock()
+	f.beginMu.Lock()
+	defer f.beginMu.Unlock()
 	if panicked := f.beginPanic.Load(); panicked != nil {
 		return nil, *panicked
 	}
-	if panicked := recoverDamage(func() error { tx, err = f.db.Begin(writable); return nil }); panicked != nil {
+	panicked := recoverDamage(func() error {
+		tx, err = f.db.Begin(writable)
+		return nil
+	})
+	if panicked != nil {
 		f.beginPanic.Store(&panicked)
 		return nil, panicked
 	}
 	return tx, err
 }
 
-// tookEffect reports whether a transaction's changes are visible. They are if only its last sync failed.
+// tookEffect reports whether the changes of a failed transaction are visible to readers. That happens when only the
+// transaction's last sync failed.
 func (f *file) tookEffect(txID int) (visible bool) {
 	_ = f.view(func(tx *bolt.Tx) error {
 		visible = tx.ID() == txID
@@ -93,8 +107,8 @@ func (f *file) tookEffect(txID int) (visible bool) {
 	return visible
 }
 
-// writable returns nil if the file may be written, and otherwise the reason why not.
-func (f *file) writable() error {
+// checkWritable returns nil if the file may be written, and otherwise the reason why not.
+func (f *file) checkWritable() error {
 	if f.db == nil {
 		return ErrClosed
 	}
@@ -107,14 +121,14 @@ func (f *file) wrapError(verb string, err error) error {
 		return err
 	}
 	// The error may name the temporary path under which the file was created, so that path is dropped.
-	if onPath, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(onPath.Path, f.path) {
-		err = onPath.Err
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(pathErr.Path, f.path) {
+		err = pathErr.Err
 	}
 	return fmt.Errorf("%s the store %s: %w", verb, f.path, err)
 }
 
 func (f *file) compact() error {
-	if err := f.writable(); err != nil {
+	if err := f.checkWritable(); err != nil {
 		return err
 	}
 	// bolt.Compact begins its own transaction, without the guards of f.begin. An empty one tests that this is safe.
@@ -126,17 +140,17 @@ func (f *file) compact() error {
 	if err != nil {
 		return f.wrapError("compact", err)
 	}
-	f.swap.Lock()
+	f.dbMu.Lock()
 	f.db = db
-	f.swap.Unlock()
+	f.dbMu.Unlock()
 	// If the rename is not synced, a power cut could lose it and all later commits, so writes must then stop.
 	f.unsafeToWrite = syncDir(filepath.Dir(f.path))
 	return f.wrapError("compact", errors.Join(f.unsafeToWrite, old.Close()))
 }
 
 func (f *file) close() error {
-	f.swap.Lock()
-	defer f.swap.Unlock()
+	f.dbMu.Lock()
+	defer f.dbMu.Unlock()
 	defer f.releaseLock()
 	db := f.db
 	f.db = nil
@@ -149,15 +163,15 @@ func (f *file) close() error {
 // trimSoon schedules the release of the file's mapped pages, so that a large file that was read does not count as the
 // process's memory.
 func (f *file) trimSoon() {
-	if f.trimDue.Swap(true) {
+	if f.trimScheduled.Swap(true) {
 		return
 	}
 	time.AfterFunc(trimDelay, func() {
-		f.swap.RLock()
-		defer f.swap.RUnlock()
-		f.trimDue.Store(false)
+		f.dbMu.RLock()
+		defer f.dbMu.RUnlock()
+		f.trimScheduled.Store(false)
 		if f.db != nil {
-			_ = f.transact(false, dropResidentPages)
+			_ = f.transact(readTx, dropResidentPages)
 		}
 	})
 }
@@ -181,7 +195,8 @@ func (f *file) transact(writable bool, fn func(*bolt.Tx) error) error {
 
 // recoverDamage turns a panic or a memory fault into ErrDamaged. That is how bbolt fails on a damaged page.
 func recoverDamage(fn func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	previous := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(previous)
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:

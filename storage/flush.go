@@ -7,12 +7,13 @@ import (
 )
 
 const (
-	// A trace's output is sealed, which moves it from the journal into compressed chunks, at this size or at this many
-	// journal records. These limits bound the memory that a live run holds, and the time that its first read takes after a
-	// crash.
+	// A trace's output is sealed when its tails use sealSize bytes of memory, or its journal has sealRecords records.
+	// Sealing moves the output from the journal into compressed chunks. These limits bound the memory that a live run
+	// holds, and the time that its first read takes after a crash.
 	sealSize    = 1 << 20
 	sealRecords = 512
-	// chunkSize is the most that a seek decompresses, unless a single append is larger.
+	// chunkSize is the most output that one chunk holds, unless a single append is larger. A seek decompresses one
+	// chunk.
 	chunkSize = 64 << 10
 )
 
@@ -34,47 +35,49 @@ type flush struct {
 func (s *Store) scheduleFlush(delay time.Duration) {
 	due := s.buffered > 0 && !s.closed
 	switch {
-	case due && s.timer == nil:
-		s.timer = time.AfterFunc(delay, s.flush)
-	case !due && s.timer != nil:
-		s.timer.Stop()
-		s.timer = nil
+	case due && s.flushTimer == nil:
+		s.flushTimer = time.AfterFunc(delay, s.flush)
+	case !due && s.flushTimer != nil:
+		s.flushTimer.Stop()
+		s.flushTimer = nil
 	}
 }
 
 // flush stores the buffered output. If that fails, it keeps the error for Append to report and tries again later.
 func (s *Store) flush() {
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
 	s.mu.Lock()
-	if s.timer != nil {
-		s.timer.Stop()
-		s.timer = nil
+	if s.flushTimer != nil {
+		s.flushTimer.Stop()
+		s.flushTimer = nil
 	}
 	s.mu.Unlock()
 
-	err := s.write(nil, func(string) bool { return false })
+	sealNoRun := func(string) bool { return false }
+	err := s.write(nil, sealNoRun)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.failure = err
+	s.flushErr = err
 	s.scheduleFlush(retryDelay)
 }
 
-// pickOutput returns a flush for each trace that has output to store or to seal.
-func (s *Store) pickOutput(ended func(trace string) bool) []flush {
+// pendingFlushes returns a flush for each trace that has output to store or to seal.
+func (s *Store) pendingFlushes(mustSeal func(trace string) bool) []flush {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var flushes []flush
 	for trace, o := range s.outputs {
-		isFinal := o.memory > 0 && ended(trace)
-		if o.buffered == 0 && !isFinal {
+		forcedSeal := o.memory > 0 && mustSeal(trace)
+		if o.buffered == 0 && !forcedSeal {
 			continue
 		}
-		f := flush{trace: trace, buffered: o.buffered, seal: isFinal || o.memory >= sealSize || o.records >= sealRecords}
+		journalFull := o.memory >= sealSize || o.journalRecords >= sealRecords
+		f := flush{trace: trace, buffered: o.buffered, seal: forcedSeal || journalFull}
 		f.streams = make([]stream, 0, len(o.unsealed))
 		for _, st := range o.unsealed {
-			if f.seal || st.journaled < len(st.tail.ends) {
+			if f.seal || st.storedAppends < len(st.tail.ends) {
 				f.streams = append(f.streams, *st)
 			}
 		}
@@ -93,7 +96,7 @@ func (f flush) apply(tx *bolt.Tx) error {
 		return err
 	}
 	if !f.seal {
-		return f.record(journal)
+		return f.addToJournal(journal)
 	}
 	for _, st := range f.streams {
 		if err := st.seal(run); err != nil {
@@ -103,36 +106,39 @@ func (f flush) apply(tx *bolt.Tx) error {
 	return run.DeleteBucket(journalBucket)
 }
 
-// record adds the appends that are not on disk yet to the journal, as one record.
-func (f flush) record(journal *bolt.Bucket) error {
-	record := fields{make([]byte, 0, f.buffered)}
+// addToJournal adds the appends that are not on disk yet to the journal, as one record.
+func (f flush) addToJournal(journal *bolt.Bucket) error {
+	record := fields{data: make([]byte, 0, f.buffered)}
 	for _, st := range f.streams {
 		record.addBytes([]byte(st.name))
-		record.addSpan(st.tail.from(st.journaled))
+		record.addSpan(st.tail.from(st.storedAppends))
 	}
 	number, err := journal.NextSequence()
 	if err != nil {
 		return err
 	}
-	journal.FillPercent = 1
-	return put(journal, keyOf(number), record.data)
+	journal.FillPercent = 1 // Keys are only added at the end, so pages need no spare room.
+	return putValue(journal, keyOf(number), record.data)
 }
 
-// seal stores the stream's tail as chunks.
+// seal stores the stream's tail as chunks, and then the stream's name, size and time.
 func (st stream) seal(run *bolt.Bucket) error {
 	chunks, err := run.CreateBucketIfNotExists(chunksBucket)
 	if err != nil {
 		return err
 	}
 	var value fields
-	for rest := st.tail; len(rest.ends) > 0; value.data = value.data[:0] {
-		n := max(rest.index(rest.start+chunkSize), 1)
-		chunk := rest.slice(0, n)
+	rest := st.tail
+	for len(rest.ends) > 0 {
+		count := max(rest.appendsUpTo(rest.start+chunkSize), 1) // An append is never split between chunks.
+		chunk := rest.slice(0, count)
 		value.addSpan(chunk)
-		if err := put(chunks, keyOf(st.number, uint64(chunk.end()), uint64(chunk.last().time)), value.data); err != nil {
+		key := keyOf(st.number, uint64(chunk.end()), uint64(chunk.last().time))
+		if err := putValue(chunks, key, value.data); err != nil {
 			return err
 		}
-		rest = rest.from(n)
+		value.data = value.data[:0] // The buffer is reused for the next value.
+		rest = rest.from(count)
 	}
 	streams, err := run.CreateBucketIfNotExists(streamsBucket)
 	if err != nil {
@@ -141,7 +147,7 @@ func (st stream) seal(run *bolt.Bucket) error {
 	value.addBytes([]byte(st.name))
 	value.addNumber(st.tail.end())
 	value.addNumber(st.time)
-	return put(streams, keyOf(st.number), value.data)
+	return putValue(streams, keyOf(st.number), value.data)
 }
 
 // markFlushed records in memory that the flushes are on disk.
@@ -152,25 +158,28 @@ func (s *Store) markFlushed(flushes []flush) {
 		o := s.outputs[f.trace]
 		o.buffered -= f.buffered
 		s.buffered -= f.buffered
-		o.records++
+		o.journalRecords++
 		for _, stored := range f.streams {
-			o.streams[stored.number].journaled = len(stored.tail.ends)
+			o.streams[stored.number].storedAppends = len(stored.tail.ends)
 		}
 		if f.seal {
 			o.dropStored()
 		}
 	}
-	s.failure = nil
+	s.flushErr = nil
 	s.scheduleFlush(flushDelay)
 }
 
 // dropStored leaves in each tail only what was appended while the rest was being sealed.
 func (o *output) dropStored() {
 	unsealed := o.unsealed
-	o.unsealed, o.memory, o.records = nil, 0, 0
+	o.unsealed = nil
+	o.memory = 0
+	o.journalRecords = 0
 	for _, st := range unsealed {
-		rest := st.tail.from(st.journaled)
-		st.tail, st.journaled = span{start: rest.start}, 0
+		rest := st.tail.from(st.storedAppends)
+		st.tail = span{start: rest.start}
+		st.storedAppends = 0
 		if len(rest.ends) > 0 {
 			o.add(st, rest.data, rest.ends...)
 		}

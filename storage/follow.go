@@ -13,6 +13,7 @@ type followers struct {
 	grew              chan struct{} // grew is closed at the next append. It is nil if nobody has asked for it.
 }
 
+// wake makes every call of Wait on the stream check it again.
 func (f *followers) wake() {
 	if f.grew != nil {
 		close(f.grew)
@@ -26,14 +27,14 @@ func (s *Store) Wait(ctx context.Context, trace, name string, offset int64) erro
 	key := streamKey{trace, name}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := s.follow(key)
+	f := s.followersOf(key)
 	f.waiting++
 	defer func() {
 		f.waiting--
-		s.unfollow(key, f)
+		s.dropUnusedFollowers(key, f)
 	}()
 	for {
-		o, err := s.output(trace)
+		o, err := s.outputOf(trace)
 		if err != nil {
 			return err
 		}
@@ -61,13 +62,13 @@ func (s *Store) Watch(trace, name string) (release func()) {
 	key := streamKey{trace, name}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := s.follow(key)
+	f := s.followersOf(key)
 	f.watching++
 	return sync.OnceFunc(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		f.watching--
-		s.unfollow(key, f)
+		s.dropUnusedFollowers(key, f)
 	})
 }
 
@@ -79,17 +80,17 @@ func (s *Store) Watched(trace, name string) bool {
 	return f != nil && f.watching > 0
 }
 
-// follow returns the stream's followers, and creates the entry if there is none. The caller holds s.mu, and counts
-// itself.
-func (s *Store) follow(key streamKey) *followers {
+// followersOf returns the stream's followers, and creates the entry if there is none. The caller holds s.mu, and must
+// add itself to one of the entry's counts.
+func (s *Store) followersOf(key streamKey) *followers {
 	if s.followers[key] == nil {
 		s.followers[key] = &followers{}
 	}
 	return s.followers[key]
 }
 
-// unfollow deletes the stream's entry if nobody is counted in it any more. The caller holds s.mu.
-func (s *Store) unfollow(key streamKey, f *followers) {
+// dropUnusedFollowers deletes the stream's entry if nobody is counted in it any more. The caller holds s.mu.
+func (s *Store) dropUnusedFollowers(key streamKey, f *followers) {
 	if f.watching+f.waiting == 0 {
 		delete(s.followers, key)
 	}

@@ -20,8 +20,8 @@ const (
 	// mapSize is how much of the file is mapped. It takes address space, and not memory. Until the file outgrows it, no
 	// commit waits for a reader.
 	mapSize = 256 << 20
-	// growth is the step by which the file is extended. Each step costs one more sync.
-	growth = 1 << 20
+	// growthStep is the step by which the file is extended. Each step costs one more sync.
+	growthStep = 1 << 20
 )
 
 var (
@@ -90,10 +90,10 @@ func openOrCreate(path string) (*bolt.DB, error) {
 	case info.Size() == 0: // muster never leaves an empty file, because it renames a finished one into place.
 		return nil, damaged("it is empty")
 	}
-	if err := inspect(path, info.Size()); err != nil {
+	if err := checkFile(path, info.Size()); err != nil {
 		return nil, err
 	}
-	return openBolt(path, false)
+	return openBolt(path, openReadWrite)
 }
 
 func create(path string) (*bolt.DB, error) {
@@ -102,7 +102,9 @@ func create(path string) (*bolt.DB, error) {
 		return nil, err
 	}
 	dir := filepath.Dir(path)
-	if err := errors.Join(syncDir(dir), syncDir(filepath.Dir(dir))); err != nil && !errors.Is(err, fs.ErrPermission) {
+	// The parent folder is synced too, because the store's folder may have been created just now.
+	err = errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
@@ -117,9 +119,9 @@ func initialize(tx *bolt.Tx) error {
 	return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion)))
 }
 
-// inspect checks a file in read-only mode, because opening it for writing could already change it.
-func inspect(path string, size int64) error {
-	db, err := openBolt(path, true)
+// checkFile checks a file in read-only mode, because opening it for writing could already change it.
+func checkFile(path string, size int64) error {
+	db, err := openBolt(path, openReadOnly)
 	var errno syscall.Errno
 	if errors.As(err, &errno) || errors.Is(err, bolterrors.ErrTimeout) {
 		return err // These errors say nothing about what is in the file.
@@ -128,7 +130,8 @@ func inspect(path string, size int64) error {
 		return damaged(err.Error())
 	}
 	defer db.Close()
-	return (&file{db: db}).transact(false, func(tx *bolt.Tx) error {
+	f := &file{db: db}
+	return f.transact(readTx, func(tx *bolt.Tx) error {
 		if tx.Size() > size {
 			return damaged(fmt.Sprintf("it is cut short, at %d of %d bytes", size, tx.Size()))
 		}
@@ -156,6 +159,12 @@ func checkFormat(tx *bolt.Tx) error {
 // until it calls exec.
 const lockWait = 2 * time.Second
 
+// These are the values of the argument readOnly.
+const (
+	openReadWrite = false
+	openReadOnly  = true
+)
+
 func openBolt(path string, readOnly bool) (db *bolt.DB, err error) {
 	var opened *os.File
 	err = recoverDamage(func() error {
@@ -174,10 +183,11 @@ func openBolt(path string, readOnly bool) (db *bolt.DB, err error) {
 	if err != nil {
 		return nil, err
 	}
-	db.AllocSize = growth
+	db.AllocSize = growthStep
 	return db, nil
 }
 
+// tempPathOf returns the path at which a new or compacted store is written before it is renamed to path.
 func tempPathOf(path string) string { return path + ".new" }
 
 // createAtomically fills a new database, syncs it, renames it to path and returns it open. The caller must sync the
@@ -185,7 +195,7 @@ func tempPathOf(path string) string { return path + ".new" }
 func createAtomically(path string, fill func(*bolt.DB) error) (*bolt.DB, error) {
 	temp := tempPathOf(path)
 	defer os.Remove(temp)
-	db, err := openBolt(temp, false)
+	db, err := openBolt(temp, openReadWrite)
 	if err != nil {
 		return nil, err
 	}

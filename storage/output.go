@@ -10,6 +10,7 @@ import (
 const (
 	// Output must be stored within 250 ms. This delay leaves 50 ms for the flush itself.
 	flushDelay = 200 * time.Millisecond
+	// retryDelay is the wait after a flush that failed.
 	retryDelay = time.Second
 	// bufferLimit is how much memory unstored output may use before Append waits for the disk.
 	bufferLimit = 2 << 20
@@ -20,18 +21,19 @@ type output struct {
 	streams []*stream // streams are in the order of their first output.
 	byName  map[string]*stream
 
-	unsealed []*stream // unsealed are the streams that have a tail, with the oldest tail first.
-	memory   int       // memory is how much memory all the tails use.
-	buffered int       // buffered is the part of that memory that is not on disk yet.
-	records  int       // records counts the records in the journal.
+	unsealed       []*stream // unsealed are the streams that have a tail, with the oldest tail first.
+	memory         int       // memory is how much memory all the tails use.
+	buffered       int       // buffered is the part of that memory that is not on disk yet.
+	journalRecords int       // journalRecords counts the records in the journal.
 }
 
+// A stream is what the store keeps in memory about the output of one agent or one check.
 type stream struct {
-	name      string
-	number    uint64 // number is the stream's place in output.streams.
-	time      int64  // time is when the stream was last appended to, in Unix microseconds.
-	tail      span   // tail is everything that follows the stream's last chunk.
-	journaled int    // journaled counts the tail's appends that are on disk.
+	name          string
+	number        uint64 // number is the stream's place in output.streams.
+	time          int64  // time is when the stream was last appended to, in Unix microseconds.
+	tail          span   // tail is everything that follows the stream's last chunk.
+	storedAppends int    // storedAppends counts the tail's appends that are on disk.
 }
 
 // A Stream is the output of one agent or one check.
@@ -40,9 +42,9 @@ type Stream struct {
 	Size int64
 }
 
-// Append adds data, which should be at most about 256 KiB, to a stream. Readers see it at once,
-// and it is stored within 250 ms or by the next Commit. When too much is buffered, Append waits
-// for the disk; if that is failing, it returns the error and has not taken data.
+// Append adds data, which should be at most about 256 KiB, to a stream. Readers see it at once. It is stored within 250
+// ms, or by the next Commit. When too much is buffered, Append waits for the disk. If writing to the disk is failing,
+// it then returns that error, and data is not added.
 func (s *Store) Append(trace, name string, data []byte) error {
 	if len(data) == 0 {
 		return nil
@@ -53,18 +55,18 @@ func (s *Store) Append(trace, name string, data []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.buffered >= bufferLimit && !s.closed {
-		if s.failure != nil {
-			return s.failure
+		if s.flushErr != nil {
+			return s.flushErr
 		}
 		s.mu.Unlock()
 		s.flush()
 		s.mu.Lock()
 	}
-	o, err := s.output(trace)
+	o, err := s.outputOf(trace)
 	if err != nil {
 		return err
 	}
-	st := o.stream(name)
+	st := o.streamNamed(name)
 	end := appendEnd{
 		end:  st.tail.end() + int64(len(data)),
 		time: max(time.Now().UnixMicro(), st.time), // Times must not decrease, even if the clock is set back.
@@ -83,19 +85,19 @@ func (s *Store) Append(trace, name string, data []byte) error {
 func (s *Store) Streams(trace string) ([]Stream, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	o, err := s.output(trace)
+	o, err := s.outputOf(trace)
 	if err != nil {
 		return nil, err
 	}
 	streams := make([]Stream, len(o.streams))
 	for i, st := range o.streams {
-		streams[i] = Stream{st.name, st.tail.end()}
+		streams[i] = Stream{Name: st.name, Size: st.tail.end()}
 	}
 	return streams, nil
 }
 
-// output returns a trace's streams, and loads them on first use. The caller holds s.mu.
-func (s *Store) output(trace string) (*output, error) {
+// outputOf returns a trace's streams, and loads them on first use. The caller holds s.mu.
+func (s *Store) outputOf(trace string) (*output, error) {
 	if s.closed {
 		return nil, ErrClosed
 	}
@@ -116,22 +118,23 @@ func (o *output) load(tx *bolt.Tx, trace string) error {
 	if run == nil {
 		return nil
 	}
-	err := each(run.Bucket(streamsBucket), func(f *fields) {
-		st := o.stream(string(f.bytes()))
-		st.tail.start, st.time = f.number(), f.number()
+	err := forEachValue(run.Bucket(streamsBucket), func(f *fields) {
+		st := o.streamNamed(string(f.readBytes()))
+		st.tail.start = f.readNumber()
+		st.time = f.readNumber()
 	})
 	if err != nil {
 		return err
 	}
 	gap := false
-	err = each(run.Bucket(journalBucket), func(f *fields) {
-		o.records++
+	err = forEachValue(run.Bucket(journalBucket), func(f *fields) {
+		o.journalRecords++
 		for len(f.data) > 0 { // A record has a name and a span for each stream that grew.
-			st := o.stream(string(f.bytes()))
-			more := f.span()
+			st := o.streamNamed(string(f.readBytes()))
+			more := f.readSpan()
 			gap = gap || more.start != st.tail.end()
 			o.add(st, more.data, more.ends...)
-			st.journaled = len(st.tail.ends)
+			st.storedAppends = len(st.tail.ends)
 		}
 	})
 	if gap {
@@ -140,12 +143,13 @@ func (o *output) load(tx *bolt.Tx, trace string) error {
 	return err
 }
 
-// stream returns the stream of that name, and creates it if there is none.
-func (o *output) stream(name string) *stream {
+// streamNamed returns the stream of that name, and creates it if there is none.
+func (o *output) streamNamed(name string) *stream {
 	st := o.byName[name]
 	if st == nil {
 		st = &stream{name: name, number: uint64(len(o.streams))}
-		o.streams, o.byName[name] = append(o.streams, st), st
+		o.streams = append(o.streams, st)
+		o.byName[name] = st
 	}
 	return st
 }

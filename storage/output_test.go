@@ -24,6 +24,7 @@ type model struct {
 	times  []time.Time
 }
 
+// floor returns the index of the last bound that is at or before offset.
 func (m *model) floor(offset int64) (i int) {
 	for i+1 < len(m.bounds) && m.bounds[i+1] <= offset {
 		i++
@@ -31,6 +32,7 @@ func (m *model) floor(offset int64) (i int) {
 	return i
 }
 
+// check fails the test unless got is exactly the appends from i up to j.
 func (m *model) check(t *testing.T, got Part, i, j int) {
 	t.Helper()
 	if got.Start != m.bounds[i] || got.End != m.bounds[j] || !bytes.Equal(got.Data, m.data[got.Start:got.End]) {
@@ -38,11 +40,15 @@ func (m *model) check(t *testing.T, got Part, i, j int) {
 	}
 }
 
+// checkForward checks a read that starts with append i.
 func (m *model) checkForward(t *testing.T, got Part, i, limit int) {
 	t.Helper()
-	m.check(t, got, i, max(m.floor(m.bounds[i]+int64(limit)), min(i+1, len(m.times))))
+	endWithinLimit := m.floor(m.bounds[i] + int64(limit))
+	endOfOneAppend := min(i+1, len(m.times))
+	m.check(t, got, i, max(endWithinLimit, endOfOneAppend))
 }
 
+// checkBackward checks a read that ends just before append j.
 func (m *model) checkBackward(t *testing.T, got Part, j, limit int) {
 	t.Helper()
 	i := max(j-1, 0)
@@ -52,9 +58,11 @@ func (m *model) checkBackward(t *testing.T, got Part, j, limit int) {
 	m.check(t, got, i, j)
 }
 
+// checkReads compares Read, Tail and TailAt with the model, at a random place and with a random limit.
 func (m *model) checkReads(t *testing.T, s *Store, name string, rng *rand.Rand) {
 	t.Helper()
-	offset, limit := rng.Int64N(int64(len(m.data))+10), rng.IntN(1<<rng.IntN(19))
+	offset := rng.Int64N(int64(len(m.data)) + 10) // It may be past the end.
+	limit := rng.IntN(1 << rng.IntN(19))          // Limits of every order of magnitude occur.
 	n := rng.IntN(len(m.bounds))
 	if rng.IntN(2) == 0 {
 		offset = m.bounds[n]
@@ -76,22 +84,25 @@ func TestStreamsMatchAModel(t *testing.T) {
 		for step := range 2000 {
 			name := fmt.Sprint("agent ", rng.IntN(2+step/300))
 			if models[name] == nil {
-				models[name], order = &model{bounds: []int64{0}}, append(order, name)
+				models[name] = &model{bounds: []int64{0}}
+				order = append(order, name)
 				models[name].checkReads(t, s, name, rng)
 			}
-			m, data := models[name], noise(byte(step), 1+rng.IntN(1<<rng.IntN(18)))
-			ok(t, s.Append("run", name, data))
-			m.data, m.times = append(m.data, data...), append(m.times, time.Now())
+			m := models[name]
+			data := randomBytes(byte(step), 1+rng.IntN(1<<rng.IntN(18)))
+			noError(t, s.Append("run", name, data))
+			m.data = append(m.data, data...)
+			m.times = append(m.times, time.Now())
 			m.bounds = append(m.bounds, int64(len(m.data)))
 			time.Sleep(5 * time.Millisecond) // This advances the test's fake clock, and takes no real time.
 			switch rng.IntN(300) {
 			case 0:
 				s = reopen(t, s)
 			case 1:
-				ok(t, s.Commit())
-				s = afterCrash(t, s)
+				noError(t, s.Commit())
+				s = openCrashCopy(t, s)
 			case 2:
-				ok(t, s.Commit(Batch{Trace: "run", Summary: &Summary{}}))
+				noError(t, s.Commit(Batch{Trace: "run", Summary: &Summary{}})) // Ending the run seals its output.
 			}
 			m.checkReads(t, s, name, rng)
 		}
@@ -104,48 +115,48 @@ func TestStreamsMatchAModel(t *testing.T) {
 	})
 }
 
-func TestOutputIsStoredInTimeAndThenTheTimerRests(t *testing.T) {
+func TestOutputIsStoredInTimeAndThenTheTimerStops(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStore(t)
 		for _, want := range []string{"x", "xx"} {
-			ok(t, s.Append("run", "a", []byte("x")))
+			noError(t, s.Append("run", "a", []byte("x")))
 			time.Sleep(250 * time.Millisecond)
 			synctest.Wait()
-			equal(t, string(contents(afterCrash(t, s), "run", "a")), want)
-			equal(t, s.timer, nil)
+			equal(t, string(contents(openCrashCopy(t, s), "run", "a")), want)
+			equal(t, s.flushTimer, nil)
 		}
 	})
 }
 
-func TestAFullDiskLosesNothingThatWasTaken(t *testing.T) {
+func TestAFullDiskLosesNoAcceptedOutput(t *testing.T) {
 	s := newStore(t)
-	setRoom := func(bytes int) {
-		s.writing.Lock()
-		defer s.writing.Unlock()
+	setMaxFileSize := func(bytes int) {
+		s.writeMu.Lock()
+		defer s.writeMu.Unlock()
 		s.file.db.MaxSize = bytes
 	}
-	ok(t, s.Commit(Batch{Trace: "run", Events: numbered(1, 1)}))
-	setRoom(1)
-	var taken []byte
-	for data := noise(1, 100_000); s.Append("run", "a", data) == nil; {
-		taken = append(taken, data...)
-		if len(taken) > 2*bufferLimit {
+	noError(t, s.Commit(Batch{Trace: "run", Events: numberedEvents(1, 1)}))
+	setMaxFileSize(1)
+	var accepted []byte
+	for data := randomBytes(1, 100_000); s.Append("run", "a", data) == nil; {
+		accepted = append(accepted, data...)
+		if len(accepted) > 2*bufferLimit {
 			t.Fatal("the buffer has no bound")
 		}
 	}
-	next := Batch{Trace: "run", Events: numbered(2, 2)}
+	next := Batch{Trace: "run", Events: numberedEvents(2, 2)}
 	if s.Commit(next) == nil {
 		t.Fatal("an event was stored ahead of its output")
 	}
-	equal(t, must(eventsOf(s, "run", 0)), numbered(1, 1))
-	setRoom(0)
-	ok(t, s.Commit(next))
-	equal(t, bytes.Equal(contents(afterCrash(t, s), "run", "a"), taken), true)
-	ok(t, s.Append("run", "a", []byte("more")))
+	equal(t, must(eventsOf(s, "run", 0)), numberedEvents(1, 1))
+	setMaxFileSize(0) // This removes the limit.
+	noError(t, s.Commit(next))
+	equal(t, bytes.Equal(contents(openCrashCopy(t, s), "run", "a"), accepted), true)
+	noError(t, s.Append("run", "a", []byte("more")))
 }
 
 func TestFollowersSeeEveryByteThroughSealsAndCompaction(t *testing.T) {
-	s, want := newStore(t), noise(3, 3<<20)
+	s, want := newStore(t), randomBytes(3, 3<<20)
 	var wg sync.WaitGroup
 	for _, name := range []string{"a", "b", "c"} {
 		wg.Go(func() {
@@ -166,8 +177,8 @@ func TestFollowersSeeEveryByteThroughSealsAndCompaction(t *testing.T) {
 		})
 	}
 	for seq := range uint64(5) {
-		ok(t, s.Commit(Batch{Trace: "run", Events: numbered(seq+1, seq+1)}))
-		ok(t, s.Compact())
+		noError(t, s.Commit(Batch{Trace: "run", Events: numberedEvents(seq+1, seq+1)}))
+		noError(t, s.Compact())
 	}
 	wg.Wait()
 	equal(t, bytes.Equal(contents(reopen(t, s), "run", "b"), want), true)
@@ -183,14 +194,16 @@ func TestWaitEndsAtAppendCancelOrClose(t *testing.T) {
 			return done
 		}
 		ctx, cancel := context.WithCancel(t.Context())
-		first, cancelled, closed := wait(t.Context(), 0), wait(ctx, 1), wait(t.Context(), 1)
-		ok(t, s.Append("run", "a", []byte("x")))
-		ok(t, <-first)
+		first := wait(t.Context(), 0)
+		cancelled := wait(ctx, 1)
+		closed := wait(t.Context(), 1)
+		noError(t, s.Append("run", "a", []byte("x")))
+		noError(t, <-first)
 		equal(t, time.Since(began), 0)
 		cancel()
-		fails(t, <-cancelled, context.Canceled)
-		ok(t, s.Close())
-		fails(t, <-closed, ErrClosed)
+		wantError(t, <-cancelled, context.Canceled)
+		noError(t, s.Close())
+		wantError(t, <-closed, ErrClosed)
 		equal(t, len(s.followers), 0)
 	})
 }

@@ -11,8 +11,8 @@ import (
 // End is the offset that asks Tail for the end of the stream.
 const End = -1
 
-// A chunk's key is three numbers: the stream's number, and the offset and the time at which the chunk ends. These are
-// the indexes of the first and the last.
+// A chunk's key is three numbers: the stream's number, the offset at which the chunk ends, and the time at which it
+// ends. These constants are indexes of those numbers, for keyPart.
 const (
 	chunkKeyStream = 0
 	chunkKeyTime   = 2
@@ -25,9 +25,9 @@ type Part struct {
 	Start, End int64
 }
 
-// Read reads forward from the append that holds the offset from.
+// Read reads about maxBytes forward. It starts with the append that contains the byte at the offset given by from.
 func (s *Store) Read(trace, name string, from int64, maxBytes int) (Part, error) {
-	r, err := s.reader(trace, name)
+	r, err := s.newReader(trace, name)
 	if err != nil {
 		return Part{}, err
 	}
@@ -38,13 +38,15 @@ func (s *Store) Read(trace, name string, from int64, maxBytes int) (Part, error)
 		if err != nil {
 			return Part{}, err
 		}
-		sp = sp.from(sp.index(part.End))
+		sp = sp.from(sp.appendsUpTo(part.End))
 		room := min(maxBytes-len(part.Data), len(sp.data))
-		n := sp.index(sp.start + int64(room)) // This many whole appends fit.
-		if part.Data == nil {                 // The first append is returned even if it does not fit.
-			part.Start, n = sp.start, max(n, 1)
+		n := sp.appendsUpTo(sp.start + int64(room)) // This many whole appends fit.
+		if part.Data == nil {                       // The first append is returned even if it does not fit.
+			part.Start = sp.start
+			n = max(n, 1)
 		}
-		part.Data, part.End = append(part.Data, sp.slice(0, n).data...), sp.boundary(n)
+		part.Data = append(part.Data, sp.slice(0, n).data...)
+		part.End = sp.boundary(n)
 		if n < len(sp.ends) {
 			break
 		}
@@ -52,21 +54,22 @@ func (s *Store) Read(trace, name string, from int64, maxBytes int) (Part, error)
 	return part, nil
 }
 
-// Tail reads backward from the last append that ends at or before the offset before.
+// Tail reads about maxBytes backward. The result ends with the last append that ends at or before the given offset.
+// Pass [End] to read from the end of the stream.
 func (s *Store) Tail(trace, name string, before int64, maxBytes int) (Part, error) {
-	r, err := s.reader(trace, name)
+	r, err := s.newReader(trace, name)
 	if err != nil {
 		return Part{}, err
 	}
 	if before < 0 || before > r.tail.end() {
 		before = r.tail.end()
 	}
-	return r.backward(before, maxBytes)
+	return r.readBackward(before, maxBytes)
 }
 
 // TailAt reads backward from the last append that was made at or before until.
 func (s *Store) TailAt(trace, name string, until time.Time, maxBytes int) (Part, error) {
-	r, err := s.reader(trace, name)
+	r, err := s.newReader(trace, name)
 	if err != nil {
 		return Part{}, err
 	}
@@ -74,7 +77,7 @@ func (s *Store) TailAt(trace, name string, until time.Time, maxBytes int) (Part,
 	if err != nil {
 		return Part{}, err
 	}
-	return r.backward(size, maxBytes)
+	return r.readBackward(size, maxBytes)
 }
 
 // A reader sees a stream as it was at one moment. Everything before its tail is in chunks, which never change.
@@ -84,18 +87,19 @@ type reader struct {
 	trace string
 }
 
-func (s *Store) reader(trace, name string) (reader, error) {
+func (s *Store) newReader(trace, name string) (reader, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := reader{store: s, trace: trace}
-	o, err := s.output(trace)
+	o, err := s.outputOf(trace)
 	if err == nil && o.byName[name] != nil {
 		r.stream = *o.byName[name]
 	}
 	return r, err
 }
 
-func (r reader) backward(before int64, maxBytes int) (Part, error) {
+// readBackward returns the last whole appends that end at or before the given offset, as many as fit maxBytes.
+func (r reader) readBackward(before int64, maxBytes int) (Part, error) {
 	var pieces [][]byte
 	start, size := before, 0
 	for start > 0 {
@@ -103,23 +107,26 @@ func (r reader) backward(before int64, maxBytes int) (Part, error) {
 		if err != nil {
 			return Part{}, err
 		}
-		sp = sp.slice(0, sp.index(start))
+		sp = sp.slice(0, sp.appendsUpTo(start))
+		room := int64(maxBytes - size)
 		// first is the earliest append from which the rest of the span fits.
-		first := sort.Search(len(sp.ends), func(i int) bool { return sp.end()-sp.boundary(i) <= int64(maxBytes-size) })
+		first := sort.Search(len(sp.ends), func(i int) bool { return sp.end()-sp.boundary(i) <= room })
 		if size == 0 { // The last append is returned even if it does not fit.
 			first = min(first, max(len(sp.ends)-1, 0))
 		}
 		sp = sp.from(first)
-		pieces, start, size = append(pieces, sp.data), sp.start, size+len(sp.data)
+		pieces = append(pieces, sp.data)
+		start = sp.start
+		size += len(sp.data)
 		if first > 0 {
 			break
 		}
 	}
 	slices.Reverse(pieces)
-	return Part{slices.Concat(pieces...), start, start + int64(size)}, nil
+	return Part{Data: slices.Concat(pieces...), Start: start, End: start + int64(size)}, nil
 }
 
-// sizeAt returns the size that the stream had at a time.
+// sizeAt returns the size that the stream had at a time, which is given in Unix microseconds.
 func (r reader) sizeAt(micros int64) (int64, error) {
 	offset := 0 // This becomes the start of the first chunk that ends after the time, or else of the tail.
 	if r.tail.start > 0 {
@@ -135,7 +142,8 @@ func (r reader) sizeAt(micros int64) (int64, error) {
 		}
 	}
 	sp, err := r.spanAt(int64(offset))
-	return sp.boundary(sort.Search(len(sp.ends), func(i int) bool { return sp.ends[i].time > micros })), err
+	firstLater := sort.Search(len(sp.ends), func(i int) bool { return sp.ends[i].time > micros })
+	return sp.boundary(firstLater), err
 }
 
 // spanAt returns the chunk that holds offset, or else the tail.
@@ -149,7 +157,8 @@ func (r reader) spanAt(offset int64) (sp span, err error) {
 		if err != nil {
 			return err
 		}
-		sp = (&fields{data}).span()
+		encoded := fields{data: data}
+		sp = encoded.readSpan()
 		if keyPart(key, chunkKeyStream) != r.number || offset < sp.start || offset >= sp.end() {
 			return damaged("part of the output of run " + r.trace + " is missing")
 		}

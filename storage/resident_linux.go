@@ -6,8 +6,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// dropResidentPages takes the file's pages out of the process. They stay in the kernel's cache, and
-// the mapping, which tx holds in place, stays valid.
+// dropResidentPages removes the file's pages from the process's resident memory. They stay in the kernel's cache, and
+// the mapping stays valid. The open transaction keeps bbolt from remapping the file meanwhile.
 func dropResidentPages(tx *bolt.Tx) error {
 	_, _, errno := syscall.Syscall(syscall.SYS_MADVISE, tx.DB().Info().Data, uintptr(tx.Size()), syscall.MADV_DONTNEED)
 	if errno != 0 {

@@ -39,19 +39,25 @@ func (s *Store) Newest() (Run, error) {
 	return runs[0], nil
 }
 
+// list returns the runs in the bucket named index, newest first. A limit of 0 means all of them.
 func (s *Store) list(index []byte, limit int) (runs []Run, err error) {
 	err = s.file.view(func(tx *bolt.Tx) error {
-		open, c := tx.Bucket(openBucket), tx.Bucket(index).Cursor()
-		for order, trace := c.Last(); order != nil && (limit <= 0 || len(runs) < limit); order, trace = c.Prev() {
+		open := tx.Bucket(openBucket)
+		c := tx.Bucket(index).Cursor()
+		for order, trace := c.Last(); order != nil; order, trace = c.Prev() {
+			if limit > 0 && len(runs) >= limit {
+				break
+			}
 			run := tx.Bucket(tracesBucket).Bucket(trace)
 			if run == nil {
 				return damaged("a listed run is missing")
 			}
-			data, err := get(run, summaryKey)
+			data, err := getValue(run, summaryKey)
 			if err != nil {
 				return err
 			}
-			runs = append(runs, Run{string(trace), Summary{Open: open.Get(order) != nil, Data: data}})
+			summary := Summary{Open: open.Get(order) != nil, Data: data}
+			runs = append(runs, Run{Trace: string(trace), Summary: summary})
 		}
 		return nil
 	})
@@ -63,8 +69,12 @@ func (s *Store) Resolve(prefix string) (string, error) {
 	var found []string
 	err := s.file.view(func(tx *bolt.Tx) error {
 		traces := tx.Bucket(tracesBucket)
-		c, start := traces.Cursor(), []byte(prefix)
-		for trace, _ := c.Seek(start); trace != nil && bytes.HasPrefix(trace, start) && len(found) < 2; trace, _ = c.Next() {
+		c := traces.Cursor()
+		start := []byte(prefix)
+		for trace, _ := c.Seek(start); trace != nil && bytes.HasPrefix(trace, start); trace, _ = c.Next() {
+			if len(found) == 2 { // Two matches are enough to show that the prefix is ambiguous.
+				break
+			}
 			if traces.Bucket(trace).Get(orderKey) != nil { // A trace that has only output is not a run yet.
 				found = append(found, string(trace))
 			}
@@ -86,7 +96,7 @@ func (s *Store) Resolve(prefix string) (string, error) {
 // run.
 func (s *Store) Snapshot(trace string) (snapshot Snapshot, err error) {
 	err = s.viewRun(trace, func(run *bolt.Bucket) error {
-		data, err := get(run, snapshotKey)
+		data, err := getValue(run, snapshotKey)
 		if data != nil {
 			snapshot = Snapshot{Seq: keyPart(data, 0), Data: data[keyPartSize:]} // The seq is stored before the state.
 		}
@@ -95,8 +105,8 @@ func (s *Store) Snapshot(trace string) (snapshot Snapshot, err error) {
 	return snapshot, err
 }
 
-// Events yields a run's events that follow the seq after, up to the last one committed. An error,
-// such as ErrNoRun, ends it. No transaction is open while the caller's loop body runs.
+// Events yields a run's events whose seq is greater than after, up to the last one committed. If there is an error,
+// such as ErrNoRun, it comes last. No transaction is open while the caller's loop body runs.
 func (s *Store) Events(trace string, after uint64) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		for seq := after; ; {
@@ -117,21 +127,27 @@ func (s *Store) Events(trace string, after uint64) iter.Seq2[Event, error] {
 	}
 }
 
+// readEventBatch reads the next events whose seq is greater than after, in one transaction. It returns none at the end
+// of the log.
 func (s *Store) readEventBatch(trace string, after uint64) (events []Event, err error) {
 	err = s.viewRun(trace, func(run *bolt.Bucket) error {
-		b, size := run.Bucket(eventsBucket), 0
+		b := run.Bucket(eventsBucket)
 		c := b.Cursor()
-		key, value := c.Seek(keyOf(after + 1))
-		for ; after < b.Sequence() && len(events) < eventsPerRead && size < bytesPerRead; key, value = c.Next() {
-			after++
-			if key == nil || keyPart(key, 0) != after {
-				return damaged(fmt.Sprintf("event %d of run %s is missing", after, trace))
+		size := 0
+		seq := after
+		key, value := c.Seek(keyOf(seq + 1))
+		for seq < b.Sequence() && len(events) < eventsPerRead && size < bytesPerRead {
+			seq++
+			if key == nil || keyPart(key, 0) != seq {
+				return damaged(fmt.Sprintf("event %d of run %s is missing", seq, trace))
 			}
 			data, err := decodeValue(b, key, value)
 			if err != nil {
 				return err
 			}
-			events, size = append(events, Event{after, data}), size+len(data)
+			events = append(events, Event{Seq: seq, Data: data})
+			size += len(data)
+			key, value = c.Next()
 		}
 		return nil
 	})

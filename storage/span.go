@@ -35,17 +35,19 @@ func (s span) boundary(i int) int64 {
 	return s.ends[i-1].end
 }
 
-// index counts the appends that end at or before offset. That is also the index of the append that contains offset.
-func (s span) index(offset int64) int {
+// appendsUpTo counts the appends that end at or before offset. That is also the index of the append that contains
+// offset.
+func (s span) appendsUpTo(offset int64) int {
 	return sort.Search(len(s.ends), func(i int) bool { return s.ends[i].end > offset })
 }
 
 // slice returns the appends from i up to j.
 func (s span) slice(i, j int) span {
 	from, to := s.boundary(i), s.boundary(j)
-	return span{from, s.data[from-s.start : to-s.start], s.ends[i:j]}
+	return span{start: from, data: s.data[from-s.start : to-s.start], ends: s.ends[i:j]}
 }
 
+// from returns the appends from i to the end.
 func (s span) from(i int) span { return s.slice(i, len(s.ends)) }
 
 func (s *span) add(data []byte, ends ...appendEnd) {
@@ -70,16 +72,16 @@ func (f *fields) addSpan(s span) {
 	f.addBytes(s.data)
 }
 
-// span decodes what addSpan encoded.
-func (f *fields) span() span {
-	s := span{start: f.number()}
-	s.ends = make([]appendEnd, f.number())
+// readSpan decodes what addSpan encoded.
+func (f *fields) readSpan() span {
+	s := span{start: f.readNumber()}
+	s.ends = make([]appendEnd, f.readNumber())
 	current := appendEnd{end: s.start}
 	for i := range s.ends {
-		current.end += f.number()
-		current.time += f.number()
+		current.end += f.readNumber()
+		current.time += f.readNumber()
 		s.ends[i] = current
 	}
-	s.data = f.bytes()
+	s.data = f.readBytes()
 	return s
 }

@@ -1,6 +1,9 @@
 // Package storage keeps runs on disk: their events, snapshots, summaries and output in one bbolt
 // file, and their artifacts in a folder beside it. It stores bytes and never looks inside them.
 //
+// A trace is a run's id. A stream is the output of one agent or one check. A run's order is its number in the sequence
+// in which runs were created.
+//
 // Format 1 has these buckets. Numbers in keys are big-endian, eight bytes each.
 //
 //	meta       format → the version, in decimal
@@ -15,7 +18,8 @@
 //
 // Output goes to the journal first, so that a flush writes the same few pages however many streams
 // are live. When the journal grows large it is sealed, which means that its output moves to chunks. A reader can
-// seek in chunks by offset and by time.
+// seek in chunks by offset and by time. The part of a stream that is not in chunks yet is its tail, which is also kept
+// in memory.
 package storage
 
 import (
@@ -29,7 +33,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// Errors to test for with errors.Is. They come wrapped with what they are about.
+// Test for these errors with errors.Is, because they are wrapped with the name of the file, run or artifact.
 var (
 	ErrLocked  = errors.New("another process has it open")
 	ErrNewer   = errors.New("a newer muster wrote it: upgrade muster")
@@ -44,26 +48,26 @@ var (
 	ErrTooLarge   = errors.New("the artifact is too large")
 )
 
-// A Store is the open file. Its methods are safe to call at once from many goroutines.
+// A Store is an open store file. It is safe for concurrent use.
 type Store struct {
 	file      *file
 	artifacts *Artifacts
 
-	// writing is held from when output is chosen for a transaction until the outcome is recorded in memory.
-	// Lock it before mu.
-	writing sync.Mutex
+	// writeMu allows one writer at a time. A writer holds it from when it collects the buffered output until it has
+	// recorded the outcome in memory. Lock it before mu.
+	writeMu sync.Mutex
 
-	mu        sync.Mutex
-	outputs   map[string]*output // The key is a trace. Each output is loaded on first use.
-	followers map[streamKey]*followers
-	buffered  int         // buffered is the memory used by output that is not on disk yet.
-	timer     *time.Timer // timer is set while a flush is due.
-	failure   error       // failure says why the last flush failed, until one succeeds.
-	closed    bool
+	mu         sync.Mutex
+	outputs    map[string]*output // The key is a trace. Each output is loaded on first use.
+	followers  map[streamKey]*followers
+	buffered   int         // buffered is the memory used by output that is not on disk yet.
+	flushTimer *time.Timer // flushTimer is set while a flush is scheduled.
+	flushErr   error       // flushErr says why the last flush failed, until one succeeds.
+	closed     bool
 }
 
-// Open opens the store at path, creating it and its folder, for their owner alone, if there is none.
-// It fails at once with ErrLocked, ErrNewer or ErrDamaged, and then has not changed the file.
+// Open opens the store at path. If there is none, it creates the store and its folder, which only their owner can read.
+// If it fails with ErrLocked, ErrNewer or ErrDamaged, it has not changed the file.
 func Open(path string) (*Store, error) {
 	f, err := openFile(path)
 	if err != nil {
@@ -76,18 +80,20 @@ func Open(path string) (*Store, error) {
 		followers: map[streamKey]*followers{},
 	}
 	// A crash may have left unfinished artifacts. They only waste space, so a failure to remove them is ignored.
-	_ = os.RemoveAll(s.artifacts.incoming())
+	_ = os.RemoveAll(s.artifacts.incomingDir())
 	return s, nil
 }
 
 // Close stores what is buffered, ends every Wait and closes the file.
 func (s *Store) Close() error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
 	if !s.markClosed() {
 		return nil
 	}
-	return errors.Join(s.write(nil, func(string) bool { return true }), s.file.close())
+	sealEveryRun := func(string) bool { return true }
+	writeErr := s.write(nil, sealEveryRun)
+	return errors.Join(writeErr, s.file.close())
 }
 
 // markClosed refuses further output, and reports whether the store was still open.
@@ -106,10 +112,11 @@ func (s *Store) markClosed() bool {
 // Artifacts returns the folder of artifacts, which all runs share.
 func (s *Store) Artifacts() *Artifacts { return s.artifacts }
 
-// Delete removes a run with its output, if it exists. Later runs reuse the space; Compact gives it back.
+// Delete removes a run with its output, if it exists. The file does not shrink until Compact is called, but later runs
+// reuse the space.
 func (s *Store) Delete(trace string) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
 	if err := s.file.update(func(tx *bolt.Tx) error { return deleteRun(tx, trace) }); err != nil {
 		return err
 	}
@@ -119,14 +126,14 @@ func (s *Store) Delete(trace string) error {
 		s.buffered -= o.buffered
 		delete(s.outputs, trace)
 	}
-	s.failure = nil // The disk may have room again.
+	s.flushErr = nil // The disk may have room again.
 	return nil
 }
 
 // Compact rewrites the file without its free space. Meanwhile reads go on and commits wait.
 // A crash or an error leaves either the old file or the new one, whole.
 func (s *Store) Compact() error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
 	return s.file.compact()
 }

@@ -9,34 +9,36 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// A value is stored as a Snappy block and its CRC-32, since bbolt has no checksum on data. A large value is stored
-// alone in a bucket under its key. That is because bbolt rewrites a whole leaf for each key that is added to it, and
-// keeps at least two values in every leaf, however large they are.
-const largeValue = 4 << 10
+// A value larger than maxInlineValue is stored alone, in a bucket under its key. bbolt rewrites a whole leaf page for
+// each key that is added to it, and keeps at least two values in every leaf. A large value in a shared bucket would
+// therefore be written again with its neighbours.
+const maxInlineValue = 4 << 10
 
 var largeValueKey = []byte("value")
 
-func put(b *bolt.Bucket, key, data []byte) error {
-	value := snappy.Encode(make([]byte, snappy.MaxEncodedLen(len(data))+crc32.Size), data)
+// putValue stores data as a Snappy block followed by its CRC-32, because bbolt has no checksum on data.
+func putValue(b *bolt.Bucket, key, data []byte) error {
+	buffer := make([]byte, snappy.MaxEncodedLen(len(data))+crc32.Size)
+	value := snappy.Encode(buffer, data)
 	value = binary.BigEndian.AppendUint32(value, crc32.ChecksumIEEE(value))
-	if own := b.Bucket(key); own != nil { // A key that has had a large value keeps its bucket.
-		return own.Put(largeValueKey, value)
+	if ownBucket := b.Bucket(key); ownBucket != nil { // A key that has had a large value keeps its bucket.
+		return ownBucket.Put(largeValueKey, value)
 	}
-	if len(value) <= largeValue {
+	if len(value) <= maxInlineValue {
 		return b.Put(key, value)
 	}
 	if err := b.Delete(key); err != nil {
 		return err
 	}
-	own, err := b.CreateBucket(key)
+	ownBucket, err := b.CreateBucket(key)
 	if err != nil {
 		return err
 	}
-	return own.Put(largeValueKey, value)
+	return ownBucket.Put(largeValueKey, value)
 }
 
-// get returns a copy of what put stored, or nil if there is no such key.
-func get(b *bolt.Bucket, key []byte) ([]byte, error) {
+// getValue returns a copy of what putValue stored, or nil if there is no such key.
+func getValue(b *bolt.Bucket, key []byte) ([]byte, error) {
 	found, value := b.Cursor().Seek(key)
 	if !bytes.Equal(found, key) {
 		return nil, nil
@@ -44,7 +46,7 @@ func get(b *bolt.Bucket, key []byte) ([]byte, error) {
 	return decodeValue(b, key, value)
 }
 
-// decodeValue is like get, for a key and a value that came from a cursor.
+// decodeValue is like getValue, for a key and a value that came from a cursor.
 func decodeValue(b *bolt.Bucket, key, value []byte) ([]byte, error) {
 	if value == nil { // A cursor gives nil for a key that is a bucket.
 		value = b.Bucket(key).Get(largeValueKey)
@@ -60,8 +62,8 @@ func decodeValue(b *bolt.Bucket, key, value []byte) ([]byte, error) {
 	return data, nil
 }
 
-// each calls fn with every value in b, which may be nil, in the order of their keys.
-func each(b *bolt.Bucket, fn func(*fields)) error {
+// forEachValue calls fn with every value in b, in the order of their keys. b may be nil.
+func forEachValue(b *bolt.Bucket, fn func(*fields)) error {
 	if b == nil {
 		return nil
 	}
@@ -70,7 +72,7 @@ func each(b *bolt.Bucket, fn func(*fields)) error {
 		if err != nil {
 			return err
 		}
-		fn(&fields{data})
+		fn(&fields{data: data})
 		return nil
 	})
 }
@@ -101,14 +103,14 @@ func (f *fields) addBytes(b []byte) {
 	f.data = append(f.data, b...)
 }
 
-func (f *fields) number() int64 {
+func (f *fields) readNumber() int64 {
 	n, size := binary.Uvarint(f.data)
 	f.data = f.data[max(size, 1):]
 	return int64(n)
 }
 
-func (f *fields) bytes() []byte {
-	n := f.number()
+func (f *fields) readBytes() []byte {
+	n := f.readNumber()
 	b := f.data[:n:n]
 	f.data = f.data[n:]
 	return b
