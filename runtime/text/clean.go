@@ -1,4 +1,4 @@
-// Package text makes untrusted bytes fit to show to a person or a model.
+// Package text makes untrusted bytes safe to show to a person or a model.
 package text
 
 import (
@@ -11,7 +11,7 @@ import (
 // Clean makes s safe for a terminal or a prompt. The result is valid UTF-8 without escape
 // sequences, bidirectional controls, or control characters other than newline and tab.
 func Clean(s string) string {
-	if safePrefix(s, true) == len(s) {
+	if safePrefix(s, allowNewlines) == len(s) {
 		return s
 	}
 	var c Cleaner
@@ -94,6 +94,7 @@ func Reveal(s string) string {
 	return b.String()
 }
 
+// visible reports whether a person can see r on a terminal. The ordinary space counts as visible.
 func visible(r rune) bool {
 	const blankBraille = '\u2800'
 	return unicode.IsPrint(r) && r != blankBraille &&
@@ -113,7 +114,8 @@ func Head(s string, n int) string {
 	return s[:max(n, 0)]
 }
 
-// Shorten cuts s to at most n bytes by leaving out its middle, and says so in its place.
+// Shorten cuts s to at most n bytes by replacing its middle with a mark. If n is too small for the mark, it keeps only
+// the start of s.
 func Shorten(s string, n int) string {
 	if len(s) <= n {
 		return s
@@ -123,7 +125,10 @@ func Shorten(s string, n int) string {
 	if room < 0 {
 		return Head(s, n)
 	}
-	return Head(s, room-room/2) + mark + dropPartialRune(s[len(s)-room/2:])
+	tailSize := room / 2
+	head := Head(s, room-tailSize)
+	tail := dropPartialRune(s[len(s)-tailSize:])
+	return head + mark + tail
 }
 
 // dropPartialRune drops the end of a character that began before s.

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 )
 
+// cleanCases maps an input of Clean to its result.
 var cleanCases = map[string]string{
 	"plain\ttext\n任务 é 👩‍💻 \ufffd":              "plain\ttext\n任务 é 👩‍💻 \ufffd",
 	"\x1b[1;31mred\x1b[0m":                      "red",
@@ -60,7 +61,7 @@ func FuzzClean(f *testing.F) {
 			t.Errorf("%q byte by byte gave %q, whole %q", in, got, Clean(in))
 		}
 		_ = w.Close()
-		if len(in) < longestLine/4 && screen.String() != Screen([]byte(in)) {
+		if len(in) < maxHeldLine/4 && screen.String() != Screen([]byte(in)) {
 			t.Errorf("%q byte by byte drew %q, whole %q", in, screen.String(), Screen([]byte(in)))
 		}
 	})
@@ -102,7 +103,9 @@ func TestShortenKeepsBothEndsWithinTheLimit(t *testing.T) {
 	long := "<" + strings.Repeat("任", 100) + ">"
 	for n := range len(long) + 1 {
 		got := Shorten(long, n)
-		if len(got) > n || !utf8.ValidString(got) || (n > 40 && (got[0] != '<' || got[len(got)-1] != '>')) {
+		hasRoomForEnds := n > 40
+		hasEnds := strings.HasPrefix(got, "<") && strings.HasSuffix(got, ">")
+		if len(got) > n || !utf8.ValidString(got) || (hasRoomForEnds && !hasEnds) {
 			t.Fatalf("Shorten to %d = %q", n, got)
 		}
 	}

@@ -22,9 +22,11 @@ const (
 // end of the log. Marks say how many lines are left out. It reads log once, in memory bounded by maxBytes.
 func Excerpt(log io.Reader, maxBytes int) (string, error) {
 	// One line may take an eighth of the excerpt, within bounds that keep it readable.
-	e := &excerpter{budget: maxBytes, width: min(max(maxBytes/8, 80), 1000)}
+	const minWidth, maxWidth = 80, 1000
+	e := &excerpter{budget: maxBytes, width: min(max(maxBytes/8, minWidth), maxWidth)}
 	screen := NewScreenWriter(e)
-	_, err := io.Copy(screen, struct{ io.Reader }{log}) // Hiding WriteTo keeps the pieces small.
+	// The wrapper hides log's WriteTo method, with which io.Copy could pass the whole log in one write.
+	_, err := io.Copy(screen, struct{ io.Reader }{log})
 	if err == nil {
 		err = screen.Close()
 	}
@@ -34,8 +36,8 @@ func Excerpt(log io.Reader, maxBytes int) (string, error) {
 	if e.size <= int64(maxBytes) {
 		return string(e.whole), nil
 	}
-	if e.open != "" {
-		e.add(e.open)
+	if e.partial != "" {
+		e.addLine(e.partial)
 	}
 	return Head(e.choose().render(), maxBytes), nil
 }
@@ -45,7 +47,7 @@ type logLine struct {
 	text   string
 }
 
-// lines is a run of lines with their size, newlines included.
+// lines is a list of lines with their total size in bytes, newlines included.
 type lines struct {
 	list []logLine
 	size int
@@ -61,12 +63,12 @@ type excerpter struct {
 	budget int // budget is the most bytes that the excerpt may have.
 	width  int // width is the number of bytes to which a longer line is shortened.
 
-	size  int64                  // size counts the bytes of the log so far.
-	whole []byte                 // whole is the log, for as long as it fits the budget.
-	open  string                 // open is the last line, whose newline has not come yet.
-	count int                    // count is the number of complete lines so far.
-	tail  lines                  // tail has as many of the latest lines as fit the budget.
-	found [ordinaryLine]passages // found is indexed by rank. It has no entry for ordinary lines.
+	size      int64                  // size counts the bytes of the log so far.
+	whole     []byte                 // whole is the log, for as long as it fits the budget.
+	partial   string                 // partial is the last line, whose newline has not come yet.
+	lineCount int                    // lineCount is the number of complete lines so far.
+	tail      lines                  // tail has as many of the latest lines as fit the budget.
+	byRank    [ordinaryLine]passages // byRank has an entry for every rank except ordinaryLine.
 }
 
 // passages holds the first failures of one rank, each with the lines around it. In the list, a failure comes before the
@@ -85,19 +87,19 @@ func (e *excerpter) Write(p []byte) (int, error) {
 	for piece := range strings.Lines(string(p)) {
 		text, complete := strings.CutSuffix(piece, "\n")
 		if complete {
-			e.add(e.open + text)
-			e.open = ""
+			e.addLine(e.partial + text)
+			e.partial = ""
 		} else {
-			e.open = Shorten(e.open+text, 2*longestLine)
+			e.partial = Shorten(e.partial+text, 2*maxHeldLine)
 		}
 	}
 	return len(p), nil
 }
 
-func (e *excerpter) add(text string) {
-	e.count++
-	line := logLine{number: e.count, text: Shorten(text, e.width)}
-	if e.found[failureLine].size < e.budget {
+func (e *excerpter) addLine(text string) {
+	e.lineCount++
+	line := logLine{number: e.lineCount, text: Shorten(text, e.width)}
+	if e.byRank[failureLine].size < e.budget {
 		e.addToPassages(line, rankOf(text))
 	}
 	e.tail.push(line)
@@ -107,9 +109,11 @@ func (e *excerpter) add(text string) {
 	}
 }
 
+// addToPassages starts or extends a passage of the line's rank r. It then adds the line to each passage that is in
+// progress, with those of the linesBefore previous lines that the passage does not hold yet.
 func (e *excerpter) addToPassages(line logLine, r rank) {
-	for i := range e.found {
-		p := &e.found[i]
+	for i := range e.byRank {
+		p := &e.byRank[i]
 		if rank(i) == r {
 			p.until = line.number + linesAfter
 		}
@@ -128,14 +132,15 @@ func (e *excerpter) addToPassages(line logLine, r rank) {
 	}
 }
 
-// choose shares out the budget. The end of the log gets a quarter first, then failure lines get what they need,
-// then suspect lines get all but the last quarter, and the end gets whatever is left.
+// choose selects the lines of the excerpt. The end of the log comes first, up to a quarter of the budget. Failure lines
+// come next, up to the whole budget. Suspect lines are then added until three quarters are used. More of the end fills
+// whatever is left.
 func (e *excerpter) choose() selection {
 	s := selection{chosen: map[int]string{}, size: gapCost}
 	slices.Reverse(e.tail.list)
 	s.take(e.tail.list, e.budget/4)
-	s.take(e.found[failureLine].list, e.budget)
-	s.take(e.found[suspectLine].list, e.budget-e.budget/4)
+	s.take(e.byRank[failureLine].list, e.budget)
+	s.take(e.byRank[suspectLine].list, e.budget-e.budget/4)
 	s.take(e.tail.list, e.budget)
 	return s
 }
@@ -154,9 +159,10 @@ func (s *selection) take(candidates []logLine, upTo int) {
 			continue
 		}
 		cost := len(line.text) + 1
-		_, above := s.chosen[line.number-1]
-		_, below := s.chosen[line.number+1]
-		if !above && !below && len(s.chosen) > 0 {
+		_, hasPrevious := s.chosen[line.number-1]
+		_, hasNext := s.chosen[line.number+1]
+		// A line with no chosen neighbour splits a gap in two, which takes one more mark.
+		if !hasPrevious && !hasNext && len(s.chosen) > 0 {
 			cost += gapCost
 		}
 		if s.size+cost > upTo && len(s.chosen) > 0 {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 )
 
+// excerpt calls Excerpt, and fails the test unless the result is valid UTF-8 of at most maxBytes.
 func excerpt(t *testing.T, log string, maxBytes int) string {
 	t.Helper()
 	got, err := Excerpt(strings.NewReader(log), maxBytes)
@@ -45,7 +46,7 @@ func TestExcerptFindsTheFailureAmongNoise(t *testing.T) {
 		}
 		total := 0
 		for line := range strings.Lines(got) {
-			n := 1
+			n := 1 // A gap mark counts as the number of lines that it names.
 			_, _ = fmt.Sscanf(line, "[… %d line", &n)
 			total += n
 		}
@@ -56,7 +57,11 @@ func TestExcerptFindsTheFailureAmongNoise(t *testing.T) {
 }
 
 func TestExcerptKeepsToAnyLimit(t *testing.T) {
-	for _, log := range []string{strings.Repeat("任", 100_000), strings.Repeat("\n", 9000), strings.Repeat("FAIL x\n", 2000)} {
+	for _, log := range []string{
+		strings.Repeat("任", 100_000),
+		strings.Repeat("\n", 9000),
+		strings.Repeat("FAIL x\n", 2000),
+	} {
 		for _, limit := range []int{0, 1, 50, 200, 4000} {
 			excerpt(t, log+"end", limit)
 		}

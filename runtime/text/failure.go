@@ -2,7 +2,7 @@ package text
 
 import "strings"
 
-// A rank says how surely a line of a log reports a failure.
+// A rank says how likely it is that a line of a log reports a failure.
 type rank int
 
 const (
@@ -28,7 +28,7 @@ var (
 		// C and C++ print these.
 		"[  FAILED  ]", "CMake Error", "Segmentation fault",
 	}
-	failureParts = []string{
+	failureSubstrings = []string{
 		": error", ": fatal error", " - error TS", " FAILED", " panicked at ", ": *** ",
 		"undefined reference to", "command not found",
 	}
@@ -39,13 +39,13 @@ var (
 func rankOf(line string) rank {
 	line = strings.TrimLeft(line, " \t")
 	for _, start := range failurePrefixes {
-		// Comparing the first byte only saves time.
+		// The first byte is compared separately because that is faster.
 		if line != "" && line[0] == start[0] && strings.HasPrefix(line, start) {
 			return failureLine
 		}
 	}
 	switch {
-	case containsAny(line, failureParts), isDiagnostic(line):
+	case containsAny(line, failureSubstrings), isDiagnostic(line):
 		return failureLine
 	case containsAny(line, suspectWords):
 		return suspectLine
@@ -64,11 +64,11 @@ func containsAny(line string, parts []string) bool {
 
 // isDiagnostic recognises "file.ext:line:column: message", unless it is only a warning or a note.
 func isDiagnostic(line string) bool {
-	where, message, _ := strings.Cut(line, " ")
-	where, ok := strings.CutSuffix(where, ":")
+	location, message, _ := strings.Cut(line, " ")
+	location, ok := strings.CutSuffix(location, ":")
 	for i := 0; ok && i < 2; i++ { // This cuts off the column, and then the line.
-		where, ok = strings.CutSuffix(strings.TrimRight(where, "0123456789"), ":")
+		location, ok = strings.CutSuffix(strings.TrimRight(location, "0123456789"), ":")
 	}
-	return ok && strings.Contains(where, ".") &&
+	return ok && strings.Contains(location, ".") &&
 		!strings.HasPrefix(message, "warning") && !strings.HasPrefix(message, "note")
 }

@@ -5,10 +5,12 @@ import "strings"
 // Fence puts untrusted text, cleaned, in a Markdown code fence that the text cannot close.
 func Fence(s string) string {
 	s = strings.Trim(Clean(s), "\n")
+	// The fence must have more backticks than any run of them in the text.
 	longest := 0
-	for run := range strings.FieldsFuncSeq(s, func(r rune) bool { return r != '`' }) {
-		longest = max(longest, len(run))
+	for backticks := range strings.FieldsFuncSeq(s, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(backticks))
 	}
-	fence := strings.Repeat("`", max(3, longest+1))
+	const shortestFence = 3
+	fence := strings.Repeat("`", max(shortestFence, longest+1))
 	return fence + "\n" + s + "\n" + fence
 }

@@ -27,7 +27,7 @@ func Page(r io.Reader, offset int64, size int) (page string, next int64, err err
 		return "", 0, err
 	}
 	size = max(size, utf8.UTFMax)
-	data, err := io.ReadAll(io.LimitReader(r, int64(size)+1))
+	data, err := io.ReadAll(io.LimitReader(r, int64(size)+1)) // The extra byte shows whether another page follows.
 	if err != nil {
 		return "", 0, fmt.Errorf("read the page at offset %d: %w", offset, err)
 	}
@@ -41,6 +41,7 @@ func Page(r io.Reader, offset int64, size int) (page string, next int64, err err
 	return page, offset + int64(len(page)), nil
 }
 
+// skip moves r forward by offset bytes. It fails if r has fewer.
 func skip(r io.Reader, offset int64) error {
 	if offset < 0 {
 		return fmt.Errorf("offset %d is negative: the first page is at 0", offset)

@@ -8,7 +8,13 @@ import (
 )
 
 func TestDecode(t *testing.T) {
-	for _, file := range []string{"é\n", "é\r\n", "\xef\xbb\xbfé\r\n", "\xff\xfe\xe9\x00\r\x00\n\x00", "\xfe\xff\x00\xe9\x00\n"} {
+	for _, file := range []string{
+		"é\n",
+		"é\r\n",
+		"\xef\xbb\xbfé\r\n",            // This is UTF-8 with a byte-order mark.
+		"\xff\xfe\xe9\x00\r\x00\n\x00", // This is little-endian UTF-16.
+		"\xfe\xff\x00\xe9\x00\n",       // This is big-endian UTF-16.
+	} {
 		if got := Decode([]byte(file)); got != "é\n" {
 			t.Errorf("Decode(%q) = %q", file, got)
 		}
@@ -23,12 +29,16 @@ func TestPagesAddUpToTheText(t *testing.T) {
 			func() io.Reader { return io.MultiReader(strings.NewReader(whole)) }, // This reader cannot seek.
 		} {
 			got := ""
-			for offset, more := int64(0), true; more; more = offset != 0 {
+			for offset := int64(0); ; {
 				page, next, err := Page(open(), offset, size)
-				if err != nil || page == "" || len(page) > max(size, 4) || !utf8.ValidString(page) {
+				if err != nil || page == "" || len(page) > max(size, utf8.UTFMax) || !utf8.ValidString(page) {
 					t.Fatalf("size %d at %d: %q, %v", size, offset, page, err)
 				}
-				got, offset = got+page, next
+				got += page
+				if next == 0 {
+					break
+				}
+				offset = next
 			}
 			if got != whole {
 				t.Fatalf("size %d: pages add up to %q", size, got)

@@ -10,8 +10,9 @@ const (
 	escape = 0x1b
 	del    = 0x7f
 
-	// eraseLine stands for the escape sequence that blanks the whole line, and eraseRest for
-	// the one that blanks it from the cursor on. Neither is a character that scan lets through.
+	// The scanner reports two escape sequences to its sink as these codes. eraseLine blanks the whole line, and
+	// eraseRest blanks it from the cursor on. The same bytes in the input are dropped, so they cannot be mistaken for
+	// the codes.
 	eraseLine = 0x01
 	eraseRest = 0x02
 )
@@ -37,21 +38,23 @@ type sink interface {
 
 // A scanner separates text from escape sequences and control characters. Its input may be split at any byte.
 type scanner struct {
-	state   state
-	number  int    // number is the last parameter of the current sequence.
-	partial string // partial is the start of a character whose other bytes have not come yet.
+	state     state
+	parameter int    // parameter is the last parameter of the current sequence.
+	partial   string // partial is the start of a character whose other bytes have not come yet.
 }
 
 func (sc *scanner) scan(s string, to sink) {
-	s, sc.partial = sc.partial+s, ""
+	s = sc.partial + s
+	sc.partial = ""
 	for s != "" {
 		if sc.state != outside {
-			if sc.advanceSequence(s[0], to) {
+			consumed := sc.advanceSequence(s[0], to)
+			if consumed {
 				s = s[1:]
 			}
 			continue
 		}
-		if n := safePrefix(s, false); n > 0 {
+		if n := safePrefix(s, stopAtNewline); n > 0 {
 			to.print(s[:n])
 			s = s[n:]
 			continue
@@ -61,7 +64,7 @@ func (sc *scanner) scan(s string, to sink) {
 			return
 		}
 		r, size := utf8.DecodeRuneInString(s)
-		sc.unsafeRune(r, to)
+		sc.handleUnsafeRune(r, to)
 		s = s[size:]
 	}
 }
@@ -74,8 +77,8 @@ func (sc *scanner) finish(to sink) {
 	*sc = scanner{}
 }
 
-// unsafeRune handles a character that may not be shown as it is. Most such characters are dropped.
-func (sc *scanner) unsafeRune(r rune, to sink) {
+// handleUnsafeRune handles a character that may not be shown as it is. Most such characters are dropped.
+func (sc *scanner) handleUnsafeRune(r rune, to sink) {
 	switch r {
 	case escape:
 		sc.state = afterEscape
@@ -102,12 +105,13 @@ func (sc *scanner) advanceSequence(c byte, to sink) bool {
 		sc.state = outside
 		return false
 	case sc.state == parameters:
-		sc.inParameters(c, to)
-	case c < '0':
+		sc.advanceParameters(c, to)
+	case c < '0': // The bytes from 0x20 to 0x2f are intermediate bytes.
 		sc.state = intermediate
 	case sc.state == afterEscape && c == '[':
-		sc.state, sc.number = parameters, 0
-	case sc.state == afterEscape && (c == ']' || c == 'P' || c == 'X' || c == '^' || c == '_'):
+		sc.state = parameters
+		sc.parameter = 0
+	case sc.state == afterEscape && startsCommandText(c):
 		sc.state = commandText
 	default:
 		sc.state = outside
@@ -115,23 +119,36 @@ func (sc *scanner) advanceSequence(c byte, to sink) bool {
 	return true
 }
 
-func (sc *scanner) inParameters(c byte, to sink) {
+// startsCommandText reports whether ESC followed by c starts a control string: OSC, DCS, SOS, PM or APC.
+func startsCommandText(c byte) bool {
+	return c == ']' || c == 'P' || c == 'X' || c == '^' || c == '_'
+}
+
+// advanceParameters feeds c to a sequence that began with ESC [. Only the sequences that erase the line or go back to
+// its start are reported to the sink.
+func (sc *scanner) advanceParameters(c byte, to sink) {
 	if c >= '@' { // This is the sequence's final byte.
 		sc.state = outside
 	}
 	switch {
 	case '0' <= c && c <= '9':
-		sc.number = min(sc.number*10+int(c-'0'), 1000) // The bound only prevents an overflow.
-	case c == 'G' && sc.number <= 1: // This moves the cursor to the first column.
+		sc.parameter = min(sc.parameter*10+int(c-'0'), 1000) // The bound only prevents an overflow.
+	case c == 'G' && sc.parameter <= 1: // This moves the cursor to the first column.
 		to.control('\r')
-	case c == 'K' && sc.number == 0:
+	case c == 'K' && sc.parameter == 0:
 		to.control(eraseRest)
 	case c == 'K':
 		to.control(eraseLine)
 	default:
-		sc.number = 0
+		sc.parameter = 0
 	}
 }
+
+// These are the values of safePrefix's argument newlines.
+const (
+	allowNewlines = true
+	stopAtNewline = false
+)
 
 // safePrefix returns the length of the start of s that may be shown as it is. newlines says whether it may include
 // newlines.
@@ -143,7 +160,7 @@ func safePrefix(s string, newlines bool) int {
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
-		if size == 1 || !safeRune(r) {
+		if size == 1 || !safeRune(r) { // A single byte here is an ASCII control character, or invalid UTF-8.
 			return i
 		}
 		i += size
@@ -154,6 +171,9 @@ func safePrefix(s string, newlines bool) int {
 // safeRune reports whether a character outside ASCII may be shown as it is.
 func safeRune(r rune) bool {
 	const lastBidiControl = '\u2069'
-	return r > lastBidiControl ||
-		(!unicode.IsControl(r) && r != '\u2028' && r != '\u2029' && !unicode.Is(unicode.Bidi_Control, r))
+	if r > lastBidiControl {
+		return true
+	}
+	isLineBreak := r == '\u2028' || r == '\u2029'
+	return !unicode.IsControl(r) && !isLineBreak && !unicode.Is(unicode.Bidi_Control, r)
 }

@@ -6,8 +6,8 @@ import (
 	"unicode/utf8"
 )
 
-// longestLine is how many bytes of an unfinished line are held back, in case a carriage return replaces the line.
-const longestLine = 64 << 10
+// maxHeldLine is how many bytes of an unfinished line are held back, in case a carriage return replaces the line.
+const maxHeldLine = 64 << 10
 
 // Screen returns terminal output as clean text. A line that was drawn over, such as a progress bar, appears in its last
 // state.
@@ -31,19 +31,19 @@ type ScreenWriter struct {
 // NewScreenWriter writes plain text to w. Close it to get an unfinished last line.
 func NewScreenWriter(w io.Writer) *ScreenWriter { return &ScreenWriter{w: w} }
 
-// Write takes terminal output, cut anywhere.
+// Write takes the next piece of terminal output. A piece may end inside an escape sequence or a character.
 func (s *ScreenWriter) Write(p []byte) (int, error) { return s.WriteString(string(p)) }
 
 // WriteString is Write for a string.
 func (s *ScreenWriter) WriteString(p string) (int, error) {
 	s.scanner.scan(p, s)
-	if len(s.text)-s.lineStart > longestLine {
+	if len(s.text)-s.lineStart > maxHeldLine {
 		s.lineStart = len(s.text)
 	}
 	return len(p), s.writeCompleteLines()
 }
 
-// Flush passes the unfinished line on. An escape sequence may still go on in the next Write.
+// Flush writes the unfinished line to the underlying writer. An escape sequence may still continue in the next Write.
 func (s *ScreenWriter) Flush() error {
 	s.lineStart = len(s.text)
 	return s.writeCompleteLines()
@@ -60,13 +60,16 @@ func (s *ScreenWriter) writeCompleteLines() error {
 		return nil
 	}
 	_, err := s.w.Write(s.text[:s.lineStart])
-	s.text, s.lineStart = append(s.text[:0], s.text[s.lineStart:]...), 0
+	s.text = append(s.text[:0], s.text[s.lineStart:]...)
+	s.lineStart = 0
 	return err
 }
 
 func (s *ScreenWriter) print(text string) {
 	if s.cursorAtStart {
-		s.text, s.cursorAtStart = s.text[:s.lineStart], false
+		// Text that follows a carriage return replaces the whole line.
+		s.text = s.text[:s.lineStart]
+		s.cursorAtStart = false
 	}
 	s.text = append(s.text, text...)
 }
@@ -75,7 +78,8 @@ func (s *ScreenWriter) control(c byte) {
 	switch {
 	case c == '\n':
 		s.text = append(s.text, '\n')
-		s.lineStart, s.cursorAtStart = len(s.text), false
+		s.lineStart = len(s.text)
+		s.cursorAtStart = false
 	case c == '\r':
 		s.cursorAtStart = true
 	case c == '\b' && !s.cursorAtStart:
