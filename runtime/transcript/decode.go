@@ -29,11 +29,12 @@ func Entries(data []byte) iter.Seq[Entry] {
 func decode(data []byte) (e Entry, size int, ok bool) {
 	data = data[:min(len(data), maxEntry)]
 	r := reader{rest: data[1:]} // The first byte is the marker.
-	kind := r.bytes(1)
-	millis := r.number()
-	content := r.bytes(r.number())
+	kind := r.readBytes(1)
+	millis := r.readNumber()
+	content := r.readBytes(r.readNumber())
 	size = len(data) - len(r.rest)
-	if sum := r.bytes(checkSize); r.failed || binary.LittleEndian.Uint16(sum) != checksum(data[:size]) {
+	sum := r.readBytes(checksumSize)
+	if r.failed || binary.LittleEndian.Uint16(sum) != checksum(data[:size]) {
 		return Entry{}, 1, false // The length cannot be trusted, so only the marker is skipped.
 	}
 	e = Entry{Kind: Kind(kind[0] &^ splitBit), split: kind[0]&splitBit != 0}
@@ -45,13 +46,13 @@ func decode(data []byte) (e Entry, size int, ok bool) {
 	case Prompt, Say, Thought, Terminal, Notice:
 		e.Text = string(content)
 	case Tool:
-		e.Tool = r.tool()
+		e.Tool = r.readToolCall()
 	case Plan:
-		e.Plan = r.plan()
+		e.Plan = r.readPlan()
 	default:
 		r.failed = true
 	}
-	return e, size + checkSize, !r.failed
+	return e, size + checksumSize, !r.failed
 }
 
 // A reader decodes fields from the start of rest. After one has failed, all further fields are empty.
@@ -60,7 +61,7 @@ type reader struct {
 	failed bool
 }
 
-func (r *reader) bytes(n uint64) []byte {
+func (r *reader) readBytes(n uint64) []byte {
 	if n > uint64(len(r.rest)) {
 		*r = reader{failed: true}
 		return nil
@@ -70,7 +71,7 @@ func (r *reader) bytes(n uint64) []byte {
 	return field
 }
 
-func (r *reader) number() uint64 {
+func (r *reader) readNumber() uint64 {
 	n, size := binary.Uvarint(r.rest)
 	if size <= 0 {
 		*r = reader{failed: true}
@@ -80,24 +81,30 @@ func (r *reader) number() uint64 {
 	return n
 }
 
-func (r *reader) string() string { return string(r.bytes(r.number())) }
+func (r *reader) readString() string { return string(r.readBytes(r.readNumber())) }
 
-func (r *reader) tool() *ToolCall {
-	t := &ToolCall{ID: r.string(), Title: r.string(), Kind: r.string(), Status: r.string(), Command: r.string()}
-	for n := r.number(); n > 0 && !r.failed; n-- {
-		t.Paths = append(t.Paths, r.string())
+func (r *reader) readToolCall() *ToolCall {
+	t := &ToolCall{
+		ID:      r.readString(),
+		Title:   r.readString(),
+		Kind:    r.readString(),
+		Status:  r.readString(),
+		Command: r.readString(),
 	}
-	for n := r.number(); n > 0 && !r.failed; n-- {
-		t.Diffs = append(t.Diffs, Diff{Path: r.string(), Old: r.string(), New: r.string()})
+	for n := r.readNumber(); n > 0 && !r.failed; n-- {
+		t.Paths = append(t.Paths, r.readString())
 	}
-	t.Output = r.string()
+	for n := r.readNumber(); n > 0 && !r.failed; n-- {
+		t.Diffs = append(t.Diffs, Diff{Path: r.readString(), Old: r.readString(), New: r.readString()})
+	}
+	t.Output = r.readString()
 	return t
 }
 
-func (r *reader) plan() []PlanStep {
+func (r *reader) readPlan() []PlanStep {
 	var steps []PlanStep
-	for n := r.number(); n > 0 && !r.failed; n-- {
-		steps = append(steps, PlanStep{Text: r.string(), Status: r.string()})
+	for n := r.readNumber(); n > 0 && !r.failed; n-- {
+		steps = append(steps, PlanStep{Text: r.readString(), Status: r.readString()})
 	}
 	return steps
 }

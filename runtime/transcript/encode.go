@@ -13,22 +13,22 @@ import (
 
 const (
 	// The package comment describes the format to which these belong.
-	marker    = 0xFE
-	splitBit  = 0x80
-	checkSize = 2
-	maxEntry  = 32 << 10
-	// maxBody leaves room for the marker and the kind, for the time and the length, and for the check.
-	maxBody = maxEntry - 2 - 2*binary.MaxVarintLen64 - checkSize
+	marker       = 0xFE
+	splitBit     = 0x80
+	checksumSize = 2
+	maxEntry     = 32 << 10
+	// maxBody leaves room for the marker and the kind, for the time and the length, and for the checksum.
+	maxBody = maxEntry - 2 - 2*binary.MaxVarintLen64 - checksumSize
 
-	// maxItems bounds the lists of an entry that is too large, so that their strings keep some room.
+	// maxItems is how many items of each list are kept when an entry is too large. That leaves room for their strings.
 	maxItems = 64
 	// diffContext is how many unchanged lines such an entry keeps on each side of an edit.
 	diffContext = 3
 )
 
-// Append appends e to buf, without allocating for text if buf has room. Long text becomes several
-// entries. A Tool or a Plan that is too large for one loses the unchanged ends of its diffs and
-// then the middle of its longest strings, marked as left out.
+// Append encodes e and appends it to buf. For an entry of text, it does not allocate if buf has room. Long text becomes
+// several entries. A Tool or a Plan must fit one entry. If it is too large, it loses the ends of its long lists and the
+// unchanged ends of its diffs, and then the middle of its longest strings.
 func Append(buf []byte, e Entry) []byte {
 	switch e.Kind {
 	case Tool:
@@ -39,15 +39,18 @@ func Append(buf []byte, e Entry) []byte {
 	case Plan:
 		return appendEntry(buf, e, planBody(e.Plan))
 	}
-	for rest := e.Text; rest != ""; e.split = true {
+	for rest := e.Text; rest != ""; {
 		piece := text.Head(rest, maxBody)
-		buf, rest = appendEntry(buf, e, piece), rest[len(piece):]
+		buf = appendEntry(buf, e, piece)
+		rest = rest[len(piece):]
+		e.split = true // Every piece after the first is marked.
 	}
 	return buf
 }
 
 func appendEntry(buf []byte, e Entry, body string) []byte {
-	start, kind := len(buf), byte(e.Kind)
+	start := len(buf)
+	kind := byte(e.Kind)
 	if e.split {
 		kind |= splitBit
 	}
@@ -63,16 +66,16 @@ func appendString(buf []byte, s string) []byte {
 	return append(binary.AppendUvarint(buf, uint64(len(s))), s...)
 }
 
-// A body is the fields of a Tool or a Plan, with no string longer than limit.
-type body struct {
+// A bodyEncoder encodes the fields of a Tool or a Plan. It shortens each string to at most limit bytes.
+type bodyEncoder struct {
 	data  []byte
 	limit int
 	cut   bool // A string was shortened to the limit.
 }
 
-func (b *body) count(n int) { b.data = binary.AppendUvarint(b.data, uint64(n)) }
+func (b *bodyEncoder) addCount(n int) { b.data = binary.AppendUvarint(b.data, uint64(n)) }
 
-func (b *body) strings(fields ...string) {
+func (b *bodyEncoder) addStrings(fields ...string) {
 	for _, s := range fields {
 		if b.fits() {
 			b.data = appendString(b.data, text.Shorten(s, b.limit))
@@ -81,13 +84,13 @@ func (b *body) strings(fields ...string) {
 	}
 }
 
-func (b *body) fits() bool { return len(b.data) <= maxBody }
+func (b *bodyEncoder) fits() bool { return len(b.data) <= maxBody }
 
-// fit encodes a body whole if it can. If not, it calls reduce and then finds the highest limit
-// on strings with which the body fits.
-func fit(encode func(*body), reduce func()) string {
-	encodeWith := func(limit int) *body {
-		b := &body{limit: limit}
+// encodeToFit returns the body that encode writes, if it fits an entry without shortening. Otherwise it calls reduce,
+// which must make encode write less. It then uses the highest limit on strings with which the body fits.
+func encodeToFit(encode func(*bodyEncoder), reduce func()) string {
+	encodeWith := func(limit int) *bodyEncoder {
+		b := &bodyEncoder{limit: limit}
 		encode(b)
 		return b
 	}
@@ -100,17 +103,17 @@ func fit(encode func(*body), reduce func()) string {
 }
 
 func toolBody(t ToolCall) string {
-	encode := func(b *body) {
-		b.strings(t.ID, t.Title, t.Kind, t.Status, t.Command)
-		b.count(len(t.Paths))
-		b.strings(t.Paths...)
-		b.count(len(t.Diffs))
+	encode := func(b *bodyEncoder) {
+		b.addStrings(t.ID, t.Title, t.Kind, t.Status, t.Command)
+		b.addCount(len(t.Paths))
+		b.addStrings(t.Paths...)
+		b.addCount(len(t.Diffs))
 		for _, d := range t.Diffs {
-			b.strings(d.Path, d.Old, d.New)
+			b.addStrings(d.Path, d.Old, d.New)
 		}
-		b.strings(t.Output)
+		b.addStrings(t.Output)
 	}
-	return fit(encode, func() {
+	return encodeToFit(encode, func() {
 		t.Paths = firstItems(t.Paths, func(note string) string { return note })
 		t.Diffs = firstItems(t.Diffs, func(note string) Diff { return Diff{Path: note} })
 		for i, d := range t.Diffs {
@@ -120,30 +123,32 @@ func toolBody(t ToolCall) string {
 }
 
 func planBody(steps []PlanStep) string {
-	encode := func(b *body) {
-		b.count(len(steps))
+	encode := func(b *bodyEncoder) {
+		b.addCount(len(steps))
 		for _, s := range steps {
-			b.strings(s.Text, s.Status)
+			b.addStrings(s.Text, s.Status)
 		}
 	}
-	return fit(encode, func() {
+	return encodeToFit(encode, func() {
 		steps = firstItems(steps, func(note string) PlanStep { return PlanStep{Text: note} })
 	})
 }
 
-// firstItems copies up to maxItems of list, and adds one that says how many more there were.
-func firstItems[T any](list []T, item func(note string) T) []T {
+// firstItems returns a copy of the first maxItems of list. If there are more, it adds an item that says how many.
+// makeItem turns that note into an item.
+func firstItems[T any](list []T, makeItem func(note string) T) []T {
 	first := slices.Clone(list[:min(len(list), maxItems)])
 	if more := len(list) - maxItems; more > 0 {
-		first = append(first, item(fmt.Sprintf("[… %d more left out …]", more)))
+		first = append(first, makeItem(fmt.Sprintf("[… %d more left out …]", more)))
 	}
 	return first
 }
 
-// changedPart drops the lines that both sides start and end with, but for some context.
+// changedPart drops the lines with which both sides start and end, except for diffContext lines next to the change.
 func (d Diff) changedPart() Diff {
 	before, after := strings.SplitAfter(d.Old, "\n"), strings.SplitAfter(d.New, "\n")
-	shorter, head, tail := min(len(before), len(after)), 0, 0
+	shorter := min(len(before), len(after))
+	var head, tail int // These count the equal lines at the start and at the end.
 	for head < shorter && before[head] == after[head] {
 		head++
 	}

@@ -1,4 +1,5 @@
-// Package transcript encodes and prints what one agent or one check was sent and said.
+// Package transcript encodes and prints transcripts. A transcript holds one agent's prompts and output, or one
+// check's output.
 //
 // A transcript is a byte stream that only grows. It is a stored format, so kinds and fields may
 // be added to it and nothing may change. Each entry is, in at most 32 KiB:
@@ -8,7 +9,7 @@
 //	time     uvarint, Unix milliseconds; 0 for none
 //	length   uvarint, of the body
 //	body
-//	check    the low 16 bits of the CRC-32 (IEEE) of all the above, little-endian
+//	checksum the low 16 bits of the CRC-32 (IEEE) of all the above, little-endian
 //
 // The body of a Tool or a Plan is strings and lists. A string is a uvarint length and bytes;
 // a list is a uvarint count and items.
@@ -16,8 +17,8 @@
 //	Tool     id, title, kind, status, command, [path], [path, old, new], output
 //	Plan     [text, status]
 //
-// Every other body is the text itself. A reader skips an unknown kind and bytes that follow the
-// fields it knows, and after damage goes on at the next entry whose check holds.
+// Every other body is the text itself. A reader skips an unknown kind, and any bytes that follow the fields that it
+// knows. After damage, it continues at the next entry whose checksum is right.
 package transcript
 
 import "time"
@@ -47,8 +48,8 @@ type Entry struct {
 	split bool // split marks a later piece of a text that was too long for one entry.
 }
 
-// Continues reports whether e goes on with the text of the entry before it, of kind previous.
-// A Prompt or a Notice does so only where Append had to split it.
+// Continues reports whether e continues the text of the entry before it, whose kind is previous. A Prompt or a Notice
+// does so only where Append had to split it.
 func (e Entry) Continues(previous Kind) bool {
 	return e.Kind == previous && (e.split || e.Kind == Say || e.Kind == Thought || e.Kind == Terminal)
 }

@@ -22,8 +22,9 @@ var headings = map[Kind]string{
 	Plan: "plan", Terminal: "terminal", Notice: "muster",
 }
 
-// A Printer writes one transcript as clean, plain text. Each passage has a heading with its local
-// time and its kind. All else is indented, so that no text can pass for a heading.
+// A Printer writes one transcript as clean, plain text. A passage is an entry together with the entries that continue
+// it. Each passage has a heading with its local time and its kind. Everything else is indented, so that untrusted text
+// cannot look like a heading.
 type Printer struct {
 	out     indenter
 	kind    Kind // kind is that of the passage being printed.
@@ -51,22 +52,22 @@ func (p *Printer) Write(data []byte) (int, error) {
 // Close prints what was held back: an unfinished line, and the output of calls that never ended.
 // It does not close the underlying writer.
 func (p *Printer) Close() error {
-	p.endRunning()
+	p.printUnfinishedCalls()
 	p.endPassage()
 	return p.out.Flush()
 }
 
-// print leaves errors to the bufio.Writer, which keeps the first and returns it from Flush.
+// print prints one entry. It ignores write errors, because the bufio.Writer keeps the first and returns it from Flush.
 func (p *Printer) print(e Entry) {
 	if e.Kind == Tool {
-		p.tool(e)
+		p.printToolCall(e)
 		return
 	}
 	if !e.Continues(p.kind) {
 		if e.Kind == Prompt {
-			p.endRunning()
+			p.printUnfinishedCalls()
 		}
-		p.heading(e, "")
+		p.printHeading(e, "")
 	}
 	if e.Kind == Terminal {
 		_, _ = p.screen.WriteString(e.Text)
@@ -75,62 +76,67 @@ func (p *Printer) print(e Entry) {
 	p.cleaned = p.cleaner.Append(p.cleaned[:0], e.Text)
 	_, _ = p.out.Write(p.cleaned)
 	for _, step := range e.Plan {
-		p.block("[" + text.Line(step.Status, titleWidth) + "] " + step.Text)
+		p.printBlock("[" + text.Line(step.Status, titleWidth) + "] " + step.Text)
 	}
 }
 
-// tool prints a call's title when it starts and the rest when it ends, however often it changed.
-func (p *Printer) tool(e Entry) {
+// printToolCall prints a call's heading when the call starts. When the call ends, it prints the heading again with the
+// details. It prints nothing for the updates in between.
+func (p *Printer) printToolCall(e Entry) {
 	_, known := p.running[e.Tool.ID]
 	if e.Tool.Status == "completed" || e.Tool.Status == "failed" || e.Tool.Status == "cancelled" {
 		delete(p.running, e.Tool.ID)
-		p.toolHeading(e)
-		p.toolDetails(e.Tool)
+		p.printToolHeading(e)
+		p.printToolDetails(e.Tool)
 		return
 	}
 	p.running[e.Tool.ID] = e
 	if !known {
-		p.toolHeading(e)
+		p.printToolHeading(e)
 	}
 }
 
-// endRunning prints what is known of the tool calls that never ended, and forgets them.
-func (p *Printer) endRunning() {
+// printUnfinishedCalls prints what is known of the tool calls that never ended, and forgets them.
+func (p *Printer) printUnfinishedCalls() {
 	byTime := func(a, b Entry) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Tool.ID, b.Tool.ID)) }
 	for _, e := range slices.SortedFunc(maps.Values(p.running), byTime) {
-		if t := e.Tool; t.Command != "" || t.Output != "" || len(t.Paths)+len(t.Diffs) > 0 {
+		t := e.Tool
+		hasDetails := t.Command != "" || t.Output != "" || len(t.Paths) > 0 || len(t.Diffs) > 0
+		if hasDetails {
 			t.Status = "unfinished"
-			p.toolHeading(e)
-			p.toolDetails(t)
+			p.printToolHeading(e)
+			p.printToolDetails(t)
 		}
 	}
 	clear(p.running)
 }
 
-func (p *Printer) toolHeading(e Entry) {
+func (p *Printer) printToolHeading(e Entry) {
 	status := text.Line(cmp.Or(e.Tool.Status, "pending"), titleWidth)
-	p.heading(e, " ("+status+") "+text.Line(cmp.Or(e.Tool.Title, e.Tool.Kind), titleWidth))
+	title := text.Line(cmp.Or(e.Tool.Title, e.Tool.Kind), titleWidth)
+	p.printHeading(e, " ("+status+") "+title)
 }
 
-func (p *Printer) toolDetails(t *ToolCall) {
+func (p *Printer) printToolDetails(t *ToolCall) {
 	if t.Command != "" {
-		p.block("$ " + text.Reveal(t.Command))
+		p.printBlock("$ " + text.Reveal(t.Command))
 	}
 	for _, path := range t.Paths {
-		p.block(path)
+		p.printBlock(path)
 	}
 	for _, d := range t.Diffs {
-		p.block(cmp.Or(udiff.Unified(d.Path, d.Path, d.Old, d.New), d.Path))
+		p.printBlock(cmp.Or(udiff.Unified(d.Path, d.Path, d.Old, d.New), d.Path))
 	}
-	p.block(text.Screen([]byte(t.Output)))
+	p.printBlock(text.Screen([]byte(t.Output)))
 }
 
-func (p *Printer) block(s string) {
+// printBlock prints s cleaned and indented, and ends its last line.
+func (p *Printer) printBlock(s string) {
 	_, _ = p.out.Write([]byte(text.Clean(s)))
 	p.out.endLine()
 }
 
-func (p *Printer) heading(e Entry, detail string) {
+func (p *Printer) printHeading(e Entry, detail string) {
 	p.endPassage()
 	p.kind = e.Kind
 	if !e.Time.IsZero() {
@@ -139,6 +145,7 @@ func (p *Printer) heading(e Entry, detail string) {
 	_, _ = p.out.WriteString(headings[e.Kind] + detail + "\n")
 }
 
+// endPassage prints what the cleaner and the screen still hold, and ends the line.
 func (p *Printer) endPassage() {
 	_, _ = p.out.Write(p.cleaner.Finish(p.cleaned[:0]))
 	_ = p.screen.Flush()
@@ -148,25 +155,25 @@ func (p *Printer) endPassage() {
 // An indenter indents the text that is given to Write. Text given to WriteString is not indented.
 type indenter struct {
 	*bufio.Writer
-	inLine bool // A line has been started, and its newline has not been written.
+	midLine bool // A line has been started, and its newline has not been written.
 }
 
 func (w *indenter) Write(data []byte) (int, error) {
 	for line := range bytes.Lines(data) {
-		if !w.inLine && line[0] != '\n' {
+		if !w.midLine && line[0] != '\n' {
 			_, _ = w.WriteString("  ")
 		}
 		if _, err := w.Writer.Write(line); err != nil {
 			return 0, err
 		}
-		w.inLine = line[len(line)-1] != '\n'
+		w.midLine = line[len(line)-1] != '\n'
 	}
 	return len(data), nil
 }
 
 func (w *indenter) endLine() {
-	if w.inLine {
+	if w.midLine {
 		_ = w.WriteByte('\n')
-		w.inLine = false
+		w.midLine = false
 	}
 }

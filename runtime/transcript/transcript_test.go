@@ -44,23 +44,23 @@ func TestStoredBytesDoNotChange(t *testing.T) {
 	const stored = "fe05001e02045265616409636f6d706c657465640557726974650770656e64696e671b3d" +
 		"fe04003901310445646974046564697409636f6d706c65746564037365640104612e676f0104612e676f046f6c640a046e65770a083130250d646f6e6523a3" +
 		"fe02ac02026869d069"
-	if got := fmt.Sprintf(
-		"%x",
-		encode(append(everyKind[2:4:4], Entry{Kind: Say, Time: time.UnixMilli(300), Text: "hi"})...),
-	); got != stored {
+	plan, tool := everyKind[2], everyKind[3]
+	say := Entry{Kind: Say, Time: time.UnixMilli(300), Text: "hi"}
+	if got := fmt.Sprintf("%x", encode(plan, tool, say)); got != stored {
 		t.Errorf("got %s", got)
 	}
 }
 
-func TestDamageCostsOnlyTheEntryItHits(t *testing.T) {
+func TestOnlyTheDamagedEntryIsLost(t *testing.T) {
 	for i, e := range everyKind {
-		before, hit, after := encode(everyKind[:i]...), encode(e), encode(everyKind[i+1:]...)
+		before, target, after := encode(everyKind[:i]...), encode(e), encode(everyKind[i+1:]...)
 		want := slices.Concat(everyKind[:i], everyKind[i+1:])
-		for at := range hit {
-			flipped := bytes.Clone(hit)
+		for at := range target {
+			flipped := bytes.Clone(target)
 			flipped[at] ^= 0x55
-			for _, broken := range [][]byte{flipped, hit[:at]} {
-				if got := slices.Collect(Entries(slices.Concat(before, broken, after))); !reflect.DeepEqual(got, want) {
+			for _, broken := range [][]byte{flipped, target[:at]} {
+				got := slices.Collect(Entries(slices.Concat(before, broken, after)))
+				if !reflect.DeepEqual(got, want) {
 					t.Fatalf("entry %d as %x: got %+v", i, broken, got)
 				}
 			}
@@ -69,20 +69,19 @@ func TestDamageCostsOnlyTheEntryItHits(t *testing.T) {
 }
 
 func TestUnknownKindIsSkipped(t *testing.T) {
-	if got := slices.Collect(
-		Entries(encode(Entry{Kind: 99, Text: "later"}, everyKind[0])),
-	); !reflect.DeepEqual(
-		got,
-		everyKind[:1],
-	) {
+	data := encode(Entry{Kind: 99, Text: "later"}, everyKind[0])
+	got := slices.Collect(Entries(data))
+	if !reflect.DeepEqual(got, everyKind[:1]) {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestLongTextIsSplitBetweenRunes(t *testing.T) {
-	long, got, previous := "x"+strings.Repeat("任", 50_000), "", Prompt
+	long := "x" + strings.Repeat("任", 50_000)
+	got := ""
 	for e := range Entries(encode(Entry{Kind: Prompt, Time: noon, Text: long})) {
-		if len(encode(e)) > maxEntry || !utf8.ValidString(e.Text) || e.Continues(previous) != (got != "") {
+		isLaterPiece := got != ""
+		if len(encode(e)) > maxEntry || !utf8.ValidString(e.Text) || e.Continues(Prompt) != isLaterPiece {
 			t.Fatalf("bad piece after %d bytes", len(got))
 		}
 		got += e.Text
@@ -106,14 +105,16 @@ func TestHugeToolCallAndPlanFitOneEntry(t *testing.T) {
 		t.Errorf("%d bytes, id %q, status %q", len(data), got.ID, got.Status)
 	case !strings.HasPrefix(got.Diffs[0].New, context+"new\nsame") || len(got.Diffs[0].Old) > 40:
 		t.Errorf("diff %q", got.Diffs[0])
-	case !strings.HasPrefix(got.Output, "first") || !strings.HasSuffix(got.Output, "last") || !strings.Contains(got.Output, "left out"):
-		t.Error("the output lost an end or its mark")
+	case !strings.HasPrefix(got.Output, "first") || !strings.HasSuffix(got.Output, "last"):
+		t.Error("the output lost an end")
+	case !strings.Contains(got.Output, "left out"):
+		t.Error("the output does not say that its middle is left out")
 	case len(call.Diffs[0].Old) < len(same):
 		t.Error("the caller's diff was changed")
 	}
 	data = encode(Entry{Kind: Plan, Plan: slices.Repeat([]PlanStep{{same, "pending"}}, 100)})
-	if plan := slices.Collect(Entries(data))[0].Plan; len(data) > maxEntry ||
-		!strings.Contains(plan[maxItems].Text, "36 more") {
+	plan := slices.Collect(Entries(data))[0].Plan
+	if len(data) > maxEntry || !strings.Contains(plan[maxItems].Text, "36 more") {
 		t.Errorf("%d bytes, last step %q", len(data), plan[len(plan)-1])
 	}
 }
@@ -189,7 +190,14 @@ func TestPrintShowsAToolCallsLastStateOnce(t *testing.T) {
 	}
 	got := printed(t, call("a", "", ""), call("a", "in_progress", "1"), call("b", "in_progress", "so"),
 		call("a", "failed", "12"), call("b", "in_progress", "so far"))
-	if want := "tool (pending) Run a\ntool (in_progress) Run b\ntool (failed) Run a\n  12\ntool (unfinished) Run b\n  so far\n"; got != want {
+	const want = `tool (pending) Run a
+tool (in_progress) Run b
+tool (failed) Run a
+  12
+tool (unfinished) Run b
+  so far
+`
+	if got != want {
 		t.Errorf("got\n%s", got)
 	}
 }
