@@ -15,9 +15,9 @@ import (
 // retained is what Retain has set up for Path.
 var retained struct {
 	sync.Mutex
-	program *os.File // program is this program's file, which Retain opened.
-	path    string   // path is where Path puts the program.
-	noRoom  bool     // Copying the program has failed.
+	program    *os.File // program is this program's file, which Retain opened.
+	path       string   // path is where Path puts the program.
+	copyFailed bool     // copyFailed says that putting the program at path has failed before.
 }
 
 // Retain opens this program's file, so that [Path] can put it into dir even after it has been deleted. A long-lived
@@ -35,12 +35,15 @@ func Retain(dir string) (release func(), err error) {
 	}
 	retained.Lock()
 	defer retained.Unlock()
-	retained.program, retained.path, retained.noRoom = program, path, false
+	retained.program = program
+	retained.path = path
+	retained.copyFailed = false
 	return release, os.RemoveAll(path)
 }
 
-// Path returns a file that holds this very program. After [Retain], it is one that no upgrade can take away,
-// unless the disk has no room for that.
+// Path returns the path of a file that holds the same build as the running program. After [Retain], that is a hard link
+// or a copy, which an upgrade does not touch. If neither can be made, it is the original file for as long as that is
+// unchanged.
 func Path() (string, error) {
 	retained.Lock()
 	defer retained.Unlock()
@@ -51,8 +54,8 @@ func Path() (string, error) {
 		return retained.path, nil
 	}
 	original := retained.program.Name()
-	intact := sameFile(retained.program, original)
-	if retained.noRoom && intact {
+	originalIntact := sameFile(retained.program, original)
+	if retained.copyFailed && originalIntact {
 		return original, nil
 	}
 	err := linkOrCopy(retained.program, retained.path)
@@ -60,18 +63,20 @@ func Path() (string, error) {
 		return retained.path, nil
 	}
 	_ = os.Remove(retained.path)
-	retained.noRoom = true
-	if intact {
+	retained.copyFailed = true
+	if originalIntact {
 		return original, nil
 	}
 	return "", fmt.Errorf("muster's program was replaced or deleted, and keeping a copy of it failed: %w", err)
 }
 
+// linkOrCopy puts the open program at path, as a hard link if it can and otherwise as a copy.
 func linkOrCopy(program *os.File, path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	if os.Link(program.Name(), path) == nil {
+	linkErr := os.Link(program.Name(), path)
+	if linkErr == nil {
 		if sameFile(program, path) {
 			return nil
 		}
@@ -94,6 +99,7 @@ func linkOrCopy(program *os.File, path string) error {
 	return errors.Join(err, out.Close())
 }
 
+// sameFile reports whether path still names the open file.
 func sameFile(file *os.File, path string) bool {
 	opened, openedErr := file.Stat()
 	current, err := os.Lstat(path)

@@ -14,7 +14,7 @@ func Report(cause any) error {
 	return fmt.Errorf("muster met a bug of its own, and its log has the details: %v", cause)
 }
 
-// Catch calls work and returns its error. If work panics, that is the error.
+// Catch calls work and returns its error. If work panics, Catch returns the panic as an error.
 func Catch(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -29,7 +29,7 @@ func Caught(work func() error) func() error {
 	return func() error { return Catch(work) }
 }
 
-// Logged returns a function that calls work, and only logs a panic in it.
+// Logged returns a function that calls work. If work panics, the function logs the panic and returns normally.
 func Logged(work func()) func() {
 	return func() {
 		_ = Catch(func() error {

@@ -6,6 +6,9 @@ import "io"
 // reader's error. The caller must close the reader, which makes further writes fail.
 func Pipe(write func(io.Writer) error) io.ReadCloser {
 	reader, writer := io.Pipe()
-	go func() { writer.CloseWithError(Catch(func() error { return write(writer) })) }()
+	go func() {
+		err := Catch(func() error { return write(writer) })
+		writer.CloseWithError(err)
+	}()
 	return reader
 }

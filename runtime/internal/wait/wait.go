@@ -1,4 +1,4 @@
-// Package wait has the sleep that a context can cut short, which the standard library lacks.
+// Package wait has functions that sleep until a time has passed or a context has ended.
 package wait
 
 import (
@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// For returns after a time, or once ctx ends. The error is that of ctx.
+// For returns after the duration d, or once ctx ends. It returns ctx.Err().
 func For(ctx context.Context, d time.Duration) error {
 	if d > 0 {
 		select {
@@ -17,15 +17,15 @@ func For(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-// clockCheck is how often Until looks at the clock. One long timer would not do, because Go's timers stand still while
-// a laptop sleeps.
-const clockCheck = time.Minute
+// clockCheckInterval is how often Until reads the clock. One long timer would fire late, because Go's timers stop while
+// a laptop is suspended.
+const clockCheckInterval = time.Minute
 
-// Until returns at a time on the calendar, or once ctx ends. The error is that of ctx.
+// Until returns when the wall clock reaches at, or once ctx ends. It returns ctx.Err().
 func Until(ctx context.Context, at time.Time) error {
 	for {
-		left := time.Until(at.Round(0)) // Round drops the monotonic reading, which would ignore a sleep.
-		err := For(ctx, min(left, clockCheck))
+		left := time.Until(at.Round(0)) // Round drops the monotonic reading, which stops during a suspend.
+		err := For(ctx, min(left, clockCheckInterval))
 		if err != nil || left <= 0 {
 			return err
 		}
