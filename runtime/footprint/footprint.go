@@ -11,12 +11,14 @@ import (
 )
 
 const (
-	quietTime = 2 * time.Second  // Memory is given back this long after a burst.
-	minGap    = 10 * time.Second // Trims are at least this far apart, as each takes about ten milliseconds of CPU.
+	// trimDelay is how long after a burst memory is given back, which is called a trim.
+	trimDelay = 2 * time.Second
+	// minTrimInterval keeps trims apart, because each takes about ten milliseconds of CPU time.
+	minTrimInterval = 10 * time.Second
 )
 
-// gcPercent is low because most of the heap is tables that libraries build at the start and never free. At Go's
-// default, as much garbage again would pile up between two collections.
+// gcPercent is low because most of the heap is tables that libraries build at the start and never free. With Go's
+// default of 100, garbage would grow to the size of those tables between two collections.
 const gcPercent = 25
 
 // KeepSmall sets up a long-lived process to use little memory. Call it once, at the start.
@@ -44,11 +46,13 @@ var busy atomic.Bool
 
 // SetTurns tells how many agents are in a turn, so that the collector can favour CPU time over memory when many are.
 func SetTurns(turns int) {
-	isBusy, percent := turns > manyTurns, gcPercent
+	isBusy := turns > manyTurns
+	percent := gcPercent
 	if isBusy {
 		percent = busyGCPercent
 	}
-	if busy.Swap(isBusy) != isBusy {
+	wasBusy := busy.Swap(isBusy)
+	if wasBusy != isBusy {
 		setGCPercent(percent)
 	}
 }
@@ -67,7 +71,8 @@ func TrimSoon() {
 	if trimmer.timer != nil {
 		trimmer.timer.Stop()
 	}
-	trimmer.timer = time.AfterFunc(max(quietTime, minGap-time.Since(trimmer.last)), trim)
+	untilAllowed := minTrimInterval - time.Since(trimmer.last)
+	trimmer.timer = time.AfterFunc(max(trimDelay, untilAllowed), trim)
 }
 
 func trim() {

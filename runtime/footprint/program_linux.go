@@ -33,9 +33,11 @@ func cleanMappings(smaps string) (clean []mapping) {
 		fields := strings.Fields(line)
 		switch {
 		case len(fields) >= 5 && !strings.HasSuffix(fields[0], ":"):
+			// This is the first line of a mapping.
 			_, err := fmt.Sscanf(fields[0], "%x-%x", &current.start, &current.end)
 			isFile := len(fields) > 5 && strings.HasPrefix(fields[5], "/")
-			eligible = err == nil && isFile && (fields[1] == "r--p" || fields[1] == "r-xp")
+			isPrivateReadOnly := fields[1] == "r--p" || fields[1] == "r-xp"
+			eligible = err == nil && isFile && isPrivateReadOnly
 		case eligible && len(fields) == 3 && fields[0] == "Anonymous:" && fields[1] == "0":
 			clean = append(clean, current)
 		}
