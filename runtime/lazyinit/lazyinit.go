@@ -20,8 +20,8 @@ import (
 
 // initTask has the layout of runtime.initTask. In memory, the addresses of its functions follow it.
 type initTask struct {
-	state     uint32
-	functions uint32 // This is the number of functions.
+	state         uint32
+	functionCount uint32
 }
 
 // stateDone is the runtime's value of initTask.state for a package that has been initialised.
@@ -76,8 +76,9 @@ func postpone(tasks ...*initTask) func() {
 //
 //go:nocheckptr
 func (t *initTask) run() {
-	for i := range uintptr(t.functions) {
-		address := unsafe.Add(unsafe.Pointer(t), unsafe.Sizeof(*t)+i*unsafe.Sizeof(uintptr(0)))
+	const pointerSize = unsafe.Sizeof(uintptr(0))
+	for i := range uintptr(t.functionCount) {
+		address := unsafe.Add(unsafe.Pointer(t), unsafe.Sizeof(*t)+i*pointerSize)
 		function := *(*func())(unsafe.Pointer(&address))
 		function()
 	}
