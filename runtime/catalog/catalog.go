@@ -39,7 +39,7 @@ type Run struct {
 	Started time.Time  `json:"started"`
 	Ended   time.Time  `json:"ended,omitzero"`
 	Spent   core.Spent `json:"spent"`
-	// Size is measured soon after the run ends.
+	// Size is the size of the run's change, which is measured soon after the run ends.
 	Size Size `json:"size,omitzero"`
 	// PullRequest is a label such as "PR #12 green".
 	PullRequest string              `json:"pull_request,omitempty"`
@@ -93,8 +93,8 @@ func summarize(s core.Status) Run {
 	return run
 }
 
-// needsDaemon reports whether the recorded state holds only while the run's daemon is running. A run that has ended,
-// is paused or waits for the next message of a conversation stays that way without one.
+// needsDaemon reports whether the run is in a state that requires a running daemon. A run that has ended, is paused or
+// waits for the next message of a conversation stays in its state without a daemon.
 func (r Run) needsDaemon() bool {
 	return !r.State.Ended() && r.State != core.Waiting && r.Paused == ""
 }
@@ -140,12 +140,13 @@ func (m Machine) Names() map[string]string {
 	names := map[string]string{}
 	for _, repository := range m.Repositories {
 		name, parent := filepath.Base(repository.Path), filepath.Dir(repository.Path)
-		endsAlike := func(other Repository) bool {
+		hasSameEnding := func(other Repository) bool {
 			return other.Path != repository.Path && strings.HasSuffix(other.Path, string(filepath.Separator)+name)
 		}
 		// The name grows until no other path ends with it, or until the parent is the root.
-		for parent != filepath.Dir(parent) && slices.ContainsFunc(m.Repositories, endsAlike) {
-			name, parent = filepath.Join(filepath.Base(parent), name), filepath.Dir(parent)
+		for parent != filepath.Dir(parent) && slices.ContainsFunc(m.Repositories, hasSameEnding) {
+			name = filepath.Join(filepath.Base(parent), name)
+			parent = filepath.Dir(parent)
 		}
 		names[repository.Path] = name
 	}

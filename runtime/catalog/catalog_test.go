@@ -34,6 +34,8 @@ func addRepository(t testing.TB, home, name string) api.Paths {
 	return paths
 }
 
+// addRun writes the file of a run with eight tasks. The run has an inbox item for each number in blocks, which is how
+// many tasks that item blocks.
 func addRun(t testing.TB, paths api.Paths, trace core.TraceID, state core.RunState, blocks ...int) {
 	var inbox []core.InboxEntry
 	for _, n := range blocks {
@@ -102,7 +104,8 @@ func TestLoadSkipsWhatIsDamagedOrGone(t *testing.T) {
 	if got := strings.Join(order, " "); got != "app5 lib3 app1" {
 		t.Errorf("the inbox is %s", got)
 	}
-	if all := Statuses(t.Context(), home); len(all) != 2 || all[0].Repository != lib.Repo || len(all[0].Tasks) != 8 {
+	all := Statuses(t.Context(), home)
+	if len(all) != 2 || all[0].Repository != lib.Repo || len(all[0].Tasks) != 8 {
 		t.Errorf("the statuses are %+v", all)
 	}
 	if len(Find(home, "aa")) != 2 || !slices.Equal(Find(home, "aab"), []api.Paths{lib}) {

@@ -30,10 +30,14 @@ func (f Folder) file(trace core.TraceID) string {
 // Write replaces the file of a run.
 func (f Folder) Write(status core.Status, inbox []core.InboxEntry, size Size) error {
 	run := summarize(status)
-	run.Inbox, run.Size = inbox, size
+	run.Inbox = inbox
+	run.Size = size
 	var content bytes.Buffer
-	lines := json.NewEncoder(&content)
-	if err := errors.Join(lines.Encode(run), lines.Encode(status), os.MkdirAll(string(f), 0o700)); err != nil {
+	encoder := json.NewEncoder(&content)
+	if err := errors.Join(encoder.Encode(run), encoder.Encode(status)); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return err
 	}
 	return atomicfile.Write(f.file(status.Trace), content.Bytes())
@@ -60,6 +64,7 @@ func (f Folder) Traces() []core.TraceID {
 	return traces
 }
 
+// traceOf returns the id of the run that a file describes. It reports false for any other file.
 func traceOf(fileName string) (trace core.TraceID, ok bool) {
 	name, ok := strings.CutSuffix(fileName, extension)
 	return core.TraceID(name), ok
@@ -72,7 +77,8 @@ func (f Folder) Read(trace core.TraceID) (run Run, ok bool) {
 		return run, false
 	}
 	defer file.Close()
-	line, err := bufio.NewReaderSize(file, 1024).ReadBytes('\n')
+	const bufferSize = 1024 // The buffer is small, so that little of the long second line is read.
+	line, err := bufio.NewReaderSize(file, bufferSize).ReadBytes('\n')
 	ok = err == nil && json.Unmarshal(line, &run) == nil
 	return run, ok
 }

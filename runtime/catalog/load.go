@@ -35,15 +35,15 @@ func readAll(all []*checkout) {
 		reading.Go(func() {
 			c.runs = map[core.TraceID]Run{}
 			for _, trace := range FolderOf(c.paths).Traces() {
-				c.read(trace)
+				c.readRun(trace)
 			}
 		})
 	}
 	reading.Wait()
 }
 
-// read reads a run's file again. If the file is missing or damaged, the run is forgotten.
-func (c *checkout) read(trace core.TraceID) {
+// readRun reads a run's file into c.runs. If the file is missing or damaged, the run is forgotten.
+func (c *checkout) readRun(trace core.TraceID) {
 	run, ok := FolderOf(c.paths).Read(trace)
 	if !ok {
 		delete(c.runs, trace)
@@ -62,8 +62,8 @@ func (c *checkout) needsDaemon() bool {
 	return false
 }
 
-// repository describes the checkout. If its daemon was killed, the runs that it was working on are shown as its next
-// daemon will find them, which is paused.
+// repository describes the checkout. If the daemon is not running, each run that needs one is shown as paused by a
+// crash. The next daemon will give the run that same state.
 func (c *checkout) repository(daemonRunning bool) Repository {
 	runs := slices.SortedFunc(maps.Values(c.runs), func(a, b Run) int { return b.Started.Compare(a.Started) })
 	for i, run := range runs {
@@ -95,7 +95,7 @@ func Load(ctx context.Context, home string) Machine {
 	return m
 }
 
-// CountItemsElsewhere counts the inbox items of all repositories but one, whose runs it does not read.
+// CountItemsElsewhere counts the inbox items of all repositories except the one at the path repository.
 func CountItemsElsewhere(home, repository string) (items int) {
 	others := slices.DeleteFunc(checkouts(home), func(c *checkout) bool { return c.paths.Repo == repository })
 	readAll(others)
@@ -117,7 +117,8 @@ type Status struct {
 func Statuses(ctx context.Context, home string) []Status {
 	var all []Status
 	for _, c := range checkouts(home) {
-		folder, running := FolderOf(c.paths), daemonRunning(ctx, c.paths)
+		folder := FolderOf(c.paths)
+		running := daemonRunning(ctx, c.paths)
 		for _, trace := range folder.Traces() {
 			status, ok := folder.readStatus(trace)
 			if !ok {

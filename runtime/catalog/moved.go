@@ -9,8 +9,8 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// FollowMovedBranches brings the files up to date with what the user has done to the runs' branches, such as taking a
-// task's commit off one. It starts the daemon only of a repository in which such a branch has moved.
+// FollowMovedBranches updates the catalog after the user has changed a run's branch, for example by removing a task's
+// commit from it. It starts a repository's daemon only if such a branch has moved in that repository.
 func FollowMovedBranches(ctx context.Context, home string) {
 	all := checkouts(home)
 	readAll(all)
@@ -21,7 +21,8 @@ func FollowMovedBranches(ctx context.Context, home string) {
 		client := api.NewClient(c.paths, "")
 		err := client.Connect(ctx)
 		if err == nil {
-			_, err = api.Runs.Do(ctx, client, api.RunsRequest{}) // The daemon looks at each branch that it lists.
+			// Listing the runs makes the daemon check their branches.
+			_, err = api.Runs.Do(ctx, client, api.RunsRequest{})
 		}
 		if err != nil {
 			slog.Debug("following the branches of runs", "repository", c.paths.Repo, "err", err)
@@ -34,8 +35,8 @@ func (c *checkout) hasMovedBranch(ctx context.Context) bool {
 	tips := workspace.BranchTips{}
 	const daemonRunning = true // This leaves each run in its recorded state.
 	for _, run := range slices.Backward(c.repository(daemonRunning).Runs) {
-		// The oldest run comes first, so a branch name that was used again ends up with the newest run. A run that is at
-		// work is left out, because its daemon watches its branch.
+		// The oldest run comes first, so a branch name that was used again ends up with the newest run. An active run is
+		// left out, because its daemon watches its branch.
 		delete(tips, run.Branch)
 		if run.Merged > 0 && run.Tip != "" && !run.needsDaemon() {
 			tips[run.Branch] = run.Tip

@@ -18,10 +18,12 @@ import (
 )
 
 const (
-	// batchDelay lets the changes that come together be read together.
+	// batchDelay is how long to wait for further changes after one has come, so that they are yielded together.
 	batchDelay = 20 * time.Millisecond
 	// pollInterval is used only if no file watcher can be made, as when the system's limit on them is reached.
 	pollInterval = 2 * time.Second
+	// eventBufferSize is how many file events may wait to be handled.
+	eventBufferSize = 256
 )
 
 // Watch yields the runs of all repositories at once, and again after every change, until ctx ends. Between changes it
@@ -32,24 +34,33 @@ func Watch(ctx context.Context, home string) iter.Seq[Machine] {
 		defer cancel()
 		w, err := newWatcher(home)
 		if err != nil {
-			for yield(Load(ctx, home)) && wait.For(ctx, pollInterval) == nil {
-				continue
-			}
+			poll(ctx, home, yield)
 			return
 		}
-		defer w.files.Close()
+		defer w.fileWatcher.Close()
 		w.rescan()
-		for yield(w.machine(ctx)) && w.awaitChange(ctx) {
-			continue
+		for yield(w.machine(ctx)) {
+			if !w.awaitChange(ctx) {
+				return
+			}
+		}
+	}
+}
+
+// poll reads and yields all runs every pollInterval, until ctx ends or yield returns false.
+func poll(ctx context.Context, home string, yield func(Machine) bool) {
+	for yield(Load(ctx, home)) {
+		if wait.For(ctx, pollInterval) != nil {
+			return
 		}
 	}
 }
 
 // watcher keeps what it has read of the machine up to date.
 type watcher struct {
-	home      string
-	files     *fsnotify.Watcher
-	checkouts map[Folder]*checkout
+	home        string
+	fileWatcher *fsnotify.Watcher
+	checkouts   map[Folder]*checkout
 	// daemons holds a connection to each daemon that has a live run. Nothing is sent on it. It is only there to show when
 	// the daemon exits.
 	daemons    map[Folder]net.Conn
@@ -60,15 +71,20 @@ func newWatcher(home string) (*watcher, error) {
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, err
 	}
-	files, err := fsnotify.NewBufferedWatcher(256)
+	fileWatcher, err := fsnotify.NewBufferedWatcher(eventBufferSize)
 	if err != nil {
 		return nil, err
 	}
-	if err := files.Add(home); err != nil {
-		_ = files.Close()
+	if err := fileWatcher.Add(home); err != nil {
+		_ = fileWatcher.Close()
 		return nil, err
 	}
-	return &watcher{home: home, files: files, daemons: map[Folder]net.Conn{}, daemonGone: make(chan Folder)}, nil
+	return &watcher{
+		home:        home,
+		fileWatcher: fileWatcher,
+		daemons:     map[Folder]net.Conn{},
+		daemonGone:  make(chan Folder),
+	}, nil
 }
 
 // rescan finds the repositories that are new or have moved, and reads their runs.
@@ -84,7 +100,7 @@ func (w *watcher) rescan() {
 		}
 		// The watch is added before the files are read, so that no change falls between the two.
 		_ = os.Mkdir(string(folder), 0o700)
-		_ = w.files.Add(string(folder)) // If this fails, the repository's runs are shown as they are now.
+		_ = w.fileWatcher.Add(string(folder)) // If this fails, the repository's runs are shown as they are now.
 		w.checkouts[folder] = c
 		unread = append(unread, c)
 	}
@@ -100,26 +116,26 @@ func (w *watcher) awaitChange(ctx context.Context) bool {
 		case folder := <-w.daemonGone:
 			delete(w.daemons, folder)
 			changed = true
-		case err := <-w.files.Errors:
+		case err := <-w.fileWatcher.Errors:
 			slog.Debug("file events were lost, so every run is read again", "err", err)
 			w.checkouts = nil
 			w.rescan()
 			changed = true
-		case event := <-w.files.Events:
-			changed = w.apply(event)
+		case event := <-w.fileWatcher.Events:
+			changed = w.handleEvent(event)
 		}
 	}
 	if wait.For(ctx, batchDelay) != nil {
 		return false
 	}
-	for range len(w.files.Events) {
-		w.apply(<-w.files.Events)
+	for range len(w.fileWatcher.Events) {
+		w.handleEvent(<-w.fileWatcher.Events)
 	}
 	return true
 }
 
-// apply reads the files that an event is about. It reports false if the event is not about a repository or a run.
-func (w *watcher) apply(event fsnotify.Event) bool {
+// handleEvent reads the files that an event is about. It reports false if the event is not about a repository or a run.
+func (w *watcher) handleEvent(event fsnotify.Event) bool {
 	dir, name := filepath.Dir(event.Name), filepath.Base(event.Name)
 	if dir == w.home && (name == api.CheckoutsChanged || event.Has(fsnotify.Remove)) {
 		w.rescan()
@@ -130,7 +146,7 @@ func (w *watcher) apply(event fsnotify.Event) bool {
 	if c == nil || !isRun {
 		return false
 	}
-	c.read(trace)
+	c.readRun(trace)
 	return true
 }
 
@@ -141,7 +157,8 @@ func (w *watcher) machine(ctx context.Context) Machine {
 		if w.daemons[folder] == nil && c.needsDaemon() {
 			w.connect(ctx, c.paths)
 		}
-		m.Repositories = append(m.Repositories, c.repository(w.daemons[folder] != nil))
+		running := w.daemons[folder] != nil
+		m.Repositories = append(m.Repositories, c.repository(running))
 	}
 	slices.SortFunc(m.Repositories, byName)
 	return m
