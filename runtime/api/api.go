@@ -2,14 +2,14 @@
 // and their types, a client that starts the daemon when one is needed, and the functions that serve an endpoint. It
 // also finds a checkout's state folder, where that socket is.
 //
-// The Run of a request is a unique prefix of a trace_id. If it is empty, it means the newest run.
+// In a request, the field Run is a unique prefix of a run's id. If it is empty, it means the newest run.
 package api
 
 import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// The endpoints.
+// These are the main endpoints. Each value is the endpoint's URL path, and its type gives the request and the reply.
 const (
 	// Hello describes the daemon. An idle daemon exits when the client is of another build.
 	Hello Call[HelloRequest, Daemon] = "hello"
@@ -53,13 +53,13 @@ const (
 	// RunChanges first describes each unfinished run, and then every change to a run's state or inbox.
 	RunChanges Stream[None, RunChange] = "pulses"
 
-	// Log is a run's events, a line of JSON each.
+	// Log returns a run's events, each as a line of JSON.
 	Log Download[LogRequest] = "log"
-	// Output is the end of an agent's or a check's transcript.
+	// Output returns the end of an agent's or a check's transcript.
 	Output Call[OutputRequest, Part] = "output"
 	// Follow sends a transcript from an offset on, as it grows. Meanwhile that agent's output is stored without delay.
 	Follow Stream[FollowRequest, Part] = "follow"
-	// Transcript returns, as plain text, all that agents were sent and said and all that checks printed.
+	// Transcript returns the agents' prompts and output, and the checks' output, as plain text.
 	Transcript Download[TaskRequest] = "transcript"
 	// Changes lists the files that a Diff would show.
 	Changes  Call[DiffRequest, []core.Change] = "changes"

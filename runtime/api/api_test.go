@@ -24,23 +24,24 @@ func TestMain(m *testing.M) {
 		// A daemon that a test started may still be exiting, so the goroutine that waits for it is ignored.
 		goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("os/exec.(*Cmd).Wait"))
 	}
-	if os.Args[2] == "broken" {
+	repo := os.Args[2] // The command line is "PROGRAM -C REPO daemon serve".
+	if repo == "broken" {
 		panic("at start")
 	}
-	for _, err := os.Stat(os.Args[2]); err == nil; _, err = os.Stat(os.Args[2]) {
+	for {
+		if _, err := os.Stat(repo); err != nil {
+			return
+		}
 		time.Sleep(time.Millisecond)
 	}
 }
 
-// serving starts a server whose socket's path is too long to dial directly, and returns a client of it.
-func serving(t *testing.T, mux *http.ServeMux) *Client {
+// startServer starts a server whose socket's path is too long to dial directly, and returns a client of it.
+func startServer(t *testing.T, mux *http.ServeMux) *Client {
 	paths := Paths{State: filepath.Join(t.TempDir(), strings.Repeat("long", 30))}
-	failed := os.Mkdir(paths.State, 0o700)
+	must(t, os.Mkdir(paths.State, 0o700))
 	socket, err := paths.Listen()
-	err = errors.Join(failed, err)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	server := &http.Server{Handler: mux}
 	go server.Serve(socket) //nolint:errcheck // it ends when the server is closed
 	t.Cleanup(func() { _ = server.Close() })
@@ -58,43 +59,51 @@ func TestAStreamEndsWithItsError(t *testing.T) {
 	}
 	mux := http.NewServeMux()
 	count.Serve(mux, func(_ context.Context, _ Caller, ending string, send func(int) error) error {
-		if err := errors.Join(send(1), send(2)); ending == "crash" || err != nil {
+		err := errors.Join(send(1), send(2))
+		if ending == "crash" || err != nil {
 			panic(http.ErrAbortHandler)
 		}
 		return endings[ending]
 	})
-	c := serving(t, mux)
+	c := startServer(t, mux)
 	for ending, want := range endings {
 		var sum int
 		var got error
 		for n, err := range count.Each(t.Context(), c, ending) {
-			sum, got = sum+n, err
+			sum += n
+			got = err
+		}
+		if sum != 3 || (got == nil) != (want == nil) {
+			t.Errorf("%s: got %d and %.100v", ending, sum, got)
+			continue
+		}
+		if got == nil {
+			continue
 		}
 		_, invalid := errors.AsType[core.InvalidError](got)
-		if sum != 3 || (got == nil) != (want == nil) || invalid != (ending == "invalid") ||
-			errors.Is(got, ErrGone) != (ending == "crash") ||
-			(got != nil && !strings.HasPrefix(got.Error(), want.Error()[:min(len(want.Error()), maxTrailerMessage)])) {
-			t.Errorf("%s: got %d and %.100v", ending, sum, got)
+		gone := errors.Is(got, ErrGone)
+		if invalid != (ending == "invalid") || gone != (ending == "crash") {
+			t.Errorf("%s: the error is of the wrong kind: %.100v", ending, got)
+		}
+		message := want.Error()
+		if !strings.HasPrefix(got.Error(), message[:min(len(message), maxTrailerMessage)]) {
+			t.Errorf("%s: the error has the wrong message: %.100v", ending, got)
 		}
 	}
 }
 
-func TestADownloadThatIsCutShortIsNoSuccess(t *testing.T) {
+func TestADownloadThatIsCutShortFails(t *testing.T) {
 	mux := http.NewServeMux()
-	Artifact.Serve(mux, func(_ context.Context, _ Caller, size core.ArtifactID, w *bufio.Writer) error {
-		_, _ = w.WriteString(string(size))
+	Artifact.Serve(mux, func(_ context.Context, _ Caller, content core.ArtifactID, w *bufio.Writer) error {
+		_, _ = w.WriteString(string(content))
 		return io.EOF
 	})
-	c := serving(t, mux)
+	c := startServer(t, mux)
 	for _, part := range []string{"", "short", strings.Repeat("long", 1<<16)} {
 		var got strings.Builder
-		if err := Artifact.Copy(
-			t.Context(),
-			c,
-			core.ArtifactID(part),
-			&got,
-		); err == nil || errors.Is(err, ErrGone) ||
-			got.String() != part {
+		// The handler writes the artifact's id as its content, and then fails.
+		err := Artifact.Copy(t.Context(), c, core.ArtifactID(part), &got)
+		if err == nil || errors.Is(err, ErrGone) || got.String() != part {
 			t.Errorf("of %d bytes: %d and %v", len(part), got.Len(), err)
 		}
 	}
@@ -113,12 +122,13 @@ func TestADaemonThatCrashesAtStartIsNotStartedAgain(t *testing.T) {
 	c := NewClient(Paths{Repo: "broken", State: t.TempDir()}, "")
 	err := c.Connect(t.Context())
 	log, _ := os.ReadFile(c.Paths.Log())
-	if err == nil || !strings.Contains(err.Error(), c.Paths.Log()) || strings.Count(string(log), "panic: at start") != 1 {
+	starts := strings.Count(string(log), "panic: at start")
+	if err == nil || !strings.Contains(err.Error(), c.Paths.Log()) || starts != 1 {
 		t.Errorf("got %v, and the log:\n%s", err, log)
 	}
 }
 
-func TestAnOlderDaemonDropsNoSetting(t *testing.T) {
+func TestARequestWithAFieldUnknownToTheDaemonIsRefused(t *testing.T) {
 	type newerAnswer struct {
 		Item   string `json:"item"`
 		Effort string `json:"unheard_of"`
@@ -132,14 +142,15 @@ func TestAnOlderDaemonDropsNoSetting(t *testing.T) {
 	}
 	mux := http.NewServeMux()
 	Do.Serve(mux, func(context.Context, Caller, DoRequest) (core.Status, error) { return core.Status{}, nil })
-	c := serving(t, mux)
+	c := startServer(t, mux)
 	for _, firstRelease := range []bool{false, true} {
 		c.firstRelease.Store(firstRelease)
 		for _, effort := range []string{"", "high"} {
 			req := newerRequest{Input: newerInput{Type: "answer", Command: newerAnswer{Item: "a-1", Effort: effort}}}
 			_, err := Call[newerRequest, core.Status](Do).Do(t.Context(), c, req)
 			refused := err != nil && strings.Contains(err.Error(), restartAdvice)
-			if refused != (effort != "") || (err != nil && !refused) {
+			wantRefused := effort != ""
+			if refused != wantRefused || (err != nil && !refused) {
 				t.Errorf("first release %t, effort %q: got %v", firstRelease, effort, err)
 			}
 		}

@@ -88,7 +88,9 @@ func findRenamed(state string, record checkoutRecord) (path string, found bool) 
 	siblings, _ := os.ReadDir(parent) // If the parent is gone too, there is nowhere to look.
 	for _, sibling := range siblings {
 		path = filepath.Join(parent, sibling.Name())
-		if sibling.IsDir() && record.ID != "" && readID(path) == record.ID && findState(home, path) == state {
+		hasSameID := sibling.IsDir() && record.ID != "" && readID(path) == record.ID
+		// A copy of the checkout has the same id, but may have a state folder of its own.
+		if hasSameID && findState(home, path) == state {
 			return path, true
 		}
 	}
@@ -103,7 +105,9 @@ var unsafeInPath = regexp.MustCompile(`[^\w.-]`)
 func findState(home, repo string) string {
 	// Workspaces lie below this name, and many build scripts fail on unusual characters in their path.
 	name := unsafeInPath.ReplaceAllString(filepath.Base(repo), "_")
-	usual := filepath.Join(home, fmt.Sprintf("%.32s-%.6x", name, sha256.Sum256([]byte(repo))))
+	hash := sha256.Sum256([]byte(repo))
+	// The folder's name takes at most 32 characters of the name, and 6 bytes of the hash.
+	usual := filepath.Join(home, fmt.Sprintf("%.32s-%.6x", name, hash))
 	if belongsTo(usual, repo) {
 		return usual
 	}
@@ -167,12 +171,13 @@ func readRecord(state string) (record checkoutRecord, ok bool) {
 	return record, err == nil
 }
 
-// readID returns a checkout's id, or nothing if it has none.
+// readID returns a checkout's id, or the empty string if it has none.
 func readID(repo string) string {
 	id, _ := os.ReadFile(idPath(repo))
 	return strings.TrimSpace(string(id))
 }
 
+// idPath returns the path of the checkout's idFile.
 func idPath(repo string) string {
 	gitDir := filepath.Join(repo, ".git")
 	// In a linked worktree or a submodule, .git is a file that names the git folder.

@@ -44,7 +44,9 @@ func TestStateFollowsItsCheckout(t *testing.T) {
 	}
 	must(t, os.RemoveAll(app))
 	for _, checkout := range Checkouts(home) {
-		if checkout.Missing != (checkout.State == newcomer) || (checkout.State == original && checkout.Repo != renamed) {
+		wantMissing := checkout.State == newcomer
+		renameMissed := checkout.State == original && checkout.Repo != renamed
+		if checkout.Missing != wantMissing || renameMissed {
 			t.Errorf("listed as %+v", checkout)
 		}
 	}

@@ -1,6 +1,6 @@
 package api
 
-// The endpoints that help a person to write a goal or a message.
+// These endpoints help a person to write a goal or a message.
 const (
 	// GoalChoices lists what can be chosen for a new run.
 	GoalChoices Call[None, GoalOptions] = "goal-choices"
@@ -16,6 +16,6 @@ type GoalOptions struct {
 	Workflows []string `json:"workflows"`
 	// ChatProvider is the provider that a conversation would use.
 	ChatProvider string `json:"chat_provider"`
-	// Branches are the person's own, most recently changed first.
+	// Branches lists the person's own branches, with the most recently changed first.
 	Branches []string `json:"branches"`
 }

@@ -30,11 +30,11 @@ type Client struct {
 // the absolute path given with --config, or empty.
 func NewClient(paths Paths, configPath string) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return paths.Dial(ctx) }
-	who := core.Person(cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "user"))
+	actor := core.Person(cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "user"))
 	transport := &http.Transport{DialContext: dial, DisableKeepAlives: true, DisableCompression: true}
 	return &Client{
 		Paths:        paths,
-		Caller:       Caller{Actor: who, Env: os.Environ(), Config: configPath},
+		Caller:       Caller{Actor: actor, Env: os.Environ(), Config: configPath},
 		http:         &http.Client{Transport: transport},
 		firstRelease: new(atomic.Bool),
 	}
@@ -52,7 +52,7 @@ func (c *Client) post(ctx context.Context, endpoint string, body []byte) (io.Rea
 		return nil, connectionError(ctx, err)
 	}
 	if resp.StatusCode == http.StatusOK {
-		return responseBody{ctx, resp}, nil
+		return responseBody{ctx: ctx, Response: resp}, nil
 	}
 	defer resp.Body.Close()
 	data, err := io.ReadAll(resp.Body)
@@ -78,7 +78,7 @@ func (c *Client) Reattach(ctx context.Context, run core.TraceID) error {
 	if err := c.Connect(ctx); err != nil {
 		return err
 	}
-	status, err := Status.Do(ctx, c, RunRequest{string(run)})
+	status, err := Status.Do(ctx, c, RunRequest{Run: string(run)})
 	if err == nil && status.Paused == core.ByCrash {
 		_, err = c.Command(ctx, string(run), core.Resume{})
 	}

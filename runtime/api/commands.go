@@ -53,7 +53,7 @@ type ApplyConflictError string
 
 func (e ApplyConflictError) Error() string { return string(e) }
 
-// ForkRequest starts a run from the moment after event At of another. The configuration is read afresh.
+// ForkRequest starts a run from the state that another run had after its event At. The configuration is read again.
 type ForkRequest struct {
 	Run      string   `json:"run"`
 	At       core.Seq `json:"at"`
@@ -96,7 +96,7 @@ type ApplyRequest struct {
 	Message string `json:"message,omitempty"`
 }
 
-// Applied is what apply did.
+// Applied says what [Apply] did.
 type Applied struct {
 	Trace   core.TraceID `json:"trace_id"`
 	Head    core.Commit  `json:"head"`              // Head is the user's HEAD afterwards.
@@ -110,18 +110,18 @@ type Applied struct {
 	Uncommitted []string `json:"uncommitted,omitempty"`
 }
 
-// GCRequest frees what is not needed.
+// GCRequest says which runs [GC] may delete.
 type GCRequest struct {
 	// Age is how long ago a run must have ended to be deleted.
 	Age    time.Duration `json:"age"`
 	DryRun bool          `json:"dry_run,omitempty"`
 }
 
-// Freed is what gc removed, or would.
+// Freed says what [GC] removed, or would remove in a dry run.
 type Freed struct {
 	Workspaces int            `json:"workspaces"`
 	Runs       []core.TraceID `json:"runs"`
-	// Kept are old runs that hold the only copy of some work.
+	// Kept lists the old runs that were not deleted, because they hold the only copy of some work.
 	Kept  []core.TraceID `json:"kept"`
 	Bytes int64          `json:"bytes"`
 	// Removed lists the checkouts that no longer exist. Bytes includes what they left.

@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	connectTimeout = 30 * time.Second       // A daemon that is exiting first has to stop its agents.
-	longestPause   = 200 * time.Millisecond // The pause between two tries to connect grows up to this.
+	// connectTimeout is long because a daemon that is exiting has to stop its agents before another can start.
+	connectTimeout = 30 * time.Second
+	// maxPause is the longest pause between two tries to connect.
+	maxPause = 200 * time.Millisecond
 )
 
 // Build returns a value that changes when this program's file is replaced.
@@ -35,17 +37,18 @@ func Build() string {
 // Connect returns once a daemon is serving, and starts one if there is none. If several clients start one at once, the
 // daemon that gets the store's lock stays and the others exit.
 func (c *Client) Connect(ctx context.Context) error {
-	bounded, cancel := context.WithTimeout(ctx, connectTimeout)
+	timeoutCtx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	err := c.connect(bounded)
-	if err != nil && bounded.Err() != nil {
+	err := c.connect(timeoutCtx)
+	if err != nil && timeoutCtx.Err() != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("no daemon answered in %s; see %s", connectTimeout, c.Paths.Log()))
 	}
 	return err
 }
 
 func (c *Client) connect(ctx context.Context) error {
-	for pause := time.Duration(0); ; pause = min(2*pause+time.Millisecond, longestPause) {
+	var pause time.Duration
+	for {
 		daemon, err := Hello.Do(ctx, c, HelloRequest{Build: Build(), Repo: c.Paths.Repo})
 		switch {
 		case err == nil && !daemon.Leaving:
@@ -53,7 +56,7 @@ func (c *Client) connect(ctx context.Context) error {
 			return nil
 		case err == nil: // The daemon is about to exit. Another is started once it has.
 		case errors.Is(err, ErrGone):
-			if err := c.spawn(ctx); err != nil {
+			if err := c.startDaemon(ctx); err != nil {
 				return err
 			}
 		default:
@@ -62,6 +65,7 @@ func (c *Client) connect(ctx context.Context) error {
 		if err := wait.For(ctx, pause); err != nil {
 			return err
 		}
+		pause = min(2*pause+time.Millisecond, maxPause)
 	}
 }
 
@@ -94,8 +98,8 @@ func daemonProgram() (string, error) {
 	return self, nil
 }
 
-// spawn starts `muster daemon serve` in a session of its own, and waits until it is serving or has exited.
-func (c *Client) spawn(ctx context.Context) error {
+// startDaemon starts `muster daemon serve` in a session of its own, and waits until it is serving or has exited.
+func (c *Client) startDaemon(ctx context.Context) error {
 	self, err := daemonProgram()
 	if err != nil {
 		return fmt.Errorf("starting the daemon: %w", err)
@@ -116,7 +120,8 @@ func (c *Client) spawn(ctx context.Context) error {
 	stopWatching := context.AfterFunc(ctx, func() { readyReader.Close() }) // Closing the pipe ends the read below.
 	defer stopWatching()
 	cmd := exec.Command(self, "-C", c.Paths.Repo, "daemon", "serve")
-	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
+	cmd.Dir = "/"
+	cmd.Stdout, cmd.Stderr = log, log
 	cmd.ExtraFiles = []*os.File{readyWriter} // This is the daemon's descriptor 3.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err = cmd.Start()
@@ -124,10 +129,10 @@ func (c *Client) spawn(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("starting the daemon: %w", err)
 	}
-	said, err := io.ReadAll(readyReader)
-	if len(said) == 0 && err == nil {
-		// A daemon that was killed by a signal is started again. One that exited by itself is not, because it would only exit
-		// again.
+	message, err := io.ReadAll(readyReader)
+	if len(message) == 0 && err == nil {
+		// The daemon ended without a message. If a signal killed it, nil is returned, so that connect starts another.
+		// If it exited with a failure, that is an error, because another would only fail in the same way.
 		err := cmd.Wait()
 		if cmd.ProcessState.ExitCode() > 0 {
 			return fmt.Errorf("the daemon ended as it started (%w); see %s", err, c.Paths.Log())
@@ -135,8 +140,8 @@ func (c *Client) spawn(ctx context.Context) error {
 		return nil
 	}
 	go cmd.Wait() //nolint:errcheck // only to reap it
-	if err == nil && string(said) != Ready {
-		return errors.New(string(said))
+	if err == nil && string(message) != Ready {
+		return errors.New(string(message))
 	}
 	return err
 }

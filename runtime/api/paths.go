@@ -54,7 +54,8 @@ func (p Paths) Listen() (l *net.UnixListener, err error) {
 		if err != nil {
 			return err
 		}
-		l.SetUnlinkOnClose(false) // The path may be a temporary one, which means something else by then.
+		// The path may be a temporary one from withSocket, which could name another file when the listener closes.
+		l.SetUnlinkOnClose(false)
 		return os.Chmod(path, 0o600)
 	})
 	return l, err
@@ -84,13 +85,14 @@ func (p Paths) withSocket(use func(path string) error) error {
 		defer state.Close()
 		return use(fmt.Sprintf("/proc/self/fd/%d/%s", state.Fd(), socketName))
 	}
-	short, err := os.MkdirTemp("/tmp", "muster")
+	tempDir, err := os.MkdirTemp("/tmp", "muster")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(short)
-	if err := os.Symlink(p.State, filepath.Join(short, "s")); err != nil {
+	defer os.RemoveAll(tempDir)
+	link := filepath.Join(tempDir, "s")
+	if err := os.Symlink(p.State, link); err != nil {
 		return err
 	}
-	return use(filepath.Join(short, "s", socketName))
+	return use(filepath.Join(link, socketName))
 }

@@ -2,7 +2,7 @@ package api
 
 import "github.com/muster/muster/runtime/core"
 
-// The endpoints for providers.
+// These endpoints install providers and list what they offer.
 const (
 	// InstallProvider installs the tested version of a preset into muster's own folder. It can take a minute.
 	InstallProvider Call[InstallRequest, Provider] = "install-provider"

@@ -2,7 +2,7 @@ package api
 
 import "github.com/muster/muster/runtime/core"
 
-// The endpoints for pull requests.
+// These endpoints manage a run's pull request.
 const (
 	// PreviewPull says what OpenPull would push and post. It writes nothing to the forge.
 	PreviewPull Call[PullRequest, PullPreview] = "preview-pull"

@@ -21,7 +21,7 @@ type Daemon struct {
 	Strict bool `json:"strict,omitempty"`
 }
 
-// Readiness says what stands in the way of a new run.
+// Readiness says whether a new run could start, and what prevents it if not.
 type Readiness struct {
 	Project     string     `json:"project"`
 	Problem     string     `json:"problem,omitempty"` // Problem says why a new run would be refused.
@@ -54,7 +54,7 @@ type Provider struct {
 	NoLogin bool `json:"no_login,omitempty"`
 }
 
-// Diagnosis is what works on this machine.
+// Diagnosis is the reply of [Doctor]. It says what works on this machine.
 type Diagnosis struct {
 	Healthy     bool   `json:"healthy"` // A run could start, and every provider that it would use works.
 	Problem     string `json:"problem,omitempty"`

@@ -35,7 +35,8 @@ func RetryWhileGone(reconnect, attempt func() error) error {
 
 // Query is like Do, but repeats the call if the daemon is lost. Use it only for calls that change nothing.
 func (c Call[Req, Reply]) Query(ctx context.Context, client *Client, req Req) (reply Reply, err error) {
-	err = RetryWhileGone(func() error { return client.Connect(ctx) }, func() error {
+	reconnect := func() error { return client.Connect(ctx) }
+	err = RetryWhileGone(reconnect, func() error {
 		reply, err = c.Do(ctx, client, req)
 		return err
 	})

@@ -53,16 +53,18 @@ func checkForFirstRelease[Req any](req Req) error {
 // nonZeroFields returns the sorted, dotted paths of the fields in a JSON value that are not empty, zero or false.
 func nonZeroFields(data []byte) []string {
 	paths := map[string]bool{}
-	var visit func(prefix string, value any) (set bool)
-	visit = func(prefix string, value any) (set bool) {
+	// visit adds the paths of the non-zero fields within value, and reports whether value itself is non-zero.
+	var visit func(prefix string, value any) (nonZero bool)
+	visit = func(prefix string, value any) (nonZero bool) {
 		switch value := value.(type) {
 		case map[string]any:
 			for name, field := range value {
 				if visit(prefix+name+".", field) {
-					paths[prefix+name], set = true, true
+					paths[prefix+name] = true
+					nonZero = true
 				}
 			}
-			return set
+			return nonZero
 		case []any:
 			for _, item := range value {
 				visit(prefix, item)

@@ -45,10 +45,10 @@ type wireError struct {
 // maxTrailerMessage keeps a wireError within what an HTTP client accepts as a trailer.
 const maxTrailerMessage = 2500
 
-// Serve answers an endpoint. What the handler writes is buffered until it calls Flush or returns.
+// Serve registers handle as the endpoint's handler. What it writes is buffered until it calls Flush or returns.
 func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Caller, Req, *bufio.Writer) error) {
 	mux.HandleFunc("POST /"+string(d), func(w http.ResponseWriter, r *http.Request) {
-		out := &flusher{w: w}
+		out := &flushWriter{w: w}
 		buffered := bufio.NewWriter(out)
 		w.Header().Set("Trailer", errorTrailer)
 		in, err := d.readRequest(r.Body)
@@ -98,13 +98,13 @@ func Refuse(w http.ResponseWriter, err error) {
 	_ = json.NewEncoder(w).Encode(encodeError(err)) // This fails only when the caller has gone.
 }
 
-// flusher sends each write to the client at once.
-type flusher struct {
+// flushWriter sends each write to the client at once.
+type flushWriter struct {
 	w       http.ResponseWriter
 	written bool
 }
 
-func (f *flusher) Write(p []byte) (int, error) {
+func (f *flushWriter) Write(p []byte) (int, error) {
 	f.written = true
 	n, err := f.w.Write(p)
 	if err != nil {
@@ -113,7 +113,7 @@ func (f *flusher) Write(p []byte) (int, error) {
 	return n, http.NewResponseController(f.w).Flush()
 }
 
-// Serve answers an endpoint.
+// Serve registers handle as the endpoint's handler.
 func (c Call[Req, Reply]) Serve(mux *http.ServeMux, handle func(context.Context, Caller, Req) (Reply, error)) {
 	Stream[Req, Reply](c).Serve(mux, func(ctx context.Context, caller Caller, req Req, send func(Reply) error) error {
 		reply, err := handle(ctx, caller, req)
@@ -124,7 +124,8 @@ func (c Call[Req, Reply]) Serve(mux *http.ServeMux, handle func(context.Context,
 	})
 }
 
-// Serve answers an endpoint.
+// Serve registers handle as the endpoint's handler. Its last argument is a function that sends one value to the client
+// at once.
 func (s Stream[Req, Item]) Serve(
 	mux *http.ServeMux,
 	handle func(context.Context, Caller, Req, func(Item) error) error,
@@ -136,7 +137,8 @@ func (s Stream[Req, Item]) Serve(
 	})
 }
 
-// Open asks for the bytes. The handler's error, or [ErrGone], comes from Open or from Read.
+// Open sends the request, and returns a reader of the reply. The handler's error, or [ErrGone], is returned either by
+// Open or by the reader.
 func (d Download[Req]) Open(ctx context.Context, c *Client, req Req) (io.ReadCloser, error) {
 	if c.firstRelease.Load() && string(d) != string(Hello) {
 		if err := checkForFirstRelease(req); err != nil {
@@ -150,7 +152,7 @@ func (d Download[Req]) Open(ctx context.Context, c *Client, req Req) (io.ReadClo
 	return c.post(ctx, string(d), body)
 }
 
-// Copy writes the bytes to w.
+// Copy sends the request, and writes the reply to w.
 func (d Download[Req]) Copy(ctx context.Context, c *Client, req Req, w io.Writer) error {
 	r, err := d.Open(ctx, c, req)
 	if err != nil {
@@ -161,7 +163,7 @@ func (d Download[Req]) Copy(ctx context.Context, c *Client, req Req, w io.Writer
 	return err
 }
 
-// Each yields the values as they come. If there is an error, it comes last.
+// Each sends the request, and yields the values as they come. If there is an error, it comes last.
 func (s Stream[Req, Item]) Each(ctx context.Context, c *Client, req Req) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		var none Item
@@ -185,7 +187,8 @@ func (s Stream[Req, Item]) Each(ctx context.Context, c *Client, req Req) iter.Se
 	}
 }
 
-// Do makes the call. A refusal of the input is a [core.InvalidError].
+// Do sends the request, and returns the reply. If the daemon finds the request invalid, the error is a
+// [core.InvalidError].
 func (c Call[Req, Reply]) Do(ctx context.Context, client *Client, req Req) (reply Reply, err error) {
 	// There is only one reply. The loop reads on to the end of the stream, because an error may follow the reply.
 	for reply, err = range Stream[Req, Reply](c).Each(ctx, client, req) {
@@ -196,19 +199,19 @@ func (c Call[Req, Reply]) Do(ctx context.Context, client *Client, req Req) (repl
 	return reply, err
 }
 
+// decodeError turns an encoded wireError back into an error with the handler's message.
 func decodeError(data []byte) error {
-	var f wireError
-	err := json.Unmarshal(data, &f)
+	var failure wireError
+	err := json.Unmarshal(data, &failure)
 	switch {
 	case err != nil:
-		return fmt.Errorf(
-			"the daemon is of another version and said %q: %s", data, restartAdvice)
-	case f.Invalid:
-		return core.InvalidError(f.Message)
-	case f.Conflict:
-		return ApplyConflictError(f.Message)
+		return fmt.Errorf("the daemon is of another version and said %q: %s", data, restartAdvice)
+	case failure.Invalid:
+		return core.InvalidError(failure.Message)
+	case failure.Conflict:
+		return ApplyConflictError(failure.Message)
 	}
-	return errors.New(string(f.Message))
+	return errors.New(string(failure.Message))
 }
 
 // responseBody is a response body that ends with the handler's error, if it had one.
