@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 
+	fastjson "github.com/segmentio/encoding/json"
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
@@ -40,7 +42,8 @@ func runsCommand(a *app) *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func listRuns(ctx context.Context, a *app, all bool) (runs []catalog.Status, err error) {
+// listRuns returns the runs of this repository, or of all repositories, newest first.
+func listRuns(ctx context.Context, a *app, all bool) ([]catalog.Status, error) {
 	if all {
 		home, err := api.StateHome()
 		if err != nil {
@@ -49,15 +52,35 @@ func listRuns(ctx context.Context, a *app, all bool) (runs []catalog.Status, err
 		catalog.FollowMovedBranches(ctx, home)
 		return catalog.Statuses(ctx, home), nil
 	}
-	// The daemon's statuses are decoded straight into the catalog's type, which leaves Repository empty.
-	runs, err = call(ctx, a, api.Call[api.RunsRequest, []catalog.Status](api.Runs), api.RunsRequest{})
+	runs, err := runsFromDaemon(ctx, a)
 	return runs, suggestAll(err, "runs")
 }
 
+// runsFromDaemon returns the runs of this repository. Their Repository field is empty.
+func runsFromDaemon(ctx context.Context, a *app) ([]catalog.Status, error) {
+	client, err := a.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var reply bytes.Buffer
+	if err := api.Download[api.RunsRequest](api.Runs).Copy(ctx, client, api.RunsRequest{}, &reply); err != nil {
+		return nil, err
+	}
+	// With a thousand runs, the standard library's decoder would take longer than everything else in this command.
+	var runs []catalog.Status
+	err = fastjson.Unmarshal(reply.Bytes(), &runs)
+	return runs, err
+}
+
+// goalColumnWidth is the most characters of a goal that the table shows.
+const goalColumnWidth = 60
+
+// printRuns prints a table of runs. If all is set, it has a column for the repository.
 func printRuns(a *app, runs []catalog.Status, all bool) {
 	rows := [][]string{{"RUN", "STATE", "TASKS", "STARTED", "COST", "GOAL"}}
 	for _, s := range runs {
-		goal, notes := text.Line(s.Goal, 60), s.Flags
+		goal := text.Line(s.Goal, goalColumnWidth)
+		notes := s.Flags
 		if s.Applied {
 			notes = append(notes, "applied")
 		}
@@ -67,8 +90,9 @@ func printRuns(a *app, runs []catalog.Status, all bool) {
 		if len(notes) > 0 {
 			goal += "  [" + joined(notes) + "]"
 		}
-		rows = append(rows, []string{s.Trace.Short(), string(s.State), fmt.Sprintf("%d/%d", s.Merged(), len(s.Tasks)),
-			s.Started.Local().Format("2006-01-02 15:04"), s.Spent.Cost(), goal})
+		tasks := fmt.Sprintf("%d/%d", s.Merged(), len(s.Tasks))
+		started := s.Started.Local().Format("2006-01-02 15:04")
+		rows = append(rows, []string{s.Trace.Short(), string(s.State), tasks, started, s.Spent.Cost(), goal})
 	}
 	if all {
 		rows[0] = slices.Insert(rows[0], 1, "REPOSITORY")
