@@ -13,7 +13,7 @@ const (
 	Namespace = "namespace"
 	// Landlock uses Landlock for files, and a [Guard] for the rest. It needs Linux 5.19, and 6.2 to prevent truncation.
 	Landlock = "landlock"
-	// LandlockFiles is Landlock without a guard, for systems on which this process cannot answer a child's calls.
+	// LandlockFiles is Landlock without a guard, for systems on which a child's system calls cannot be intercepted.
 	LandlockFiles = "landlock-files"
 	// Seatbelt is the sandbox of macOS.
 	Seatbelt = "seatbelt"
@@ -32,8 +32,8 @@ const (
 	Hidden Access = "hidden"
 )
 
-// A Mount gives a child access to a file or a folder, with all that is in it. The deepest mount that covers a path
-// decides, and of two at one path the later one does.
+// A Mount gives a child access to a file or a folder, with all that is in it. If several mounts cover a path, the
+// deepest one decides. If two mounts have the same path, the later one decides.
 //
 // Only namespaces can show a source at another path. Landlock and Seatbelt give access to the source where it is.
 // Landlock cannot make a path read-only inside a writable folder, and it forbids new entries in the folders that
@@ -56,7 +56,7 @@ func (m Mount) source() string {
 }
 
 // A Confinement is all that a child can reach. A path that no mount covers can be neither read nor written, apart
-// from /proc and the usual devices. A confined child gains no privileges, by sudo for example.
+// from /proc and the usual devices. A confined child cannot gain privileges, for example with sudo.
 type Confinement struct {
 	Mechanism string // It is required, and is one of Namespace, Landlock, LandlockFiles and Seatbelt.
 	Mounts    []Mount
@@ -67,19 +67,21 @@ type Confinement struct {
 	Guard *Guard
 	// Beside is another child of the workspace, whose processes this child may signal.
 	Beside *Process
-	// Offline keeps the child off the network, where it has no network namespace.
+	// Offline keeps the child off the network. The mechanism Namespace ignores it, because it has a network of its own.
 	Offline bool
 }
 
-// stopsSignals reports whether the guard decides on the signals that the child sends. Landlock decides where it can,
-// because a signal that arrives while a call waits for the guard can make that call fail with EINTR.
-func (c *Confinement) stopsSignals() bool {
+// interceptsSignals reports whether the guard decides on the signals that the child sends. That is left to Landlock
+// where possible, because a signal that arrives while a system call waits for the guard can make that call fail with
+// EINTR.
+func (c *Confinement) interceptsSignals() bool {
 	return c.Mechanism == Landlock && (c.Beside != nil || !landlockScopesSignals())
 }
 
 func (c *Confinement) validate() error {
 	for _, m := range c.Mounts {
-		if !filepath.IsAbs(m.Path) || !filepath.IsAbs(m.source()) || strings.Contains(m.Path+m.Source, "\x00") {
+		isAbsolute := filepath.IsAbs(m.Path) && filepath.IsAbs(m.source())
+		if !isAbsolute || strings.Contains(m.Path+m.Source, "\x00") {
 			return fmt.Errorf("cannot mount %q at %q: both must be absolute paths", m.source(), m.Path)
 		}
 	}
@@ -98,7 +100,7 @@ type symlink struct{ path, text string }
 // maxLinks is how many symbolic links Linux follows in one path.
 const maxLinks = 40
 
-// Resolve follows the symbolic links in an absolute path, whose end need not exist.
+// Resolve follows the symbolic links in an absolute path. The last parts of the path need not exist.
 func Resolve(path string) string {
 	target, _ := linkCache{}.follow(path)
 	return target

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// unattended holds the variables that keep a command from waiting for a person when it sees a terminal.
-var unattended = []string{
+// unattendedEnv holds the variables that keep a command from waiting for a person when it sees a terminal.
+var unattendedEnv = []string{
 	"PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat", "MANPAGER=cat", "SYSTEMD_PAGER=cat", "PSQL_PAGER=cat", "AWS_PAGER=",
 	"GIT_TERMINAL_PROMPT=0",
 }
@@ -68,7 +68,7 @@ func (notFoundError) Unwrap() error { return exec.ErrNotFound }
 func environment(spec Spec, dir string) []string {
 	env := slices.Concat(spec.Env, []string{"PWD=" + dir})
 	if !spec.Agent && !spec.Interactive {
-		env = append(env, unattended...)
+		env = append(env, unattendedEnv...)
 	}
 	return (&exec.Cmd{Env: env}).Environ()
 }

@@ -18,17 +18,17 @@ import (
 	"github.com/muster/muster/runtime/proc/internal/tree"
 )
 
-// A callJudge answers the stopped system calls of one child, as its confinement says.
-type callJudge struct {
+// A callHandler answers the intercepted system calls of one child. It enforces the child's mounts and its [Guard].
+type callHandler struct {
 	*Confinement
 	// marks are those of the processes that the child may signal.
 	marks []tree.Mark
-	// sources returns the mounts, with the symbolic links in their sources followed.
-	sources func() []Mount
+	// resolvedMounts returns the mounts, with the symbolic links in their sources followed.
+	resolvedMounts func() []Mount
 }
 
-// startGuard starts to answer a child's stopped calls. It returns the socket on which the supervisor must send its
-// seccomp listener.
+// startGuard starts to answer a child's intercepted calls. It returns the socket on which the supervisor must send
+// its seccomp listener.
 func startGuard(c *Confinement, mark tree.Mark) (*os.File, error) {
 	// Yama's stricter settings keep this process from reading a child's memory.
 	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
@@ -39,17 +39,18 @@ func startGuard(c *Confinement, mark tree.Mark) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	judge := callJudge{Confinement: c, marks: []tree.Mark{mark}}
-	judge.sources = sync.OnceValue(func() []Mount { return withResolvedSources(c.Mounts) })
+	handler := callHandler{Confinement: c, marks: []tree.Mark{mark}}
+	handler.resolvedMounts = sync.OnceValue(func() []Mount { return withResolvedSources(c.Mounts) })
 	if c.Beside != nil {
-		judge.marks = append(judge.marks, c.Beside.supervisor.mark)
+		handler.marks = append(handler.marks, c.Beside.supervisor.mark)
 	}
-	go answerCalls(ours, judge.answer)
+	go answerCalls(ours, handler.answer)
 	return theirs, nil
 }
 
 func withResolvedSources(mounts []Mount) []Mount {
-	resolved, cache := slices.Clone(mounts), linkCache{}
+	resolved := slices.Clone(mounts)
+	cache := linkCache{}
 	for i, m := range mounts {
 		resolved[i].Source, _ = cache.follow(m.source())
 	}
@@ -58,35 +59,45 @@ func withResolvedSources(mounts []Mount) []Mount {
 
 // answer decides on a call. It returns nil if it has made the call for the child, errContinue if the kernel may make
 // it, and otherwise the error that the child gets.
-func (j callJudge) answer(call stoppedCall) error {
+func (h callHandler) answer(call interceptedCall) error {
 	arguments, changesFile := supervisor.FileChanges[uint32(call.number)]
 	if changesFile {
-		return j.answerFileChange(call, arguments)
+		return h.answerFileChange(call, arguments)
 	}
 	switch call.number {
 	case unix.SYS_LISTEN:
-		link, _ := os.Readlink(call.procFile(fmt.Sprint("fd/", int32(call.args[0]))))
-		inode, isSocket := strings.CutPrefix(link, "socket:")
-		if isSocket {
-			j.Guard.Servers.add(strings.Trim(inode, "[]"))
-		}
+		h.recordServer(call)
 		return errContinue
 	case unix.SYS_CONNECT:
-		return j.withAddress(call, call.args[1], call.args[2], func(address []byte) error { return connect(call, address) })
+		pointer, size := call.args[1], call.args[2]
+		return h.withAddress(call, pointer, size, func(address []byte) error { return connect(call, address) })
 	case unix.SYS_SENDTO:
-		return j.answerSend(call, call.args[4], call.args[5])
+		pointer, size := call.args[4], call.args[5]
+		return h.answerSend(call, pointer, size)
 	case unix.SYS_SENDMSG:
-		return j.answerMessages(call, 1)
+		return h.answerMessages(call, 1)
 	case unix.SYS_SENDMMSG:
 		const maxMessages = 1024 // The kernel ignores any further ones.
-		return j.answerMessages(call, min(uint32(call.args[2]), maxMessages))
-	default: // The filter stops no other calls but those that send a signal.
-		return j.answerSignal(int(int32(call.args[0])))
+		count := min(uint32(call.args[2]), maxMessages)
+		return h.answerMessages(call, count)
+	default: // The only other calls that the filter intercepts are those that send a signal.
+		target := int32(call.args[0])
+		return h.answerSignal(int(target))
+	}
+}
+
+// recordServer records the socket of a call of listen as one of the workspace's own servers.
+func (h callHandler) recordServer(call interceptedCall) {
+	fd := int32(call.args[0])
+	link, _ := os.Readlink(call.procFile(fmt.Sprint("fd/", fd)))
+	inode, isSocket := strings.CutPrefix(link, "socket:") // A socket's link has the form "socket:[INODE]".
+	if isSocket {
+		h.Guard.Servers.add(strings.Trim(inode, "[]"))
 	}
 }
 
 // answerSignal decides on a signal. The target is a process, a thread, or a group by its negated id.
-func (j callJudge) answerSignal(target int) error {
+func (h callHandler) answerSignal(target int) error {
 	const ownGroup, everyProcess = 0, -1
 	targets := []int{target}
 	switch {
@@ -97,15 +108,15 @@ func (j callJudge) answerSignal(target int) error {
 	case target < 0:
 		targets = tree.Group(-target) // A group can outlive its leader.
 	}
-	if slices.ContainsFunc(targets, j.isForeign) {
+	if slices.ContainsFunc(targets, h.isForeign) {
 		return unix.EPERM
 	}
 	return errContinue
 }
 
 // isForeign reports whether a process exists that the child must not signal.
-func (j callJudge) isForeign(pid int) bool {
-	if slices.ContainsFunc(j.marks, func(m tree.Mark) bool { return m.IsOn(pid) }) {
+func (h callHandler) isForeign(pid int) bool {
+	if slices.ContainsFunc(h.marks, func(m tree.Mark) bool { return m.IsOn(pid) }) {
 		return false
 	}
 	_, exists := tree.Find(pid)
@@ -113,27 +124,28 @@ func (j callJudge) isForeign(pid int) bool {
 }
 
 // answerFileChange refuses to change the mode, owner or size of a file that the child may not write.
-func (j callJudge) answerFileChange(call stoppedCall, arguments supervisor.FileArguments) error {
+func (h callHandler) answerFileChange(call interceptedCall, arguments supervisor.FileArguments) error {
 	fd, err := call.openFile(arguments)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	path, err := os.Readlink(ownDescriptor(fd))
+	path, err := os.Readlink(descriptorPath(fd))
 	if err != nil {
 		return err
 	}
 	isInMemory := !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "/memfd:") || Contains("/dev/shm", path)
-	if isInMemory || Contains("/dev/pts", path) || j.accessTo(path) == Writable {
+	if isInMemory || Contains("/dev/pts", path) || h.accessTo(path) == Writable {
 		return errContinue
 	}
 	return unix.EPERM
 }
 
-func ownDescriptor(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }
+// descriptorPath returns the path under /proc of one of this process's descriptors.
+func descriptorPath(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }
 
 // answerMessages decides on sendmsg or sendmmsg, whose second argument points to the headers of the messages.
-func (j callJudge) answerMessages(call stoppedCall, count uint32) error {
+func (h callHandler) answerMessages(call interceptedCall, count uint32) error {
 	// A struct mmsghdr has 64 bytes. It starts with an 8-byte pointer to the address, and the address's 4-byte size.
 	const headerSize, addressAndSize = 64, 12
 	for i := range uint64(count) {
@@ -141,7 +153,9 @@ func (j callJudge) answerMessages(call stoppedCall, count uint32) error {
 		if err != nil {
 			return err
 		}
-		err = j.answerSend(call, binary.NativeEndian.Uint64(header), uint64(binary.NativeEndian.Uint32(header[8:])))
+		pointer := binary.NativeEndian.Uint64(header)
+		size := binary.NativeEndian.Uint32(header[8:])
+		err = h.answerSend(call, pointer, uint64(size))
 		if !errors.Is(err, errContinue) {
 			return err
 		}
@@ -150,11 +164,11 @@ func (j callJudge) answerMessages(call stoppedCall, count uint32) error {
 }
 
 // answerSend decides on one message. pointer and size locate its destination's address in the caller's memory.
-func (j callJudge) answerSend(call stoppedCall, pointer, size uint64) error {
+func (h callHandler) answerSend(call interceptedCall, pointer, size uint64) error {
 	if pointer == 0 || uint32(size) == 0 {
 		return errContinue
 	}
-	return j.withAddress(call, pointer, size, func(address []byte) error {
+	return h.withAddress(call, pointer, size, func(address []byte) error {
 		if binary.NativeEndian.Uint16(address) == unix.AF_UNSPEC { // UDP would take this for an IPv4 address.
 			return unix.EAFNOSUPPORT
 		}
@@ -163,9 +177,9 @@ func (j callJudge) answerSend(call stoppedCall, pointer, size uint64) error {
 }
 
 // withAddress reads a struct sockaddr from the caller's memory, and calls use if the child may reach that address.
-func (j callJudge) withAddress(call stoppedCall, pointer, size uint64, use func(address []byte) error) error {
+func (h callHandler) withAddress(call interceptedCall, pointer, size uint64, use func(address []byte) error) error {
 	const familySize, maxSize = 2, 128
-	size = uint64(uint32(size))
+	size = uint64(uint32(size)) // The kernel reads only the lower 32 bits of this argument.
 	if size <= familySize || size > maxSize {
 		return unix.EINVAL
 	}
@@ -181,8 +195,8 @@ func (j callJudge) withAddress(call stoppedCall, pointer, size uint64, use func(
 	case family == unix.AF_UNSPEC, family == unix.AF_NETLINK:
 		return use(address)
 	case family == unix.AF_UNIX && rest[0] != 0:
-		return j.withSocketFile(call, unix.ByteSliceToString(rest), use)
-	case family == unix.AF_UNIX && j.ownsAbstractName(string(rest)):
+		return h.withSocketFile(call, unix.ByteSliceToString(rest), use)
+	case family == unix.AF_UNIX && h.ownsAbstractName(string(rest)):
 		return use(address)
 	case family == unix.AF_INET && len(address) >= 8:
 		ip = address[4:8]
@@ -192,7 +206,8 @@ func (j callJudge) withAddress(call stoppedCall, pointer, size uint64, use func(
 		return unix.ECONNREFUSED
 	}
 	host, _ := netip.AddrFromSlice(ip)
-	if !j.Guard.Allows(netip.AddrPortFrom(host, binary.BigEndian.Uint16(rest))) {
+	port := binary.BigEndian.Uint16(rest)
+	if !h.Guard.Allows(netip.AddrPortFrom(host, port)) {
 		return unix.ECONNREFUSED
 	}
 	return use(address)
@@ -200,23 +215,25 @@ func (j callJudge) withAddress(call stoppedCall, pointer, size uint64, use func(
 
 // withSocketFile calls use if a unix socket lies in the child's mounts. The address that use gets names the opened
 // file, so the child cannot exchange that file after the check.
-func (j callJudge) withSocketFile(call stoppedCall, path string, use func(address []byte) error) error {
+func (h callHandler) withSocketFile(call interceptedCall, path string, use func(address []byte) error) error {
 	fd, err := unix.Open(call.pathFrom(unix.AT_FDCWD, path), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	resolved, err := os.Readlink(ownDescriptor(fd))
-	if err != nil || j.accessTo(resolved) == Hidden {
+	resolved, err := os.Readlink(descriptorPath(fd))
+	if err != nil || h.accessTo(resolved) == Hidden {
 		return unix.EACCES
 	}
-	return use(append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), ownDescriptor(fd)...))
+	address := binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX)
+	address = append(address, descriptorPath(fd)...)
+	return use(address)
 }
 
 // accessTo returns the access that the child's mounts give to a path. The path holds no symbolic link.
-func (j callJudge) accessTo(path string) Access {
+func (h callHandler) accessTo(path string) Access {
 	deepest := Mount{Access: Hidden}
-	for _, m := range j.sources() {
+	for _, m := range h.resolvedMounts() {
 		if Contains(m.Source, path) && len(m.Source) >= len(deepest.Source) {
 			deepest = m
 		}
@@ -226,7 +243,7 @@ func (j callJudge) accessTo(path string) Access {
 
 // ownsAbstractName reports whether an abstract socket name, which is one without a file, is in use by the workspace's
 // own servers and by no others.
-func (j callJudge) ownsAbstractName(name string) (owned bool) {
+func (h callHandler) ownsAbstractName(name string) (owned bool) {
 	const state, inode = 5, 6 // These are the table's columns.
 	const connected = "03"    // This is the state SS_CONNECTED.
 	table, _ := os.ReadFile("/proc/self/net/unix")
@@ -236,7 +253,7 @@ func (j callJudge) ownsAbstractName(name string) (owned bool) {
 		if !strings.HasSuffix(line, lineEnd) || len(fields) <= inode || fields[state] == connected {
 			continue
 		}
-		if !j.Guard.Servers.has(fields[inode]) {
+		if !h.Guard.Servers.has(fields[inode]) {
 			return false
 		}
 		owned = true
@@ -244,9 +261,10 @@ func (j callJudge) ownsAbstractName(name string) (owned bool) {
 	return owned
 }
 
-// connect connects the caller's socket for it. If the kernel went on with the call, it would read the address again,
-// and another thread could have changed it by then. That is accepted only where sockets cannot be copied.
-func connect(call stoppedCall, address []byte) error {
+// connect connects the caller's socket on its behalf. If the kernel carried out the original call, it would read the
+// address again, and another thread could have changed it by then. That risk is accepted only on systems where this
+// process cannot copy the caller's socket.
+func connect(call interceptedCall, address []byte) error {
 	if !canCopySockets() {
 		return errContinue
 	}

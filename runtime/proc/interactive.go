@@ -56,7 +56,8 @@ func relayKeyboard(master, tty *os.File) (restore func()) {
 	}
 }
 
-// copySize does not use pty.InheritSize, because that would make reads of the master block a thread.
+// copySize gives a PTY the size of the person's terminal. It does not use pty.InheritSize, because that would make
+// reads of the master block a thread.
 func copySize(master *os.File) {
 	size, err := unix.IoctlGetWinsize(int(os.Stdin.Fd()), unix.TIOCGWINSZ)
 	if err != nil {

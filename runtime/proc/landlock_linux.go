@@ -23,12 +23,12 @@ const (
 		unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 )
 
-// These versions of Landlock added what muster uses.
+// Each of these is the first version of Landlock's interface that has a feature which muster uses.
 const (
-	landlockRenames  = 2
-	landlockTruncate = 3
-	landlockScopes   = 6
-	landlockSockets  = 9
+	versionWithRenames  = 2
+	versionWithTruncate = 3
+	versionWithScopes   = 6
+	versionWithSockets  = 9
 )
 
 // landlockVersion returns 0 if the kernel has no Landlock.
@@ -42,9 +42,10 @@ func landlockVersion() int {
 
 // LandlockGuardsProcesses reports whether this kernel's Landlock alone keeps a child from signalling other processes
 // and from connecting to their unix sockets.
-func LandlockGuardsProcesses() bool { return landlockVersion() >= landlockSockets }
+func LandlockGuardsProcesses() bool { return landlockVersion() >= versionWithSockets }
 
-func landlockScopesSignals() bool { return landlockVersion() >= landlockScopes }
+// landlockScopesSignals reports whether this kernel's Landlock can keep a child from signalling outside its sandbox.
+func landlockScopesSignals() bool { return landlockVersion() >= versionWithScopes }
 
 // A ruleset is a Landlock ruleset that is being built.
 type ruleset struct {
@@ -60,7 +61,7 @@ func landlockRuleset(c *Confinement) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.stopsSignals() {
+	if c.interceptsSignals() {
 		attr.Scoped &^= unix.LANDLOCK_SCOPE_SIGNAL
 	}
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
@@ -69,14 +70,7 @@ func landlockRuleset(c *Confinement) (*os.File, error) {
 	}
 	file := os.NewFile(fd, "ruleset")
 	rules := ruleset{fd: fd, handled: attr.Handled_access_fs}
-	rights := map[string]uint64{"/proc": allReads, "/dev/shm": allReads | allWrites}
-	for _, device := range append([]string{"/dev/ptmx", "/dev/pts"}, devices...) {
-		rights[Resolve(device)] = allReads | fileWrites
-	}
-	rightsFor := map[Access]uint64{Hidden: 0, ReadOnly: allReads, Writable: allReads | allWrites}
-	for _, m := range c.Mounts {
-		rights[Resolve(m.source())] = rightsFor[m.Access]
-	}
+	rights := rightsByPath(c.Mounts)
 	for path, granted := range rights {
 		if granted == 0 && exists(path) {
 			rules.hidden = append(rules.hidden, path)
@@ -91,18 +85,32 @@ func landlockRuleset(c *Confinement) (*os.File, error) {
 	return file, nil
 }
 
+// rightsByPath returns the child's rights on its mounts, on /proc and on the devices. A hidden path has no rights.
+func rightsByPath(mounts []Mount) map[string]uint64 {
+	rights := map[string]uint64{"/proc": allReads, "/dev/shm": allReads | allWrites}
+	for _, device := range append([]string{"/dev/ptmx", "/dev/pts"}, devices...) {
+		rights[Resolve(device)] = allReads | fileWrites
+	}
+	rightsFor := map[Access]uint64{Hidden: 0, ReadOnly: allReads, Writable: allReads | allWrites}
+	for _, m := range mounts {
+		rights[Resolve(m.source())] = rightsFor[m.Access]
+	}
+	return rights
+}
+
+// landlockAttributes returns the attributes of a ruleset, without the restrictions that this version does not know.
 func landlockAttributes(version int) (unix.LandlockRulesetAttr, error) {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: allReads | allWrites}
-	if version < landlockRenames {
+	if version < versionWithRenames {
 		return attr, errors.New("this kernel has no Landlock, or one that is older than Linux 5.19")
 	}
-	if version < landlockTruncate {
+	if version < versionWithTruncate {
 		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	}
-	if version < landlockSockets {
+	if version < versionWithSockets {
 		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
 	}
-	if version >= landlockScopes {
+	if version >= versionWithScopes {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
 	return attr, nil
@@ -118,15 +126,15 @@ func (r ruleset) allow(path string, rights uint64) error {
 		return r.addRule(path, rights)
 	}
 	err := r.addRule(path, unix.LANDLOCK_ACCESS_FS_READ_DIR)
-	entries, _ := os.ReadDir(path) // What cannot be listed stays closed.
+	entries, _ := os.ReadDir(path) // If the folder cannot be listed, its entries get no rights.
 	for _, entry := range entries {
 		err = errors.Join(err, r.allow(filepath.Join(path, entry.Name()), rights))
 	}
 	return err
 }
 
-// addRule follows no symbolic link, because a link may lead to something hidden.
-// A path that has gone, or that is closed to this user, needs no rule.
+// addRule grants rights on a path and all that is below it. It follows no symbolic link, because a link may lead to
+// something hidden. A path that no longer exists, or that this user may not open, needs no rule.
 func (r ruleset) addRule(path string, rights uint64) error {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {

@@ -22,15 +22,16 @@ func TestADescendantIsKnownWithoutItsSupervisor(t *testing.T) {
 		`echo $PPID; "$SELF" detach "exec '$SELF' dial `+socket+`"; sleep 60`,
 		func() {},
 	)
-	parent, peer := pidIn(t, readLine(t, output)), accept()
+	parent := parsePID(t, readLine(t, output))
+	peer := accept()
 	must(t, daemon.Process.Signal(syscall.SIGSTOP))
 	must(t, syscall.Kill(parent, syscall.SIGKILL))
-	until(t, "the supervisor to end", func() bool { return !alive(parent) })
+	waitUntil(t, "the supervisor to end", func() bool { return !alive(parent) })
 	if !Descends(peer) || !alive(peer) {
 		t.Errorf("refused: %v; alive: %v", Descends(peer), alive(peer))
 	}
 	must(t, daemon.Process.Signal(syscall.SIGCONT))
-	until(t, "the daemon to end the orphan", func() bool { return !alive(peer) })
+	waitUntil(t, "the daemon to end the orphan", func() bool { return !alive(peer) })
 }
 
 func TestTheSupervisorStartsBeforeCostlyPackages(t *testing.T) {
@@ -52,11 +53,11 @@ func TestTheSupervisorStartsBeforeCostlyPackages(t *testing.T) {
 
 func TestIdleAgentsTakeNoThreads(t *testing.T) {
 	const agents = 40
-	before := status(t, os.Getpid(), "Threads:")
+	before := statusNumber(t, os.Getpid(), "Threads:")
 	for range agents {
 		startAgent(t, shell("cat"))
 	}
-	if added := status(t, os.Getpid(), "Threads:") - before; added > agents/2 {
+	if added := statusNumber(t, os.Getpid(), "Threads:") - before; added > agents/2 {
 		t.Errorf("%d agents took %d threads", agents, added)
 	}
 }
@@ -65,23 +66,24 @@ func BenchmarkIdleAgent(b *testing.B) {
 	var private int
 	for b.Loop() {
 		p, _ := startAgent(b, shell("cat"))
-		private = status(b, p.supervisor.process.Pid, "RssAnon:")
+		private = statusNumber(b, p.supervisor.process.Pid, "RssAnon:")
 		p.Stop()
 		p.Stdout.Close()
 	}
 	b.ReportMetric(float64(private), "KiB/supervisor")
 }
 
-func status(t testing.TB, pid int, label string) int {
+// statusNumber returns the number that follows a label in a process's status file.
+func statusNumber(t testing.TB, pid int, label string) int {
 	t.Helper()
-	figure, ok := readFigure(os.DirFS("/proc"), fmt.Sprint(pid, "/status"), label)
+	number, ok := readNumber(os.DirFS("/proc"), fmt.Sprint(pid, "/status"), label)
 	if !ok {
 		t.Fatalf("process %d has no %s", pid, label)
 	}
-	return int(figure)
+	return int(number)
 }
 
-func TestAvailableMemoryHeedsCgroups(t *testing.T) {
+func TestAvailableMemoryRespectsCgroupLimits(t *testing.T) {
 	const v1, v2 = "sys/fs/cgroup/memory/", "sys/fs/cgroup/"
 	for name, c := range map[string]struct {
 		files map[string]string

@@ -46,7 +46,8 @@ func (n *Namespaces) tcpSocket(address netip.AddrPort, setUp func(int, syscall.S
 	family := syscall.AF_INET6
 	var to syscall.Sockaddr = &syscall.SockaddrInet6{Addr: address.Addr().As16(), Port: int(address.Port())}
 	if address.Addr().Is4() {
-		family, to = syscall.AF_INET, &syscall.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
+		family = syscall.AF_INET
+		to = &syscall.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
 	}
 	fd, err := n.socket(family, syscall.SOCK_STREAM, 0)
 	if err != nil {
@@ -84,7 +85,8 @@ func tcpListeners(pidOrSelf string) []tcpListener {
 	return slices.Concat(listenersIn(folder+"/net/tcp"), listenersIn(folder+"/net/tcp6"))
 }
 
-// listenersIn reads a table of TCP sockets. The listening ones come first, and the rest can be long, so it stops there.
+// listenersIn returns the listening sockets in a table such as /proc/net/tcp. The kernel lists them first, and the rest
+// of the table can be long, so reading stops at the first socket that is not listening.
 func listenersIn(table string) (listeners []tcpListener) {
 	const localAddress, state, inode = 1, 3, 9 // These are the table's columns.
 	const listening = "0A"                     // This is the state TCP_LISTEN.
@@ -136,13 +138,13 @@ func (n *Namespaces) LogRefusals() *RefusalLog {
 
 // Drain returns the ports that have refused a connection since the last call.
 func (l *RefusalLog) Drain() []int {
-	const maxPackets = 4096
+	const maxPackets, portSize = 4096, 2
 	var ports []int
 	packet := make([]byte, 64)
 	for _, socket := range l.sockets {
 		for range maxPackets {
 			size, _, err := syscall.Recvfrom(socket.fd, packet, syscall.MSG_DONTWAIT)
-			if err != nil || size < socket.tcpOffset+2 {
+			if err != nil || size < socket.tcpOffset+portSize {
 				break
 			}
 			// A TCP header starts with the sender's port, which is the one that refused.

@@ -21,10 +21,11 @@ import (
 	"github.com/muster/muster/runtime/proc/internal/tree"
 )
 
-const waitLimit = 20 * time.Second
+const testTimeout = 20 * time.Second
 
-// parts are the programs that this binary acts as when a test starts it as `binary part ARG`.
-var parts = map[string]func(arg string) error{
+// subprograms are the programs that this binary acts as when a test starts it as `binary NAME ARG`.
+var subprograms = map[string]func(arg string) error{
+	// This one waits for a line on stdin, and then runs a script under a supervisor.
 	"daemon": func(script string) error {
 		fmt.Println("ready")
 		if _, err := fmt.Scanln(); err != nil {
@@ -35,6 +36,7 @@ var parts = map[string]func(arg string) error{
 		_, err := Run(context.Background(), spec)
 		return err
 	},
+	// This one connects to a unix socket, and stays until the other side closes it.
 	"dial": func(socket string) error {
 		conn, err := net.Dial("unix", socket)
 		if err == nil {
@@ -42,6 +44,7 @@ var parts = map[string]func(arg string) error{
 		}
 		return err
 	},
+	// This one starts a script as an orphan in a new session, and prints its pid.
 	"detach": func(script string) error {
 		cmd := exec.Command("/bin/sh", "-c", "("+script+") & echo $!")
 		cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
@@ -51,8 +54,8 @@ var parts = map[string]func(arg string) error{
 }
 
 func TestMain(m *testing.M) {
-	if len(os.Args) == 3 && parts[os.Args[1]] != nil {
-		if err := parts[os.Args[1]](os.Args[2]); err != nil {
+	if len(os.Args) == 3 && subprograms[os.Args[1]] != nil {
+		if err := subprograms[os.Args[1]](os.Args[2]); err != nil {
 			fmt.Println(err)
 			syscall.Exit(1)
 		}
@@ -63,7 +66,7 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-// shell runs a script in which $SELF is this binary.
+// shell returns the Spec of a shell script. In the script, $SELF is this binary.
 func shell(script string) Spec {
 	self, _ := os.Executable()
 	return Spec{Argv: []string{"sh", "-c", script}, Dir: "/", Env: []string{"PATH=" + os.Getenv("PATH"), "SELF=" + self}}
@@ -74,7 +77,7 @@ func run(t testing.TB, spec Spec) (string, Exit) {
 	t.Helper()
 	var output strings.Builder
 	spec.Output = &output
-	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	defer cancel()
 	exit, err := Run(ctx, spec)
 	if err != nil {
@@ -106,7 +109,7 @@ func readLine(t testing.TB, r *bufio.Reader) string {
 	return strings.TrimSpace(line)
 }
 
-func pidIn(t testing.TB, text string) int {
+func parsePID(t testing.TB, text string) int {
 	t.Helper()
 	pid, err := strconv.Atoi(strings.TrimSpace(text))
 	if err != nil {
@@ -120,14 +123,14 @@ func alive(pid int) bool {
 	return ok && !p.Zombie
 }
 
-func until(t testing.TB, what string, holds func() bool) {
+func waitUntil(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	deadline := time.After(waitLimit)
+	deadline := time.After(testTimeout)
 	for tick := time.Tick(time.Millisecond); !holds(); {
 		select {
 		case <-tick:
 		case <-deadline:
-			t.Fatalf("waited in vain for %s", what)
+			t.Fatalf("timed out waiting for %s", what)
 		}
 	}
 }
@@ -139,8 +142,9 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// startDaemon starts another process, which runs the script after between has been called.
-func startDaemon(t *testing.T, binary, script string, between func()) (*exec.Cmd, *bufio.Reader) {
+// startDaemon starts a process that stands in for the daemon, and returns it with its output. Once the process is
+// ready, beforeScript is called. The process then runs the script under a supervisor.
+func startDaemon(t *testing.T, binary, script string, beforeScript func()) (*exec.Cmd, *bufio.Reader) {
 	t.Helper()
 	daemon := exec.Command(binary, "daemon", script)
 	stdin, err := daemon.StdinPipe()
@@ -154,7 +158,7 @@ func startDaemon(t *testing.T, binary, script string, between func()) (*exec.Cmd
 	})
 	output := bufio.NewReader(stdout)
 	readLine(t, output)
-	between()
+	beforeScript()
 	_, err = fmt.Fprintln(stdin)
 	must(t, err)
 	return daemon, output

@@ -22,11 +22,13 @@ type mountTable map[string]supervisor.Mount
 
 // namespaceMounts returns the steps that build a child's file system.
 func namespaceMounts(mounts []Mount) []supervisor.Mount {
-	table, cache := kernelMounts(), linkCache{}
+	table := kernelMounts()
+	cache := linkCache{}
 	for _, m := range mounts {
 		table.add(m, cache)
 	}
-	// The table recreates the host's symbolic links. One below a mount would be written into that mount's source.
+	// The table recreates the host's symbolic links. A link below a mount is created in that mount's source
+	// folder, so a mount can ask to have those links left out.
 	for _, m := range mounts {
 		if m.OmitHostLinks {
 			maps.DeleteFunc(table, func(path string, step supervisor.Mount) bool {

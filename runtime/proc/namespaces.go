@@ -24,7 +24,11 @@ type Namespaces struct {
 	control *net.UnixConn
 }
 
-// enlargeChildTables works in the background, because enlarging this process's own table makes it wait.
+// descriptorSize is how many bytes a file descriptor takes in a socket's control message.
+const descriptorSize = 4
+
+// enlargeChildTables calls [supervisor.EnlargeChildTables] once. It does so in the background, because that call waits
+// for the kernel to enlarge this process's own table of descriptors.
 var enlargeChildTables = sync.OnceFunc(func() { go supervisor.EnlargeChildTables() })
 
 // OpenNamespaces makes new namespaces, whose network has only a loopback. The caller closes them.
@@ -60,7 +64,7 @@ func OpenNamespaces() (*Namespaces, error) {
 	return n, nil
 }
 
-// Close gives the namespaces up. They last until the children in them have ended.
+// Close ends the holder. The namespaces last until the children in them have ended.
 func (n *Namespaces) Close() {
 	n.control.Close()
 	_ = n.holder.Kill()
@@ -139,7 +143,9 @@ func (n *Namespaces) call(request []byte, files ...*os.File) (value int, fds []i
 var ErrNamespacesLost = errors.New("the sandbox's namespaces are gone")
 
 func (n *Namespaces) readReply() (value int, fds []int, err error) {
-	message, rights := make([]byte, 256), make([]byte, syscall.CmsgSpace(4))
+	const maxReplySize = 256
+	message := make([]byte, maxReplySize)
+	rights := make([]byte, syscall.CmsgSpace(descriptorSize)) // A reply carries at most one descriptor.
 	size, rightsSize, _, _, err := n.control.ReadMsgUnix(message, rights)
 	if err != nil {
 		return 0, nil, fmt.Errorf("%w: %w", ErrNamespacesLost, err)

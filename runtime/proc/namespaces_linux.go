@@ -16,7 +16,8 @@ var holderCapabilities = []uintptr{
 	unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_SYS_PTRACE,
 }
 
-// holderAttributes returns what starts a process in new namespaces, in which the user keeps their ids.
+// holderAttributes returns the attributes that start a process in new namespaces. The user and group ids are the same
+// inside them as outside.
 func holderAttributes() (*syscall.SysProcAttr, error) {
 	attr := &syscall.SysProcAttr{
 		Setsid:     true,
@@ -29,22 +30,22 @@ func holderAttributes() (*syscall.SysProcAttr, error) {
 		attr.AmbientCaps = holderCapabilities
 		return attr, nil
 	}
-	// Root keeps every id. Otherwise the files of other users would be closed to it.
+	// For root, every id is mapped. Otherwise it could not open the files of other users.
 	setgroups, err := os.ReadFile("/proc/self/setgroups")
 	if err != nil {
 		return attr, err
 	}
 	attr.GidMappingsEnableSetgroups = strings.HasPrefix(string(setgroups), "allow")
-	attr.UidMappings, err = sameIDs("/proc/self/uid_map")
+	attr.UidMappings, err = identityIDMap("/proc/self/uid_map")
 	if err != nil {
 		return attr, err
 	}
-	attr.GidMappings, err = sameIDs("/proc/self/gid_map")
+	attr.GidMappings, err = identityIDMap("/proc/self/gid_map")
 	return attr, err
 }
 
-// sameIDs maps each id of this process's own user namespace onto itself.
-func sameIDs(file string) ([]syscall.SysProcIDMap, error) {
+// identityIDMap maps each id of this process's own user namespace onto itself.
+func identityIDMap(file string) ([]syscall.SysProcIDMap, error) {
 	text, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err

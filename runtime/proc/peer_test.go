@@ -18,7 +18,7 @@ func listen(t *testing.T) (string, func() int) {
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: dir + "/socket"})
 	must(t, err)
 	t.Cleanup(func() { listener.Close() })
-	must(t, listener.SetDeadline(time.Now().Add(waitLimit)))
+	must(t, listener.SetDeadline(time.Now().Add(testTimeout)))
 	return dir + "/socket", func() int {
 		conn, err := listener.AcceptUnix()
 		must(t, err)
@@ -41,7 +41,7 @@ func TestAPersonIsNoDescendant(t *testing.T) {
 		t.Errorf("pid %d, want %d; refused: %v", pid, person.Process.Pid, Descends(pid))
 	}
 	must(t, person.Process.Kill())
-	until(t, "a peer that has gone to be refused", func() bool { return Descends(pid) })
+	waitUntil(t, "a peer that has gone to be refused", func() bool { return Descends(pid) })
 	_ = person.Wait()
 	if !Descends(pid) || !Descends(0) {
 		t.Error("a process that does not exist was let in")

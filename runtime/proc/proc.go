@@ -1,13 +1,12 @@
-// Package proc starts, confines and ends every child that runs someone else's
-// code: agents, checks, setup, teardown and notify.
+// Package proc starts, confines and ends every child process that runs someone else's code. Those are agents, checks,
+// and the setup, teardown and notify commands.
 //
-// Each child runs under a supervisor, which is this binary started again;
-// importing the package is enough for that. On Linux no process
-// outlives its supervisor's child or the daemon, however it detached.
+// Each child runs under a supervisor, which is this same binary started again. Importing this package is enough to let
+// a binary act as one. The supervisor ends all of the child's descendants when the child or the daemon ends. On Linux
+// it finds them even if they have detached themselves.
 //
-// macOS lets no process adopt orphans. There the supervisor ends its own
-// session and all that it can reach by walking the tree, and so misses a
-// process that both left the session and lost its parent beforehand.
+// macOS lets no process adopt orphans. There the supervisor ends the processes of its own session, and their
+// descendants. It misses a process that has both left the session and lost its parent.
 package proc
 
 import (
@@ -27,16 +26,16 @@ type Spec struct {
 	Dir  string
 	// Env is the whole environment; the last value of a name wins.
 	Env []string
-	// Confinement is nil for none.
+	// Confinement is nil if the child is not confined.
 	Confinement *Confinement
 	// Output, if it is not nil, gets what is written to the terminal, with lines that end in CRLF. It gets all of that
 	// before Wait returns, and nothing afterwards.
 	Output io.Writer
 
-	// Agent makes stdin and stdout pipes, Process.Stdin and Process.Stdout.
-	// Otherwise the child is a command: stdout is the terminal, pagers are
-	// off, and stdin holds Input.
+	// Agent connects the child's stdin and stdout to the pipes Process.Stdin and Process.Stdout. Otherwise the child is
+	// a command, whose stdout is the terminal and whose pagers are turned off.
 	Agent bool
+	// Input is what a command reads from its stdin.
 	Input []byte
 
 	// Interactive connects the child to this process's own stdin, stdout and stderr, for a person to work with.

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,8 @@ func TestCommands(t *testing.T) {
 			spec := shell(c.script)
 			spec.Input = []byte(c.input)
 			output, exit := run(t, spec)
-			if output != c.output || exit.Success() != (c.exit == "") || (c.exit != "" && exit.String() != c.exit) {
+			wantExit := cmp.Or(c.exit, "exit code 0")
+			if output != c.output || exit.String() != wantExit || exit.Success() != (c.exit == "") {
 				t.Errorf("got %.200q and %v, want %.200q and %q", output, exit, c.output, c.exit)
 			}
 		})
@@ -48,10 +50,10 @@ func TestAnAgentHasPipesAndATerminal(t *testing.T) {
 	)
 	spec.Output = &terminal
 	p, stdout := startAgent(t, spec)
-	if pid := pidIn(t, readLine(t, stdout)); pid != p.pid {
+	if pid := parsePID(t, readLine(t, stdout)); pid != p.pid {
 		t.Errorf("the agent sees pid %d, the daemon %d", pid, p.pid)
 	}
-	if err := p.Stdout.SetReadDeadline(time.Now().Add(waitLimit)); !errors.Is(err, os.ErrNoDeadline) {
+	if err := p.Stdout.SetReadDeadline(time.Now().Add(testTimeout)); !errors.Is(err, os.ErrNoDeadline) {
 		t.Errorf("stdout is known to the poller: %v", err)
 	}
 	fmt.Fprintln(p.Stdin, "hello")
@@ -59,7 +61,7 @@ func TestAnAgentHasPipesAndATerminal(t *testing.T) {
 		t.Errorf("got %v and %q", exit, &terminal)
 	}
 	if rest, err := io.ReadAll(stdout); string(rest) != "got hello\n" || err != nil {
-		t.Errorf("its last words are %q, %v", rest, err)
+		t.Errorf("its last output is %q, %v", rest, err)
 	}
 }
 
@@ -102,14 +104,15 @@ func TestStartSaysWhatIsWrong(t *testing.T) {
 
 func TestRunEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
-	enough := errors.New("enough")
+	errEnough := errors.New("enough")
 	spec := shell("while :; do echo more; done")
-	spec.Output = writerFunc(func() { cancel(enough) })
-	if exit, err := Run(ctx, spec); !errors.Is(err, enough) || exit.Signal != syscall.SIGTERM {
+	spec.Output = writerFunc(func() { cancel(errEnough) })
+	if exit, err := Run(ctx, spec); !errors.Is(err, errEnough) || exit.Signal != syscall.SIGTERM {
 		t.Errorf("got %v, %v", exit, err)
 	}
 }
 
+// A writerFunc is called for each write, and discards what is written.
 type writerFunc func()
 
 func (f writerFunc) Write(b []byte) (int, error) {
@@ -117,7 +120,7 @@ func (f writerFunc) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-func TestItOutlastsItsBinary(t *testing.T) {
+func TestChildrenStartAfterTheBinaryIsReplaced(t *testing.T) {
 	self, err := os.Executable()
 	must(t, err)
 	binary := filepath.Join(t.TempDir(), "muster")
@@ -132,19 +135,16 @@ func TestItOutlastsItsBinary(t *testing.T) {
 }
 
 func TestNoDescriptorIsLeft(t *testing.T) {
-	round := func() int {
+	runAndCountDescriptors := func() int {
 		spec := shell("sleep 60 &")
 		spec.Input = []byte("unread")
 		run(t, spec)
 		p, _ := startAgent(t, shell("cat"))
 		p.Stop()
 		p.Stdout.Close()
-		if _, err := Start(
-			Spec{Argv: []string{"/bin/sh", strings.Repeat("x", 4<<20)}, Agent: true},
-		); !errors.Is(
-			err,
-			syscall.E2BIG,
-		) {
+		hugeArgument := strings.Repeat("x", 4<<20)
+		_, err := Start(Spec{Argv: []string{"/bin/sh", hugeArgument}, Agent: true})
+		if !errors.Is(err, syscall.E2BIG) {
 			t.Errorf("got %v for a huge argument", err)
 		}
 		open, err := os.Open("/dev/fd")
@@ -154,7 +154,9 @@ func TestNoDescriptorIsLeft(t *testing.T) {
 		must(t, err)
 		return len(names)
 	}
-	if before, after := round(), round(); after != before {
+	before := runAndCountDescriptors()
+	after := runAndCountDescriptors()
+	if after != before {
 		t.Errorf("%d descriptors, then %d", before, after)
 	}
 }

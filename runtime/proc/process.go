@@ -14,9 +14,9 @@ const stdinGrace = 500 * time.Millisecond
 // A Process is a child with all its descendants. Its methods may be called
 // from any goroutine, and more than once.
 type Process struct {
-	// Stdin and Stdout are an agent's pipes, in blocking mode and unknown to
-	// the runtime's poller. Stdin is closed when the process ends. Stdout may
-	// still hold the agent's last output then, so the caller closes it.
+	// Stdin and Stdout are an agent's pipes. They are in blocking mode, so the Go runtime's network poller does not watch
+	// them. Stdin is closed when the process ends. Stdout may still hold the agent's last output then, so the caller
+	// closes it.
 	Stdin, Stdout *os.File
 
 	pid        int // pid is counted in the child's own PID namespace, if it has one.
@@ -64,21 +64,21 @@ func (p *Process) Stop() {
 			}
 		}
 		p.supervisor.askToStop()
-		if !closedWithin(p.gone, stopLimit) {
+		if !closedWithin(p.gone, stopTimeout) {
 			p.supervisor.kill()
 		}
 	})
 	<-p.gone
 }
 
-// watch waits for the child to exit, and cleans up after it. It closes exited before that if the leftover processes are
-// kept, and otherwise last of all.
+// watch waits for the child to exit, and cleans up after it. If the leftover processes are kept, it closes p.exited as
+// soon as the child's output is delivered. Otherwise it does so after the clean-up.
 func (p *Process) watch(keepLeftovers bool) {
 	status, reported := p.supervisor.awaitExit()
 	if reported {
 		p.exit = exitOf(status)
 	} else {
-		p.exit = Exit{Code: -1, Signal: syscall.SIGKILL} // Closing the connection kills the child.
+		p.exit = Exit{Code: -1, Signal: syscall.SIGKILL} // The supervisor died, so close ends the child.
 	}
 	if keepLeftovers && reported {
 		p.terminal.flush()
@@ -110,7 +110,7 @@ func closedWithin(c <-chan struct{}, limit time.Duration) bool {
 	}
 }
 
-// closeAll accepts files that are nil or closed.
+// closeAll closes the files. A file may be nil, or closed already.
 func closeAll(files ...*os.File) {
 	for _, f := range files {
 		f.Close()

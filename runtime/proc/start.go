@@ -69,7 +69,8 @@ func start(spec Spec) (*Process, error) {
 }
 
 func supervisorRequest(spec Spec) (supervisor.Request, error) {
-	if strings.Contains(strings.Join(slices.Concat(spec.Argv, spec.Env), "")+spec.Dir, "\x00") {
+	texts := slices.Concat(spec.Argv, spec.Env, []string{spec.Dir})
+	if strings.Contains(strings.Join(texts, ""), "\x00") {
 		return supervisor.Request{}, errors.New("an argument or environment variable holds a NUL byte")
 	}
 	dir, err := filepath.Abs(spec.Dir)
@@ -89,10 +90,14 @@ func supervisorRequest(spec Spec) (supervisor.Request, error) {
 	}
 	switch c.Mechanism {
 	case Namespace:
-		request.Confined, request.Mounts = true, namespaceMounts(c.Mounts)
+		request.Confined = true
+		request.Mounts = namespaceMounts(c.Mounts)
 	case Landlock, LandlockFiles:
-		request.Confined, request.Landlock, request.NoSockets = true, true, c.Offline
-		request.Guarded, request.StopSignals = c.Mechanism == Landlock, c.stopsSignals()
+		request.Confined = true
+		request.Landlock = true
+		request.NoSockets = c.Offline
+		request.Guarded = c.Mechanism == Landlock
+		request.InterceptSignals = c.interceptsSignals()
 	case Seatbelt:
 		request.Programs = []string{sandboxExec}
 		request.Argv = append([]string{sandboxExec, "-p", seatbeltProfile(c), "--"}, spec.Argv...)
@@ -124,8 +129,8 @@ func (p *Process) unattendedFiles(spec Spec, tty *os.File) (files childFiles, er
 	return files, err
 }
 
-// blockingPipe is os.Pipe without the poller, which would wake the daemon for
-// every write of every agent.
+// blockingPipe is like os.Pipe, but the Go runtime's network poller does not watch the pipe. The poller would wake the
+// daemon for every write of every agent.
 func blockingPipe() (r, w *os.File, err error) {
 	fds, err := closeOnExecPair(func() (fds [2]int, err error) {
 		err = syscall.Pipe(fds[:])

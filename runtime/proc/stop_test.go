@@ -8,9 +8,9 @@ import (
 	"testing"
 )
 
-// stubborn prints the pid of a process that ignores SIGTERM and SIGHUP. On
-// Linux it has also left the session, lost its parent and cleared its environment.
-func stubborn() string {
+// stubbornProcessScript returns a script that starts a process and prints its pid. The process ignores SIGTERM and
+// SIGHUP. On Linux it has also left the session, lost its parent and cleared its environment.
+func stubbornProcessScript() string {
 	if runtime.GOOS == "linux" {
 		return `"$SELF" detach 'trap "" TERM HUP; exec sleep 60'`
 	}
@@ -26,7 +26,7 @@ func TestStopGoesInStages(t *testing.T) {
 		"stdin":   {"echo; cat; exit 3", Exit{Code: 3}},
 		"SIGTERM": {"trap 'exit 4' TERM; echo; sleep 60 & wait", Exit{Code: 4}},
 		"stopped": {"trap 'exit 5' TERM; echo; kill -STOP $$; sleep 60", Exit{Code: 5}},
-		"SIGKILL": {"trap '' TERM; echo; sleep 60", Exit{-1, syscall.SIGKILL}},
+		"SIGKILL": {"trap '' TERM; echo; sleep 60", Exit{Code: -1, Signal: syscall.SIGKILL}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -52,8 +52,8 @@ func TestNothingOutlivesItsAgent(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p, stdout := startAgent(t, shell(stubborn()+"; cat; "+ending))
-			leftover := pidIn(t, readLine(t, stdout))
+			p, stdout := startAgent(t, shell(stubbornProcessScript()+"; cat; "+ending))
+			leftover := parsePID(t, readLine(t, stdout))
 			if !alive(leftover) {
 				t.Fatal("the leftover did not start")
 			}
@@ -75,18 +75,18 @@ func TestAnAgentMayKillItsSupervisorAtOnce(t *testing.T) {
 }
 
 func TestNothingOutlivesTheDaemon(t *testing.T) {
-	daemon, output := startDaemon(t, os.Args[0], "echo $PPID; echo $$; "+stubborn()+"; sleep 60", func() {})
-	pids := []int{pidIn(t, readLine(t, output)), pidIn(t, readLine(t, output)), pidIn(t, readLine(t, output))}
+	daemon, output := startDaemon(t, os.Args[0], "echo $PPID; echo $$; "+stubbornProcessScript()+"; sleep 60", func() {})
+	pids := []int{parsePID(t, readLine(t, output)), parsePID(t, readLine(t, output)), parsePID(t, readLine(t, output))}
 	must(t, daemon.Process.Kill())
 	for _, pid := range pids {
-		until(t, "a process to end", func() bool { return !alive(pid) })
+		waitUntil(t, "a process to end", func() bool { return !alive(pid) })
 	}
 }
 
 func TestRunEndsAServerThatHoldsTheTerminal(t *testing.T) {
-	output, exit := run(t, shell(stubborn()))
-	if !exit.Success() || alive(pidIn(t, output)) {
-		t.Errorf("got %v, and the server is alive: %v", exit, alive(pidIn(t, output)))
+	output, exit := run(t, shell(stubbornProcessScript()))
+	if !exit.Success() || alive(parsePID(t, output)) {
+		t.Errorf("got %v, and the server is alive: %v", exit, alive(parsePID(t, output)))
 	}
 }
 
@@ -103,9 +103,9 @@ func TestLeftoversCanBeKept(t *testing.T) {
 		t.Fatal(exit)
 	}
 	atExit := output.String()
-	server := pidIn(t, atExit)
+	server := parsePID(t, atExit)
 	must(t, os.WriteFile(spec.Dir+"/go", []byte("\n"), 0))
-	until(t, "the server to write more than a terminal holds", func() bool {
+	waitUntil(t, "the server to write more than a terminal holds", func() bool {
 		_, err := os.Stat(spec.Dir + "/spoke")
 		return err == nil
 	})

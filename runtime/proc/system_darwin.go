@@ -13,14 +13,15 @@ import (
 	"github.com/muster/muster/runtime/proc/internal/tree"
 )
 
+// These are the ioctl requests that read and change a terminal's modes.
 const getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA
 
 var errLinuxOnly = errors.New("macOS does not have it")
 
-// image is this program's file. It is held open from the start, in case the file is replaced or deleted.
-var image, errImage = openImage()
+// executable is this program's file. It is held open from the start, in case the file is replaced or deleted.
+var executable, errExecutable = openExecutable()
 
-func openImage() (*os.File, error) {
+func openExecutable() (*os.File, error) {
 	path, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -28,32 +29,32 @@ func openImage() (*os.File, error) {
 	return os.Open(path)
 }
 
-// ownBinary names the running program. macOS cannot execute an open file, so
-// once the file is replaced or deleted, a copy in the temporary folder is used.
-func ownBinary() (string, error) {
-	if errImage != nil {
-		return "", errImage
+// ownBinaryPath returns a path by which the running program can be started again. macOS cannot execute an open file.
+// So once the file is replaced or deleted, a copy in the temporary folder is used.
+func ownBinaryPath() (string, error) {
+	if errExecutable != nil {
+		return "", errExecutable
 	}
-	running, err := image.Stat()
+	running, err := executable.Stat()
 	if err != nil {
 		return "", err
 	}
-	if onDisk, err := os.Stat(image.Name()); err == nil && os.SameFile(running, onDisk) {
-		return image.Name(), nil
+	if onDisk, err := os.Stat(executable.Name()); err == nil && os.SameFile(running, onDisk) {
+		return executable.Name(), nil
 	}
-	return imageCopy()
+	return executableCopy()
 }
 
-var imageCopy = sync.OnceValues(func() (string, error) {
+var executableCopy = sync.OnceValues(func() (string, error) {
 	f, err := os.CreateTemp("", "muster-")
 	if err != nil {
 		return "", err
 	}
-	_, err = io.Copy(f, io.NewSectionReader(image, 0, math.MaxInt64))
+	_, err = io.Copy(f, io.NewSectionReader(executable, 0, math.MaxInt64))
 	return f.Name(), errors.Join(err, f.Chmod(0o700), f.Close())
 })
 
-func peerOf(socket int) (pid, uid int, err error) {
+func peerCredentials(socket int) (pid, uid int, err error) {
 	peer, err := unix.GetsockoptXucred(socket, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	if err != nil {
 		return 0, 0, err

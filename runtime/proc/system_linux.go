@@ -2,12 +2,14 @@ package proc
 
 import "golang.org/x/sys/unix"
 
+// These are the ioctl requests that read and change a terminal's modes.
 const getTermios, setTermios = unix.TCGETS, unix.TCSETS
 
-// ownBinary names the running program, even once its file is replaced or deleted.
-func ownBinary() (string, error) { return "/proc/self/exe", nil }
+// ownBinaryPath returns a path by which the running program can be started again, even after its file is replaced or
+// deleted.
+func ownBinaryPath() (string, error) { return "/proc/self/exe", nil }
 
-func peerOf(socket int) (pid, uid int, err error) {
+func peerCredentials(socket int) (pid, uid int, err error) {
 	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
 		return 0, 0, err

@@ -48,6 +48,7 @@ func makeUnattended(tty *os.File) error {
 	if err != nil {
 		return err
 	}
+	// Outside canonical mode, with VMIN and VTIME at zero, a read returns at once even if there is no input.
 	modes.Lflag &^= unix.ICANON
 	modes.Cc[unix.VMIN], modes.Cc[unix.VTIME] = 0, 0
 	if err := unix.IoctlSetTermios(int(tty.Fd()), setTermios, modes); err != nil {
@@ -93,7 +94,7 @@ func (t *terminal) copyTo(output io.Writer) {
 	close(t.flushed)
 	// Processes that the child left running may go on writing. Their output is dropped.
 	for {
-		// A flush that came too late to be needed still sets its deadline.
+		// flush may set a deadline after the last output was delivered. That must not end this loop.
 		_, err := io.Copy(io.Discard, t.master)
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return

@@ -2,4 +2,5 @@
 
 package supervisor
 
+// withOlderFileChanges adds nothing, because these architectures have only the newer calls.
 func withOlderFileChanges(calls map[uint32]FileArguments) map[uint32]FileArguments { return calls }

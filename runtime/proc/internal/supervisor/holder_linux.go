@@ -24,7 +24,9 @@ func holdNamespaces() {
 	reply(ready, nil)
 	EnlargeChildTables()
 	const descriptorSize, maxDescriptors = 4, rulesetFD + 1
-	message, control := make([]byte, 64<<10), make([]byte, unix.CmsgSpace(descriptorSize*maxDescriptors))
+	const maxMessageSize = 64 << 10
+	message := make([]byte, maxMessageSize)
+	control := make([]byte, unix.CmsgSpace(descriptorSize*maxDescriptors))
 	for {
 		n, controlSize, _, _, err := unix.Recvmsg(controlFD, message, control, unix.MSG_CMSG_CLOEXEC)
 		if errors.Is(err, unix.EINTR) {
@@ -64,7 +66,8 @@ func perform(op string, args []string, received []int) (report Report, opened []
 	case OpSpawn:
 		return onOwnThread(func() Report { return spawnSupervisor(number(0), received) }), nil
 	case OpSocket:
-		fd, err := unix.Socket(number(0), number(1)|unix.SOCK_CLOEXEC, number(2))
+		family, kind, protocol := number(0), number(1), number(2)
+		fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, protocol)
 		if err != nil {
 			return reportIfFailed("open a socket", err), nil
 		}
@@ -92,10 +95,15 @@ func enableLoopback() error {
 }
 
 // spawnSupervisor starts a supervisor as a child of the daemon, which can then wait for it as for any other.
-// It may change the calling thread's namespaces.
+// The supervisor joins the PID namespace of the process besidePID. If besidePID is zero or that fails, it gets a new
+// one. Joining changes the calling thread's namespaces.
 func spawnSupervisor(besidePID int, files []int) Report {
 	flags := uintptr(unix.CLONE_PARENT | unix.CLONE_NEWNS)
-	if besidePID == 0 || joinPIDNamespace(besidePID) != nil {
+	joined := false
+	if besidePID != 0 {
+		joined = joinPIDNamespace(besidePID) == nil
+	}
+	if !joined {
 		flags |= unix.CLONE_NEWPID
 	}
 	attr := &syscall.ProcAttr{
@@ -134,8 +142,8 @@ func mountOverlay(folders []string) error {
 		defer unix.Close(fd)
 		names = append(names, "/proc/self/fd/"+strconv.Itoa(fd))
 	}
+	work, upper, lower := names[0], names[1], names[2:]
 	// Without "volatile", unmounting would wait until the whole disk is synced.
-	options := "userxattr,volatile,workdir=" + names[0] + ",upperdir=" + names[1] +
-		",lowerdir=" + strings.Join(names[2:], ":")
+	options := "userxattr,volatile,workdir=" + work + ",upperdir=" + upper + ",lowerdir=" + strings.Join(lower, ":")
 	return unix.Mount("overlay", folders[0], "overlay", 0, options)
 }

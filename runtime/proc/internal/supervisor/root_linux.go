@@ -43,7 +43,8 @@ func replaceRoot(mounts []Mount) Report {
 			attached = append(attached, m)
 		}
 	}
-	// Tests often use /root as a folder that they cannot read. This fails if a mount has made the folder already.
+	// A project's tests often use /root as an example of a folder that they cannot read, so it gets the mode 0.
+	// This fails if a mount has made the folder already.
 	_ = unix.Mkdirat(root.fd, "root", 0)
 	for _, m := range attached {
 		if m.Kind != EmptyFolder {
@@ -95,6 +96,7 @@ func openMount(m Mount) (detachedMount, error) {
 	return detachedMount{Mount: m, fd: fd, isFolder: stat.Mode&unix.S_IFMT == unix.S_IFDIR}, nil
 }
 
+// newFileSystem creates a file system with one option, and returns the descriptor of a detached mount of it.
 func newFileSystem(kind, option, value string) (int, error) {
 	config, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
 	if err != nil {
@@ -131,7 +133,8 @@ func (m detachedMount) attach(parent detachedMount) error {
 	last := names[len(names)-1]
 	dir := parent.fd
 	for _, name := range names[:len(names)-1] {
-		next, err := openOrCreate(dir, name, true)
+		const isFolder = true
+		next, err := openOrCreate(dir, name, isFolder)
 		if err != nil {
 			return err
 		}
@@ -152,6 +155,8 @@ func (m detachedMount) attach(parent detachedMount) error {
 	return unix.MoveMount(m.fd, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 }
 
+// openOrCreate returns an O_PATH descriptor for an entry of dir. If the entry is missing, it first creates an empty
+// folder or file.
 func openOrCreate(dir int, name string, folder bool) (int, error) {
 	flags := unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
 	if folder {

@@ -13,6 +13,16 @@ const numberOffset, architectureOffset = 0, 4
 // argumentOffset returns the offset of the lower half of a call's argument. The first argument has the index 0.
 func argumentOffset(index uint32) uint32 { return 16 + 8*index }
 
+// These are the indexes of the arguments that the filter looks at. Each name starts with that of the system call.
+const (
+	socketFamily      = 0
+	socketProtocol    = 2
+	ioctlRequest      = 1
+	tgkillSignal      = 2
+	sendtoAddressSize = 5
+	prctlOption       = 0
+)
+
 // firstX32Call is where the numbers of the x32 interface start on amd64. They name the same calls again.
 const firstX32Call = 0x40000000
 
@@ -26,8 +36,8 @@ var auditArchitectures = map[string]uint32{
 type seccompFilter []unix.SockFilter
 
 // filterSystemCalls forbids the calling thread the things that neither mounts nor Landlock cover: the kernel's key
-// store, typing into a terminal, and sockets to the host of a virtual machine. It also stops the calls on which the
-// daemon decides.
+// store, typing into a terminal, and sockets to the host of a virtual machine. It also intercepts the calls on which
+// the daemon decides.
 func filterSystemCalls(r Request) error {
 	architecture, known := auditArchitectures[runtime.GOARCH]
 	if !known {
@@ -35,34 +45,39 @@ func filterSystemCalls(r Request) error {
 	}
 	// Calls through another architecture's interface fail, because the numbers below would not match them.
 	f := seccompFilter{
-		load(architectureOffset), jump(unix.BPF_JEQ, architecture, 1, 0), fail(unix.ENOSYS),
-		load(numberOffset), jump(unix.BPF_JGE, firstX32Call, 0, 1), fail(unix.ENOSYS),
+		load(architectureOffset), jump(unix.BPF_JEQ, architecture, 1, 0), failWith(unix.ENOSYS),
+		load(numberOffset), jump(unix.BPF_JGE, firstX32Call, 0, 1), failWith(unix.ENOSYS),
 	}
 	f.on(deny, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY)
-	f.on(deny, unix.SYS_IO_URING_SETUP) // A ring can open sockets without a system call.
+	f.on(deny, unix.SYS_IO_URING_SETUP) // With io_uring, a process can open sockets without a system call.
 	if r.NoSockets {
 		f.on(deny, unix.SYS_SOCKET)
 	}
-	f.onArgument(deny, unix.SYS_SOCKET, 0, unix.AF_VSOCK)
-	f.onArgument(deny, unix.SYS_IOCTL, 1, unix.TIOCSTI)
-	f.onArgument(deny, unix.SYS_IOCTL, 1, unix.TIOCLINUX)
-	if r.StopSignals {
-		f.on(fail(unix.ENOSYS), unix.SYS_PIDFD_SEND_SIGNAL)          // Programs then use kill.
-		f.onArgument(allow, unix.SYS_TGKILL, 2, uint32(unix.SIGURG)) // Go sends this harmless signal all the time.
-		f.on(stop, unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO)
+	f.onArgument(deny, unix.SYS_SOCKET, socketFamily, unix.AF_VSOCK)
+	f.onArgument(deny, unix.SYS_IOCTL, ioctlRequest, unix.TIOCSTI)
+	f.onArgument(deny, unix.SYS_IOCTL, ioctlRequest, unix.TIOCLINUX)
+	if r.InterceptSignals {
+		// A program that finds pidfd_send_signal missing uses kill instead.
+		f.on(failWith(unix.ENOSYS), unix.SYS_PIDFD_SEND_SIGNAL)
+		// The Go runtime sends the harmless SIGURG to its own threads all the time.
+		f.onArgument(allow, unix.SYS_TGKILL, tgkillSignal, uint32(unix.SIGURG))
+		f.on(intercept, unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL)
+		f.on(intercept, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO)
 	}
 	if !r.Guarded {
 		_, err := append(f, allow).install(0)
 		return err
 	}
-	f.onArgument(fail(unix.EPROTONOSUPPORT), unix.SYS_SOCKET, 2, unix.IPPROTO_SCTP) // It connects by setsockopt.
-	f.onArgument(allow, unix.SYS_SENDTO, 5, 0)                                      // This call names no address.
-	// The daemon could not read the calls of a process that forbids tracing.
-	f.onArgument(skip, unix.SYS_PRCTL, 0, unix.PR_SET_DUMPABLE)
+	// An SCTP socket can connect through setsockopt, which is not intercepted.
+	f.onArgument(failWith(unix.EPROTONOSUPPORT), unix.SYS_SOCKET, socketProtocol, unix.IPPROTO_SCTP)
+	// A sendto without an address needs no decision.
+	f.onArgument(allow, unix.SYS_SENDTO, sendtoAddressSize, 0)
+	// The daemon could not read the memory of a process that forbids tracing.
+	f.onArgument(fakeSuccess, unix.SYS_PRCTL, prctlOption, unix.PR_SET_DUMPABLE)
 	for call := range FileChanges {
-		f.on(stop, call)
+		f.on(intercept, call)
 	}
-	f.on(stop, unix.SYS_CONNECT, unix.SYS_LISTEN, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_SENDMMSG)
+	f.on(intercept, unix.SYS_CONNECT, unix.SYS_LISTEN, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_SENDMMSG)
 	listener, err := append(f, allow).install(
 		unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
 	)
@@ -82,7 +97,8 @@ func (f seccompFilter) install(flags uintptr) (int, error) {
 	return int(fd), nil
 }
 
-// sendToDaemon hands a listener over. Another thread sends it, because the filter would stop this one's sendmsg.
+// sendToDaemon hands a listener over. Another thread sends it, because the filter would intercept this thread's
+// sendmsg.
 func sendToDaemon(listener int) error {
 	defer unix.Close(listener)
 	defer unix.Close(guardFD)
@@ -91,12 +107,12 @@ func sendToDaemon(listener int) error {
 	return <-sent
 }
 
-// These instructions end a filter with its verdict. A call that is stopped waits for the daemon's answer.
+// These instructions end a filter with its verdict. A call that is intercepted waits for the daemon's answer.
 var (
-	allow = unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}
-	stop  = unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_USER_NOTIF}
-	deny  = fail(unix.EPERM)
-	skip  = fail(0) // The call succeeds, and does nothing.
+	allow       = unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}
+	intercept   = unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_USER_NOTIF}
+	deny        = failWith(unix.EPERM)
+	fakeSuccess = failWith(0) // The call succeeds, and does nothing.
 )
 
 // on gives a verdict on system calls.
@@ -123,6 +139,6 @@ func jump(comparison uint16, value uint32, skipIfTrue, skipIfFalse uint8) unix.S
 	return unix.SockFilter{Code: unix.BPF_JMP | comparison | unix.BPF_K, K: value, Jt: skipIfTrue, Jf: skipIfFalse}
 }
 
-func fail(errno unix.Errno) unix.SockFilter {
+func failWith(errno unix.Errno) unix.SockFilter {
 	return unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(errno)}
 }

@@ -2,9 +2,12 @@
 // It ends the child's descendants when the child exits, when the daemon asks, or when the daemon has gone.
 // The package also holds the process that keeps a workspace's namespaces.
 //
-// Both are this same binary, taken over in init. Go initialises packages in the order of their import paths, once
-// their own imports are ready. This package therefore runs before the costly ones, such as the syntax highlighter,
-// as long as it imports only a few low-level packages, and not path/filepath. A test in proc checks this.
+// Both processes are the muster binary, started under a special name. This package's init function recognises the name,
+// does the process's work, and exits before main is reached.
+//
+// Go initialises packages in the order of their import paths, once their own imports are ready. This package therefore
+// runs before the costly ones, such as the syntax highlighter. That holds only while it imports a few low-level
+// packages, and not path/filepath. A test in proc checks this.
 package supervisor
 
 import (
@@ -49,6 +52,7 @@ type supervisor struct {
 	stop    chan time.Duration // It receives the result of awaitStop.
 }
 
+// supervise is the main function of a supervisor.
 func supervise() {
 	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(TerminalFD)
@@ -76,11 +80,12 @@ func supervise() {
 	s.report(started)
 	if !started.Failed() {
 		s.child = started.Value
-		// The child's pipes must close when the child ends.
-		_, _ = syscall.Close(0), syscall.Close(1)
+		// The child's pipes must close when the child ends, so the supervisor closes its own copies.
+		_ = syscall.Close(syscall.Stdin)
+		_ = syscall.Close(syscall.Stdout)
 		go func() { s.stop <- awaitStop(fromDaemon) }()
 		grace := s.watch(request.KeepLeftovers)
-		s.tree.End(grace, s.gone)
+		s.tree.End(grace, s.allEnded)
 	}
 	if s.child == 0 {
 		// Without this last report, the daemon ends the child's processes itself.
@@ -94,7 +99,10 @@ func (s *supervisor) watch(keepLeftovers bool) time.Duration {
 		select {
 		case <-s.exits:
 			s.reap()
-			if s.child == 0 && (!keepLeftovers || (s.gone() && !namespaceIsShared())) {
+			if s.child != 0 {
+				continue
+			}
+			if !keepLeftovers || (s.allEnded() && !namespaceIsShared()) {
 				return LeftoverGrace
 			}
 		case <-s.quit:
@@ -132,6 +140,8 @@ func onOwnThread(run func() Report) Report {
 	return <-result
 }
 
+// startChild confines the calling thread and starts the child from it. It reports the child's pid, or the step that
+// failed.
 func startChild(r Request) Report {
 	restricted := restrictThread(r)
 	if restricted.Failed() {
@@ -182,8 +192,8 @@ func (s *supervisor) reap() bool {
 	}
 }
 
-// gone reaps the children that have exited, and reports whether all the child's processes have ended.
-func (s *supervisor) gone() bool {
+// allEnded reaps the children that have exited, and reports whether all the child's processes have ended.
+func (s *supervisor) allEnded() bool {
 	return s.reap() && (adoptsOrphans || s.tree.Empty())
 }
 

@@ -21,22 +21,22 @@ const (
 	controlFD  = 3 // controlFD is a socket to the daemon.
 	TerminalFD = 4 // TerminalFD is the controlling terminal.
 	rulesetFD  = 5 // rulesetFD is a Landlock ruleset, if Request.Landlock is set.
-	guardFD    = 6 // If the request stops any calls, the daemon awaits the seccomp listener on this socket.
+	guardFD    = 6 // If the request intercepts any calls, the daemon awaits the seccomp listener on this socket.
 )
 
 // A Request is the first thing that the daemon writes on a supervisor's control socket. Any byte after it asks for
 // a stop. It is not passed in the supervisor's arguments or environment, because other processes can see those.
 type Request struct {
-	Programs      []string // The first of these paths that is executable is started.
-	Dir           string
-	Argv, Env     []string
-	Mark          tree.Mark
-	KeepLeftovers bool // The processes that the child leaves running live until a stop.
-	Confined      bool // The child loses its privileges and some system calls.
-	Landlock      bool // The child enters the Landlock ruleset at rulesetFD.
-	NoSockets     bool // The child can open socket pairs, but no other socket.
-	Guarded       bool // The daemon decides on the calls that name a socket's address, and on [FileChanges].
-	StopSignals   bool // The daemon also decides on the calls that send a signal.
+	Programs         []string // The first of these paths that is executable is started.
+	Dir              string
+	Argv, Env        []string
+	Mark             tree.Mark
+	KeepLeftovers    bool // The processes that the child leaves running live until a stop.
+	Confined         bool // The child loses its privileges and some system calls.
+	Landlock         bool // The child enters the Landlock ruleset at rulesetFD.
+	NoSockets        bool // The child can open socket pairs, but no other socket.
+	Guarded          bool // The daemon decides on the calls that name a socket's address, and on [FileChanges].
+	InterceptSignals bool // The daemon also decides on the calls that send a signal.
 	// Mounts make up the child's whole file system, with parents first. If there are none, it keeps the host's.
 	Mounts []Mount
 }
@@ -62,6 +62,7 @@ type Mount struct {
 	Optional     bool // The child starts even if this step fails.
 }
 
+// fieldsOfMount is how many strings each mount takes in an encoded request.
 const fieldsOfMount = 4
 
 // Encode returns the request as it is sent. No string in it may hold a NUL.
@@ -72,11 +73,16 @@ func (r Request) Encode() []byte {
 	}
 	// readRequest reads these values by their positions.
 	head := []string{
-		r.Dir, strconv.FormatUint(uint64(r.Mark), 10),
-		formatFlag(r.KeepLeftovers), formatFlag(r.Confined), formatFlag(r.Landlock), formatFlag(r.NoSockets),
-		formatFlag(r.Guarded), formatFlag(r.StopSignals),
+		r.Dir,
+		strconv.FormatUint(uint64(r.Mark), 10),
+		formatFlag(r.KeepLeftovers),
+		formatFlag(r.Confined),
+		formatFlag(r.Landlock),
+		formatFlag(r.NoSockets),
+		formatFlag(r.Guarded),
+		formatFlag(r.InterceptSignals),
 	}
-	return appendLists(nil, head, r.Programs, r.Argv, r.Env, mounts)
+	return encodeLists(head, r.Programs, r.Argv, r.Env, mounts)
 }
 
 func readRequest(from *bufio.Reader) (r Request, err error) {
@@ -91,11 +97,15 @@ func readRequest(from *bufio.Reader) (r Request, err error) {
 		m := Mount{Kind: MountKind(mounts[0]), Path: mounts[1], Source: mounts[2], Optional: isTrue(mounts[3])}
 		r.Mounts = append(r.Mounts, m)
 	}
+	r.Dir = head[0]
 	mark, err := strconv.ParseUint(head[1], 10, 64)
-	r.Dir, r.Mark = head[0], tree.Mark(mark)
-	r.KeepLeftovers, r.Confined = isTrue(head[2]), isTrue(head[3])
-	r.Landlock, r.NoSockets = isTrue(head[4]), isTrue(head[5])
-	r.Guarded, r.StopSignals = isTrue(head[6]), isTrue(head[7])
+	r.Mark = tree.Mark(mark)
+	r.KeepLeftovers = isTrue(head[2])
+	r.Confined = isTrue(head[3])
+	r.Landlock = isTrue(head[4])
+	r.NoSockets = isTrue(head[5])
+	r.Guarded = isTrue(head[6])
+	r.InterceptSignals = isTrue(head[7])
 	return r, err
 }
 
@@ -114,7 +124,7 @@ const (
 
 // EncodeOp returns the message that asks a holder for an operation.
 func EncodeOp(op string, args ...string) []byte {
-	return appendLists(nil, append([]string{op}, args...))
+	return encodeLists(append([]string{op}, args...))
 }
 
 // Descriptors returns the descriptors that came with a message, given its control data.
@@ -154,7 +164,7 @@ func reportIfFailed(step string, err error) Report {
 }
 
 func (r Report) encode() []byte {
-	return appendLists(nil, []string{strconv.Itoa(r.Value), r.Step})
+	return encodeLists([]string{strconv.Itoa(r.Value), r.Step})
 }
 
 // ReadReport reads the next report. It fails once the sender has gone.
@@ -174,13 +184,16 @@ func formatFlag(on bool) string { return strconv.FormatBool(on) }
 
 func isTrue(text string) bool { return text == formatFlag(true) }
 
-// appendLists writes each list as its length and its items, and ends each of those with a NUL. JSON is not used,
+// encodeLists writes each list as its length and its items, and ends each of those with a NUL. JSON is not used,
 // because paths and variables need not be UTF-8.
-func appendLists(b []byte, lists ...[]string) []byte {
+func encodeLists(lists ...[]string) []byte {
+	var b []byte
 	for _, list := range lists {
-		b = append(strconv.AppendInt(b, int64(len(list)), 10), 0)
+		b = strconv.AppendInt(b, int64(len(list)), 10)
+		b = append(b, 0)
 		for _, item := range list {
-			b = append(append(b, item...), 0)
+			b = append(b, item...)
+			b = append(b, 0)
 		}
 	}
 	return b

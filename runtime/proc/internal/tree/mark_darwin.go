@@ -10,8 +10,8 @@ func NewMark(uint64) Mark { return 0 }
 // Apply has nothing to apply.
 func (Mark) Apply() error { return nil }
 
-// Marked is false of every process.
+// Marked reports false for every process.
 func Marked(int) bool { return false }
 
-// IsOn is false of every process.
+// IsOn reports false for every process.
 func (Mark) IsOn(int) bool { return false }

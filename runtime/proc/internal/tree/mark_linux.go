@@ -10,22 +10,22 @@ import (
 )
 
 // A Mark identifies a tree's processes even after its supervisor was killed.
-// It is a value of the hard RLIMIT_LOCKS, which Linux does not enforce, every
-// descendant inherits, and only a privileged process can raise. Zero is no mark.
+// It is stored as a process's hard RLIMIT_LOCKS. That limit suits the purpose, because Linux does not enforce it, every
+// descendant inherits it, and only a privileged process can raise it. Zero means that there is no mark.
 type Mark uint64
 
-// markSpan is how many marks there are. They lie just below the process's own limit, so that a muster which runs under
+// markCount is how many marks there are. They lie just below the process's own limit, so that a muster which runs under
 // muster can mark its own children.
-const markSpan = 1 << 48
+const markCount = 1 << 48
 
 // NewMark makes a mark from a random number. It is zero if the system has set
 // the limit so low that marks could collide.
 func NewMark(random uint64) Mark {
 	own := min(ownLimit(), math.MaxInt64)
-	if own < 2*markSpan {
+	if own < 2*markCount {
 		return 0
 	}
-	return Mark(own - 1 - random%markSpan)
+	return Mark(own - 1 - random%markCount)
 }
 
 // Apply marks this process and all that it starts.

@@ -13,7 +13,7 @@ func Find(pid int) (Process, bool) {
 	return describe(info), true
 }
 
-func list() []Process {
+func allProcesses() []Process {
 	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
 	var all []Process
 	for i := range infos {

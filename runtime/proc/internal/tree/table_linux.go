@@ -12,9 +12,11 @@ func Find(pid int) (Process, bool) {
 	if err != nil {
 		return Process{}, false
 	}
-	// The process chooses its own name, which may contain parentheses and spaces.
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	const state, parent, group, session, started = 0, 1, 2, 3, 19
+	// The process's name is in parentheses, and may itself contain parentheses and spaces. So the fields are counted from
+	// the last closing parenthesis.
+	afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
+	fields := bytes.Fields(afterName)
+	const state, parent, group, session, started = 0, 1, 2, 3, 19 // These are indexes into fields.
 	if len(fields) <= started {
 		return Process{}, false
 	}
@@ -26,14 +28,16 @@ func Find(pid int) (Process, bool) {
 	return p, true
 }
 
-func list() []Process {
+func allProcesses() []Process {
 	entries, _ := os.ReadDir("/proc")
 	var all []Process
 	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if p, ok := Find(pid); ok {
-				all = append(all, p)
-			}
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue // This entry is not a process.
+		}
+		if p, ok := Find(pid); ok {
+			all = append(all, p)
 		}
 	}
 	return all

@@ -9,21 +9,21 @@ import (
 	"time"
 )
 
-// killLimit bounds the wait for processes that SIGKILL does not end: those of
+// killTimeout bounds the wait for processes that SIGKILL does not end: those of
 // another user, and those stuck in the kernel.
-const killLimit = 3 * time.Second
+const killTimeout = 3 * time.Second
 
 // A Process is one row of the system's process table.
 type Process struct {
 	PID, Parent, Session int
 	Zombie               bool
 	group                int
-	started              uint64 // It tells this process from a later one with the same pid.
+	started              uint64 // The start time tells this process from a later one with the same pid.
 }
 
 // Group returns the pids of a process group's members.
 func Group(id int) (pids []int) {
-	for _, p := range list() {
+	for _, p := range allProcesses() {
 		if p.group == id {
 			pids = append(pids, p.PID)
 		}
@@ -33,15 +33,17 @@ func Group(id int) (pids []int) {
 
 // A Tree is the processes of one supervisor, without the supervisor itself.
 type Tree struct {
-	root  int
-	mark  Mark
-	known map[int]uint64 // It has each member's start time, so that an orphan is still recognised.
+	root int
+	mark Mark
+	// startTimes has the start time of each member that was seen, by pid. A member is recognised by it after its parent
+	// has exited.
+	startTimes map[int]uint64
 }
 
 // New returns the tree of root. root leads a session, and must not be reaped while the tree is in use. Unless mark is
 // zero, every process that has the mark is a member.
 func New(root int, mark Mark) *Tree {
-	return &Tree{root: root, mark: mark, known: map[int]uint64{}}
+	return &Tree{root: root, mark: mark, startTimes: map[int]uint64{}}
 }
 
 // Empty reports whether no member is running.
@@ -61,19 +63,20 @@ func (t *Tree) End(grace time.Duration, gone func() bool) {
 		return
 	}
 	t.signal(syscall.SIGTERM, syscall.SIGCONT)
-	if await(gone, grace) {
+	if pollUntil(gone, grace) {
 		return
 	}
 	// This is repeated because a member may fork between the listing and the signal.
-	for begun := time.Now(); time.Since(begun) < killLimit; {
+	for begun := time.Now(); time.Since(begun) < killTimeout; {
 		t.signal(syscall.SIGKILL)
-		if await(gone, 50*time.Millisecond) {
+		if pollUntil(gone, 50*time.Millisecond) {
 			return
 		}
 	}
 }
 
-func await(done func() bool, limit time.Duration) bool {
+// pollUntil calls done at growing intervals, and reports whether it returned true within the limit.
+func pollUntil(done func() bool, limit time.Duration) bool {
 	deadline := time.Now().Add(limit)
 	for pause := time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 20*time.Millisecond) {
 		time.Sleep(pause)
@@ -109,7 +112,7 @@ func (p Process) signal(signals []syscall.Signal) {
 func (t *Tree) members() []Process {
 	var found []Process
 	children := map[int][]Process{}
-	for _, p := range list() {
+	for _, p := range allProcesses() {
 		switch {
 		case p.PID == t.root:
 		case t.isDirectMember(p):
@@ -121,7 +124,7 @@ func (t *Tree) members() []Process {
 	// The list grows during the loop, until it has every descendant of the direct members.
 	for i := 0; i < len(found); i++ {
 		p := found[i]
-		t.known[p.PID] = p.started
+		t.startTimes[p.PID] = p.started
 		found = append(found, children[p.PID]...)
 		delete(children, p.PID)
 	}
@@ -130,6 +133,7 @@ func (t *Tree) members() []Process {
 
 // isDirectMember reports whether a process is a member for a reason other than its ancestors.
 func (t *Tree) isDirectMember(p Process) bool {
-	started, known := t.known[p.PID]
-	return p.Parent == t.root || p.Session == t.root || (known && started == p.started) || t.mark.IsOn(p.PID)
+	started, known := t.startTimes[p.PID]
+	wasMember := known && started == p.started
+	return p.Parent == t.root || p.Session == t.root || wasMember || t.mark.IsOn(p.PID)
 }

@@ -15,8 +15,9 @@ import (
 	"github.com/muster/muster/runtime/proc/internal/tree"
 )
 
-// stopLimit is how long a supervisor has for a stop before the daemon takes over.
-const stopLimit = supervisor.StopGrace + 2*time.Second
+// stopTimeout is how long a supervisor has to stop its child's processes. After that, the daemon kills the supervisor
+// and ends them itself.
+const stopTimeout = supervisor.StopGrace + 2*time.Second
 
 // The keys of supervisors are the pids of all supervisors that have not been reaped.
 var supervisors sync.Map
@@ -40,7 +41,9 @@ func startSupervisor(request supervisor.Request, c *Confinement, child childFile
 		return nil, 0, err
 	}
 	request.Mark = tree.NewMark(rand.Uint64())
-	process, err := spawn(c, request.Mark, []*os.File{child.stdin, child.stdout, child.stderr, theirs, child.terminal})
+	// The order of these files gives them the descriptor numbers that package supervisor expects.
+	files := []*os.File{child.stdin, child.stdout, child.stderr, theirs, child.terminal}
+	process, err := spawnSupervisor(c, request.Mark, files)
 	theirs.Close()
 	if err != nil {
 		ours.Close()
@@ -56,8 +59,8 @@ func startSupervisor(request supervisor.Request, c *Confinement, child childFile
 	return conn, pid, nil
 }
 
-// spawn starts a supervisor's process in the way that the confinement calls for.
-func spawn(c *Confinement, mark tree.Mark, files []*os.File) (*os.Process, error) {
+// spawnSupervisor starts a supervisor's process in the way that the confinement calls for.
+func spawnSupervisor(c *Confinement, mark tree.Mark, files []*os.File) (*os.Process, error) {
 	if c != nil && c.Mechanism == Namespace {
 		return c.Namespaces.startSupervisor(files, c.Beside)
 	}
@@ -84,9 +87,10 @@ func spawn(c *Confinement, mark tree.Mark, files []*os.File) (*os.Process, error
 	)
 }
 
-// startSelf starts this binary again, under a name that package supervisor knows.
+// startSelf starts this binary again, with name as its argv[0]. Package supervisor recognises the name, and takes
+// the process over.
 func startSelf(name string, files []*os.File, attr *syscall.SysProcAttr) (*os.Process, error) {
-	path, err := ownBinary()
+	path, err := ownBinaryPath()
 	if err != nil {
 		return nil, fmt.Errorf("find muster's own binary: %w", err)
 	}
@@ -98,6 +102,7 @@ func startSelf(name string, files []*os.File, attr *syscall.SysProcAttr) (*os.Pr
 	})
 }
 
+// socketPair returns two connected unix sockets. This process keeps ours, and passes theirs to a child.
 func socketPair(kind int) (ours, theirs *os.File, err error) {
 	fds, err := closeOnExecPair(func() ([2]int, error) { return syscall.Socketpair(syscall.AF_UNIX, kind, 0) })
 	if err != nil {
@@ -111,7 +116,7 @@ func socketPair(kind int) (ours, theirs *os.File, err error) {
 	return ours, theirs, err
 }
 
-// polledFile takes over fd as a file on which waiting costs no thread.
+// polledFile wraps fd in a non-blocking file, so that a read which waits takes up no thread. It closes fd if it fails.
 func polledFile(fd int, name string) (*os.File, error) {
 	if err := syscall.SetNonblock(fd, true); err != nil {
 		syscall.Close(fd)
@@ -126,11 +131,12 @@ func (c *supervisorConn) send(request supervisor.Request) (pid int, err error) {
 	_, err = c.control.Write(request.Encode())
 	if err == nil {
 		// The child runs before the report is written, and may suspend its supervisor with SIGSTOP. The timer resumes it.
-		wake := time.AfterFunc(time.Second, c.wake)
+		resumeTimer := time.AfterFunc(time.Second, c.resume)
 		report, err = supervisor.ReadReport(c.reports)
-		wake.Stop()
+		resumeTimer.Stop()
 	}
-	errno, name := syscall.Errno(report.Value), request.Argv[0]
+	errno := syscall.Errno(report.Value)
+	name := request.Argv[0]
 	switch {
 	case err != nil:
 		return 0, fmt.Errorf("its supervisor ended early: %w", err)
@@ -156,13 +162,13 @@ func (c *supervisorConn) awaitExit() (syscall.WaitStatus, bool) {
 
 // The next three methods fail only if the supervisor has gone, and close deals with that.
 
-func (c *supervisorConn) wake() { _ = c.process.Signal(syscall.SIGCONT) }
+func (c *supervisorConn) resume() { _ = c.process.Signal(syscall.SIGCONT) }
 
 func (c *supervisorConn) kill() { _ = c.process.Kill() }
 
 func (c *supervisorConn) askToStop() {
 	_, _ = c.control.Write([]byte{0})
-	c.wake()
+	c.resume()
 }
 
 // close waits for the supervisor to end. If it died before it had ended the child's processes, the daemon ends them.

@@ -34,18 +34,18 @@ type response struct {
 	flags uint32
 }
 
-// A stoppedCall is a system call of a child that waits for this process's answer.
-type stoppedCall struct {
+// An interceptedCall is a system call of a child that waits for this process's answer.
+type interceptedCall struct {
 	notification
 	listener *os.File
 }
 
-// errContinue is the answer that has the kernel carry out a stopped call.
+// errContinue is the answer that has the kernel carry out an intercepted call.
 var errContinue = errors.New("the call goes on")
 
-// answerCalls receives a seccomp listener from a supervisor, and answers the calls that are stopped at it until the
+// answerCalls receives a seccomp listener from a supervisor, and answers the calls that arrive on it until the
 // last process under its filter has ended. An answer is nil for success, an errno, or errContinue.
-func answerCalls(fromSupervisor *os.File, answer func(stoppedCall) error) {
+func answerCalls(fromSupervisor *os.File, answer func(interceptedCall) error) {
 	listener, err := receiveFile(fromSupervisor)
 	fromSupervisor.Close()
 	if err != nil {
@@ -63,8 +63,9 @@ func answerCalls(fromSupervisor *os.File, answer func(stoppedCall) error) {
 				// A hang-up means that the last process has ended. Without any event, there is no call to answer yet.
 				return state[0].Revents != 0
 			}
-			call := stoppedCall{listener: listener}
-			if call.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call.notification)) == nil {
+			call := interceptedCall{listener: listener}
+			err = call.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call.notification))
+			if err == nil {
 				go func() { call.respond(answer(call)) }()
 			}
 		}
@@ -75,7 +76,7 @@ func answerCalls(fromSupervisor *os.File, answer func(stoppedCall) error) {
 func receiveFile(socket *os.File) (*os.File, error) {
 	var fds []int
 	err := whenReadable(socket, func(fd int) (done bool) {
-		rights := make([]byte, unix.CmsgSpace(4))
+		rights := make([]byte, unix.CmsgSpace(descriptorSize))
 		_, size, _, _, err := unix.Recvmsg(fd, make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
 		fds = supervisor.Descriptors(rights[:size])
 		return !errors.Is(err, unix.EAGAIN)
@@ -96,7 +97,7 @@ func whenReadable(f *os.File, read func(fd int) (done bool)) error {
 }
 
 // ioctl makes a request of the listener, and repeats it if a signal interrupts it.
-func (c stoppedCall) ioctl(request uintptr, argument unsafe.Pointer) error {
+func (c interceptedCall) ioctl(request uintptr, argument unsafe.Pointer) error {
 	raw, err := c.listener.SyscallConn()
 	if err != nil {
 		return err
@@ -114,7 +115,7 @@ func (c stoppedCall) ioctl(request uintptr, argument unsafe.Pointer) error {
 }
 
 // respond lets the caller go on, with an answer as [answerCalls] describes. An error that is no errno becomes EPERM.
-func (c stoppedCall) respond(answer error) {
+func (c interceptedCall) respond(answer error) {
 	r := response{id: c.id}
 	switch {
 	case errors.Is(answer, errContinue):
@@ -128,10 +129,12 @@ func (c stoppedCall) respond(answer error) {
 }
 
 // procFile returns the path of a file in the caller's folder under /proc.
-func (c stoppedCall) procFile(name string) string { return fmt.Sprintf("/proc/%d/%s", c.thread, name) }
+func (c interceptedCall) procFile(name string) string {
+	return fmt.Sprintf("/proc/%d/%s", c.thread, name)
+}
 
 // read copies bytes from the caller's memory. If it fails, it returns those that it could read.
-func (c stoppedCall) read(address, size uint64) ([]byte, error) {
+func (c interceptedCall) read(address, size uint64) ([]byte, error) {
 	memory, err := os.Open(c.procFile("mem"))
 	if err != nil {
 		return nil, err
@@ -143,7 +146,7 @@ func (c stoppedCall) read(address, size uint64) ([]byte, error) {
 }
 
 // readString copies a string that ends with a zero byte from the caller's memory.
-func (c stoppedCall) readString(address uint64) (string, error) {
+func (c interceptedCall) readString(address uint64) (string, error) {
 	data, err := c.read(address, unix.PathMax) // The string may end just before the readable memory does.
 	text, _, isWhole := bytes.Cut(data, []byte{0})
 	if !isWhole {
@@ -153,7 +156,7 @@ func (c stoppedCall) readString(address uint64) (string, error) {
 }
 
 // pathFrom returns a path that leads this process to the file that the caller means by a descriptor and a path.
-func (c stoppedCall) pathFrom(descriptor int32, path string) string {
+func (c interceptedCall) pathFrom(descriptor int32, path string) string {
 	inOwnFolder, isOwn := strings.CutPrefix(path, "/proc/self/")
 	switch {
 	case isOwn:
@@ -170,11 +173,13 @@ func (c stoppedCall) pathFrom(descriptor int32, path string) string {
 }
 
 // openFile returns an O_PATH descriptor for the file that the call names.
-func (c stoppedCall) openFile(arguments supervisor.FileArguments) (fd int, err error) {
-	descriptor, path, flags := int32(unix.AT_FDCWD), "", unix.O_PATH|unix.O_CLOEXEC
+func (c interceptedCall) openFile(arguments supervisor.FileArguments) (fd int, err error) {
+	descriptor := int32(unix.AT_FDCWD)
+	var path string
 	rest := c.args[:]
 	if arguments.HasDescriptor {
-		descriptor, rest = int32(rest[0]), rest[1:]
+		descriptor = int32(rest[0])
+		rest = rest[1:]
 	}
 	if arguments.HasPath {
 		path, err = c.readString(rest[0])
@@ -182,6 +187,7 @@ func (c stoppedCall) openFile(arguments supervisor.FileArguments) (fd int, err e
 			return -1, err
 		}
 	}
+	flags := unix.O_PATH | unix.O_CLOEXEC
 	hasNoFollowFlag := arguments.FlagsIndex != 0 && c.args[arguments.FlagsIndex]&unix.AT_SYMLINK_NOFOLLOW != 0
 	if path != "" && (arguments.NoFollow || hasNoFollowFlag) {
 		flags |= unix.O_NOFOLLOW
@@ -190,11 +196,12 @@ func (c stoppedCall) openFile(arguments supervisor.FileArguments) (fd int, err e
 }
 
 // copySocket returns a descriptor of this process for the socket that is the call's first argument.
-func (c stoppedCall) copySocket() (int, error) {
+func (c interceptedCall) copySocket() (int, error) {
 	status, err := os.ReadFile(c.procFile("status"))
 	if err != nil {
 		return -1, err
 	}
+	// The notification names a thread. The status file has the id of that thread's process under the label Tgid.
 	_, rest, _ := bytes.Cut(status, []byte("\nTgid:\t"))
 	number, _, _ := bytes.Cut(rest, []byte("\n"))
 	pid, _ := strconv.Atoi(string(number)) // If this fails, so does the next step.
