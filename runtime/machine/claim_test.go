@@ -11,37 +11,37 @@ import (
 func TestSchedule(t *testing.T) {
 	// A claim is written as "state run limit". Claims are numbered from 0, oldest first.
 	for name, c := range map[string]struct{ claims, granted, evicted string }{
-		"free slots go in order":              {"waiting a 2, waiting a 2, waiting a 2", "[0 1]", "[]"},
-		"the run with the fewest goes first":  {"active a 2, waiting a 2, waiting b 2", "[2]", "[]"},
-		"runs take turns":                     {"waiting a 2, waiting a 2, waiting b 2", "[0 2]", "[]"},
-		"an agent that asks holds no slot":    {"asking a 1, waiting b 1", "[1]", "[]"},
-		"nothing is evicted without a need":   {"idle a 2, early a 2", "[]", "[]"},
-		"an early process is evicted first":   {"idle a 2, early a 2, waiting b 2", "[]", "[1]"},
-		"one is evicted for each that waits":  {"idle a 3, idle a 3, idle a 3, waiting b 3, waiting b 3", "[]", "[0 1]"},
-		"one that is stopping is enough":      {"idle a 2, stopping a 2, waiting b 2", "[]", "[]"},
-		"work is never evicted":               {"active a 1, waiting b 1", "[]", "[]"},
-		"a low limit is not overtaken":        {"active a 9, waiting b 1, waiting a 9", "[]", "[]"},
-		"a slot is not given before its time": {"idle a 1, waiting b 1, waiting c 9", "[]", "[0]"},
+		"free slots go in order":                 {"waiting a 2, waiting a 2, waiting a 2", "[0 1]", "[]"},
+		"the run with the fewest goes first":     {"active a 2, waiting a 2, waiting b 2", "[2]", "[]"},
+		"runs take turns":                        {"waiting a 2, waiting a 2, waiting b 2", "[0 2]", "[]"},
+		"an agent that asks holds no slot":       {"asking a 1, waiting b 1", "[1]", "[]"},
+		"nothing is evicted without a need":      {"idle a 2, early a 2", "[]", "[]"},
+		"an early process is evicted first":      {"idle a 2, early a 2, waiting b 2", "[]", "[1]"},
+		"one is evicted for each that waits":     {"idle a 3, idle a 3, idle a 3, waiting b 3, waiting b 3", "[]", "[0 1]"},
+		"one that is stopping is enough":         {"idle a 2, stopping a 2, waiting b 2", "[]", "[]"},
+		"an active claim is never evicted":       {"active a 1, waiting b 1", "[]", "[]"},
+		"a low limit is not overtaken":           {"active a 9, waiting b 1, waiting a 9", "[]", "[]"},
+		"a slot is granted only once it is free": {"idle a 1, waiting b 1, waiting c 9", "[]", "[0]"},
 	} {
 		var claims []claim
 		for i, words := range strings.Split(c.claims, ", ") {
-			next := claim{since: int64(i), owner: "one"}
+			next := claim{created: int64(i), owner: "one"}
 			if _, err := fmt.Sscan(words, &next.state, &next.run, &next.limit); err != nil {
 				t.Fatal(err)
 			}
 			parsed, _ := parseClaim(next.fileName())
 			claims = append(claims, parsed)
 		}
-		numbers := func(list []claim) string {
-			var since []int64
+		numbersOf := func(list []claim) string {
+			var numbers []int64
 			for _, c := range list {
-				since = append(since, c.since)
+				numbers = append(numbers, c.created)
 			}
-			return fmt.Sprint(since)
+			return fmt.Sprint(numbers)
 		}
 		granted, evicted := schedule(claims)
-		if numbers(granted) != c.granted || numbers(evicted) != c.evicted {
-			t.Errorf("%s: granted %s and evicted %s", name, numbers(granted), numbers(evicted))
+		if numbersOf(granted) != c.granted || numbersOf(evicted) != c.evicted {
+			t.Errorf("%s: granted %s and evicted %s", name, numbersOf(granted), numbersOf(evicted))
 		}
 	}
 }

@@ -16,7 +16,7 @@ const ownerPrefix = "owner-"
 // claimDir is the folder that holds every daemon's claims for one kind of slot.
 type claimDir struct {
 	path      string
-	owner     string
+	owner     string // owner is the random id of this daemon.
 	ownerLock *os.File
 }
 
@@ -31,15 +31,15 @@ func (d *claimDir) lock() (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.announce(); err != nil {
+	if err := d.lockOwnerFile(); err != nil {
 		closeLocked(folder)
 		return nil, err
 	}
 	return func() { closeLocked(folder) }, nil
 }
 
-// announce creates and locks this daemon's owner file, unless that is there already.
-func (d *claimDir) announce() (err error) {
+// lockOwnerFile creates and locks this daemon's owner file, unless that is there already.
+func (d *claimDir) lockOwnerFile() (err error) {
 	path := filepath.Join(d.path, ownerPrefix+d.owner)
 	if _, err := os.Stat(path); err == nil && d.ownerLock != nil {
 		return nil
@@ -49,7 +49,7 @@ func (d *claimDir) announce() (err error) {
 	return err
 }
 
-// close makes this daemon's claims void. It does not need the lock.
+// close removes this daemon's owner file, so that its claims no longer count. It does not need the folder's lock.
 func (d *claimDir) close() {
 	if d.ownerLock != nil {
 		_ = os.Remove(d.ownerLock.Name()) // If this fails, another daemon removes the file.
@@ -60,7 +60,7 @@ func (d *claimDir) close() {
 
 // claims returns the claims of the daemons that are alive, and removes the files of the others.
 func (d *claimDir) claims() []claim {
-	entries, _ := os.ReadDir(d.path) // In a folder that cannot be read, no claim counts.
+	entries, _ := os.ReadDir(d.path) // If the folder cannot be read, there are no claims.
 	alive := map[string]bool{}
 	for _, entry := range entries {
 		if owner, ok := strings.CutPrefix(entry.Name(), ownerPrefix); ok {
@@ -72,7 +72,10 @@ func (d *claimDir) claims() []claim {
 		c, isClaim := parseClaim(entry.Name())
 		if isClaim && alive[c.owner] {
 			claims = append(claims, c)
-		} else if !alive[strings.TrimPrefix(entry.Name(), ownerPrefix)] {
+			continue
+		}
+		isLiveOwnerFile := alive[strings.TrimPrefix(entry.Name(), ownerPrefix)]
+		if !isLiveOwnerFile {
 			_ = os.Remove(filepath.Join(d.path, entry.Name())) // If this fails, the file is ignored again next time.
 		}
 	}
@@ -95,13 +98,14 @@ func (d *claimDir) remove(c claim) error { return os.Remove(d.file(c)) }
 
 func (d *claimDir) file(c claim) string { return filepath.Join(d.path, c.fileName()) }
 
-func openLocked(path string, flag, how int) (*os.File, error) {
+// openLocked opens a file with os.OpenFile's flag, and locks it with flock's operation.
+func openLocked(path string, flag, operation int) (*os.File, error) {
 	file, err := os.OpenFile(path, flag, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	for {
-		err = syscall.Flock(int(file.Fd()), how)
+		err = syscall.Flock(int(file.Fd()), operation)
 		if err == nil {
 			return file, nil
 		}

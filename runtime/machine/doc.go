@@ -1,8 +1,9 @@
 // Package machine shares one machine between the runs of all repositories.
 //
-// Each repository has its own daemon, so the daemons agree through files in a common folder. A [Limiter] stands in
-// front of the local worker. It lets an agent or a check start only when it has a slot, and it tells each run of a
-// usage limit that another run has met.
+// Each repository has its own daemon, so the daemons agree through files in a common folder. The effects of a run
+// pass through a [Limiter] on their way to the local worker. A slot is room for one agent or one check, and the limiter
+// lets an agent or a check start only when it has a slot. It also tells each run of a provider's usage limit that
+// another run has reached.
 //
 // No run can wait for ever on another:
 //

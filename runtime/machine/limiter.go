@@ -10,9 +10,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// askDelay is how long an agent keeps its slot while it waits for an answer. A rule answers sooner than that, so a
-// slower answer is a person's.
-const askDelay = time.Second
+// slowAnswerDelay is how long an agent keeps its slot while it waits for an answer. An answer that muster's
+// policy gives comes sooner than that, so a slower one must be from a person.
+const slowAnswerDelay = time.Second
 
 // Worker performs effects on this machine.
 type Worker interface {
@@ -25,10 +25,10 @@ type Worker interface {
 type Limiter struct {
 	worker         Worker
 	agents, checks *semaphore
-	usage          usageLimits
+	usage          usageLimitDir
 
 	mu       sync.Mutex
-	sessions map[string]*session // The key is that of the agent's process.
+	sessions map[string]*session // The key is Process.Key of the agent's effects.
 }
 
 // NewLimiter returns a limiter that shares the machine with every other that was given the same folder.
@@ -37,7 +37,7 @@ func NewLimiter(worker Worker, dir string) *Limiter {
 		worker:   worker,
 		agents:   newSemaphore(filepath.Join(dir, "agents")),
 		checks:   newSemaphore(filepath.Join(dir, "checks")),
-		usage:    usageLimits(filepath.Join(dir, "usage")),
+		usage:    usageLimitDir(filepath.Join(dir, "usage")),
 		sessions: map[string]*session{},
 	}
 }
@@ -52,7 +52,7 @@ func (l *Limiter) Close() {
 func (l *Limiter) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
 	switch {
 	case e.Job != nil && e.Job.RunsCommands():
-		return l.check(ctx, env, e)
+		return l.performCheck(ctx, env, e)
 	case e.Steering != nil: // It goes to a turn that has its slot already.
 		return l.worker.Perform(ctx, env, e)
 	case e.Process == nil || e.Process.Provider.A2A != "": // An A2A agent works on another machine.
@@ -69,11 +69,11 @@ func (l *Limiter) Perform(ctx context.Context, env []string, e core.Effect) core
 	return nil
 }
 
-func (l *Limiter) check(ctx context.Context, env []string, e core.Effect) core.Command {
+// performCheck waits for a slot, and then runs a job's commands. It returns nil if ctx ends during the wait.
+func (l *Limiter) performCheck(ctx context.Context, env []string, e core.Effect) core.Command {
 	limit := withDefaults(e.Environment.Machine).Checks
-	acquired, err := l.checks.acquire(ctx, e.Trace, limit, nil, func() {
-		l.worker.Notice(e, waitNotice("checks", limit))
-	})
+	onWait := func() { l.worker.Notice(e, waitMessage("checks", limit)) }
+	acquired, err := l.checks.acquire(ctx, e.Trace, limit, nil, onWait) // A check is never evicted.
 	if err != nil {
 		return nil
 	}
@@ -81,26 +81,26 @@ func (l *Limiter) check(ctx context.Context, env []string, e core.Effect) core.C
 	return l.worker.Perform(ctx, env, e)
 }
 
-func waitNotice(kind string, limit int) string {
+func waitMessage(kind string, limit int) string {
 	return fmt.Sprintf("Waiting for other %s on this machine to finish (machine.%s is %d).", kind, kind, limit)
 }
 
-// WhileAsking calls ask, which may wait for a person. Other agents can use this agent's slot meanwhile, and it returns
-// when the agent has one again or ctx has ended.
+// WhileAsking calls ask, which may wait for a person. If ask is slow, other agents can use this agent's slot meanwhile.
+// WhileAsking then returns when the agent has a slot again, or when ctx has ended.
 func (l *Limiter) WhileAsking(ctx context.Context, trace core.TraceID, agent core.AgentID, ask func()) {
 	s := l.sessionInTurn(trace, agent)
 	if s == nil {
 		ask()
 		return
 	}
-	slow := make(chan struct{})
-	timer := time.AfterFunc(askDelay, func() {
+	slotGivenUp := make(chan struct{})
+	timer := time.AfterFunc(slowAnswerDelay, func() {
 		s.beginAsking()
-		close(slow)
+		close(slotGivenUp)
 	})
 	ask()
 	if !timer.Stop() {
-		<-slow
+		<-slotGivenUp
 		s.endAsking(ctx)
 	}
 }

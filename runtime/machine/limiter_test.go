@@ -34,8 +34,8 @@ func TestMain(m *testing.M) {
 // fakeWorker counts the processes that are alive, and calls work for each turn and check.
 type fakeWorker struct {
 	work         func(core.Effect)
-	waiting      func()
-	limitedUntil time.Time
+	waiting      func()    // It is called when an effect has to wait for a slot.
+	limitedUntil time.Time // If it is set, every turn ends with a usage limit that lasts until then.
 
 	mu             sync.Mutex
 	alive, maxSeen int
@@ -108,7 +108,7 @@ func outcomeOf(result core.Command) core.Outcome { return result.(core.TurnEnded
 
 func TestDaemonsKeepTheLimitTogetherAndAllWorkEnds(t *testing.T) {
 	t.Parallel()
-	const limit, daemons, agentsEach = 3, 3, 4
+	const limit, daemons, agentsEach, turnsEach = 3, 3, 4, 5
 	dir := t.TempDir()
 	var turns atomic.Int32
 	worker := &fakeWorker{work: func(core.Effect) { turns.Add(1) }}
@@ -120,9 +120,9 @@ func TestDaemonsKeepTheLimitTogetherAndAllWorkEnds(t *testing.T) {
 				random := rand.New(rand.NewPCG(uint64(d), uint64(a)))
 				e := turnEffect(core.TraceID(fmt.Sprint("run", d)), core.AgentID(fmt.Sprint("agent", a)), limit)
 				defer keepAlive(l, e)()
-				for done := 0; done < 5; {
-					impatient, cancel := context.WithTimeout(t.Context(), time.Duration(random.IntN(20))*time.Millisecond)
-					if outcomeOf(l.Perform(impatient, nil, e)) == core.Finished {
+				for done := 0; done < turnsEach; {
+					shortCtx, cancel := context.WithTimeout(t.Context(), time.Duration(random.IntN(20))*time.Millisecond)
+					if outcomeOf(l.Perform(shortCtx, nil, e)) == core.Finished {
 						done++
 					}
 					cancel()
@@ -131,14 +131,15 @@ func TestDaemonsKeepTheLimitTogetherAndAllWorkEnds(t *testing.T) {
 		}
 	}
 	all.Wait()
-	if worker.maxSeen > limit || worker.alive != 0 || turns.Load() != 5*daemons*agentsEach {
+	if worker.maxSeen > limit || worker.alive != 0 || turns.Load() != turnsEach*daemons*agentsEach {
 		t.Errorf("at most %d processes, %d left, and %d turns", worker.maxSeen, worker.alive, turns.Load())
 	}
 }
 
 func TestAnIdleProcessMakesRoom(t *testing.T) {
 	t.Parallel()
-	dir, worker := t.TempDir(), &fakeWorker{work: func(core.Effect) {}}
+	dir := t.TempDir()
+	worker := &fakeWorker{work: func(core.Effect) {}}
 	one, two := newTestLimiter(t, worker, dir), newTestLimiter(t, worker, dir)
 	executor, other := turnEffect("one", "executor", 1), turnEffect("two", "planner", 1)
 	defer keepAlive(one, executor)()
@@ -213,7 +214,9 @@ func TestWorkGoesOnIfTheFolderIsUnusable(t *testing.T) {
 }
 
 func TestAUsageLimitIsSharedWithTheSameAccount(t *testing.T) {
-	dir, prompts, reset := t.TempDir(), 0, time.Now().Add(time.Hour)
+	dir := t.TempDir()
+	reset := time.Now().Add(time.Hour)
+	prompts := 0
 	worker := &fakeWorker{work: func(core.Effect) { prompts++ }, limitedUntil: reset}
 	first, second := newTestLimiter(t, worker, dir), newTestLimiter(t, worker, dir)
 	expect := func(l *Limiter, run core.TraceID, key string, outcome core.Outcome, promptsSoFar int) {
@@ -229,7 +232,7 @@ func TestAUsageLimitIsSharedWithTheSameAccount(t *testing.T) {
 	expect(second, "two", "made-up", core.UsageLimited, 1)
 	expect(second, "three", "another", core.Finished, 2)
 
-	// A run that has waited tries again because a person asked. A turn that is served ends the limit for all.
+	// A run that has waited tries again because a person asked. A turn that succeeds ends the limit for all.
 	again := turnEffect("two", "agent", 9)
 	again.Prompt.AfterWait = true
 	second.Perform(t.Context(), []string{"SOME_API_KEY=made-up"}, again)

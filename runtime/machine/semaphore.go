@@ -21,13 +21,13 @@ const recheckInterval = time.Second
 // If the folder cannot be used, as on a full disk, it grants every claim. A busy machine is better than a run that
 // stands still for no visible reason.
 type semaphore struct {
-	mu        sync.Mutex
-	dir       *claimDir
-	slots     map[*slot]bool    // slots is the set of this daemon's claims.
-	lastSince int64             // lastSince is the since of the newest claim. Each claim gets a greater one.
-	watcher   *fsnotify.Watcher // watcher is nil before the first claim, and if the system has no more watchers to give.
-	recheck   *time.Timer
-	closed    bool
+	mu          sync.Mutex
+	dir         *claimDir
+	slots       map[*slot]bool    // slots is the set of this daemon's claims.
+	lastCreated int64             // lastCreated is the creation time of the newest claim.
+	watcher     *fsnotify.Watcher // watcher is nil before the first claim, and if the system has no more watchers to give.
+	recheck     *time.Timer
+	closed      bool
 }
 
 // slot is one of this daemon's claims. Its fields are guarded by the semaphore's mu.
@@ -43,7 +43,7 @@ func newSemaphore(dir string) *semaphore {
 	return &semaphore{dir: newClaimDir(dir), slots: map[*slot]bool{}}
 }
 
-// acquire waits for a slot. It calls onWait if none is free at once.
+// acquire waits for a slot. It calls onWait if none is free at once. evict is called if the slot is taken away later.
 func (s *semaphore) acquire(ctx context.Context, run core.TraceID, limit int, evict, onWait func()) (*slot, error) {
 	var added *slot
 	s.update(func() { added = s.add(waiting, run, limit, evict) })
@@ -58,17 +58,17 @@ func (s *semaphore) acquire(ctx context.Context, run core.TraceID, limit int, ev
 func (s *semaphore) acquireIfFree(run core.TraceID, limit int, evict func()) (added *slot) {
 	s.update(func() {
 		if hasFreeSlot(s.dir.claims(), limit) {
-			added = s.add(early, run, limit, evict)
+			added = s.add(prestarted, run, limit, evict)
 		}
 	})
 	return added
 }
 
 func (s *semaphore) add(state claimState, run core.TraceID, limit int, evict func()) *slot {
-	s.lastSince = max(s.lastSince+1, time.Now().UnixNano())
+	s.lastCreated = max(s.lastCreated+1, time.Now().UnixNano()) // No two claims may have the same time.
 	added := &slot{
 		semaphore: s,
-		claim:     claim{state: state, since: s.lastSince, limit: limit, run: run.Short(), owner: s.dir.owner},
+		claim:     claim{state: state, created: s.lastCreated, limit: limit, run: run.Short(), owner: s.dir.owner},
 		granted:   make(chan struct{}),
 		evict:     evict,
 	}
@@ -101,11 +101,13 @@ func (s *semaphore) apply(claims []claim) {
 	granted, evicted := schedule(claims)
 	mustPoll := false
 	for own := range s.slots {
+		hasFile := slices.Contains(claims, own.claim)
+		mayStart := slices.Contains(granted, own.claim) || !hasFile
 		switch {
 		case slices.Contains(evicted, own.claim):
 			own.setState(stopping)
 			own.evict()
-		case own.claim.state == waiting && (slices.Contains(granted, own.claim) || !slices.Contains(claims, own.claim)):
+		case own.claim.state == waiting && mayStart:
 			own.setState(active)
 			close(own.granted)
 		}
@@ -122,9 +124,9 @@ func (s *semaphore) apply(claims []claim) {
 // reschedule acts on what other daemons have changed.
 func (s *semaphore) reschedule() {
 	s.mu.Lock()
-	concerned := len(s.slots) > 0
+	hasClaims := len(s.slots) > 0
 	s.mu.Unlock()
-	if concerned {
+	if hasClaims {
 		s.update(func() {})
 	}
 }
@@ -143,18 +145,22 @@ func (s *semaphore) watch() {
 		return
 	}
 	s.watcher = watcher
-	go func() {
-		for open := true; open; s.reschedule() {
-			select {
-			case _, open = <-watcher.Events:
-			case _, open = <-watcher.Errors:
-			}
-			// One look at the folder covers all the events that are waiting.
-			for range len(watcher.Events) {
-				<-watcher.Events
-			}
+	go s.rescheduleOnChanges(watcher)
+}
+
+// rescheduleOnChanges calls reschedule after each change in the folder, until the watcher is closed.
+func (s *semaphore) rescheduleOnChanges(watcher *fsnotify.Watcher) {
+	for open := true; open; {
+		select {
+		case _, open = <-watcher.Events:
+		case _, open = <-watcher.Errors:
 		}
-	}()
+		// One look at the folder covers all the events that are waiting.
+		for range len(watcher.Events) {
+			<-watcher.Events
+		}
+		s.reschedule()
+	}
 }
 
 func (s *semaphore) close() {
@@ -170,7 +176,8 @@ func (s *semaphore) close() {
 // await returns once a waiting claim has been granted. It calls onWait if that has not happened yet.
 func (s *slot) await(ctx context.Context, onWait func()) error {
 	s.semaphore.mu.Lock()
-	granted, mustWait := s.granted, s.claim.state == waiting
+	granted := s.granted
+	mustWait := s.claim.state == waiting
 	s.semaphore.mu.Unlock()
 	if !mustWait {
 		return nil
@@ -184,9 +191,8 @@ func (s *slot) await(ctx context.Context, onWait func()) error {
 	}
 }
 
-// transition moves the claim to the state that is given first, if it is in one of the other states. It reports whether
-// the claim moved.
-func (s *slot) transition(to claimState, from ...claimState) (moved bool) {
+// transition moves the claim to the state to, if it is in one of the states in from. It reports whether it moved.
+func (s *slot) transition(from []claimState, to claimState) (moved bool) {
 	s.semaphore.update(func() {
 		moved = s.semaphore.slots[s] && slices.Contains(from, s.claim.state)
 		if !moved {
@@ -206,8 +212,11 @@ func (s *slot) transition(to claimState, from ...claimState) (moved bool) {
 func (s *slot) setState(state claimState) {
 	old := s.claim
 	s.claim.state = state
-	if old != s.claim && s.semaphore.dir.replace(old, s.claim) != nil {
-		_ = s.semaphore.dir.remove(old) // A claim without a file counts for nothing, which blocks nobody.
+	if old == s.claim {
+		return
+	}
+	if err := s.semaphore.dir.replace(old, s.claim); err != nil {
+		_ = s.semaphore.dir.remove(old) // Other daemons do not see a claim without a file, so it blocks none of them.
 	}
 }
 

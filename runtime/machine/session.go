@@ -19,7 +19,7 @@ type session struct {
 	key     string
 	trace   core.TraceID
 	agent   core.AgentID
-	users   int // users is guarded by the limiter's mu.
+	users   int // users counts the effects in progress that use the session. It is guarded by the limiter's mu.
 	inTurn  atomic.Bool
 
 	// turnMu is held for a whole turn, and to start or stop the process. Only one turn has a given key at a time.
@@ -28,7 +28,7 @@ type session struct {
 
 	mu        sync.Mutex
 	process   *process
-	questions int // questions counts the answers that the agent has been awaiting for longer than askDelay.
+	questions int // questions counts the answers that the agent has been awaiting for longer than slowAnswerDelay.
 }
 
 // process is an effect that keeps an agent's process running in the worker. It releases its slot when it ends.
@@ -59,45 +59,47 @@ func (s *session) startEarly(env []string, e core.Effect) {
 	if s.current() != nil {
 		return
 	}
-	alive, cancel := context.WithCancel(context.Background())
-	acquired := s.limiter.agents.acquireIfFree(s.trace, withDefaults(e.Environment.Machine).Agents, cancel)
+	processCtx, cancel := context.WithCancel(context.Background())
+	limit := withDefaults(e.Environment.Machine).Agents
+	acquired := s.limiter.agents.acquireIfFree(s.trace, limit, cancel)
 	if acquired == nil {
 		cancel()
 		return
 	}
-	s.run(alive, &process{slot: acquired, cancel: cancel}, env, e)
+	s.startProcess(processCtx, &process{slot: acquired, cancel: cancel}, env, e)
 }
 
 // startForTurn waits for a slot and starts the process.
 func (s *session) startForTurn(ctx context.Context, env []string, e core.Effect) error {
-	alive, cancel := context.WithCancel(context.Background())
+	processCtx, cancel := context.WithCancel(context.Background())
 	limit := withDefaults(e.Environment.Machine).Agents
 	held, err := s.limiter.agents.acquire(ctx, s.trace, limit, cancel, func() {
-		s.limiter.worker.Notice(e, waitNotice("agents", limit))
+		s.limiter.worker.Notice(e, waitMessage("agents", limit))
 	})
 	if err != nil {
 		cancel()
 		return err
 	}
-	s.run(alive, &process{slot: held, cancel: cancel}, env, e)
+	s.startProcess(processCtx, &process{slot: held, cancel: cancel}, env, e)
 	return nil
 }
 
-// run has the worker keep the process running, without a prompt, until alive ends.
-func (s *session) run(alive context.Context, p *process, env []string, e core.Effect) {
-	e.Prompt, p.stopped = nil, make(chan struct{})
+// startProcess has the worker keep the process running, without a prompt, until processCtx ends.
+func (s *session) startProcess(processCtx context.Context, p *process, env []string, e core.Effect) {
+	e.Prompt = nil
+	p.stopped = make(chan struct{})
 	s.setCurrent(p)
 	go func() {
 		defer close(p.stopped)
 		defer p.slot.release()
-		s.limiter.worker.Perform(alive, env, e)
+		s.limiter.worker.Perform(processCtx, env, e)
 	}()
 }
 
 // stopProcess returns once the process, if there is one, has stopped and released its slot.
 func (s *session) stopProcess() {
 	if p := s.current(); p != nil {
-		p.slot.transition(stopping, active, early, idle)
+		p.slot.transition([]claimState{active, prestarted, idle}, stopping)
 		p.cancel()
 		<-p.stopped
 	}
@@ -110,18 +112,20 @@ func (s *session) turn(ctx context.Context, env []string, e core.Effect) core.Co
 	defer s.turnMu.Unlock()
 	s.inTurn.Store(true)
 	defer s.endTurn()
-	usage, account, began := s.limiter.usage, accountOf(env, e.Process), time.Now()
+	usage := s.limiter.usage
+	account := accountOf(env, e.Process)
+	began := time.Now()
 	if end, refused := usage.refusal(account, e.Prompt); refused {
 		return end
 	}
-	if !s.keepProcess() {
+	if !s.protectFromEviction() {
 		s.stopProcess()
 		if s.prompted {
 			// The turn cannot go on in a new process, because only the core can tell that process what the agent needs to know.
 			s.prompted = false
 			return core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Evicted, Unsent: true}
 		}
-		if s.startForTurn(ctx, env, e) != nil {
+		if err := s.startForTurn(ctx, env, e); err != nil {
 			return core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Interrupted, Unsent: true}
 		}
 		if end, refused := usage.refusal(account, e.Prompt); refused { // The wait for a slot may have been long.
@@ -136,11 +140,12 @@ func (s *session) turn(ctx context.Context, env []string, e core.Effect) core.Co
 	return result
 }
 
-// keepProcess protects the process from eviction. It reports false if there is none, or if it is being evicted already.
-func (s *session) keepProcess() bool {
+// protectFromEviction marks the process as active. It reports false if there is no process, or if it is being evicted
+// already.
+func (s *session) protectFromEviction() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.process != nil && s.process.slot.transition(active, active, early, idle)
+	return s.process != nil && s.process.slot.transition([]claimState{active, prestarted, idle}, active)
 }
 
 // endTurn lets the process be evicted after idleDelay.
@@ -152,13 +157,14 @@ func (s *session) endTurn() {
 	if p == nil {
 		return
 	}
-	// If the turn ended during a question, the process has no slot. It counts again until it is evicted.
-	p.slot.transition(idle, asking, waiting)
+	// If the turn ended during a question, the process has no slot. As an idle process it holds one again, which can
+	// exceed the limit until the process is evicted.
+	p.slot.transition([]claimState{asking, waiting}, idle)
 	time.AfterFunc(idleDelay, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.process == p && !s.inTurn.Load() {
-			p.slot.transition(idle, active)
+			p.slot.transition([]claimState{active}, idle)
 		}
 	})
 }
@@ -168,7 +174,7 @@ func (s *session) beginAsking() {
 	defer s.mu.Unlock()
 	s.questions++
 	if s.process != nil && s.inTurn.Load() {
-		s.process.slot.transition(asking, active)
+		s.process.slot.transition([]claimState{active}, asking)
 	}
 }
 
@@ -177,7 +183,7 @@ func (s *session) endAsking(ctx context.Context) {
 	s.mu.Lock()
 	s.questions--
 	p := s.process
-	requeued := s.questions == 0 && p != nil && p.slot.transition(waiting, asking)
+	requeued := s.questions == 0 && p != nil && p.slot.transition([]claimState{asking}, waiting)
 	s.mu.Unlock()
 	if requeued {
 		_ = p.slot.await(ctx, func() {}) // If ctx ends first, the claim stays queued until the turn ends.

@@ -19,22 +19,23 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// unknownLimitTime is how long a limit is shared if the provider did not say when it ends.
-const unknownLimitTime = 5 * time.Minute
+// defaultLimitDuration is how long a limit is shared if the provider did not say when it ends.
+const defaultLimitDuration = 5 * time.Minute
 
-// usageLimits is the folder through which the runs that use one account share its usage limit. It has a file for each
+// usageLimitDir is the folder through which the runs that use one account share its usage limit. It has a file for each
 // account that has reached its limit.
-type usageLimits string
+type usageLimitDir string
 
-// usageLimit is a provider's refusal.
+// usageLimit records that a provider refused a turn because the account had reached its usage limit.
 type usageLimit struct {
-	Met     time.Time `json:"met"`               // Met is when a turn ran into the limit.
-	RetryAt time.Time `json:"retry_at,omitzero"` // RetryAt is zero if the provider did not say when the limit ends.
-	Message string    `json:"message"`
+	ReachedAt time.Time `json:"met"`               // ReachedAt is when a turn ran into the limit.
+	RetryAt   time.Time `json:"retry_at,omitzero"` // RetryAt is zero if the provider did not say when the limit ends.
+	Message   string    `json:"message"`
 }
 
 func (l usageLimit) inForce() bool {
-	return time.Now().Before(cmp.Or(l.RetryAt, l.Met.Add(unknownLimitTime)))
+	end := cmp.Or(l.RetryAt, l.ReachedAt.Add(defaultLimitDuration))
+	return time.Now().Before(end)
 }
 
 // accountVariable matches the variables that can choose which account an agent uses.
@@ -56,17 +57,17 @@ func accountOf(env []string, p *core.Process) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(identity)))
 }
 
-func (u usageLimits) path(account string) string { return filepath.Join(string(u), account+".json") }
+func (u usageLimitDir) path(account string) string { return filepath.Join(string(u), account+".json") }
 
-func (u usageLimits) read(account string) (limit usageLimit, ok bool) {
+func (u usageLimitDir) read(account string) (limit usageLimit, ok bool) {
 	data, err := os.ReadFile(u.path(account))
 	ok = err == nil && json.Unmarshal(data, &limit) == nil
 	return limit, ok
 }
 
-// refusal returns the end of a turn that the provider would refuse. A run that has waited for the provider is let
-// through, so that a person can ask to try again.
-func (u usageLimits) refusal(account string, prompt *core.Prompt) (end core.TurnEnded, refused bool) {
+// refusal reports whether the provider would refuse a turn because of a known limit, and returns the result for such a
+// turn. A run that has waited for the provider is let through, so that a person can ask to try again.
+func (u usageLimitDir) refusal(account string, prompt *core.Prompt) (end core.TurnEnded, refused bool) {
 	limit, ok := u.read(account)
 	if !ok || !limit.inForce() || prompt.AfterWait {
 		return end, false
@@ -77,16 +78,16 @@ func (u usageLimits) refusal(account string, prompt *core.Prompt) (end core.Turn
 }
 
 // record shares the usage limit that a turn reached. A turn that succeeded shows that an earlier limit is over.
-func (u usageLimits) record(account string, end core.TurnEnded, began time.Time) {
+func (u usageLimitDir) record(account string, end core.TurnEnded, began time.Time) {
 	old, known := u.read(account)
-	served := end.Outcome == core.Finished && old.Met.Before(began)
-	if known && (served || !old.inForce()) {
+	succeededSince := end.Outcome == core.Finished && old.ReachedAt.Before(began)
+	if known && (succeededSince || !old.inForce()) {
 		_ = os.Remove(u.path(account)) // If this fails, the limit still expires.
 	}
 	if end.Outcome != core.UsageLimited {
 		return
 	}
-	data, err := json.Marshal(usageLimit{Met: time.Now(), RetryAt: end.RetryAt, Message: end.Message})
+	data, err := json.Marshal(usageLimit{ReachedAt: time.Now(), RetryAt: end.RetryAt, Message: end.Message})
 	err = errors.Join(err, os.MkdirAll(string(u), 0o700), atomicfile.Write(u.path(account), data))
 	if err != nil {
 		slog.Error("sharing a usage limit", "err", err)
