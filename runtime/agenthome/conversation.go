@@ -31,6 +31,7 @@ func markerName(session string) string {
 	return fmt.Sprintf("%s%x", markerPrefix, sha256.Sum256([]byte(session)))
 }
 
+// conversationsOf returns the folder that holds a run's conversations.
 func (s *Store) conversationsOf(trace core.TraceID) string {
 	return filepath.Join(s.dir, "conversations", cmp.Or(string(trace), "no-run"))
 }
@@ -39,11 +40,12 @@ func (s *Store) conversationsOf(trace core.TraceID) string {
 func (s *Store) openConversation(spec Spec) (conversation, error) {
 	if spec.Session != "" {
 		// The conversation can belong to another run, such as the one that this run was forked from.
-		all := filepath.Dir(s.conversationsOf(spec.Trace))
+		allRuns := filepath.Dir(s.conversationsOf(spec.Trace))
 		for _, trace := range []string{string(spec.Trace), "*"} {
-			found, _ := doublestar.Glob(os.DirFS(all), filepath.Join(trace, "*", markerName(spec.Session)))
+			pattern := filepath.Join(trace, "*", markerName(spec.Session))
+			found, _ := doublestar.Glob(os.DirFS(allRuns), pattern)
 			if len(found) > 0 {
-				return conversation{dir: filepath.Join(all, filepath.Dir(found[0]))}, nil
+				return conversation{dir: filepath.Join(allRuns, filepath.Dir(found[0]))}, nil
 			}
 		}
 	}
@@ -64,7 +66,7 @@ func (s *Store) openConversation(spec Spec) (conversation, error) {
 // plainSessionID matches the ids that are safe to put in a glob. An agent chooses its ids.
 var plainSessionID = regexp.MustCompile(`^[\w-]{8,}$`)
 
-// maxImportedFiles ends the listing of a conversation's folder. A folder that has more is not imported.
+// maxImportedFiles is the most files that a conversation's folder may have. A larger folder is not imported.
 const maxImportedFiles = 100 * maxCopiedFiles
 
 // importFromUser copies the conversation to load from the user's own home. It is there if it was made with the
@@ -95,7 +97,7 @@ func (c conversation) importFromUser(spec Spec) error {
 }
 
 // Keep records that the home holds the conversation with this id, so that a later home can load it. It does
-// nothing on nil.
+// nothing if h is nil.
 func (h *Home) Keep(session string) error {
 	if h == nil {
 		return nil

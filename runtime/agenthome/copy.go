@@ -12,7 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// A folder with more than this is mounted read-only, because copying it would slow every start.
+// A folder that exceeds one of these limits is mounted read-only, because copying it would slow every start.
 const (
 	maxCopiedFiles = 500
 	maxCopiedBytes = 16 << 20
@@ -26,14 +26,15 @@ func (h *Home) copyFromUser(spec Spec, glob string) error {
 		return err
 	}
 	if !strings.ContainsAny(pattern, "*{") {
-		names = []string{pattern} // The glob misses a file that a variable has moved out of its folder.
+		// A variable can have moved this file out of its usual folder, where the glob does not find it.
+		names = []string{pattern}
 	}
 	for _, name := range names {
 		name = filepath.Join(base, name)
 		source := spec.Layout.UserPath(spec.UserEnv, name)
 		files, fits := listFiles(source, maxCopiedFiles, maxCopiedBytes)
 		if !fits {
-			h.mount(spec, name, source, false)
+			h.mountReadOnly(spec, name, source)
 			continue
 		}
 		if err := copyFiles(source, filepath.Join(h.Dir, name), files); err != nil {

@@ -35,6 +35,7 @@ func NewStore(dir string) *Store {
 
 // Spec describes the home to build.
 type Spec struct {
+	// Layout says where the agent keeps its settings, its conversations and its log-in.
 	Layout acp.Home
 	// UserEnv is the environment in which the user's own client finds its files.
 	UserEnv []string
@@ -86,7 +87,7 @@ func (h *Home) build(spec Spec) (err error) {
 		return nil
 	}
 	h.Conversations = h.conversation.files()
-	h.mount(spec, layout.Conversations, h.Conversations, true)
+	h.mountWritable(spec, layout.Conversations, h.Conversations)
 	if err := os.MkdirAll(filepath.Join(h.Dir, filepath.Dir(layout.Conversations)), 0o700); err != nil {
 		return err
 	}
@@ -99,27 +100,30 @@ func (h *Home) build(spec Spec) (err error) {
 	return err
 }
 
-// mount makes source available under a name in the home.
-func (h *Home) mount(spec Spec, name, source string, writable bool) {
-	h.Mounts = append(h.Mounts, sandbox.Mount{
-		Path:     filepath.Join(spec.MountedAt, name),
-		Source:   source,
-		Writable: writable,
-	})
+// mountReadOnly shows source to the agent under a name in the home.
+func (h *Home) mountReadOnly(spec Spec, name, source string) {
+	h.Mounts = append(h.Mounts, sandbox.Mount{Path: filepath.Join(spec.MountedAt, name), Source: source})
+}
+
+// mountWritable is like mountReadOnly, but the agent may also change source.
+func (h *Home) mountWritable(spec Spec, name, source string) {
+	h.Mounts = append(h.Mounts, sandbox.Mount{Path: filepath.Join(spec.MountedAt, name), Source: source, Writable: true})
 }
 
 // shareLogin points the agent to a folder that is kept in step with the user's log-in.
 func (h *Home) shareLogin(spec Spec) (err error) {
 	login := *spec.Layout.RotatingLogin
 	usersFile := spec.Layout.UserPath(spec.UserEnv, login.File)
-	if folder := proc.Getenv(spec.UserEnv, login.Variable); login.Variable != "" && folder != "" {
+	folder := proc.Getenv(spec.UserEnv, login.Variable)
+	if login.Variable != "" && folder != "" {
 		usersFile = filepath.Join(folder, filepath.Base(login.File))
 	}
 	if _, err := os.Stat(usersFile); err != nil {
+		// Without a file, the log-in may be in the macOS Keychain.
 		h.shareKeychain(spec, filepath.Dir(usersFile))
 		return nil
 	}
-	if login.Lock == "" { // The agent takes no lock for a refresh, so muster must keep refreshes apart.
+	if login.Lock == "" { // The agent takes no lock for a refresh, so muster lets only one refresh run at a time.
 		h.queue = h.store.refreshQueue(usersFile)
 	}
 	h.login, err = h.store.acquireLogin(login, usersFile)
@@ -131,7 +135,8 @@ func (h *Home) shareLogin(spec Spec) (err error) {
 		h.Env = append(h.Env, login.Variable+"="+h.login.agents.dir)
 	}
 	link := filepath.Join(h.Dir, login.File)
-	return errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(h.login.agents.filePath(), link))
+	mkdirErr := os.MkdirAll(filepath.Dir(link), 0o700)
+	return errors.Join(mkdirErr, os.Symlink(h.login.agents.filePath(), link))
 }
 
 // shareKeychain lets the agent use a log-in that is in the macOS Keychain. The entry is named after the user's folder,
@@ -143,7 +148,7 @@ func (h *Home) shareKeychain(spec Spec, usersFolder string) {
 	if _, err := os.Stat(source); err != nil || login.Variable == "" {
 		return
 	}
-	h.mount(spec, keychains, source, true)
+	h.mountWritable(spec, keychains, source)
 	if usersFolder == filepath.Join(spec.MountedAt, filepath.Dir(login.File)) {
 		usersFolder = "" // An empty variable stands for the default folder.
 	}
@@ -151,7 +156,7 @@ func (h *Home) shareKeychain(spec Spec, usersFolder string) {
 }
 
 // Close deletes a conversation that was never used, and brings the user's log-in up to date. It may be called more
-// than once, and on nil.
+// than once, and h may be nil.
 func (h *Home) Close() {
 	if h == nil {
 		return

@@ -24,33 +24,37 @@ import (
 const (
 	// mirrorInterval is how often the mirror checks the files when no change has been reported. It also renews its locks
 	// that often, well before a lock counts as abandoned.
-	mirrorInterval = 2 * time.Second
-	lockPoll       = 20 * time.Millisecond
+	mirrorInterval   = 2 * time.Second
+	lockPollInterval = 20 * time.Millisecond
 )
 
 // A loginMirror shares a log-in whose refresh token works only once.
 //
-// Agents cannot be given the user's own file. Some would need to write its whole folder, where they could plant
-// settings that the user's client runs, and for others an entry in the file itself can name a command. So muster's
-// agents share a folder that has only a copy of the file, and the mirror connects the two. It copies the user's file
-// to the agents, and only refreshed tokens back. Each side has a lock, which a client takes to refresh a token. While a
-// client holds the lock on one side, the mirror holds the lock on the other.
+// Agents cannot be given the user's own file. Some would need to write its whole folder, where they could add
+// settings that the user's client runs. For others, an entry in the file itself can name a command.
+//
+// So muster's agents share a folder that has only a copy of the file, and the mirror keeps the two files in step. It
+// copies the user's file to the agents. It copies only refreshed tokens back to the user.
+//
+// Each side has a lock, which a client takes to refresh a token. While a client holds the lock on one side, the mirror
+// holds the lock on the other.
 type loginMirror struct {
 	layout    acp.RotatingLogin
 	usersFile string
-	homes     int // homes counts the homes that use the mirror. It is guarded by Store.mu.
-	stop      func()
+	homes     int    // homes counts the homes that use the mirror. It is guarded by Store.mu.
+	stop      func() // stop ends the background work that start began, and waits for it.
 
 	mu           sync.Mutex
 	user, agents loginFolder
 	// digestFile records the tokens that both sides last had. It shows which side has changed since, even after
 	// muster was killed. It is out of the agents' reach.
 	digestFile string
-	// replaced is set when the agents' tokens were replaced while an agent held its lock. That agent may have read
-	// the old ones.
-	replaced bool
+	// replacedDuringRefresh is set when the agents' tokens were replaced while an agent held its lock. That agent may
+	// have read the old ones.
+	replacedDuringRefresh bool
 }
 
+// acquireLogin returns the mirror of a log-in file, and starts it if no other home uses it. The caller releases it.
 func (s *Store) acquireLogin(layout acp.RotatingLogin, usersFile string) (*loginMirror, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -73,6 +77,8 @@ func (s *Store) acquireLogin(layout acp.RotatingLogin, usersFile string) (*login
 	return m, nil
 }
 
+// releaseLogin ends one home's use of a mirror. The last use stops the mirror, brings the user's file up to date, and
+// deletes the agents' copy.
 func (s *Store) releaseLogin(m *loginMirror) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -132,6 +138,7 @@ func (m *loginMirror) watch() (changed <-chan fsnotify.Event, stop func()) {
 	return watcher.Events, func() { watcher.Close() }
 }
 
+// run calls update whenever a log-in file or a lock changes, and at every interval, until ctx ends.
 func (m *loginMirror) run(ctx context.Context, changed <-chan fsnotify.Event) {
 	ticker := time.NewTicker(mirrorInterval)
 	defer ticker.Stop()
@@ -142,8 +149,9 @@ func (m *loginMirror) run(ctx context.Context, changed <-chan fsnotify.Event) {
 		case <-ticker.C:
 		case event := <-changed:
 			name := filepath.Base(event.Name)
+			isFileOrLock := name == filepath.Base(m.layout.File) || name == m.layout.Lock
 			// Renewing a lock is reported as Chmod, so reacting to that would never end.
-			if event.Op == fsnotify.Chmod || (name != filepath.Base(m.layout.File) && name != m.layout.Lock) {
+			if !isFileOrLock || event.Op == fsnotify.Chmod {
 				continue
 			}
 		}
@@ -157,20 +165,21 @@ func (m *loginMirror) run(ctx context.Context, changed <-chan fsnotify.Event) {
 func (m *loginMirror) update() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	agentRefreshes, userRefreshes := m.agents.lockedByClient(), m.user.lockedByClient()
-	if agentRefreshes {
+	agentIsRefreshing := m.agents.lockedByClient()
+	userIsRefreshing := m.user.lockedByClient()
+	if agentIsRefreshing {
 		m.user.lock()
 	} else {
-		m.replaced = false
+		m.replacedDuringRefresh = false
 	}
-	if userRefreshes {
+	if userIsRefreshing {
 		m.agents.lock()
 	}
 	err := m.copyChanges()
-	if !agentRefreshes {
+	if !agentIsRefreshing {
 		m.user.unlock()
 	}
-	if !userRefreshes {
+	if !userIsRefreshing {
 		m.agents.unlock()
 	}
 	return err
@@ -191,7 +200,8 @@ func (m *loginMirror) copyChanges() error {
 	if content, err := os.ReadFile(m.digestFile); err == nil {
 		_ = json.Unmarshal(content, &recorded) // Without a record, the user's file wins.
 	}
-	if merged, changed := withRefreshedTokens(m.layout, usersContent, agentsContent, recorded); changed {
+	merged, changed := withRefreshedTokens(m.layout, usersContent, agentsContent, recorded)
+	if changed {
 		if err := m.user.write(merged); err != nil {
 			return err
 		}
@@ -202,8 +212,10 @@ func (m *loginMirror) copyChanges() error {
 		if err := m.agents.write(usersContent); err != nil {
 			return err
 		}
-		differed := !maps.Equal(digests, digestsOf(m.layout, agentsContent))
-		m.replaced = m.replaced || (differed && m.agents.lockedByClient())
+		tokensDiffered := !maps.Equal(digests, digestsOf(m.layout, agentsContent))
+		if tokensDiffered && m.agents.lockedByClient() {
+			m.replacedDuringRefresh = true
+		}
 	}
 	if maps.Equal(digests, recorded) {
 		return nil
@@ -226,7 +238,10 @@ func (h *Home) BeforeConnect(ctx context.Context, host string) error {
 	}
 	// The queue looks at the user's file, so that is updated before the wait. An agent that is refused reads its own
 	// copy again, so that is updated afterwards.
-	return errors.Join(h.login.update(), h.queue.awaitTurn(ctx), h.login.update())
+	beforeErr := h.login.update()
+	waitErr := h.queue.awaitTurn(ctx)
+	afterErr := h.login.update()
+	return errors.Join(beforeErr, waitErr, afterErr)
 }
 
 // awaitLock waits until the mirror has taken the user's lock on behalf of the agent that is refreshing. It does not
@@ -239,16 +254,18 @@ func (m *loginMirror) awaitLock(ctx context.Context) error {
 		if allowed, err := m.tryAllowRefresh(); allowed || err != nil {
 			return err
 		}
-		if err := wait.For(ctx, lockPoll); err != nil {
+		if err := wait.For(ctx, lockPollInterval); err != nil {
 			return err
 		}
 	}
 }
 
+// tryAllowRefresh reports whether the agent may send its refresh now. It returns errStaleToken if the agent may have
+// read tokens that have been replaced since.
 func (m *loginMirror) tryAllowRefresh() (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.replaced {
+	if m.replacedDuringRefresh {
 		return false, errStaleToken
 	}
 	return m.user.lockedByMirror || !m.agents.lockedByClient(), nil

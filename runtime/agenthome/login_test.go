@@ -32,13 +32,14 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-// rotatingTokens is an OAuth server on which each refresh token works once.
-type rotatingTokens struct {
-	mu            sync.Mutex
-	issued, reuse int
+// fakeOAuthServer is an OAuth server on which each refresh token works once.
+type fakeOAuthServer struct {
+	mu     sync.Mutex
+	issued int // issued counts the refreshes. It is also the text of the one valid token.
+	reuse  int // reuse counts the refreshes that sent a token which had been used already.
 }
 
-func (r *rotatingTokens) refresh(token string) (next string, ok bool) {
+func (r *fakeOAuthServer) refresh(token string) (next string, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if token != fmt.Sprint(r.issued) {
@@ -50,7 +51,7 @@ func (r *rotatingTokens) refresh(token string) (next string, ok bool) {
 }
 
 // refreshAsClaudeDoes takes the lock, reads the file, connects to the server, and replaces the file by renaming.
-func refreshAsClaudeDoes(dir string, server *rotatingTokens, connect func() error) (done bool) {
+func refreshAsClaudeDoes(dir string, server *fakeOAuthServer, connect func() error) (done bool) {
 	lock, file := filepath.Join(dir, ".oauth_refresh.lock"), filepath.Join(dir, ".credentials.json")
 	if os.Mkdir(lock, 0o700) != nil {
 		return false
@@ -61,13 +62,16 @@ func refreshAsClaudeDoes(dir string, server *rotatingTokens, connect func() erro
 		return false
 	}
 	next, ok := server.refresh(token)
-	return !ok ||
-		errors.Join(os.WriteFile(file+".tmp", []byte(claudeTokens(next)), 0o600), os.Rename(file+".tmp", file)) == nil
+	if !ok {
+		return true // The server has counted the reuse, which fails the test.
+	}
+	writeErr := os.WriteFile(file+".tmp", []byte(claudeTokens(next)), 0o600)
+	return errors.Join(writeErr, os.Rename(file+".tmp", file)) == nil
 }
 
 func TestFourAgentsAndTheUserNeverReuseAToken(t *testing.T) {
 	const refreshes = 5
-	f, server := newFixture(t), &rotatingTokens{}
+	f, server := newFixture(t), &fakeOAuthServer{}
 	f.write(claudeLogin, claudeTokens("0"))
 	var clients sync.WaitGroup
 	client := func(dir string, connect func() error) {
@@ -91,13 +95,13 @@ func TestFourAgentsAndTheUserNeverReuseAToken(t *testing.T) {
 	for _, home := range homes {
 		home.Close()
 	}
-	if got := contentOf(f.home, claudeLogin); server.reuse != 0 || got != claudeTokens(fmt.Sprint(5*refreshes)) {
+	const clientCount = 5 // These are the four agents and the user.
+	want := claudeTokens(fmt.Sprint(clientCount * refreshes))
+	if got := contentOf(f.home, claudeLogin); server.reuse != 0 || got != want {
 		t.Errorf("%d tokens were reused, and the user is left with %s", server.reuse, got)
 	}
-	if left, _ := os.ReadDir(
-		filepath.Join(f.home, ".claude"),
-	); len(left) != 1 ||
-		contentOf(homes[0].Dir, claudeLogin) != "" {
+	left, _ := os.ReadDir(filepath.Join(f.home, ".claude"))
+	if len(left) != 1 || contentOf(homes[0].Dir, claudeLogin) != "" {
 		t.Errorf("the user's folder has %v, or a copy of the log-in is left", left)
 	}
 }
@@ -139,6 +143,7 @@ func TestARefreshJustBeforeACrashIsNotLost(t *testing.T) {
 	f := newFixture(t)
 	f.write(claudeLogin, claudeTokens("0"))
 	crashed := f.build("claude", "")
+	// Stopping the mirror without closing the home leaves the files as a crash would.
 	crashed.login.stop()
 	crashed.login.stop = func() {}
 	f.write(crashed.login.agents.filePath(), claudeTokens("1"))

@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// abandonedAfter is the age at which a lock counts as left behind by a process that died. A live holder renews
+	// staleLockAge is the age at which a lock counts as left behind by a process that died. A live holder renews
 	// its lock every few seconds.
-	abandonedAfter = time.Minute
-	maxLoginSize   = 1 << 20
+	staleLockAge = time.Minute
+	maxLoginSize = 1 << 20
 )
 
 // loginFolder is one side of a [loginMirror]: a folder with a log-in file and its lock.
@@ -32,12 +32,16 @@ type loginFolder struct {
 	lockedByMirror bool
 }
 
+// lockPath returns the path of the lock. The lock is a folder, which exists for as long as the lock is held.
 func (f *loginFolder) lockPath() string { return filepath.Join(f.dir, f.layout.Lock) }
 
 // lockedByClient reports whether a process other than muster holds the lock.
 func (f *loginFolder) lockedByClient() bool {
+	if f.layout.Lock == "" || f.lockedByMirror {
+		return false
+	}
 	info, err := os.Lstat(f.lockPath())
-	return f.layout.Lock != "" && err == nil && !f.lockedByMirror && time.Since(info.ModTime()).Abs() < abandonedAfter
+	return err == nil && time.Since(info.ModTime()).Abs() < staleLockAge
 }
 
 // lock takes the lock if it is free or abandoned, or renews it if the mirror holds it already.
@@ -47,7 +51,7 @@ func (f *loginFolder) lock() {
 		f.lockedByMirror = unix.Lutimes(f.lockPath(), []unix.Timeval{now, now}) == nil
 		return
 	}
-	if info, err := os.Lstat(f.lockPath()); err == nil && time.Since(info.ModTime()) >= abandonedAfter {
+	if info, err := os.Lstat(f.lockPath()); err == nil && time.Since(info.ModTime()) >= staleLockAge {
 		_ = os.Remove(f.lockPath()) // If this fails, so does the next step.
 	}
 	f.lockedByMirror = os.Mkdir(f.lockPath(), 0o700) == nil
@@ -55,7 +59,7 @@ func (f *loginFolder) lock() {
 
 func (f *loginFolder) unlock() {
 	if f.lockedByMirror {
-		_ = os.Remove(f.lockPath()) // If this fails, the lock counts as abandoned in time.
+		_ = os.Remove(f.lockPath()) // If this fails, the lock counts as abandoned after staleLockAge.
 		f.lockedByMirror = false
 	}
 }

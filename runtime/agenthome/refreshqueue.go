@@ -24,10 +24,9 @@ const (
 type refreshQueue struct {
 	usersFile string
 
-	mu sync.Mutex
-	// These are the file's digest when a refresh was last let through, and the time of that.
-	allowedDigest [sha256.Size]byte
-	allowedAt     time.Time
+	mu            sync.Mutex
+	allowedAt     time.Time         // allowedAt is when a refresh was last let through.
+	allowedDigest [sha256.Size]byte // allowedDigest is the digest that the file had at that time.
 }
 
 func (s *Store) refreshQueue(usersFile string) *refreshQueue {
@@ -47,7 +46,7 @@ func (q *refreshQueue) awaitTurn(ctx context.Context) error {
 	if err == nil && time.Since(info.ModTime()).Abs() < staleReadWindow {
 		return errStaleToken
 	}
-	for pause := refreshDelay; ; pause = lockPoll {
+	for pause := refreshDelay; ; pause = lockPollInterval {
 		if err := wait.For(ctx, pause); err != nil {
 			return err
 		}
@@ -72,6 +71,7 @@ func (q *refreshQueue) tryAllowRefresh(digest [sha256.Size]byte) bool {
 	if digest == q.allowedDigest && time.Since(q.allowedAt) < refreshDuration {
 		return false
 	}
-	q.allowedDigest, q.allowedAt = digest, time.Now()
+	q.allowedDigest = digest
+	q.allowedAt = time.Now()
 	return true
 }

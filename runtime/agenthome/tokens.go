@@ -16,6 +16,7 @@ type jsonObject = map[string]any
 // tokenDigests holds a digest of each set of tokens in a log-in file, by the set's path in the JSON.
 type tokenDigests map[string]string
 
+// parseLogin returns nil if content is not a JSON object.
 func parseLogin(content []byte) jsonObject {
 	var object jsonObject
 	decoder := json.NewDecoder(bytes.NewReader(content))
@@ -26,7 +27,8 @@ func parseLogin(content []byte) jsonObject {
 	return object
 }
 
-// tokenSets returns every object that has the key of a refresh token, by its path.
+// tokenSets returns the token sets of a log-in file, by their paths in the JSON. A token set is an object that has the
+// field of a refresh token. A file can have several, such as one for each account.
 func tokenSets(layout acp.RotatingLogin, file jsonObject) map[string]jsonObject {
 	sets := map[string]jsonObject{}
 	var search func(path string, object jsonObject)
@@ -71,15 +73,15 @@ func withRefreshedTokens(
 ) (merged []byte, changed bool) {
 	usersFile, agentsFile := parseLogin(usersContent), parseLogin(agentsContent)
 	agentsSets := tokenSets(layout, agentsFile)
-	for path, users := range tokenSets(layout, usersFile) {
-		agents := agentsSets[path]
+	for path, usersSet := range tokenSets(layout, usersFile) {
+		agentsSet := agentsSets[path]
 		digest, wasRecorded := recorded[path]
-		agentsRefreshed := wasRecorded && isToken(agents[layout.RefreshField]) && digestOf(layout, agents) != digest
-		// A client empties its tokens when its refresh fails because an agent was a moment ahead of it.
-		userIsBehind := digestOf(layout, users) == digest || !isToken(users[layout.RefreshField])
+		agentsRefreshed := wasRecorded && isToken(agentsSet[layout.RefreshField]) && digestOf(layout, agentsSet) != digest
+		// The user's client empties its tokens if its refresh fails because an agent refreshed a moment earlier.
+		userIsBehind := digestOf(layout, usersSet) == digest || !isToken(usersSet[layout.RefreshField])
 		if agentsRefreshed && userIsBehind {
-			users[layout.RefreshField] = agents[layout.RefreshField]
-			copyFields(users, agents, layout.OtherFields)
+			usersSet[layout.RefreshField] = agentsSet[layout.RefreshField]
+			copyFields(usersSet, agentsSet, layout.OtherFields)
 			changed = true
 		}
 	}
