@@ -23,6 +23,7 @@ const maxUnpackedSize = 4 << 30
 // maxLinkTarget is how many bytes are read as the target of a symbolic link in a zip file.
 const maxLinkTarget = 4096
 
+// installArchive downloads the plan's archive, unpacks it into dir, and returns the path of its program.
 func (p Plan) installArchive(ctx context.Context, dir string) (program string, err error) {
 	file, err := os.CreateTemp(dir, ".download-")
 	if err != nil {
@@ -34,7 +35,7 @@ func (p Plan) installArchive(ctx context.Context, dir string) (program string, e
 	if err != nil {
 		return "", fmt.Errorf("download %s: %w", p.URL, err)
 	}
-	root, err := os.OpenRoot(dir) // No name or link in the archive can lead out of a root.
+	root, err := os.OpenRoot(dir) // With os.Root, no name or link in the archive can make a write leave dir.
 	if err != nil {
 		return "", err
 	}
@@ -49,6 +50,7 @@ func (p Plan) installArchive(ctx context.Context, dir string) (program string, e
 	return filepath.Join(dir, p.Program), root.Chmod(p.Program, 0o755)
 }
 
+// downloadTo downloads the plan's archive, and checks its checksum if the plan has one.
 func (p Plan) downloadTo(ctx context.Context, file *os.File) (size int64, err error) {
 	body, err := download(ctx, p.URL)
 	if err != nil {
@@ -66,12 +68,13 @@ func (p Plan) downloadTo(ctx context.Context, file *os.File) (size int64, err er
 	return size, nil
 }
 
+// An unpacker writes the files of an archive below a folder. It fails once they have used up bytesLeft.
 type unpacker struct {
 	root      *os.Root
 	bytesLeft int64
 }
 
-// unpack tells the format by the first bytes. A download that is no archive is the program itself.
+// unpack recognises the format by the first bytes. A download that is not an archive is the program itself.
 func (u *unpacker) unpack(archive *io.SectionReader, program string) error {
 	buffered := bufio.NewReader(archive)
 	start, _ := buffered.Peek(4) // A shorter file matches no format.
@@ -149,8 +152,9 @@ func (u *unpacker) symlink(name, target string) error {
 	return errors.Join(u.makeParent(name), u.root.Symlink(target, name))
 }
 
-// checkLinks refuses an unpacked archive in which a link leads out, because the sandbox makes the targets of a
-// program's links readable. Where a link leads can depend on other links, so this must come last.
+// checkLinks refuses an unpacked archive that has a link to a path outside it. The sandbox lets an agent read the
+// targets of its program's links, so such a link would expose that path. Where a link leads can depend on other links,
+// so this must be called after everything is unpacked.
 func (u *unpacker) checkLinks() error {
 	return fs.WalkDir(u.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type() != fs.ModeSymlink {
@@ -167,7 +171,8 @@ func (u *unpacker) create(name string, mode fs.FileMode, content io.Reader) erro
 	if err := u.makeParent(name); err != nil {
 		return err
 	}
-	file, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644|(mode&0o111))
+	executeBits := mode & 0o111
+	file, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644|executeBits)
 	if err != nil {
 		return err
 	}

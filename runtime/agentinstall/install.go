@@ -46,6 +46,8 @@ func (p Plan) Install(ctx context.Context, env []string) (Installed, error) {
 	return installed, nil
 }
 
+// installInto installs the program into dir, which is the folder of one version. It then writes the provider's record
+// in the folder above.
 func (p Plan) installInto(ctx context.Context, env []string, dir string) (installed Installed, err error) {
 	var program string
 	switch p.Source {
@@ -112,6 +114,7 @@ func programOfPackage(modules, name string) (string, error) {
 	return onlyProgram(name, names)
 }
 
+// onlyProgram returns the name of a package's one program. It fails if the package has none, or several.
 func onlyProgram(packageName string, programs []string) (string, error) {
 	if len(programs) != 1 {
 		return "", fmt.Errorf("the package %s has the programs %q, and it is not clear which to start", packageName, programs)
@@ -128,6 +131,7 @@ func (p Plan) installFromPyPI(ctx context.Context, env []string, dir string) (pr
 	packageName, _ := splitPackage(p.Packages[0])
 	name, _, _ := strings.Cut(packageName, "[") // A Python package may be named with extras, as in NAME[EXTRA].
 	if _, err := os.Stat(filepath.Join(bin, name)); err != nil {
+		// No program has the package's name, so the package must have exactly one.
 		programs, _ := filepath.Glob(filepath.Join(bin, "*")) // If this fails, there is no program.
 		name, err = onlyProgram(name, programs)
 		return filepath.Join(bin, name), err
@@ -142,10 +146,13 @@ func runInstaller(ctx context.Context, env []string, dir string, argv []string) 
 		return fmt.Errorf("it is installed with %s, which is not on the PATH", argv[0])
 	}
 	cmd := exec.CommandContext(ctx, program, argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, env, time.Second
-	if output, err := cmd.CombinedOutput(); err != nil {
-		said := text.Shorten(text.Clean(strings.TrimSpace(string(output))), maxInstallerOutput)
-		return fmt.Errorf("%s failed (%w):\n%s", argv[0], err, said)
+	cmd.Dir = dir
+	cmd.Env = env
+	cmd.WaitDelay = time.Second
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		cleaned := text.Clean(strings.TrimSpace(string(output)))
+		return fmt.Errorf("%s failed (%w):\n%s", argv[0], err, text.Shorten(cleaned, maxInstallerOutput))
 	}
 	return nil
 }

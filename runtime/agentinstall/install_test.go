@@ -38,6 +38,7 @@ type fixture struct {
 	server *httptest.Server
 }
 
+// newFixture lists the agent "wren" with a distribution, in which URL stands for the address of the download.
 func newFixture(t *testing.T, distribution string, download []byte) fixture {
 	f := fixture{t: t, bin: t.TempDir()}
 	f.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -68,10 +69,12 @@ func (f fixture) addProgram(name, script string) {
 	must(f.t, os.WriteFile(filepath.Join(f.bin, name), []byte("#!/bin/sh\nPATH=/usr/bin:/bin\n"+script), 0o700))
 }
 
-func binary(fields string) string {
+// binaryEntry returns the JSON of a binary distribution for this platform, with some further fields.
+func binaryEntry(fields string) string {
 	return fmt.Sprintf(`{"binary": {%q: {"archive": "URL", "args": ["acp"], %s}}}`, platform(), fields)
 }
 
+// tarOf returns a gzipped tar file. Each entry that is not a link holds the test's program.
 func tarOf(t *testing.T, headers ...tar.Header) []byte {
 	var archive bytes.Buffer
 	compressed := gzip.NewWriter(&archive)
@@ -101,13 +104,13 @@ func zipOf(t *testing.T, name string) []byte {
 
 func TestAnArchiveIsInstalledAndStarts(t *testing.T) {
 	for _, download := range [][]byte{tarOf(t, tar.Header{Name: "bin/wren"}), zipOf(t, "bin/wren"), []byte(program)} {
-		f := newFixture(t, binary(fmt.Sprintf(`"cmd": "./bin/wren", "sha256": "%X"`, sha256.Sum256(download))), download)
+		f := newFixture(t, binaryEntry(fmt.Sprintf(`"cmd": "./bin/wren", "sha256": "%X"`, sha256.Sum256(download))), download)
 		_, err := f.install()
 		must(t, err)
 		command := Command(f.env, List(f.env)[0].Provider())
-		said, err := exec.Command(command[0], command[1:]...).Output()
-		if err != nil || string(said) != "started acp\n" {
-			t.Errorf("%q said %q, %v", command, said, err)
+		output, err := exec.Command(command[0], command[1:]...).Output()
+		if err != nil || string(output) != "started acp\n" {
+			t.Errorf("%q said %q, %v", command, output, err)
 		}
 		must(t, Remove(f.env, "wren"))
 		if len(List(f.env)) != 0 {
@@ -125,22 +128,22 @@ func TestABadEntryInstallsNothing(t *testing.T) {
 		download     []byte
 		want         string
 	}{
-		{binary(`"cmd": "wren", "sha256": "00"`), []byte(program), "SHA-256"},
-		{binary(`"cmd": "../wren"`), []byte(program), "not a file in its archive"},
-		{binary(`"cmd": "wren"`), tarOf(t, tar.Header{Name: "../wren"}), "escapes"},
-		{binary(`"cmd": "wren"`), tarOf(t, link), "outside the archive"},
-		{binary(`"cmd": "wren"`), tarOf(t, here, throughHere), "outside the archive"},
-		{binary(`"cmd": "wren"`), zipOf(t, "other"), "no such file"},
-		{strings.Replace(binary(`"cmd": "wren"`), "URL", "file:///wren", 1), nil, "not an https URL"},
+		{binaryEntry(`"cmd": "wren", "sha256": "00"`), []byte(program), "SHA-256"},
+		{binaryEntry(`"cmd": "../wren"`), []byte(program), "not a file in its archive"},
+		{binaryEntry(`"cmd": "wren"`), tarOf(t, tar.Header{Name: "../wren"}), "escapes"},
+		{binaryEntry(`"cmd": "wren"`), tarOf(t, link), "outside the archive"},
+		{binaryEntry(`"cmd": "wren"`), tarOf(t, here, throughHere), "outside the archive"},
+		{binaryEntry(`"cmd": "wren"`), zipOf(t, "other"), "no such file"},
+		{strings.Replace(binaryEntry(`"cmd": "wren"`), "URL", "file:///wren", 1), nil, "not an https URL"},
 		{`{"npx": {"package": "--global"}}`, nil, "not the name of a package"},
 		{`{"npx": {"package": "wren"}}`, nil, "npm, which is not on the PATH"},
 		{`{"binary": {"other-system": {}}}`, nil, "no build"},
 	} {
 		f := newFixture(t, c.distribution, c.download)
 		_, err := f.install()
-		_, left := os.Stat(filepath.Join(Dir(f.env), "wren"))
-		if err == nil || !strings.Contains(err.Error(), c.want) || left == nil {
-			t.Errorf("%s gave %v; its folder is left: %t", c.distribution, err, left == nil)
+		_, statErr := os.Stat(filepath.Join(Dir(f.env), "wren"))
+		if err == nil || !strings.Contains(err.Error(), c.want) || statErr == nil {
+			t.Errorf("%s gave %v; its folder is left: %t", c.distribution, err, statErr == nil)
 		}
 	}
 }
@@ -157,10 +160,10 @@ func TestAPackageIsPinnedAndTheCachedListWorksOffline(t *testing.T) {
 	}
 	installed, err := f.install()
 	must(t, err)
-	asked, _ := os.ReadFile(filepath.Join(Dir(f.env), "asked"))
-	if !strings.HasSuffix(string(asked), " @birds/wren-acp@1.2.3\n") || filepath.Base(installed.Command[0]) != "wren" ||
+	npmArgs, _ := os.ReadFile(filepath.Join(Dir(f.env), "asked"))
+	if !strings.HasSuffix(string(npmArgs), " @birds/wren-acp@1.2.3\n") || filepath.Base(installed.Command[0]) != "wren" ||
 		installed.Env["A"] != "b" {
-		t.Errorf("npm was asked %q, and installed %+v", asked, installed)
+		t.Errorf("npm was asked %q, and installed %+v", npmArgs, installed)
 	}
 }
 

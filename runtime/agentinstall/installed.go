@@ -18,7 +18,7 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// recordFile is in each provider's folder, beside a folder for each version that was installed.
+// recordFile holds an [Installed] as JSON. It is in the provider's folder, beside a folder for each installed version.
 const recordFile = "provider.json"
 
 // validName matches the ids that the registry allows. They are used as names of folders.
@@ -33,7 +33,7 @@ type Installed struct {
 	Env     map[string]string `json:"env,omitempty"`
 }
 
-// Provider returns the settings with which a run uses it.
+// Provider returns the settings with which a run uses the installed provider.
 func (i Installed) Provider() core.Provider {
 	if i.Name == i.Preset {
 		return core.Provider{Preset: i.Preset} // Each machine finds its own copy of a preset.
@@ -80,8 +80,11 @@ func Find(env []string, name string) (Installed, bool) {
 		return installed, false
 	}
 	record, err := os.ReadFile(filepath.Join(Dir(env), name, recordFile))
-	ok := err == nil && json.Unmarshal(record, &installed) == nil && len(installed.Command) > 0
-	return installed, ok
+	if err != nil {
+		return installed, false
+	}
+	err = json.Unmarshal(record, &installed)
+	return installed, err == nil && len(installed.Command) > 0
 }
 
 // Remove deletes every version of an installed provider.
@@ -107,7 +110,8 @@ func LoginCommand(env []string, provider string, preset acp.Preset) []string {
 	return withInstalledProgram(env, provider, preset.Login)
 }
 
-// withInstalledProgram gives a command's program by its path, if muster installed it with the provider.
+// withInstalledProgram replaces the name of a command's program with its path, if muster installed that program with
+// the provider. Otherwise it returns the command unchanged.
 func withInstalledProgram(env []string, provider string, command []string) []string {
 	installed, ok := Find(env, provider)
 	if !ok || len(command) == 0 {

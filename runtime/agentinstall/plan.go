@@ -91,15 +91,22 @@ func platform() string {
 	return runtime.GOOS + "-" + cmp.Or(architectures[runtime.GOARCH], runtime.GOARCH)
 }
 
+// fromArchive completes the plan for an agent that is distributed as an archive.
 func (p Plan) fromArchive(d binaryDistribution) (Plan, error) {
-	p.Source, p.URL, p.SHA256 = Archive, d.Archive, strings.ToLower(d.SHA256)
-	p.Program, p.Args, p.Env = filepath.Clean(d.Command), d.Args, d.Env
+	p.Source = Archive
+	p.URL = d.Archive
+	p.SHA256 = strings.ToLower(d.SHA256)
+	p.Program = filepath.Clean(d.Command)
+	p.Args = d.Args
+	p.Env = d.Env
 	if !filepath.IsLocal(d.Command) {
 		return p, fmt.Errorf("the registry starts %s with %q, which is not a file in its archive", p.Name, d.Command)
 	}
 	return p, nil
 }
 
+// fromPackage completes the plan for an agent that is distributed as a package. versionSeparator is what the
+// installer expects between a package's name and its version.
 func (p Plan) fromPackage(source Source, versionSeparator string, d packageDistribution) (Plan, error) {
 	name, version := splitPackage(d.Package)
 	if validVersion.MatchString(version) {
@@ -108,9 +115,14 @@ func (p Plan) fromPackage(source Source, versionSeparator string, d packageDistr
 	if !validPackage.MatchString(name) {
 		return p, fmt.Errorf("the registry installs %s from %q, which is not the name of a package", p.Name, d.Package)
 	}
-	p.Source, p.Packages, p.Args, p.Env = source, []string{name + versionSeparator + p.Version}, d.Args, d.Env
+	p.Source = source
+	p.Packages = []string{name + versionSeparator + p.Version}
+	p.Args = d.Args
+	p.Env = d.Env
+	// If the package is that of a preset, the agent is run with that preset.
 	for _, preset := range acp.Presets() {
-		if presetPackage, _ := splitPackage(preset.Packages[0]); source == NPM && presetPackage == name {
+		presetPackage, _ := splitPackage(preset.Packages[0])
+		if source == NPM && presetPackage == name {
 			p.Preset = preset.Name
 		}
 	}

@@ -38,7 +38,7 @@ type Registry struct {
 	Unreachable error `json:"-"`
 }
 
-// Entry is an agent in a registry. All its text was written by others.
+// Entry is an agent in a registry. Its text comes from outside muster, and is not trusted.
 type Entry struct {
 	ID           string `json:"id"`
 	Version      string `json:"version"`
@@ -71,7 +71,8 @@ func registryURL(env []string) string {
 // cacheFile returns the path of the cached list. It is in muster's own folder rather than in the user's cache, because
 // the list says what to install.
 func cacheFile(env []string) string {
-	return filepath.Join(Dir(env), fmt.Sprintf(".registry-%.6x.json", sha256.Sum256([]byte(registryURL(env)))))
+	urlDigest := sha256.Sum256([]byte(registryURL(env)))
+	return filepath.Join(Dir(env), fmt.Sprintf(".registry-%.6x.json", urlDigest))
 }
 
 // FetchRegistry downloads the registry and caches it. If that fails, it returns the cached list, if there is one.
@@ -166,6 +167,7 @@ func download(ctx context.Context, address string) (io.ReadCloser, error) {
 	return response.Body, nil
 }
 
+// checkSecure accepts an https URL. It accepts an http URL only if its host is the loopback.
 func checkSecure(address *url.URL) error {
 	isLoopback := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
 	if address.Scheme == "https" || (address.Scheme == "http" && isLoopback) {
