@@ -14,8 +14,8 @@ import (
 	"github.com/muster/muster/acp"
 )
 
-// Script says how to answer prompts. The first rule that matches one is played;
-// if none does, the turn just ends.
+// Script says how to answer prompts. The agent runs the steps of the first rule that matches a prompt. If no rule
+// matches, the turn ends at once.
 type Script struct {
 	// Models are the models that the agent offers. The first is the default. If there are none, it accepts any model.
 	Models []string `json:"models,omitempty"`
@@ -26,7 +26,8 @@ type Script struct {
 	Rules    []Rule   `json:"rules"`
 }
 
-// Rule matches a prompt by its last line. A field left empty matches anything.
+// Rule matches a prompt by its last line, in which muster names the role, the task, the attempt and the reason for the
+// prompt. A field that is left empty matches anything.
 type Rule struct {
 	Role     string `json:"role,omitempty"`
 	Task     string `json:"task,omitempty"`
@@ -85,7 +86,7 @@ type Write struct {
 	Ask bool `json:"ask,omitempty"`
 }
 
-// Run runs a shell command in the workspace. Its failure is shown, and is no error.
+// Run runs a shell command in the workspace. If the command fails, that is shown, and the turn goes on.
 type Run struct {
 	Command string `json:"command"`
 	Ask     bool   `json:"ask,omitempty"` // The agent asks for permission first. If that is denied, ${result} is "denied".
@@ -100,7 +101,7 @@ type Call struct {
 
 // Usage reports the context window, and adds to what has been spent.
 type Usage struct {
-	Used   int64   `json:"used,omitempty"`
+	Used   int64   `json:"used,omitempty"` // Used is how many of the context window's Size tokens are in use.
 	Size   int64   `json:"size,omitempty"`
 	USD    float64 `json:"usd,omitempty"`
 	Input  int64   `json:"input,omitempty"` // Input and Output count tokens.
@@ -134,7 +135,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	return err
 }
 
-// Parse reads a script in YAML or JSON, such as [json.Marshal] makes of one.
+// Parse reads a script in YAML or JSON. It accepts what [json.Marshal] makes of a Script.
 func Parse(text []byte) (s Script, err error) {
 	if !json.Valid(text) {
 		// JSON must not go through the YAML library, which reads some JSON numbers as strings.

@@ -23,13 +23,13 @@ import (
 // TestMain runs the tests. When the binary is started again as an MCP server, it serves on standard input and output.
 func TestMain(m *testing.M) {
 	if os.Getenv("SERVE_TOOLS") != "" {
-		_ = tools().Run(context.Background(), &mcp.StdioTransport{}) // The server ends when its input does.
+		_ = newToolServer().Run(context.Background(), &mcp.StdioTransport{}) // The server ends when its input does.
 		return
 	}
 	m.Run()
 }
 
-func tools() *mcp.Server {
+func newToolServer() *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: acp.Muster}, nil)
 	mcp.AddTool(server, &mcp.Tool{Name: "echo"}, func(_ context.Context, _ *mcp.CallToolRequest, in struct {
 		Text string `json:"text"`
@@ -66,6 +66,20 @@ func (c *client) Updates(updates []acp.Update) {
 	}
 }
 
+// received reports whether an update has arrived. It ignores the ids of tool calls, which are random.
+func (c *client) received(want acp.Update) bool {
+	for _, u := range c.updates {
+		if call, ok := u.(acp.ToolCall); ok {
+			call.ID = ""
+			u = call
+		}
+		if reflect.DeepEqual(u, want) {
+			return true
+		}
+	}
+	return false
+}
+
 func (*client) Permit(_ context.Context, r acp.Request) bool {
 	return !strings.HasPrefix(r.Command, "rm")
 }
@@ -79,6 +93,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
+// start serves a script, and returns a client that has opened a session with it.
 func start(t *testing.T, text string) *client {
 	script, err := scripted.Parse([]byte(text))
 	must(t, err)
@@ -97,7 +112,7 @@ func start(t *testing.T, text string) *client {
 		if r.Header.Get("Authorization") != "Bearer token" {
 			return nil
 		}
-		return tools()
+		return newToolServer()
 	}, nil))
 	t.Cleanup(server.Close)
 
@@ -119,7 +134,7 @@ func start(t *testing.T, text string) *client {
 
 const prompt = "Work.\nmuster: role=planner task=- attempt=1 reason=event\nmuster: role=executor task=a\"b attempt=2 reason=assignment"
 
-const everything = `
+const scriptWithEveryStep = `
 models: [small, large]
 rules:
   - {role: planner, steps: [{say: wrong}]}
@@ -144,7 +159,7 @@ rules:
 
 func TestEveryStep(t *testing.T) {
 	for _, transport := range []string{"stdio: false", "stdio: true"} {
-		c := start(t, transport+everything)
+		c := start(t, transport+scriptWithEveryStep)
 		turn, err := c.Prompt(t.Context(), prompt)
 		must(t, err)
 		const want = "a\"b on large\ndenied\na\"b executor\nchunk 0\nchunk 1\n0,1,"
@@ -152,29 +167,21 @@ func TestEveryStep(t *testing.T) {
 			t.Errorf("%s: said %q and ended with %+v", transport, c.said.String(), turn)
 		}
 		path := filepath.Join(c.dir, "sub/2.txt")
-	wanted:
 		for _, want := range []acp.Update{
 			acp.Thought("Hm."), acp.Plan{{Text: "Write", Status: acp.InProgress}}, acp.Cost{USD: 0.25, Total: 0.25}, acp.Context{Used: 5, Size: 10},
 			acp.Tokens{Input: 7, Output: 3},
 			acp.ToolCall{Title: "Write sub/2.txt", Kind: acp.Edit, Status: acp.Completed, Paths: []string{path}, Diffs: []acp.Diff{{Path: path, New: "executor\n"}}},
 			acp.ToolCall{Title: "muster: echo", Kind: acp.Other, Status: acp.Failed, Server: acp.Muster, Tool: "echo", Output: "no"},
 		} {
-			for _, u := range c.updates {
-				if call, ok := u.(acp.ToolCall); ok {
-					call.ID = ""
-					u = call
-				}
-				if reflect.DeepEqual(u, want) {
-					continue wanted
-				}
+			if !c.received(want) {
+				t.Errorf("%s: no update is %+v", transport, want)
 			}
-			t.Errorf("%s: no update is %+v", transport, want)
 		}
 	}
 }
 
 func TestAScriptRoundTrips(t *testing.T) {
-	want, err := scripted.Parse([]byte(everything))
+	want, err := scripted.Parse([]byte(scriptWithEveryStep))
 	must(t, err)
 	want.Rules[0].Steps = []scripted.Step{
 		{Say: "\x1b[1m\r\n\x00\u2028 'a': \"b\" & <c> \\n", Exit: new(0), Usage: &scripted.Usage{USD: 1e-7}},
@@ -188,10 +195,8 @@ func TestAScriptRoundTrips(t *testing.T) {
 	if again, _ := json.Marshal(got); string(again) != string(text) {
 		t.Errorf("got  %s\nwant %s", again, text)
 	}
-	if _, err := scripted.Parse(
-		[]byte("rules: [{steps: [{sya: hello}]}]"),
-	); err == nil ||
-		!strings.Contains(err.Error(), "sya") {
+	_, err = scripted.Parse([]byte("rules: [{steps: [{sya: hello}]}]"))
+	if err == nil || !strings.Contains(err.Error(), "sya") {
 		t.Errorf("a misspelt step gave %v", err)
 	}
 }
@@ -203,11 +208,8 @@ func TestSlowStepsCanBeCancelled(t *testing.T) {
 		c.mu.Lock()
 		c.onSay = cancel
 		c.mu.Unlock()
-		if turn, err := c.Prompt(
-			ctx,
-			prompt,
-		); err != nil || turn.Stop != acp.Cancelled ||
-			strings.Contains(c.said.String(), "too late") {
+		turn, err := c.Prompt(ctx, prompt)
+		if err != nil || turn.Stop != acp.Cancelled || strings.Contains(c.said.String(), "too late") {
 			t.Errorf("%s: got %+v, %v", step, turn, err)
 		}
 	}

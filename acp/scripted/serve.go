@@ -21,8 +21,8 @@ type Exit int
 
 func (e Exit) Error() string { return fmt.Sprintf("the script exits with status %d", int(e)) }
 
-// Serve acts as an agent on in and out until in ends, ctx ends or a step exits.
-// Its terminal is standard error.
+// Serve acts as an agent that reads requests from in and writes to out. It returns when in or ctx ends, or when a step
+// exits. What a step prints to the terminal goes to standard error.
 func Serve(ctx context.Context, script Script, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	a := &agent{script: script, lifetime: ctx, stop: stop, out: &lineWriter{w: out}}
@@ -53,7 +53,7 @@ type agent struct {
 	cancel context.CancelFunc
 }
 
-// lineWriter keeps the lines of one write together.
+// lineWriter lets one write through at a time. The SDK and the flood step both write messages, which must not mix.
 type lineWriter struct {
 	mu sync.Mutex
 	w  io.Writer
@@ -92,7 +92,7 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 	case sdk.AgentMethodSessionNew:
 		return callWithParams(ctx, params, a.newSession)
 	case sdk.AgentMethodSessionLoad:
-		return callWithParams(ctx, params, a.load)
+		return callWithParams(ctx, params, a.loadSession)
 	case sdk.AgentMethodSessionSetConfigOption:
 		return callWithParams(ctx, params, a.chooseModel)
 	case sdk.AgentMethodSessionCancel:
@@ -123,12 +123,12 @@ func callWithParams[P, R any](
 
 func (a *agent) newSession(ctx context.Context, p sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
 	id := sdk.SessionId(rand.Text())
-	loaded, err := a.load(ctx, sdk.LoadSessionRequest{SessionId: id, Cwd: p.Cwd, McpServers: p.McpServers})
+	loaded, err := a.loadSession(ctx, sdk.LoadSessionRequest{SessionId: id, Cwd: p.Cwd, McpServers: p.McpServers})
 	return sdk.NewSessionResponse{SessionId: id, ConfigOptions: loaded.ConfigOptions}, err
 }
 
-// load accepts any id, since a script needs no history.
-func (a *agent) load(_ context.Context, p sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
+// loadSession accepts any id, since a script needs no history.
+func (a *agent) loadSession(_ context.Context, p sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
 	a.session.close()
 	tools, err := connectTools(a.lifetime, p.McpServers)
 	a.session = &session{id: p.SessionId, dir: p.Cwd, model: "scripted", tools: tools}
@@ -136,7 +136,7 @@ func (a *agent) load(_ context.Context, p sdk.LoadSessionRequest) (sdk.LoadSessi
 		a.session.model = a.script.Models[0]
 	}
 	a.offerCommands()
-	return sdk.LoadSessionResponse{ConfigOptions: a.options()}, err
+	return sdk.LoadSessionResponse{ConfigOptions: a.configOptions()}, err
 }
 
 func (a *agent) offerCommands() {
@@ -145,7 +145,8 @@ func (a *agent) offerCommands() {
 		offer.AvailableCommands = append(offer.AvailableCommands, sdk.AvailableCommand{Name: name})
 	}
 	if len(offer.AvailableCommands) > 0 {
-		(&turn{session: a.session, agent: a}).send(sdk.SessionUpdate{AvailableCommandsUpdate: &offer})
+		sender := &turn{session: a.session, agent: a}
+		sender.send(sdk.SessionUpdate{AvailableCommandsUpdate: &offer})
 	}
 }
 
@@ -154,17 +155,17 @@ func (a *agent) chooseModel(
 	p sdk.SetSessionConfigOptionValueId,
 ) (sdk.SetSessionConfigOptionResponse, error) {
 	model := string(p.Value)
-	if a.session == nil || p.ConfigId != "model" ||
-		(len(a.script.Models) > 0 && !slices.Contains(a.script.Models, model)) {
+	isOffered := len(a.script.Models) == 0 || slices.Contains(a.script.Models, model)
+	if a.session == nil || p.ConfigId != "model" || !isOffered {
 		return sdk.SetSessionConfigOptionResponse{}, sdk.NewInvalidParams(
 			fmt.Sprintf("no %s named %s is on offer", p.ConfigId, model),
 		)
 	}
 	a.session.model = model
-	return sdk.SetSessionConfigOptionResponse{ConfigOptions: a.options()}, nil
+	return sdk.SetSessionConfigOptionResponse{ConfigOptions: a.configOptions()}, nil
 }
 
-func (a *agent) options() []sdk.SessionConfigOption {
+func (a *agent) configOptions() []sdk.SessionConfigOption {
 	models := a.script.Models
 	if len(models) == 0 {
 		models = []string{a.session.model}
@@ -177,7 +178,8 @@ func (a *agent) options() []sdk.SessionConfigOption {
 		sdk.SessionConfigValueId(a.session.model),
 		sdk.SessionConfigSelectOptions{Ungrouped: &choices},
 	)
-	option.Select.Id, option.Select.Name = "model", "Model"
+	option.Select.Id = "model"
+	option.Select.Name = "Model"
 	return []sdk.SessionConfigOption{option}
 }
 
@@ -194,6 +196,7 @@ func (s *session) close() {
 	}
 }
 
+// codeInternalError is JSON-RPC's code for an internal error.
 const codeInternalError = -32603
 
 func (f *Failure) err() error {

@@ -14,40 +14,46 @@ import (
 	"github.com/muster/muster/acp"
 )
 
-// awaitEvery is how often a step looks for the file that it awaits.
-const awaitEvery = 20 * time.Millisecond
+// awaitPollInterval is how often a step looks for the file that it awaits.
+const awaitPollInterval = 20 * time.Millisecond
 
-func (t *turn) do(ctx context.Context, s Step) error {
-	for _, part := range []struct {
-		set bool
-		do  func() error
+// runStep does each action that is set in a step, in the order of the step's fields.
+func (t *turn) runStep(ctx context.Context, s Step) error {
+	actions := []struct {
+		isSet bool
+		run   func() error
 	}{
 		{s.Think != "", func() error { return t.speak(ctx, sdk.UpdateAgentThoughtText, s.Think, s.Pace) }},
 		{s.Say != "", func() error { return t.speak(ctx, sdk.UpdateAgentMessageText, s.Say, s.Pace) }},
-		{s.Plan != nil, func() error { t.plan(s.Plan); return nil }},
+		{s.Plan != nil, func() error { t.sendPlan(s.Plan); return nil }},
 		{s.Show != nil, func() error { t.show(s.Show); return nil }},
 		{s.Write != nil, func() error { return t.write(ctx, s.Write) }},
 		{s.Run != nil, func() error { t.run(ctx, s.Run); return nil }},
 		{s.Call != nil, func() error { return t.call(ctx, s.Call) }},
-		{s.Usage != nil, func() error { t.report(s.Usage); return nil }},
+		{s.Usage != nil, func() error { t.reportUsage(s.Usage); return nil }},
 		{s.Print != "", func() error { _, err := os.Stderr.WriteString(s.Print); return err }},
 		{s.Flood > 0, func() error { return t.flood(ctx, s.Flood) }},
 		{s.Stream != nil, func() error { return t.stream(ctx, s.Stream) }},
 		{s.Pause > 0, func() error { return pause(ctx, time.Duration(s.Pause)) }},
-		{s.Await != "", func() error { return await(ctx, t.path(s.Await)) }},
+		{s.Await != "", func() error { return awaitFile(ctx, t.absolutePath(s.Await)) }},
 		{s.Fail != nil, s.Fail.err},
 		{s.Exit != nil, func() error { return Exit(*s.Exit) }},
-	} {
-		if !part.set {
+	}
+	for _, action := range actions {
+		if !action.isSet {
 			continue
 		}
-		if err := cmp.Or(part.do(), ctx.Err()); err != nil {
+		if err := action.run(); err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// speak sends a text as the updates that chunk makes. With a pace, it sends one word at a time.
 func (t *turn) speak(ctx context.Context, chunk func(string) sdk.SessionUpdate, text string, pace Duration) error {
 	if pace == 0 {
 		t.send(chunk(text))
@@ -62,7 +68,7 @@ func (t *turn) speak(ctx context.Context, chunk func(string) sdk.SessionUpdate, 
 	return nil
 }
 
-func (t *turn) plan(items []Item) {
+func (t *turn) sendPlan(items []Item) {
 	entries := make([]sdk.PlanEntry, len(items))
 	for i, item := range items {
 		entries[i] = sdk.PlanEntry{
@@ -74,7 +80,7 @@ func (t *turn) plan(items []Item) {
 	t.send(sdk.UpdatePlan(entries...))
 }
 
-func (t *turn) report(u *Usage) {
+func (t *turn) reportUsage(u *Usage) {
 	update := sdk.SessionUsageUpdate{SessionUpdate: "usage_update", Used: u.Used, Size: u.Size}
 	t.usd += u.USD
 	if t.usd > 0 {
@@ -103,7 +109,8 @@ func (t *turn) flood(ctx context.Context, count int) error {
 		lines = append(lines, `\n"}}}}`+"\n"...)
 		if len(lines) >= bytesPerWrite || n == count-1 {
 			_, err = t.agent.out.Write(lines)
-			lines, err = lines[:0], cmp.Or(err, ctx.Err())
+			err = cmp.Or(err, ctx.Err())
+			lines = lines[:0]
 		}
 	}
 	return err
@@ -112,11 +119,13 @@ func (t *turn) flood(ctx context.Context, count int) error {
 func (t *turn) stream(ctx context.Context, s *Stream) error {
 	start := time.Now()
 	for n := 0; s.Count == 0 || n < s.Count; n++ {
-		if err := pause(ctx, time.Until(start.Add(time.Duration(n)*time.Duration(s.Every)))); err != nil {
+		due := start.Add(time.Duration(n) * time.Duration(s.Every))
+		if err := pause(ctx, time.Until(due)); err != nil {
 			return err
 		}
-		fill := strings.NewReplacer("${n}", strconv.Itoa(n), "${now}", strconv.FormatInt(time.Now().UnixMilli(), 10))
-		t.send(sdk.UpdateAgentMessageText(fill.Replace(s.Text)))
+		now := strconv.FormatInt(time.Now().UnixMilli(), 10)
+		replacer := strings.NewReplacer("${n}", strconv.Itoa(n), "${now}", now)
+		t.send(sdk.UpdateAgentMessageText(replacer.Replace(s.Text)))
 	}
 	return nil
 }
@@ -129,12 +138,12 @@ func pause(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-func await(ctx context.Context, path string) error {
+func awaitFile(ctx context.Context, path string) error {
 	for {
 		if _, err := os.Stat(path); err == nil {
 			return nil
 		}
-		if err := pause(ctx, awaitEvery); err != nil {
+		if err := pause(ctx, awaitPollInterval); err != nil {
 			return err
 		}
 	}

@@ -32,15 +32,17 @@ func connectTools(ctx context.Context, servers []sdk.McpServer) (*mcp.ClientSess
 	return tools, nil
 }
 
+// transportTo returns the transport to the server that is named muster, or nil if there is none.
 func transportTo(servers []sdk.McpServer) mcp.Transport {
 	for _, s := range servers {
 		switch {
 		case s.Http != nil && s.Http.Name == acp.Muster:
-			client := &http.Client{Transport: headers(s.Http.Headers)}
+			client := &http.Client{Transport: headerTransport(s.Http.Headers)}
 			return &mcp.StreamableClientTransport{Endpoint: s.Http.Url, HTTPClient: client, DisableStandaloneSSE: true}
 		case s.Stdio != nil && s.Stdio.Name == acp.Muster:
 			cmd := exec.Command(s.Stdio.Command, s.Stdio.Args...)
-			cmd.Env, cmd.Stderr = os.Environ(), os.Stderr
+			cmd.Env = os.Environ()
+			cmd.Stderr = os.Stderr
 			for _, v := range s.Stdio.Env {
 				cmd.Env = append(cmd.Env, v.Name+"="+v.Value)
 			}
@@ -50,10 +52,10 @@ func transportTo(servers []sdk.McpServer) mcp.Transport {
 	return nil
 }
 
-// headers are added to every request.
-type headers []sdk.HttpHeader
+// headerTransport is an [http.RoundTripper] that adds its headers to every request.
+type headerTransport []sdk.HttpHeader
 
-func (h headers) RoundTrip(req *http.Request) (*http.Response, error) {
+func (h headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	for _, header := range h {
 		req.Header.Set(header.Name, header.Value)
@@ -69,9 +71,12 @@ func (t *turn) call(ctx context.Context, c *Call) error {
 	if args == nil {
 		args = json.RawMessage("{}")
 	}
-	id := t.begin(acp.Muster+": "+c.Tool, sdk.WithStartName("mcp__"+acp.Muster+"__"+c.Tool), sdk.WithStartRawInput(args))
-	text, accepted := outcome(t.tools.CallTool(ctx, &mcp.CallToolParams{Name: c.Tool, Arguments: args}))
-	t.finish(id, accepted, text)
+	title := acp.Muster + ": " + c.Tool
+	fullName := "mcp__" + acp.Muster + "__" + c.Tool
+	id := t.beginCall(title, sdk.WithStartName(fullName), sdk.WithStartRawInput(args))
+	result, err := t.tools.CallTool(ctx, &mcp.CallToolParams{Name: c.Tool, Arguments: args})
+	text, accepted := resultText(result, err)
+	t.endCall(id, accepted, text)
 	t.vars["result"] = text
 	switch {
 	case accepted && c.Refused:
@@ -82,8 +87,8 @@ func (t *turn) call(ctx context.Context, c *Call) error {
 	return nil
 }
 
-// outcome returns the text of a tool's result or error, and reports whether the call succeeded.
-func outcome(result *mcp.CallToolResult, err error) (text string, accepted bool) {
+// resultText returns the text of a tool's result or error, and reports whether the call succeeded.
+func resultText(result *mcp.CallToolResult, err error) (text string, accepted bool) {
 	if err != nil {
 		return err.Error(), false
 	}

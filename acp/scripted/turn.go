@@ -31,7 +31,8 @@ type turn struct {
 func (a *agent) prompt(ctx context.Context, p sdk.PromptRequest) (sdk.PromptResponse, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(a.lifetime, cancel)()
+	unregister := context.AfterFunc(a.lifetime, cancel) // The turn is also cancelled when the agent stops.
+	defer unregister()
 	a.mu.Lock()
 	t := &turn{session: a.session, agent: a}
 	a.cancel = cancel
@@ -40,7 +41,7 @@ func (a *agent) prompt(ctx context.Context, p sdk.PromptRequest) (sdk.PromptResp
 		return sdk.PromptResponse{}, errors.New("no session is open")
 	}
 	t.setVars(p.Prompt)
-	err := t.play(ctx)
+	err := t.runMatchingRule(ctx)
 	if exit, ok := errors.AsType[Exit](err); ok {
 		a.stop(exit)
 		<-a.rpc.Done() // An agent that crashes sends no reply.
@@ -66,36 +67,40 @@ func (t *turn) setVars(prompt []sdk.ContentBlock) {
 }
 
 func (t *turn) matches(r Rule) bool {
-	is := func(name, want string) bool { return want == "" || want == t.vars[name] }
-	return is("role", r.Role) && is("task", r.Task) && is("reason", r.Reason) &&
-		(r.Attempt == 0 || is("attempt", strconv.Itoa(r.Attempt))) && strings.Contains(t.vars["prompt"], r.Contains)
+	varMatches := func(name, want string) bool { return want == "" || want == t.vars[name] }
+	attemptMatches := r.Attempt == 0 || varMatches("attempt", strconv.Itoa(r.Attempt))
+	return varMatches("role", r.Role) &&
+		varMatches("task", r.Task) &&
+		varMatches("reason", r.Reason) &&
+		attemptMatches &&
+		strings.Contains(t.vars["prompt"], r.Contains)
 }
 
-func (t *turn) play(ctx context.Context) error {
+func (t *turn) runMatchingRule(ctx context.Context) error {
 	i := slices.IndexFunc(t.agent.script.Rules, t.matches)
 	if i < 0 {
 		return nil
 	}
 	for _, step := range t.agent.script.Rules[i].Steps {
-		step, err := t.fill(step)
+		step, err := t.expandPlaceholders(step)
 		if err != nil {
 			return err
 		}
-		if err := t.do(ctx, step); err != nil {
+		if err := t.runStep(ctx, step); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// fill replaces the placeholders in every text of a step, by editing the step's JSON. An unknown placeholder is left
-// for the shell.
-func (t *turn) fill(step Step) (filled Step, err error) {
+// expandPlaceholders replaces the placeholders in every text of a step, by editing the step's JSON. An unknown
+// placeholder is left as it is, because it may be a variable in a shell command.
+func (t *turn) expandPlaceholders(step Step) (filled Step, err error) {
 	text, err := json.Marshal(step)
 	if err != nil {
 		return filled, err
 	}
-	err = json.Unmarshal(placeholder.ReplaceAllFunc(text, func(p []byte) []byte {
+	expanded := placeholder.ReplaceAllFunc(text, func(p []byte) []byte {
 		name := p[len("${") : len(p)-len("}")]
 		value, ok := t.vars[string(name)]
 		if !ok {
@@ -103,11 +108,13 @@ func (t *turn) fill(step Step) (filled Step, err error) {
 		}
 		quoted, _ := json.Marshal(value) // Encoding a string cannot fail.
 		return quoted[1 : len(quoted)-1] // The placeholder is inside a JSON string already.
-	}), &filled)
+	})
+	err = json.Unmarshal(expanded, &filled)
 	return filled, err
 }
 
-// send ignores a failure to write: the client has gone, and Serve is about to return.
+// send sends an update to the client. A write fails only if the client has gone, and Serve then returns, so the error
+// is ignored.
 func (t *turn) send(update sdk.SessionUpdate) {
 	_ = t.agent.rpc.SendNotification(
 		context.Background(),
