@@ -9,11 +9,13 @@ import (
 // parseAnthropic reads a request to Anthropic's messages API.
 func parseAnthropic(_ string, body gjson.Result) Request {
 	r := newRequest(body)
-	r.system, r.schema = text(body.Get("system")), body.Get("output_config.format.schema")
+	r.system = flattenText(body.Get("system"))
+	r.schema = body.Get("output_config.format.schema")
 	r.addTools(body.Get("tools.#.name"))
 	for _, m := range body.Get("messages").Array() {
 		for _, block := range m.Get("content").Array() {
-			switch kind := block.Get("type").Str; {
+			kind := block.Get("type").Str
+			switch {
 			case kind == "tool_result":
 				r.addResult(block.Get("content"))
 			case kind == "text" || block.Type == gjson.String:
@@ -25,41 +27,46 @@ func parseAnthropic(_ string, body gjson.Result) Request {
 }
 
 func writeAnthropic(w http.ResponseWriter, req Request, reply Reply) {
-	var blocks []obj
-	stop := "end_turn"
+	var blocks []jsonObject
+	stopReason := "end_turn"
 	if reply.Text != "" {
-		blocks = append(blocks, obj{"type": "text", "text": reply.Text})
+		blocks = append(blocks, jsonObject{"type": "text", "text": reply.Text})
 	}
 	if reply.Tool != nil {
-		stop = "tool_use"
-		blocks = append(blocks, obj{"type": "tool_use", "id": newID("toolu_"), "name": reply.Tool.Name, "input": reply.Args})
+		stopReason = "tool_use"
+		call := jsonObject{"type": "tool_use", "id": newID("toolu_"), "name": reply.Tool.Name, "input": reply.Args}
+		blocks = append(blocks, call)
 	}
-	usage := obj{"input_tokens": InputTokens, "output_tokens": OutputTokens}
-	message := obj{
+	usage := jsonObject{"input_tokens": InputTokens, "output_tokens": OutputTokens}
+	message := jsonObject{
 		"id":      newID("msg_"),
 		"type":    "message",
 		"role":    "assistant",
 		"model":   req.Model,
-		"content": list{},
+		"content": jsonArray{},
 		"usage":   usage,
 	}
 	if !req.stream {
-		message["content"], message["stop_reason"] = blocks, stop
+		message["content"] = blocks
+		message["stop_reason"] = stopReason
 		writeJSON(w, http.StatusOK, message)
 		return
 	}
-	event(w, "message_start", obj{"message": message})
+	writeEvent(w, "message_start", jsonObject{"message": message})
 	for i, block := range blocks {
-		var delta obj
+		// A streamed block starts empty, and its content follows in a delta.
+		var delta jsonObject
 		if block["type"] == "text" {
-			block["text"], delta = "", obj{"type": "text_delta", "text": reply.Text}
+			block["text"] = ""
+			delta = jsonObject{"type": "text_delta", "text": reply.Text}
 		} else {
-			block["input"], delta = obj{}, obj{"type": "input_json_delta", "partial_json": string(reply.Args)}
+			block["input"] = jsonObject{}
+			delta = jsonObject{"type": "input_json_delta", "partial_json": string(reply.Args)}
 		}
-		event(w, "content_block_start", obj{"index": i, "content_block": block})
-		event(w, "content_block_delta", obj{"index": i, "delta": delta})
-		event(w, "content_block_stop", obj{"index": i})
+		writeEvent(w, "content_block_start", jsonObject{"index": i, "content_block": block})
+		writeEvent(w, "content_block_delta", jsonObject{"index": i, "delta": delta})
+		writeEvent(w, "content_block_stop", jsonObject{"index": i})
 	}
-	event(w, "message_delta", obj{"delta": obj{"stop_reason": stop}, "usage": usage})
-	event(w, "message_stop", obj{})
+	writeEvent(w, "message_delta", jsonObject{"delta": jsonObject{"stop_reason": stopReason}, "usage": usage})
+	writeEvent(w, "message_stop", jsonObject{})
 }

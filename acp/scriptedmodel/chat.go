@@ -13,7 +13,8 @@ func parseChat(_ string, body gjson.Result) Request {
 	r.schema = body.Get("response_format.json_schema.schema")
 	r.addTools(body.Get("tools.#.function.name"))
 	if len(r.Tools) == 1 && body.Get("tool_choice").Str == "required" {
-		r.forced, r.schema = true, body.Get("tools.0.function.parameters")
+		r.toolRequired = true
+		r.schema = body.Get("tools.0.function.parameters")
 	}
 	for _, m := range body.Get("messages").Array() {
 		if role := m.Get("role").Str; role == "tool" {
@@ -26,26 +27,31 @@ func parseChat(_ string, body gjson.Result) Request {
 }
 
 func writeChat(w http.ResponseWriter, req Request, reply Reply) {
-	message, finish := obj{"role": "assistant", "content": reply.Text}, "stop"
+	message := jsonObject{"role": "assistant", "content": reply.Text}
+	finish := "stop"
 	if reply.Tool != nil {
 		finish = "tool_calls"
-		message["tool_calls"] = list{obj{"index": 0, "id": newID("call_"), "type": "function",
-			"function": obj{"name": reply.Tool.Name, "arguments": string(reply.Args)}}}
+		function := jsonObject{"name": reply.Tool.Name, "arguments": string(reply.Args)}
+		call := jsonObject{"index": 0, "id": newID("call_"), "type": "function", "function": function}
+		message["tool_calls"] = jsonArray{call}
 	}
-	usage := obj{
+	usage := jsonObject{
 		"prompt_tokens":     InputTokens,
 		"completion_tokens": OutputTokens,
 		"total_tokens":      InputTokens + OutputTokens,
 	}
-	out := obj{"id": newID("chatcmpl-"), "object": "chat.completion", "created": 1, "model": req.Model}
+	response := jsonObject{"id": newID("chatcmpl-"), "object": "chat.completion", "created": 1, "model": req.Model}
 	if !req.stream {
-		out["choices"], out["usage"] = list{obj{"index": 0, "message": message, "finish_reason": finish}}, usage
-		writeJSON(w, http.StatusOK, out)
+		response["choices"] = jsonArray{jsonObject{"index": 0, "message": message, "finish_reason": finish}}
+		response["usage"] = usage
+		writeJSON(w, http.StatusOK, response)
 		return
 	}
-	out["object"], out["choices"] = "chat.completion.chunk", list{obj{"index": 0, "delta": message}}
-	event(w, "", out)
-	out["choices"], out["usage"] = list{obj{"index": 0, "delta": obj{}, "finish_reason": finish}}, usage
-	event(w, "", out)
+	response["object"] = "chat.completion.chunk"
+	response["choices"] = jsonArray{jsonObject{"index": 0, "delta": message}}
+	writeEvent(w, "", response)
+	response["choices"] = jsonArray{jsonObject{"index": 0, "delta": jsonObject{}, "finish_reason": finish}}
+	response["usage"] = usage
+	writeEvent(w, "", response)
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }

@@ -10,7 +10,7 @@ import (
 // Fault is a way in which a vendor's API fails. The model reports it in that vendor's own format.
 type Fault string
 
-// The faults.
+// These are the faults. A burst limit is a short rate limit. A used-up plan is a subscription's usage limit.
 const (
 	BurstLimit        Fault = "a burst limit"
 	UsedUpPlan        Fault = "a used-up plan"
@@ -29,13 +29,13 @@ func (m *Model) SetFault(fault Fault) {
 	m.fault = fault
 }
 
-func writeFault(w http.ResponseWriter, api dialect, fault Fault) {
+func writeFault(w http.ResponseWriter, api vendorAPI, fault Fault) {
 	switch fault {
 	case BurstLimit:
 		w.Header().Set("Retry-After", "1")
 		writeError(w, http.StatusTooManyRequests, "Rate limit reached for requests. Please try again in 1s.")
 	case UsedUpPlan:
-		api.writeUsedUp(w, time.Now().Add(PlanResetsAfter))
+		api.writeUsageLimit(w, time.Now().Add(PlanResetsAfter))
 	case ServerError:
 		writeError(w, http.StatusInternalServerError, "The server had an error.")
 	case DroppedConnection:
@@ -45,8 +45,8 @@ func writeFault(w http.ResponseWriter, api dialect, fault Fault) {
 	}
 }
 
-// writeAnthropicUsedUp sends the headers that Claude reads when it is logged in to a subscription.
-func writeAnthropicUsedUp(w http.ResponseWriter, reset time.Time) {
+// writeAnthropicUsageLimit sends the headers that Claude reads when it is logged in to a subscription.
+func writeAnthropicUsageLimit(w http.ResponseWriter, reset time.Time) {
 	for name, value := range map[string]string{
 		"status":               "rejected",
 		"representative-claim": "five_hour",
@@ -60,11 +60,11 @@ func writeAnthropicUsedUp(w http.ResponseWriter, reset time.Time) {
 	writeError(w, http.StatusTooManyRequests, "This request would exceed your account's rate limit.")
 }
 
-func writeResponsesUsedUp(w http.ResponseWriter, reset time.Time) {
+func writeResponsesUsageLimit(w http.ResponseWriter, reset time.Time) {
 	w.Header().Set("x-codex-primary-used-percent", "100")
 	w.Header().Set("x-codex-primary-window-minutes", "300")
 	w.Header().Set("x-codex-primary-reset-at", strconv.FormatInt(reset.Unix(), 10))
-	writeJSON(w, http.StatusTooManyRequests, obj{"error": obj{
+	writeJSON(w, http.StatusTooManyRequests, jsonObject{"error": jsonObject{
 		"type":      "usage_limit_reached",
 		"message":   "The usage limit has been reached",
 		"plan_type": "plus",
@@ -72,13 +72,13 @@ func writeResponsesUsedUp(w http.ResponseWriter, reset time.Time) {
 	}})
 }
 
-func writeGeminiUsedUp(w http.ResponseWriter, reset time.Time) {
+func writeGeminiUsageLimit(w http.ResponseWriter, reset time.Time) {
 	wait := time.Until(reset).Round(time.Second)
-	writeJSON(w, http.StatusTooManyRequests, obj{"error": obj{
+	writeJSON(w, http.StatusTooManyRequests, jsonObject{"error": jsonObject{
 		"code":    http.StatusTooManyRequests,
 		"status":  "RESOURCE_EXHAUSTED",
 		"message": fmt.Sprintf("You have exhausted your capacity on this model. Your quota will reset after %s.", wait),
-		"details": list{obj{
+		"details": jsonArray{jsonObject{
 			"@type":  "type.googleapis.com/google.rpc.ErrorInfo",
 			"reason": "QUOTA_EXHAUSTED",
 			"domain": "cloudcode-pa.googleapis.com",
@@ -86,7 +86,7 @@ func writeGeminiUsedUp(w http.ResponseWriter, reset time.Time) {
 	}})
 }
 
-func writeChatUsedUp(w http.ResponseWriter, reset time.Time) {
+func writeChatUsageLimit(w http.ResponseWriter, reset time.Time) {
 	w.Header().Set("Retry-After", strconv.Itoa(int(time.Until(reset).Seconds())))
 	message := "Your quota is exhausted. It will reset at " + reset.UTC().Format("01-02 15:04:05 MST") + "."
 	writeError(w, http.StatusTooManyRequests, message)

@@ -12,14 +12,17 @@ import (
 func parseGemini(urlPath string, body gjson.Result) Request {
 	config := body.Get("generationConfig")
 	r := newRequest(config)
+	// The URL's path ends with MODEL:METHOD.
 	model, method, _ := strings.Cut(path.Base(urlPath), ":")
-	r.Model, r.stream, r.system = model, method == "streamGenerateContent", text(body.Get("systemInstruction.parts"))
+	r.Model = model
+	r.stream = method == "streamGenerateContent"
+	r.system = flattenText(body.Get("systemInstruction.parts"))
 	r.schema = config.Get("[responseJsonSchema,responseSchema].0") // In gjson, [a,b].0 is a if that exists, or else b.
 	r.addTools(body.Get("tools.#.functionDeclarations.#.name|@flatten"))
 	for _, c := range body.Get("contents").Array() {
 		for _, part := range c.Get("parts").Array() {
 			if response := part.Get("functionResponse.response"); response.Exists() {
-				r.addResult(response.Get("[output,@this].0"))
+				r.addResult(response.Get("[output,@this].0")) // This is the field output, or else the whole response.
 			} else {
 				r.addText(c.Get("role").Str, part.Get("text"))
 			}
@@ -29,25 +32,27 @@ func parseGemini(urlPath string, body gjson.Result) Request {
 }
 
 func writeGemini(w http.ResponseWriter, req Request, reply Reply) {
-	parts := list{}
+	parts := jsonArray{}
 	if reply.Text != "" {
-		parts = append(parts, obj{"text": reply.Text})
+		parts = append(parts, jsonObject{"text": reply.Text})
 	}
 	if reply.Tool != nil {
-		parts = append(parts, obj{"functionCall": obj{"name": reply.Tool.Name, "args": reply.Args}})
+		parts = append(parts, jsonObject{"functionCall": jsonObject{"name": reply.Tool.Name, "args": reply.Args}})
 	}
-	out := obj{
+	out := jsonObject{
 		"responseId":   newID(""),
 		"modelVersion": req.Model,
-		"candidates":   list{obj{"index": 0, "finishReason": "STOP", "content": obj{"role": "model", "parts": parts}}},
-		"usageMetadata": obj{
+		"candidates": jsonArray{
+			jsonObject{"index": 0, "finishReason": "STOP", "content": jsonObject{"role": "model", "parts": parts}},
+		},
+		"usageMetadata": jsonObject{
 			"promptTokenCount":     InputTokens,
 			"candidatesTokenCount": OutputTokens,
 			"totalTokenCount":      InputTokens + OutputTokens,
 		},
 	}
 	if req.stream {
-		event(w, "", out)
+		writeEvent(w, "", out)
 	} else {
 		writeJSON(w, http.StatusOK, out)
 	}

@@ -32,7 +32,7 @@ type Model struct {
 	fault     Fault
 }
 
-// Exchange is a request and its answer. It holds no header, and so no key.
+// Exchange is a request and its answer. It holds no HTTP header, and therefore no API key.
 type Exchange struct {
 	Request Request
 	Reply   Reply
@@ -45,39 +45,40 @@ func (m *Model) Exchanges() []Exchange {
 	return slices.Clone(m.exchanges)
 }
 
-// dialect translates one vendor's API.
-type dialect struct {
+// vendorAPI reads the requests and writes the replies of one vendor's API.
+type vendorAPI struct {
 	suffix string // suffix is how the paths of the API's requests end.
 	parse  func(path string, body gjson.Result) Request
 	write  func(http.ResponseWriter, Request, Reply)
 
-	// writeUsedUp sends the vendor's form of the fault [UsedUpPlan].
-	writeUsedUp func(w http.ResponseWriter, reset time.Time)
+	// writeUsageLimit sends the vendor's form of the fault [UsedUpPlan].
+	writeUsageLimit func(w http.ResponseWriter, reset time.Time)
 }
 
-var dialects = []dialect{
-	{"/chat/completions", parseChat, writeChat, writeChatUsedUp},
-	{"/responses", parseResponses, writeResponses, writeResponsesUsedUp},
-	{"/messages", parseAnthropic, writeAnthropic, writeAnthropicUsedUp},
-	{":generateContent", parseGemini, writeGemini, writeGeminiUsedUp},
-	{":streamGenerateContent", parseGemini, writeGemini, writeGeminiUsedUp},
+var vendorAPIs = []vendorAPI{
+	{suffix: "/chat/completions", parse: parseChat, write: writeChat, writeUsageLimit: writeChatUsageLimit},
+	{suffix: "/responses", parse: parseResponses, write: writeResponses, writeUsageLimit: writeResponsesUsageLimit},
+	{suffix: "/messages", parse: parseAnthropic, write: writeAnthropic, writeUsageLimit: writeAnthropicUsageLimit},
+	{suffix: ":generateContent", parse: parseGemini, write: writeGemini, writeUsageLimit: writeGeminiUsageLimit},
+	{suffix: ":streamGenerateContent", parse: parseGemini, write: writeGemini, writeUsageLimit: writeGeminiUsageLimit},
 }
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	path := r.URL.Path
-	switch i := slices.IndexFunc(dialects, func(d dialect) bool { return strings.HasSuffix(path, d.suffix) }); {
+	i := slices.IndexFunc(vendorAPIs, func(api vendorAPI) bool { return strings.HasSuffix(path, api.suffix) })
+	switch {
 	case i >= 0:
-		m.answer(w, r, dialects[i])
+		m.answer(w, r, vendorAPIs[i])
 	case strings.HasSuffix(path, "/count_tokens"), strings.HasSuffix(path, ":countTokens"):
-		writeJSON(w, http.StatusOK, obj{"input_tokens": InputTokens, "totalTokens": InputTokens})
+		writeJSON(w, http.StatusOK, jsonObject{"input_tokens": InputTokens, "totalTokens": InputTokens})
 	case strings.HasSuffix(path, "/models"):
-		writeJSON(w, http.StatusOK, obj{"object": "list", "data": list{}, "models": list{}})
+		writeJSON(w, http.StatusOK, jsonObject{"object": "list", "data": jsonArray{}, "models": jsonArray{}})
 	default:
 		writeError(w, http.StatusNotFound, "no such endpoint")
 	}
 }
 
-func (m *Model) answer(w http.ResponseWriter, r *http.Request, api dialect) {
+func (m *Model) answer(w http.ResponseWriter, r *http.Request, api vendorAPI) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil || !gjson.ValidBytes(body) {
 		writeError(w, http.StatusBadRequest, "the request's body is not JSON")
@@ -85,9 +86,9 @@ func (m *Model) answer(w http.ResponseWriter, r *http.Request, api dialect) {
 	}
 	req := api.parse(r.URL.Path, gjson.ParseBytes(body))
 	req.Body = string(body)
-	reply := answer(m.Rules, req)
+	reply := chooseReply(m.Rules, req)
 	m.mu.Lock()
-	m.exchanges = append(m.exchanges, Exchange{req, reply})
+	m.exchanges = append(m.exchanges, Exchange{Request: req, Reply: reply})
 	fault := m.fault
 	m.mu.Unlock()
 	switch {

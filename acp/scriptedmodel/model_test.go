@@ -18,7 +18,7 @@ func post(m *Model, path, body string) *httptest.ResponseRecorder {
 
 // Each conversation has had one tool result since its prompt, so the second step is due.
 func TestEveryAPIPlaysTheStepThatIsDue(t *testing.T) {
-	for _, c := range []struct{ path, body, args string }{
+	for _, c := range []struct{ path, body, argsPath string }{
 		{"/v1/chat/completions", `{"model":"m","temperature":0.5,"tools":[{"function":{"name":"hub_ping"}}],
 			"messages":[{"role":"user","content":"task=a"},{"role":"tool","content":"dir=\"x\""},{"role":"user","content":"A reminder."}]}`,
 			"choices.0.message.tool_calls.0.function.arguments"},
@@ -36,7 +36,7 @@ func TestEveryAPIPlaysTheStepThatIsDue(t *testing.T) {
 		ping.Capture = regexp.MustCompile(`dir=(?P<dir>.*)`)
 		m := &Model{Rules: []Rule{{Match: regexp.MustCompile(`task=(\w+)`), Steps: []Step{Shell("pwd"), ping}}}}
 		reply := post(m, c.path, c.body).Body.String()
-		if got := gjson.Get(reply, c.args).String(); got != `{"text":"a in \"x\""}` {
+		if got := gjson.Get(reply, c.argsPath).String(); got != `{"text":"a in \"x\""}` {
 			t.Errorf("%s answered %s", c.path, reply)
 		}
 		if got := m.Exchanges()[0].Request; got.Model != "m" || *got.Temperature != 0.5 {
@@ -45,20 +45,20 @@ func TestEveryAPIPlaysTheStepThatIsDue(t *testing.T) {
 	}
 }
 
-func TestAsidesAndFailures(t *testing.T) {
+func TestSideRequestsAndFailures(t *testing.T) {
 	m := &Model{
 		Rules: []Rule{
 			{Match: regexp.MustCompile(``), Steps: []Step{{Status: http.StatusTooManyRequests, Text: "Slow down"}}},
 		},
 	}
 	const messages = `"messages":[{"role":"user","content":"Hello"}]`
-	aside := post(
+	sideReply := post(
 		m,
 		"/messages",
 		`{`+messages+`,"output_config":{"format":{"schema":{"type":"object","properties":{"block":{"type":"boolean"}}}}}}`,
 	)
-	if got := gjson.Get(aside.Body.String(), "content.0.text").Str; got != `{"block":false}` {
-		t.Errorf("an aside was answered %s", aside.Body)
+	if got := gjson.Get(sideReply.Body.String(), "content.0.text").Str; got != `{"block":false}` {
+		t.Errorf("a side request was answered %s", sideReply.Body)
 	}
 	if w := post(m, "/messages", `{`+messages+`,"tools":[{"name":"t"}]}`); w.Code != http.StatusTooManyRequests {
 		t.Errorf("a failing step gave %d %s", w.Code, w.Body)

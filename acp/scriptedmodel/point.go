@@ -31,31 +31,31 @@ func Offline() error {
 // The default model of Codex and Qwen is "one". OpenCode has "scripted/one",
 // which has a price, and "scripted/two".
 func Point(preset, home, url string) (env []string, err error) {
-	agent, ok := agents[preset]
+	setup, ok := agentSetups[preset]
 	if !ok {
 		return nil, fmt.Errorf("no way is known to point %q at the scripted model", preset)
 	}
 	fill := strings.NewReplacer("<url>", url, "<key>", "scripted-not-a-real-key").Replace
-	if agent.file != "" {
-		path := filepath.Join(home, agent.file)
+	if setup.file != "" {
+		path := filepath.Join(home, setup.file)
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return nil, err
 		}
-		if err := os.WriteFile(path, []byte(fill(agent.settings)), 0o600); err != nil {
+		if err := os.WriteFile(path, []byte(fill(setup.settings)), 0o600); err != nil {
 			return nil, err
 		}
 	}
-	return strings.Fields(fill(agent.env)), nil
+	return strings.Fields(fill(setup.env)), nil
 }
 
-// agents has each preset's variables, separated by white space, and the path and text of its settings file if it needs
-// one. Point fills in <url> and <key>.
-var agents = map[string]struct{ env, file, settings string }{
+// agentSetups has each preset's variables, separated by white space. It also has the path and the text of the preset's
+// settings file, if it needs one. Point fills in <url> and <key>.
+var agentSetups = map[string]struct{ env, file, settings string }{
 	"claude": {env: `ANTHROPIC_API_KEY=<key> ANTHROPIC_BASE_URL=<url> CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1
 		DISABLE_TELEMETRY=1 DISABLE_ERROR_REPORTING=1 DISABLE_AUTOUPDATER=1
 		CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1`},
 
-	"codex": {`SCRIPTED_API_KEY=<key> NO_BROWSER=1`, ".codex/config.toml", `
+	"codex": {env: `SCRIPTED_API_KEY=<key> NO_BROWSER=1`, file: ".codex/config.toml", settings: `
 model = "one"
 model_provider = "scripted"
 check_for_update_on_startup = false
@@ -81,17 +81,25 @@ env_key = "SCRIPTED_API_KEY"
 wire_api = "responses"
 `},
 
-	"gemini": {`GEMINI_API_KEY=<key> GOOGLE_GEMINI_BASE_URL=<url>`, ".gemini/settings.json", `{
+	"gemini": {env: `GEMINI_API_KEY=<key> GOOGLE_GEMINI_BASE_URL=<url>`, file: ".gemini/settings.json", settings: `{
   "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
   "privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false},
   "security": {"auth": {"selectedType": "gemini-api-key"}}
 }`},
 
-	"opencode": {`OPENCODE_DISABLE_AUTOUPDATE=1 OPENCODE_DISABLE_MODELS_FETCH=1 OPENCODE_DISABLE_LSP_DOWNLOAD=1
-		OPENCODE_DISABLE_DEFAULT_PLUGINS=1 npm_config_offline=true`, ".config/opencode/opencode.json", openCodeSettings},
+	"opencode": {
+		env: `OPENCODE_DISABLE_AUTOUPDATE=1 OPENCODE_DISABLE_MODELS_FETCH=1 OPENCODE_DISABLE_LSP_DOWNLOAD=1
+		OPENCODE_DISABLE_DEFAULT_PLUGINS=1 npm_config_offline=true`,
+		file:     ".config/opencode/opencode.json",
+		settings: openCodeSettings,
+	},
 
-	"kilo": {`KILO_DISABLE_MODELS_FETCH=1 KILO_DISABLE_LSP_DOWNLOAD=1 KILO_DISABLE_DEFAULT_PLUGINS=1
-		npm_config_offline=true`, ".config/kilo/kilo.json", openCodeSettings},
+	"kilo": {
+		env: `KILO_DISABLE_MODELS_FETCH=1 KILO_DISABLE_LSP_DOWNLOAD=1 KILO_DISABLE_DEFAULT_PLUGINS=1
+		npm_config_offline=true`,
+		file:     ".config/kilo/kilo.json",
+		settings: openCodeSettings,
+	},
 
 	"copilot": {env: `COPILOT_OFFLINE=true COPILOT_PROVIDER_BASE_URL=<url>/v1 COPILOT_PROVIDER_API_KEY=<key>
 		COPILOT_MODEL=one`},
@@ -101,13 +109,17 @@ wire_api = "responses"
   "models": [{"id": "one", "input": ["text", "image"]}, {"id": "two", "input": ["text", "image"]}]
 }}}`},
 
-	"qwen": {`OPENAI_API_KEY=<key> OPENAI_BASE_URL=<url>/v1 OPENAI_MODEL=one`, ".qwen/settings.json", `{
+	"qwen": {
+		env:  `OPENAI_API_KEY=<key> OPENAI_BASE_URL=<url>/v1 OPENAI_MODEL=one`,
+		file: ".qwen/settings.json",
+		settings: `{
   "general": {"enableAutoUpdate": false},
   "privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false},
   "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
   "ui": {"enableFollowupSuggestions": false},
   "security": {"auth": {"selectedType": "openai"}}
-}`},
+}`,
+	},
 }
 
 const openCodeSettings = `{

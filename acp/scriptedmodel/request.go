@@ -16,10 +16,10 @@ type Request struct {
 	// Body is the request as it was sent.
 	Body string
 
-	stream bool
-	system string
-	schema gjson.Result // schema is the shape that a JSON answer must have.
-	forced bool         // The answer must call the only tool, with arguments that match schema.
+	stream       bool
+	system       string
+	schema       gjson.Result // schema is the shape that a JSON answer must have.
+	toolRequired bool         // The answer must call the only tool, with arguments that match schema.
 }
 
 // Message is a piece of user text or a tool's result.
@@ -35,13 +35,15 @@ type Tool struct {
 	kind      string // kind is the tool's type in the responses API. It is empty for the other APIs.
 }
 
-// Tool returns the tool of that name or, failing that, one whose name ends with
-// it after an underscore: "ping" finds "mcp__hub__ping", but "write" never
-// "todowrite". It returns nil if there is neither.
+// Tool returns the tool of that name. If there is none, it returns a tool whose name ends with an underscore and that
+// name. So "ping" finds "mcp__hub__ping", but "write" does not find "todowrite". It returns nil if there is neither.
 func (r Request) Tool(name string) *Tool {
 	i := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == name })
 	if i < 0 {
-		i = slices.IndexFunc(r.Tools, func(t Tool) bool { return strings.HasSuffix("_"+t.Namespace+"__"+t.Name, "_"+name) })
+		i = slices.IndexFunc(r.Tools, func(t Tool) bool {
+			fullName := "_" + t.Namespace + "__" + t.Name
+			return strings.HasSuffix(fullName, "_"+name)
+		})
 	}
 	if i < 0 {
 		return nil
@@ -49,6 +51,7 @@ func (r Request) Tool(name string) *Tool {
 	return &r.Tools[i]
 }
 
+// newRequest reads the fields that the vendors' APIs have in common.
 func newRequest(body gjson.Result) Request {
 	r := Request{Model: body.Get("model").Str, stream: body.Get("stream").Bool()}
 	if t := body.Get("temperature"); t.Type == gjson.Number {
@@ -63,25 +66,26 @@ func (r *Request) addTools(names gjson.Result) {
 	}
 }
 
+// addText records a message of the system or of the user. It ignores the model's own earlier messages.
 func (r *Request) addText(role string, content gjson.Result) {
 	switch role {
 	case "system", "developer":
-		r.system += text(content) + "\n"
+		r.system += flattenText(content) + "\n"
 	case "user":
-		r.Messages = append(r.Messages, Message{Text: text(content)})
+		r.Messages = append(r.Messages, Message{Text: flattenText(content)})
 	}
 }
 
 func (r *Request) addResult(content gjson.Result) {
-	r.Messages = append(r.Messages, Message{Text: text(content), Result: true})
+	r.Messages = append(r.Messages, Message{Text: flattenText(content), Result: true})
 }
 
-// text flattens a string, a content block or a list of blocks.
-func text(v gjson.Result) string {
+// flattenText returns the text of a string, of a content block, or of a list of blocks.
+func flattenText(v gjson.Result) string {
 	if v.IsArray() {
 		var parts []string
 		for _, block := range v.Array() {
-			parts = append(parts, text(block))
+			parts = append(parts, flattenText(block))
 		}
 		return strings.Join(parts, "\n")
 	}

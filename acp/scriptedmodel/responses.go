@@ -10,7 +10,8 @@ import (
 // parseResponses reads a request to OpenAI's responses API.
 func parseResponses(_ string, body gjson.Result) Request {
 	r := newRequest(body)
-	r.system, r.schema = body.Get("instructions").Str, body.Get("text.format.schema")
+	r.system = body.Get("instructions").Str
+	r.schema = body.Get("text.format.schema")
 	r.addResponsesTools("", body.Get("tools"))
 	for _, item := range body.Get("input").Array() {
 		r.addResponsesTools("", item.Get("tools")) // Tools can also be declared in the middle of a conversation.
@@ -28,7 +29,9 @@ func parseResponses(_ string, body gjson.Result) Request {
 
 func (r *Request) addResponsesTools(namespace string, tools gjson.Result) {
 	for _, t := range tools.Array() {
-		switch kind, name := t.Get("type").Str, t.Get("name").Str; kind {
+		kind := t.Get("type").Str
+		name := t.Get("name").Str
+		switch kind {
 		case "namespace":
 			r.addResponsesTools(name, t.Get("tools"))
 		case "function", "custom":
@@ -40,58 +43,68 @@ func (r *Request) addResponsesTools(namespace string, tools gjson.Result) {
 }
 
 func writeResponses(w http.ResponseWriter, req Request, reply Reply) {
-	var output []obj
+	var output []jsonObject
 	if reply.Text != "" {
-		output = append(output, obj{"type": "message", "id": newID("msg_"), "role": "assistant", "status": "completed",
-			"content": list{obj{"type": "output_text", "text": reply.Text, "annotations": list{}}}})
+		content := jsonObject{"type": "output_text", "text": reply.Text, "annotations": jsonArray{}}
+		output = append(output, jsonObject{
+			"type":    "message",
+			"id":      newID("msg_"),
+			"role":    "assistant",
+			"status":  "completed",
+			"content": jsonArray{content},
+		})
 	}
 	if t := reply.Tool; t != nil {
-		call := obj{"id": newID("fc_"), "call_id": newID("call_"), "name": t.Name, "status": "completed"}
+		call := jsonObject{"id": newID("fc_"), "call_id": newID("call_"), "name": t.Name, "status": "completed"}
 		if t.Namespace != "" {
 			call["namespace"] = t.Namespace
 		}
 		switch t.kind {
 		case "custom":
-			call["type"], call["input"] = "custom_tool_call", gjson.ParseBytes(reply.Args).String()
+			call["type"] = "custom_tool_call"
+			call["input"] = gjson.ParseBytes(reply.Args).String()
 		case "tool_search":
-			call["type"], call["execution"], call["arguments"] = "tool_search_call", "client", reply.Args
+			call["type"] = "tool_search_call"
+			call["execution"] = "client"
+			call["arguments"] = reply.Args
 		default:
-			call["type"], call["arguments"] = "function_call", string(reply.Args)
+			call["type"] = "function_call"
+			call["arguments"] = string(reply.Args)
 		}
 		output = append(output, call)
 	}
 	id := newID("resp_")
-	done := obj{
+	response := jsonObject{
 		"id":         id,
 		"object":     "response",
 		"created_at": 1,
 		"model":      req.Model,
 		"status":     "completed",
 		"output":     output,
-		"usage": obj{
+		"usage": jsonObject{
 			"input_tokens":  InputTokens,
 			"output_tokens": OutputTokens,
 			"total_tokens":  InputTokens + OutputTokens,
 		},
 	}
 	if !req.stream {
-		writeJSON(w, http.StatusOK, done)
+		writeJSON(w, http.StatusOK, response)
 		return
 	}
-	event(w, "response.created", obj{"response": obj{"id": id, "created_at": 1, "model": req.Model}})
+	writeEvent(w, "response.created", jsonObject{"response": jsonObject{"id": id, "created_at": 1, "model": req.Model}})
 	for i, item := range output {
 		if item["type"] == "message" {
-			empty := obj{"type": "message", "id": item["id"], "role": "assistant", "content": list{}}
-			event(w, "response.output_item.added", obj{"output_index": i, "item": empty})
-			event(
+			empty := jsonObject{"type": "message", "id": item["id"], "role": "assistant", "content": jsonArray{}}
+			writeEvent(w, "response.output_item.added", jsonObject{"output_index": i, "item": empty})
+			writeEvent(
 				w,
 				"response.output_text.delta",
-				obj{"output_index": i, "content_index": 0, "item_id": item["id"], "delta": reply.Text},
+				jsonObject{"output_index": i, "content_index": 0, "item_id": item["id"], "delta": reply.Text},
 			)
 		} else {
-			event(w, "response.output_item.added", obj{"output_index": i, "item": item})
+			writeEvent(w, "response.output_item.added", jsonObject{"output_index": i, "item": item})
 		}
-		event(w, "response.output_item.done", obj{"output_index": i, "item": item})
+		writeEvent(w, "response.output_item.done", jsonObject{"output_index": i, "item": item})
 	}
-	event(w, "response.completed", obj{"response": done})
+	writeEvent(w, "response.completed", jsonObject{"response": response})
 }

@@ -12,9 +12,11 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Rule plays Steps[N] once N tool results have come back since the user message
-// that it matches. The newest message that matches any rule decides, which need
-// not be the last: agents add reminders of their own after a prompt.
+// A Rule answers a user message that it matches. The first answer is Steps[0]. Once N tool results have come back
+// since that message, the answer is Steps[N].
+//
+// The newest message that matches any rule decides. That need not be the last message, because agents add reminders of
+// their own after a prompt.
 type Rule struct {
 	Match *regexp.Regexp
 	Steps []Step
@@ -50,7 +52,8 @@ type Reply struct {
 // finalText ends the turn when a rule has no more steps, or when no rule matches.
 const finalText = "Done."
 
-func answer(rules []Rule, req Request) Reply {
+// chooseReply finds the rule and the step that are due for a request, as [Rule] describes.
+func chooseReply(rules []Rule, req Request) Reply {
 	if len(req.Tools) == 0 || req.schema.Exists() {
 		return answerSideRequest(req)
 	}
@@ -67,12 +70,13 @@ func answer(rules []Rule, req Request) Reply {
 		if len(results) >= len(rules[i].Steps) {
 			return Reply{Scripted: true, Text: finalText}
 		}
-		step, groups := rules[i].Steps[len(results)], map[string]string{}
+		step := rules[i].Steps[len(results)]
+		groups := map[string]string{}
 		if len(results) > 0 && step.Capture != nil {
 			capture(groups, step.Capture, results[0])
 		}
 		capture(groups, rules[i].Match, m.Text)
-		return step.play(req, groups)
+		return step.reply(req, groups)
 	}
 	return Reply{Text: finalText}
 }
@@ -82,20 +86,22 @@ func answer(rules []Rule, req Request) Reply {
 // agent go on.
 func answerSideRequest(req Request) Reply {
 	switch {
-	case req.forced:
-		return Reply{Tool: &req.Tools[0], Args: encode(smallestValue(req.schema))}
+	case req.toolRequired:
+		return Reply{Tool: &req.Tools[0], Args: toJSON(smallestValue(req.schema))}
 	case req.schema.Exists():
-		return Reply{Text: string(encode(smallestValue(req.schema)))}
+		return Reply{Text: string(toJSON(smallestValue(req.schema)))}
 	}
 	return Reply{Text: "ok"}
 }
 
-func (s Step) play(req Request, groups map[string]string) Reply {
-	reply := Reply{Scripted: true, Text: expand(s.Text, groups, false), status: s.Status, hang: s.Hang}
+// reply returns the step's answer to a request. groups holds the values of the placeholders.
+func (s Step) reply(req Request, groups map[string]string) Reply {
+	reply := Reply{Scripted: true, Text: expand(s.Text, groups), status: s.Status, hang: s.Hang}
 	for _, c := range s.Calls {
 		reply.Tool = req.Tool(c.Tool)
 		if reply.Tool != nil {
-			reply.Args = json.RawMessage(expand(cmp.Or(c.Args, "{}"), groups, true))
+			args := expand(cmp.Or(c.Args, "{}"), escapedForJSON(groups))
+			reply.Args = json.RawMessage(args)
 			return reply
 		}
 	}
@@ -108,25 +114,32 @@ func (s Step) play(req Request, groups map[string]string) Reply {
 // capture stores re's groups by number and by name.
 func capture(groups map[string]string, re *regexp.Regexp, text string) {
 	for i, group := range re.FindStringSubmatch(text) {
-		groups[strconv.Itoa(i)], groups[re.SubexpNames()[i]] = group, group
+		groups[strconv.Itoa(i)] = group
+		groups[re.SubexpNames()[i]] = group
 	}
 }
 
 var placeholder = regexp.MustCompile(`\$\{\w+\}`)
 
-// expand replaces each ${NAME} in text with that group. If inJSON is set, the group is escaped for a JSON string.
-func expand(text string, groups map[string]string, inJSON bool) string {
+// expand replaces each ${NAME} in text with that group. It leaves a placeholder as it is if there is no such group.
+func expand(text string, groups map[string]string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(p string) string {
-		value, ok := groups[p[2:len(p)-1]]
-		switch {
-		case !ok:
-			return p
-		case inJSON:
-			quoted := encode(value)
-			return string(quoted[1 : len(quoted)-1])
+		name := p[len("${") : len(p)-len("}")]
+		if value, ok := groups[name]; ok {
+			return value
 		}
-		return value
+		return p
 	})
+}
+
+// escapedForJSON returns the groups with each value escaped for use inside a JSON string.
+func escapedForJSON(groups map[string]string) map[string]string {
+	escaped := map[string]string{}
+	for name, value := range groups {
+		quoted := toJSON(value)
+		escaped[name] = string(quoted[1 : len(quoted)-1])
+	}
+	return escaped
 }
 
 // smallestValue builds a small value that satisfies a simple JSON schema.
@@ -136,13 +149,13 @@ func smallestValue(schema gjson.Result) any {
 	}
 	switch strings.ToLower(schema.Get("type").Str) {
 	case "object":
-		out := obj{}
+		out := jsonObject{}
 		for name, property := range schema.Get("properties").ForEach {
 			out[name.Str] = smallestValue(property)
 		}
 		return out
 	case "array":
-		return list{}
+		return jsonArray{}
 	case "boolean":
 		return false
 	case "integer", "number":

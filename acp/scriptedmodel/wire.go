@@ -9,35 +9,36 @@ import (
 
 // The vendors' replies are only written and never parsed here, so they are built from these untyped values.
 type (
-	obj  = map[string]any
-	list = []any
+	jsonObject = map[string]any
+	jsonArray  = []any
 )
 
 func newID(prefix string) string { return prefix + rand.Text() }
 
-func encode(v any) []byte {
+func toJSON(v any) []byte {
 	b, _ := json.Marshal(v) // v holds only types that JSON can encode.
 	return b
 }
 
-func writeJSON(w http.ResponseWriter, status int, v obj) {
+func writeJSON(w http.ResponseWriter, status int, v jsonObject) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(encode(v)) // This fails only when the client has gone.
+	_, _ = w.Write(toJSON(v)) // This fails only when the client has gone.
 }
 
 // writeError sends an error in a shape that clients of all four APIs can read.
 func writeError(w http.ResponseWriter, status int, message string) {
-	writeJSON(w, status, obj{"type": "error", "error": obj{"type": "api_error", "code": status, "message": message}})
+	details := jsonObject{"type": "api_error", "code": status, "message": message}
+	writeJSON(w, status, jsonObject{"type": "error", "error": details})
 }
 
-// event writes one server-sent event. A name is repeated in the data as "type".
-func event(w http.ResponseWriter, name string, data obj) {
+// writeEvent writes one server-sent event. If the event has a name, that is also set as the field "type" of data.
+func writeEvent(w http.ResponseWriter, name string, data jsonObject) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	if name != "" {
 		data["type"] = name
 		fmt.Fprintf(w, "event: %s\n", name)
 	}
-	fmt.Fprintf(w, "data: %s\n\n", encode(data))
+	fmt.Fprintf(w, "data: %s\n\n", toJSON(data))
 	_ = http.NewResponseController(w).Flush()
 }
