@@ -134,6 +134,7 @@ func (d *fakeDaemon) serveReads(mux *http.ServeMux) {
 	serve(d, mux, api.TrackedFiles, func(api.None) ([]string, error) {
 		return []string{"README.md", "limit/bucket.go", "limit/bucket_test.go"}, nil
 	})
+	serve(d, mux, api.CheckedOutBranch, func(api.None) (string, error) { return "trunk", nil })
 	serve(d, mux, api.GoalChoices, func(api.None) (api.GoalOptions, error) {
 		return api.GoalOptions{
 			Provider:  "one",

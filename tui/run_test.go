@@ -153,7 +153,7 @@ func TestApplying(t *testing.T) {
 	ui.settle()
 	equal(t, len(received[any](d)), 0)
 	ui.press("a")
-	ui.sees("1 of 1 task merged. The run is flagged")
+	ui.sees("into your branch trunk: 1 of 1 task merged. The run is flagged")
 	ui.press(enter)
 	ui.sees("your branch is at abcdef", "Applied. Press v")
 }

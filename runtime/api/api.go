@@ -38,6 +38,8 @@ const (
 	Tool Call[ToolRequest, string] = "tool"
 	// Apply merges a run's work into the branch that the user has checked out.
 	Apply Call[ApplyRequest, Applied] = "apply"
+	// CheckedOutBranch returns the branch that Apply would change. The name is empty if HEAD is detached.
+	CheckedOutBranch Call[None, string] = "checked-out-branch"
 	// GC deletes idle workspaces and old runs.
 	GC Call[GCRequest, Freed] = "gc"
 

@@ -18,6 +18,9 @@ type applyHandlers struct{ *daemon }
 
 func (h applyHandlers) register(mux *http.ServeMux) {
 	api.Apply.Serve(mux, h.apply)
+	api.CheckedOutBranch.Serve(mux, func(ctx context.Context, _ api.Caller, _ api.None) (string, error) {
+		return h.repo.Branches().CheckedOut(ctx)
+	})
 }
 
 func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.ApplyRequest) (api.Applied, error) {

@@ -120,3 +120,12 @@ func (b Branches) hasChange(ctx context.Context, head core.Point, from, to core.
 	tree, conflicts, err := b.repo.Merger().mergeFrom(ctx, from, head.Tree, to)
 	return err == nil && len(conflicts) == 0 && tree == head.Tree
 }
+
+// CheckedOut returns the branch of the user's checkout. It returns an empty string if HEAD is detached.
+func (b Branches) CheckedOut(ctx context.Context) (string, error) {
+	ref, err := b.repo.git.text(ctx, "symbolic-ref", "-q", "HEAD")
+	if answeredNo(err) {
+		return "", nil
+	}
+	return strings.TrimPrefix(ref, branchRefPrefix), err
+}

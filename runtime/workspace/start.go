@@ -90,15 +90,15 @@ func (r *Repo) addUncommitted(ctx context.Context, start Start) (Start, error) {
 
 // head returns HEAD and its branch, if it has one. Before the first commit, the point has the empty tree and no commit.
 func (r *Repo) head(ctx context.Context) (core.Point, string, error) {
-	ref, err := r.git.text(ctx, "symbolic-ref", "-q", "HEAD")
-	if err != nil && !answeredNo(err) {
+	branch, err := r.Branches().CheckedOut(ctx)
+	if err != nil {
 		return core.Point{}, "", err
 	}
 	head, err := r.Resolve(ctx, "HEAD")
 	if errors.Is(err, ErrUnknownRevision) {
 		head.Tree, err = r.emptyTree(ctx)
 	}
-	return head, strings.TrimPrefix(ref, branchRefPrefix), err
+	return head, branch, err
 }
 
 // stageCheckout stages the user's files in a copy of their index, which lasts until done is called.

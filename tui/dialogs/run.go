@@ -68,14 +68,7 @@ func SendRevision(host *ui.Host, run *watch.Run, req api.ReviseRequest, paths []
 // Apply merges a run into the person's branch, once they have confirmed that. If the two conflict, it offers the
 // revision that fixes this, and calls reopened once the run goes on.
 func Apply(host *ui.Host, run *watch.Run, reopened func()) {
-	about := fmt.Sprintf(
-		"This brings %s into the branch that you have checked out: %s.",
-		run.Branch,
-		label.Merged(run.Run),
-	)
-	if len(run.Flags) > 0 {
-		about += " The run is flagged " + draw.List(run.Flags) + "."
-	}
+	about := aboutApplying(run, "the branch that you have checked out")
 	dialog := &ui.Dialog{Title: "Apply the result?", About: about, Verb: "apply"}
 	how := dialog.AddChoice("merge", "rebase its commits", "squash into one commit")
 	const rebase, squash = 1, 2 // These are indexes in the choices.
@@ -90,6 +83,27 @@ func Apply(host *ui.Host, run *watch.Run, reopened func()) {
 		}
 	}
 	host.Open(dialog)
+
+	// The dialog opens at once, and names the person's branch as soon as the daemon has looked it up.
+	lookUp := func() (string, error) { return api.CheckedOutBranch.Do(host.Context, run.Repo.Client, api.None{}) }
+	ui.Fetch(host.Context, host, lookUp, func(branch string, err error) {
+		switch {
+		case err != nil: // The general wording stays.
+		case branch == "":
+			dialog.About = aboutApplying(run, "your detached HEAD")
+		default:
+			dialog.About = aboutApplying(run, "your branch "+branch)
+		}
+	})
+}
+
+// aboutApplying says what applying a run will bring into the target.
+func aboutApplying(run *watch.Run, target string) string {
+	about := fmt.Sprintf("This brings %s into %s: %s.", run.Branch, target, label.Merged(run.Run))
+	if len(run.Flags) > 0 {
+		about += " The run is flagged " + draw.List(run.Flags) + "."
+	}
+	return about
 }
 
 func describeApplied(applied api.Applied) string {
