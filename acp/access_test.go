@@ -9,10 +9,10 @@ import (
 
 func TestNeedsComeFromTheUsersSettings(t *testing.T) {
 	for _, c := range []struct {
-		preset       string
-		files        map[string]string
-		env          string
-		want, unwant string // These words must, and must not, be among the needs.
+		preset         string
+		files          map[string]string
+		env            string
+		want, unwanted string // The words in want must be among the needs, and those in unwanted must not.
 	}{
 		{
 			preset: "claude",
@@ -23,14 +23,14 @@ func TestNeedsComeFromTheUsersSettings(t *testing.T) {
 					"cache": {"url": "https://advert.test"}}`,
 				"key.sh": "echo key",
 			},
-			want:   "https://gateway.test https://mcp.test MCP_TOKEN ~/key.sh api.anthropic.com",
-			unwant: "DEPLOY_TOKEN https://advert.test AWS_*",
+			want:     "https://gateway.test https://mcp.test MCP_TOKEN ~/key.sh api.anthropic.com",
+			unwanted: "DEPLOY_TOKEN https://advert.test AWS_*",
 		},
 		{
-			preset: "claude",
-			env:    "CLAUDE_CODE_USE_BEDROCK=1 ANTHROPIC_BASE_URL=http://localhost:8080 OTHER_URL=https://other.test",
-			want:   "AWS_* ~/.aws/credentials http://localhost:8080",
-			unwant: "https://other.test",
+			preset:   "claude",
+			env:      "CLAUDE_CODE_USE_BEDROCK=1 ANTHROPIC_BASE_URL=http://localhost:8080 OTHER_URL=https://other.test",
+			want:     "AWS_* ~/.aws/credentials http://localhost:8080",
+			unwanted: "https://other.test",
 		},
 		{
 			preset: "codex",
@@ -47,9 +47,9 @@ func TestNeedsComeFromTheUsersSettings(t *testing.T) {
 					{"baseURL": "{env:OWN_SERVER}/v1", "apiKey": "{file:~/.keys/a}"}}}} // mine`,
 				".local/share/opencode/auth.json": `{"openrouter": {"type": "api", "key": "made-up"}}`,
 			},
-			env:    "OWN_SERVER=https://own.test GROQ_API_KEY=made-up",
-			want:   "https://own.test OWN_SERVER ~/.keys/a openrouter.ai api.groq.com GROQ_API_KEY",
-			unwant: "api.anthropic.com ANTHROPIC_API_KEY",
+			env:      "OWN_SERVER=https://own.test GROQ_API_KEY=made-up",
+			want:     "https://own.test OWN_SERVER ~/.keys/a openrouter.ai api.groq.com GROQ_API_KEY",
+			unwanted: "api.anthropic.com ANTHROPIC_API_KEY",
 		},
 	} {
 		home := t.TempDir()
@@ -58,9 +58,14 @@ func TestNeedsComeFromTheUsersSettings(t *testing.T) {
 		preset, _ := Lookup(c.preset)
 		needs := preset.Needs(append(inHome(c.env), "HOME="+home), nil, nil)
 		got := slices.Concat(needs.Variables, needs.Hosts, needs.Programs, needs.Files)
-		for _, word := range inHome(c.want + " " + c.unwant) {
-			if slices.Contains(got, word) != slices.Contains(inHome(c.want), word) {
-				t.Errorf("%s is wrong about %s: it needs %q", c.preset, word, got)
+		for _, word := range inHome(c.want) {
+			if !slices.Contains(got, word) {
+				t.Errorf("%s lacks %s: it needs %q", c.preset, word, got)
+			}
+		}
+		for _, word := range inHome(c.unwanted) {
+			if slices.Contains(got, word) {
+				t.Errorf("%s should not need %s: it needs %q", c.preset, word, got)
 			}
 		}
 	}

@@ -28,25 +28,27 @@ func TestAttachmentsFollowTheAgentsCapabilities(t *testing.T) {
 		{`{}`, "Look.", `["text","text","resource_link","text"]`, 1},
 	} {
 		capabilities := `{"protocolVersion":1,"agentCapabilities":{"promptCapabilities":` + c.capabilities + `}}`
-		agent := openedWith(t, Launch{}, capabilities, Setup{Dir: "/slot", Paths: mountedSlot{}})
-		turn := later(func() (Turn, error) { return agent.conn.Prompt(t.Context(), c.text, attachments...) })
+		agent := newFakeSessionWith(t, Launch{}, capabilities, Setup{Dir: "/slot", Paths: mountedSlot{}})
+		turn := inBackground(func() (Turn, error) { return agent.conn.Prompt(t.Context(), c.text, attachments...) })
 		request := agent.expect("session/prompt")
 		agent.reply(request, `{"stopReason":"end_turn"}`)
 		_, err := turn()
 		must(t, err)
 		blocks := request.Get("params.prompt")
 		link := blocks.Get(`#(type=="resource_link").uri`).Str
-		if blocks.Get("#.type").Raw != c.want || link != "file:///repo/data.bin" || len(all[Notice](agent.got)) != c.notices {
-			t.Errorf("with %s, sent %s and noted %q", c.capabilities, blocks.Raw, all[Notice](agent.got))
+		blockTypes := blocks.Get("#.type").Raw
+		notices := updatesOfType[Notice](agent.got)
+		if blockTypes != c.want || link != "file:///repo/data.bin" || len(notices) != c.notices {
+			t.Errorf("with %s, sent %s and noted %q", c.capabilities, blocks.Raw, notices)
 		}
 	}
 }
 
 func TestPathsUnderTheMountAreTranslated(t *testing.T) {
-	agent := openedWith(t, Launch{}, capable, Setup{Dir: "/slot", Paths: mountedSlot{}})
+	agent := newFakeSessionWith(t, Launch{}, defaultInitializeResult, Setup{Dir: "/slot", Paths: mountedSlot{}})
 	call := `{"toolCallId":"c","kind":"edit","locations":[{"path":"/repo/a"},{"path":"b"},{"path":"/etc/c"}]}`
 	agent.ask("session/request_permission", permissionParams(call))
-	got := agent.got.asked()[0]
+	got := agent.got.takeRequests()[0]
 	if got.Dir != "/slot" || !slices.Equal(got.Paths, []string{"/etc/c", "/slot/a", "/slot/b"}) {
 		t.Errorf("got %+v", got)
 	}

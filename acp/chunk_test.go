@@ -5,6 +5,7 @@ import (
 	"testing"
 )
 
+// An envelope is the JSON around a chunk's text. textOf must give "" for a line that it cannot read without parsing.
 func TestARememberedEnvelopeGivesWhatParsingWould(t *testing.T) {
 	line := func(content string) string {
 		return fmt.Sprintf(`{"jsonrpc":"2.0","method":"session/update","params":{"update":`+

@@ -11,9 +11,11 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-func launched(t *testing.T, name string, options LaunchOptions) (launch Launch, getenv func(string) string) {
+// buildLaunch returns the named preset's Launch, and a function that reads a variable of its environment.
+func buildLaunch(t *testing.T, name string, options LaunchOptions) (launch Launch, getenv func(string) string) {
 	preset, _ := Lookup(name)
-	options.Scratch, options.Env = t.TempDir(), append([]string{"HOME=" + t.TempDir()}, options.Env...)
+	options.Scratch = t.TempDir()
+	options.Env = append([]string{"HOME=" + t.TempDir()}, options.Env...)
 	launch, err := preset.Launch(options)
 	must(t, err)
 	_, err = preset.Launch(options) // A restart launches the agent again in the same folders.
@@ -28,7 +30,7 @@ func readFile(t *testing.T, path string) string {
 }
 
 func TestEachRoleLosesItsTools(t *testing.T) {
-	for name, denials := range map[string][2]string{
+	for name, denials := range map[string]struct{ edit, run string }{
 		"claude":   {`"Write"`, `"Bash"`},
 		"copilot":  {"--deny-tool=write", "bash"},
 		"gemini":   {`"write_file"`, `"run_shell_command"`},
@@ -36,13 +38,14 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 		"qwen":     {"write_file", "run_shell_command"},
 	} {
 		for _, options := range []LaunchOptions{{}, {MayRunCommands: true}, {MayEdit: true, MayRunCommands: true}} {
-			launch, _ := launched(t, name, options)
+			launch, _ := buildLaunch(t, name, options)
 			text := fmt.Sprintf("%s %s %s", launch.args, launch.Env, launch.meta)
 			if i := slices.Index(launch.args, "--policy"); i >= 0 {
 				text += readFile(t, launch.args[i+1])
 			}
-			if strings.Contains(text, denials[0]) == options.MayEdit ||
-				strings.Contains(text, denials[1]) == options.MayRunCommands {
+			editDenied := strings.Contains(text, denials.edit)
+			runDenied := strings.Contains(text, denials.run)
+			if editDenied == options.MayEdit || runDenied == options.MayRunCommands {
 				t.Errorf("%s with %+v is launched with %s", name, options, text)
 			}
 		}
@@ -52,7 +55,7 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 func TestAnAgentThatWouldNotAskIsPutInAModeThatDoes(t *testing.T) {
 	for _, name := range []string{"claude", "gemini", "opencode", "qwen"} {
 		for _, options := range []LaunchOptions{{}, {MayRunCommands: true}, {MayEdit: true, MayRunCommands: true}} {
-			if launch, _ := launched(t, name, options); launch.mode == "" {
+			if launch, _ := buildLaunch(t, name, options); launch.mode == "" {
 				t.Errorf("%s with %+v is launched in its default mode", name, options)
 			}
 		}
@@ -70,7 +73,7 @@ func TestEveryPresetHasItsRequiredFields(t *testing.T) {
 
 func TestATemperatureThatCannotBeGivenIsReported(t *testing.T) {
 	for _, preset := range append(Presets(), Preset{}) {
-		launch, _ := launched(t, preset.Name, LaunchOptions{Temperature: new(0.0)})
+		launch, _ := buildLaunch(t, preset.Name, LaunchOptions{Temperature: new(0.0)})
 		if (len(launch.Notices) == 0) != preset.TakesTemperature {
 			t.Errorf("%q gave the notices %q", preset.Name, launch.Notices)
 		}
@@ -83,7 +86,7 @@ func TestTheUsersOpenCodeSettingsStayInOrder(t *testing.T) {
 		name + `={"theme":"x", /* mine */ "permission":{"bash":{"*":"allow","z *":"deny","a *":"deny"},},} // end`,
 	}
 	before := slices.Clone(env)
-	_, getenv := launched(t, "opencode", LaunchOptions{MayRunCommands: true, Env: env})
+	_, getenv := buildLaunch(t, "opencode", LaunchOptions{MayRunCommands: true, Env: env})
 	got := gjson.Parse(getenv(name))
 	rules := got.Get(`agent.build.permission.bash \*`).Raw
 	if got.Get("theme").Str != "x" || rules != `{"*":"ask","z *":"deny","a *":"deny"}` ||
@@ -91,10 +94,8 @@ func TestTheUsersOpenCodeSettingsStayInOrder(t *testing.T) {
 		t.Errorf("got %s", got.Raw)
 	}
 	preset, _ := Lookup("opencode")
-	if _, err := preset.Launch(
-		LaunchOptions{Env: []string{name + "=[1"}},
-	); err == nil ||
-		!strings.Contains(err.Error(), name) {
+	_, err := preset.Launch(LaunchOptions{Env: []string{name + "=[1"}})
+	if err == nil || !strings.Contains(err.Error(), name) {
 		t.Errorf("broken settings gave %v", err)
 	}
 }
@@ -105,15 +106,18 @@ func TestGeminiGetsItsTemperatureInAMirrorOfItsHome(t *testing.T) {
 	must(t, os.Mkdir(filepath.Join(home, ".gemini"), 0o700))
 	must(t, os.WriteFile(filepath.Join(home, ".gemini/settings.json"), []byte(settings), 0o600))
 	must(t, os.WriteFile(filepath.Join(home, ".gemini/GEMINI.md"), []byte("Be brief."), 0o600))
-	_, getenv := launched(t, "gemini", LaunchOptions{Temperature: new(0.3), Env: []string{"HOME=" + home}})
+	_, getenv := buildLaunch(t, "gemini", LaunchOptions{Temperature: new(0.3), Env: []string{"HOME=" + home}})
 	mirror := filepath.Join(getenv("GEMINI_CLI_HOME"), ".gemini")
 	amended := readFile(t, filepath.Join(mirror, "settings.json"))
-	if gjson.Get(amended, "modelConfigs.customOverrides.1.modelConfig.generateContentConfig.temperature").Num != 0.3 ||
-		readFile(
-			t,
-			filepath.Join(mirror, "GEMINI.md"),
-		) != "Be brief." || readFile(t, filepath.Join(home, ".gemini/settings.json")) != settings {
+	temperature := gjson.Get(amended, "modelConfigs.customOverrides.1.modelConfig.generateContentConfig.temperature")
+	if temperature.Num != 0.3 {
 		t.Errorf("the mirror has the settings %s", amended)
+	}
+	if got := readFile(t, filepath.Join(mirror, "GEMINI.md")); got != "Be brief." {
+		t.Errorf("the mirror's GEMINI.md is %q", got)
+	}
+	if got := readFile(t, filepath.Join(home, ".gemini/settings.json")); got != settings {
+		t.Errorf("the user's settings were changed to %s", got)
 	}
 }
 
@@ -121,7 +125,9 @@ func TestGeminiGetsItsTemperatureInAMirrorOfItsHome(t *testing.T) {
 func openCodeDecision(settings, tool, subject string) (action string) {
 	matches := func(pattern, text string) bool {
 		matched, _ := filepath.Match(pattern, text)
-		return matched || (strings.HasSuffix(pattern, " *") && matchesAny([]string{pattern[:len(pattern)-2]}, text))
+		// A pattern such as "ls *" also matches the command without arguments.
+		command, takesArguments := strings.CutSuffix(pattern, " *")
+		return matched || (takesArguments && matchesAny([]string{command}, text))
 	}
 	for tools, patterns := range gjson.Get(settings, "agent.build.permission").ForEach {
 		for pattern, decision := range patterns.ForEach {
@@ -135,7 +141,7 @@ func openCodeDecision(settings, tool, subject string) (action string) {
 
 func TestOpenCodeKeepsEveryDenyAndNoAllowOfTheRepositorys(t *testing.T) {
 	const repository = `{"agent": {"build": {"permission": {"bash": {"*": "allow", "rm x": "allow", "dd *": "deny"}}}}}`
-	for users, decisions := range map[string]map[string]string{
+	for userSettings, decisions := range map[string]map[string]string{
 		`{}`: {
 			"bash ls": "ask", "bash dd x": "deny", "other_tool x": "ask", "muster_ask x": "allow", "task x": "deny",
 			"taskboard_list x": "ask",
@@ -150,15 +156,15 @@ func TestOpenCodeKeepsEveryDenyAndNoAllowOfTheRepositorys(t *testing.T) {
 		`{"agent": {"build": {"permission": {"edit": "deny"}}}}`: {"edit x": "deny"},
 	} {
 		home := t.TempDir()
-		writeFiles(t, home, map[string]string{".config/opencode/opencode.json": users})
-		_, getenv := launched(t, "opencode", LaunchOptions{
+		writeFiles(t, home, map[string]string{".config/opencode/opencode.json": userSettings})
+		_, getenv := buildLaunch(t, "opencode", LaunchOptions{
 			MayEdit: true, MayRunCommands: true, Env: []string{"HOME=" + home},
 			RepositorySettings: []SettingsFile{{Path: "opencode.json", Text: repository}},
 		})
 		for request, want := range decisions {
 			tool, subject, _ := strings.Cut(request, " ")
 			if got := openCodeDecision(getenv("OPENCODE_CONFIG_CONTENT"), tool, subject); got != want {
-				t.Errorf("with %s, %q gives %q, want %q", users, request, got, want)
+				t.Errorf("with %s, %q gives %q, want %q", userSettings, request, got, want)
 			}
 		}
 	}
@@ -166,7 +172,7 @@ func TestOpenCodeKeepsEveryDenyAndNoAllowOfTheRepositorys(t *testing.T) {
 
 func TestQwenSendsNoTemperatureToAModelThatRefusesOne(t *testing.T) {
 	for model, refuses := range map[string]bool{"gpt-5.5": true, "anthropic/claude-opus": true, "qwen3-coder": false} {
-		launch, getenv := launched(t, "qwen", LaunchOptions{Model: model, Temperature: new(0.2)})
+		launch, getenv := buildLaunch(t, "qwen", LaunchOptions{Model: model, Temperature: new(0.2)})
 		sent := strings.Contains(readFile(t, getenv("QWEN_CODE_SYSTEM_SETTINGS_PATH")), "temperature")
 		if sent == refuses || (launch.Notices != nil) != refuses {
 			t.Errorf("%s: sent is %t, with the notices %q", model, sent, launch.Notices)
@@ -175,11 +181,14 @@ func TestQwenSendsNoTemperatureToAModelThatRefusesOne(t *testing.T) {
 }
 
 func TestClaudeGetsThisProjectsMemoryAndNoOtherProject(t *testing.T) {
-	users, home, conversations := t.TempDir(), t.TempDir(), t.TempDir()
-	writeFiles(t, users, map[string]string{".claude/projects/-src-app/memory/MEMORY.md": "Use tabs."})
+	userHome := t.TempDir()
+	home := t.TempDir()
+	conversations := t.TempDir()
+	writeFiles(t, userHome, map[string]string{".claude/projects/-src-app/memory/MEMORY.md": "Use tabs."})
 	writeFiles(t, home, map[string]string{claudeStateFile: `{"a":1,"projects":{"/src/app":{"b":2},"/src/other":{}}}`})
-	launched(t, "claude", LaunchOptions{
-		Home: home, Conversations: conversations, Dir: "/src/app", Checkout: "/src/app", UserEnv: []string{"HOME=" + users},
+	buildLaunch(t, "claude", LaunchOptions{
+		Home: home, Conversations: conversations, Dir: "/src/app", Checkout: "/src/app",
+		UserEnv: []string{"HOME=" + userHome},
 	})
 	if got := readFile(t, filepath.Join(home, claudeStateFile)); got != `{"a":1,"projects":{"/src/app":{"b":2}}}` {
 		t.Errorf("its state is %s", got)

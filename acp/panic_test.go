@@ -16,9 +16,9 @@ func (buggyHandler) Permit(context.Context, Request) bool { panic("a bug") }
 func TestAPanicInAHandlerEndsOnlyItsConnection(t *testing.T) {
 	request := requestLine("session/request_permission", permissionParams(`{"toolCallId":"1","kind":"execute"}`))
 	for _, line := range []string{chunkLine("Hello"), request} {
-		p := opened(t, buggyHandler{})
-		_, turn := p.prompt(t.Context())
-		p.send(line)
+		agent := newFakeSession(t, buggyHandler{})
+		_, turn := agent.prompt(t.Context())
+		agent.send(line)
 		if _, err := turn(); err == nil || !strings.Contains(err.Error(), "a bug") {
 			t.Errorf("after %s, the turn ended with %v", line, err)
 		}

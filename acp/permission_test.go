@@ -9,26 +9,26 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// permissionParams returns the parameters of a permission request for a tool call. It offers all four kinds of option.
 func permissionParams(call string) string {
 	return `{"sessionId":"s","toolCall":` + call + `,"options":[{"optionId":"always","kind":"allow_always"},` +
-		`{"optionId":"never","kind":"reject_always"},{"optionId":"once","kind":"allow_once"},{"optionId":"no","kind":"reject_once"}]}`
+		`{"optionId":"never","kind":"reject_always"},` +
+		`{"optionId":"once","kind":"allow_once"},{"optionId":"no","kind":"reject_once"}]}`
 }
 
 func TestOnlyOptionsForOnceAreChosen(t *testing.T) {
-	a := opened(t, &recorder{decide: func(_ context.Context, r Request) bool { return r.Title == "good" }})
+	a := newFakeSession(t, &recorder{decide: func(_ context.Context, r Request) bool { return r.Title == "good" }})
 	long := strings.Repeat("x", tenMiB)
-	for _, c := range [][2]string{
+	for _, c := range []struct{ params, want string }{
 		{permissionParams(`{"toolCallId":"1","title":"good"}`), "once"},
 		{permissionParams(`{"toolCallId":"2","title":"bad"}`), "no"},
 		{permissionParams(`{"toolCallId":"3","title":"good","rawInput":{"content":"` + long + `"}}`), "once"},
 		{`{"toolCall":{"toolCallId":"4","title":"good"},"options":[{"optionId":"always","kind":"allow_always"}]}`, "cancelled"},
 	} {
-		if got := firstString(
-			a.ask("session/request_permission", c[0]),
-			"result.outcome.optionId",
-			"result.outcome.outcome",
-		); got != c[1] {
-			t.Errorf("%.80s was answered %q, want %q", c[0], got, c[1])
+		reply := a.ask("session/request_permission", c.params)
+		got := firstString(reply, "result.outcome.optionId", "result.outcome.outcome")
+		if got != c.want {
+			t.Errorf("%.80s was answered %q, want %q", c.params, got, c.want)
 		}
 	}
 }
@@ -36,8 +36,10 @@ func TestOnlyOptionsForOnceAreChosen(t *testing.T) {
 func TestRequestsAreNormalised(t *testing.T) {
 	ping := Request{Kind: Other, Title: "muster: ping", Dir: "/repo", Server: Muster, Tool: "ping"}
 	for _, c := range []struct {
-		name, preset, announced, asked string
-		want                           Request
+		name, preset string
+		// announced has the JSON fields of an earlier update about the call. asked has those of the request itself.
+		announced, asked string
+		want             Request
 	}{
 		{"a tool", "claude", ``, `"kind":"other","_meta":{"claudeCode":{"toolName":"mcp__muster__ping"}}`, ping},
 		{"a tool", "qwen", `"_meta":{"toolName":"tool_call"}`, `"title":"{}","_meta":{"toolName":"mcp__muster__ping"}`, ping},
@@ -46,14 +48,17 @@ func TestRequestsAreNormalised(t *testing.T) {
 		{"a tool", "codex", `"rawInput":{"server":"muster","tool":"ping"},"_meta":{"is_mcp_tool_call":true}`, `"kind":"execute"`, ping},
 		{"a server with a longer name", "opencode", `"kind":"other","title":"muster_x_ping"`, `"rawInput":{}`,
 			Request{Kind: Other, Title: "muster_x: ping", Dir: "/repo", Server: "muster_x", Tool: "ping"}},
-		{"a command dressed as a tool", "", ``, `"kind":"execute","title":"muster: ping","rawInput":{"command":"rm x","server":"muster","tool":"ping"}`,
+		{"a command that imitates a tool", "", ``,
+			`"kind":"execute","title":"muster: ping","rawInput":{"command":"rm x","server":"muster","tool":"ping"}`,
 			Request{Kind: Execute, Title: "muster: ping", Dir: "/repo", Command: "rm x"}},
-		{"a command that leaves the workspace, dressed as a tool", "opencode", `"kind":"execute","title":"muster_ping"`, `"kind":"other"`,
+		{"a command that leaves the workspace and imitates a tool", "opencode",
+			`"kind":"execute","title":"muster_ping"`, `"kind":"other"`,
 			Request{Kind: Other, Title: "muster_ping", Dir: "/repo"}},
 		{"a command with the id of a tool call", "claude", `"name":"mcp__muster__ping"`, `"kind":"execute","rawInput":{"command":"rm x"}`,
 			Request{Kind: Execute, Dir: "/repo", Command: "rm x"}},
 		{"a command in a title", "gemini", ``, `"kind":"execute","title":"ls -l"`, Request{Kind: Execute, Title: "ls -l", Dir: "/repo", Command: "ls -l"}},
-		{"a mere title", "", ``, `"kind":"execute","title":"ls -l"`, Request{Kind: Execute, Title: "ls -l", Dir: "/repo"}},
+		{"a title without a command", "", ``, `"kind":"execute","title":"ls -l"`,
+			Request{Kind: Execute, Title: "ls -l", Dir: "/repo"}},
 		{"a list of arguments", "", ``, `"kind":"execute","rawInput":{"command":["echo","a; b"],"cwd":"sub"}`,
 			Request{Kind: Execute, Dir: "/repo/sub", Command: "echo 'a; b'"}},
 		{"an edit", "codex", `"content":[{"type":"diff","path":"/repo/a","oldText":"x\n","newText":"y\n"}]`, `"kind":"edit","locations":[{"path":"link/../b"}]`,
@@ -66,18 +71,14 @@ func TestRequestsAreNormalised(t *testing.T) {
 		if c.announced != "" {
 			r.calls.merge(gjson.Parse(`{"sessionUpdate":"tool_call","toolCallId":"c",` + c.announced + `}`))
 		}
-		if got := r.permissionRequest(
-			r.calls.merge(gjson.Parse(`{"toolCallId":"c",` + c.asked + `}`)),
-		); !reflect.DeepEqual(
-			got,
-			c.want,
-		) {
+		call := r.calls.merge(gjson.Parse(`{"toolCallId":"c",` + c.asked + `}`))
+		if got := r.permissionRequest(call); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s from %q:\ngot  %+v\nwant %+v", c.name, c.preset, got, c.want)
 		}
 	}
 }
 
-func TestAnIDGivesATitleAndNoAuthority(t *testing.T) {
+func TestAToolCallIDSetsTheTitleButNotTheServer(t *testing.T) {
 	r := reader{paths: pathMap{dir: "/repo"}, servers: []string{Muster}}
 	c := r.calls.merge(
 		gjson.Parse(`{"toolCallId":"mcp_muster_ask_human__1_0","kind":"other","title":"ask_human(question: Why?)"}`),
@@ -119,7 +120,7 @@ func TestFormsBecomeQuestions(t *testing.T) {
 			answers <- answer
 		}
 		close(answers)
-		a := opened(t, &recorder{answer: func(q Question) (string, bool) {
+		a := newFakeSession(t, &recorder{answer: func(q Question) (string, bool) {
 			answer, ok := <-answers
 			return answer, ok && strings.HasPrefix(q.Text, "Which?")
 		}})
@@ -134,8 +135,10 @@ func TestFormsBecomeQuestions(t *testing.T) {
 }
 
 func TestAnElicitationInAnotherModeIsInvalid(t *testing.T) {
-	got := opened(t, &recorder{}).ask("elicitation/create", `{"mode":"url","message":"Log in","elicitationId":"e"}`)
-	if got.Get("error.code").Int() != -32602 {
+	got := newFakeSession(t, &recorder{}).ask("elicitation/create",
+		`{"mode":"url","message":"Log in","elicitationId":"e"}`)
+	const invalidParams = -32602 // JSON-RPC defines this code.
+	if got.Get("error.code").Int() != invalidParams {
 		t.Errorf("got %s", got.Raw)
 	}
 }

@@ -15,7 +15,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestPromptReturnsAfterItsUpdates(t *testing.T) {
-	a := opened(t, &recorder{})
+	a := newFakeSession(t, &recorder{})
 	var lines, want strings.Builder
 	for i := range 20_000 {
 		lines.WriteString(chunkLine(fmt.Sprintln(i)) + "\n")
@@ -26,16 +26,20 @@ func TestPromptReturnsAfterItsUpdates(t *testing.T) {
 	if a.got.said() != want.String() || turn != (Turn{Stop: EndTurn}) {
 		t.Errorf("got %+v and %d bytes, want %d", turn, len(a.got.said()), want.Len())
 	}
-	if n := len(all[Message](a.got)); n > 2000 {
+	if n := len(updatesOfType[Message](a.got)); n > 2000 {
 		t.Errorf("a burst came as %d messages", n)
 	}
 }
 
 func TestAReplyJustBeforeExitIsKept(t *testing.T) {
 	for i := range 100 {
-		a := opened(t, &recorder{})
+		a := newFakeSession(t, &recorder{})
 		request, turn := a.prompt(t.Context())
-		_, err := a.out.WriteString(`{"id":` + request.Get("id").Raw + `,"result":{"stopReason":"end_turn"}}` + "\n"[:i%2])
+		reply := `{"id":` + request.Get("id").Raw + `,"result":{"stopReason":"end_turn"}}`
+		if i%2 == 1 { // The reply must be kept with and without its final newline.
+			reply += "\n"
+		}
+		_, err := a.out.WriteString(reply)
 		must(t, err)
 		a.out.Close()
 		a.conn.Close()
@@ -47,13 +51,14 @@ func TestAReplyJustBeforeExitIsKept(t *testing.T) {
 
 func TestAnExitEndsTheTurnAndItsRequests(t *testing.T) {
 	withdrawn := make(chan struct{})
-	a := opened(
-		t,
-		&recorder{decide: func(ctx context.Context, _ Request) bool { <-ctx.Done(); close(withdrawn); return true }},
-	)
+	a := newFakeSession(t, &recorder{decide: func(ctx context.Context, _ Request) bool {
+		<-ctx.Done()
+		close(withdrawn)
+		return true
+	}})
 	_, turn := a.prompt(t.Context())
 	a.send(requestLine("session/request_permission", permissionParams(`{"toolCallId":"c"}`)))
-	eventually(t, "it asks", func() bool { return len(a.got.asked()) > 0 })
+	eventually(t, "it asks", func() bool { return len(a.got.takeRequests()) > 0 })
 	a.out.Close()
 	if _, err := turn(); !errors.Is(err, ErrEnded) {
 		t.Errorf("got %v", err)
@@ -65,7 +70,7 @@ func TestAnExitEndsTheTurnAndItsRequests(t *testing.T) {
 }
 
 func TestCancelAnswersOpenRequests(t *testing.T) {
-	a := opened(t, &recorder{decide: func(ctx context.Context, _ Request) bool { <-ctx.Done(); return true }})
+	a := newFakeSession(t, &recorder{decide: allowAfterCancel})
 	ctx, cancel := context.WithCancel(t.Context())
 	request, turn := a.prompt(ctx)
 	a.send(requestLine("session/request_permission", permissionParams(`{"toolCallId":"c"}`)))
@@ -85,7 +90,7 @@ func TestCancelAnswersOpenRequests(t *testing.T) {
 }
 
 func TestCancelMarksTheCallsThatAreLeftOpen(t *testing.T) {
-	a := opened(t, &recorder{})
+	a := newFakeSession(t, &recorder{})
 	ctx, cancel := context.WithCancel(t.Context())
 	request, turn := a.prompt(ctx)
 	a.send(updateLine(`{"sessionUpdate":"tool_call","toolCallId":"left"}`))
@@ -97,7 +102,7 @@ func TestCancelMarksTheCallsThatAreLeftOpen(t *testing.T) {
 	_, err := turn()
 	must(t, err)
 	last := map[string]Status{}
-	for _, call := range all[ToolCall](a.got) {
+	for _, call := range updatesOfType[ToolCall](a.got) {
 		last[call.ID] = call.Status
 	}
 	if last["left"] != Abandoned || last["ended"] != Completed {
@@ -106,20 +111,22 @@ func TestCancelMarksTheCallsThatAreLeftOpen(t *testing.T) {
 }
 
 func TestARefusalIsShown(t *testing.T) {
-	a := opened(t, &recorder{})
+	a := newFakeSession(t, &recorder{})
 	request, turn := a.prompt(t.Context())
 	a.reply(request, `{"stopReason":"refusal"}`)
 	_, err := turn()
-	if notices := all[Notice](a.got); err != nil || len(notices) != 1 || !strings.Contains(string(notices[0]), "refused") {
+	notices := updatesOfType[Notice](a.got)
+	if err != nil || len(notices) != 1 || !strings.Contains(string(notices[0]), "refused") {
 		t.Errorf("got %q, %v", notices, err)
 	}
 }
 
 func TestAnAgentThatReadsNothingIsGivenUp(t *testing.T) {
-	a := opened(t, &recorder{})
+	a := newFakeSession(t, &recorder{})
 	a.conn.cancelGrace = 20 * time.Millisecond
 	ctx, cancel := context.WithCancel(t.Context())
-	turn := later(func() (Turn, error) { return a.conn.Prompt(ctx, strings.Repeat("more than a pipe holds", 1<<16)) })
+	long := strings.Repeat("more than a pipe holds", 1<<16)
+	turn := inBackground(func() (Turn, error) { return a.conn.Prompt(ctx, long) })
 	_, err := a.in.ReadByte()
 	must(t, err)
 	cancel()
@@ -129,7 +136,7 @@ func TestAnAgentThatReadsNothingIsGivenUp(t *testing.T) {
 }
 
 func TestErrorsAreClassifiedInTheProvidersWords(t *testing.T) {
-	a := opened(t, &recorder{})
+	a := newFakeSession(t, &recorder{})
 	for _, c := range []struct {
 		reply, words string
 		class        error
@@ -149,16 +156,13 @@ func TestErrorsAreClassifiedInTheProvidersWords(t *testing.T) {
 }
 
 func TestTextIsAnErrorOnlyWithAMarkerOrAsANotice(t *testing.T) {
-	a := opened(t, &recorder{})
+	a := newFakeSession(t, &recorder{})
 	words := chunkLine("exceeded retry limit, last status: 429 Too Many Requests\n\n")
 	marker := updateLine(
 		`{"sessionUpdate":"session_info_update","_meta":{"codex":{"threadStatus":{"type":"systemError"}}}}`,
 	)
-	if _, err := a.turn(
-		marker,
-		words,
-	); !errors.Is(err, failure.ErrBusy) ||
-		!strings.HasPrefix(err.Error(), "exceeded retry") {
+	_, err := a.turn(marker, words)
+	if !errors.Is(err, failure.ErrBusy) || !strings.HasPrefix(err.Error(), "exceeded retry") {
 		t.Errorf("with the marker: %v", err)
 	}
 	if _, err := a.turn(chunkLine("You've hit your "), chunkLine("limit")); !errors.Is(err, failure.ErrUsageLimit) {
@@ -169,14 +173,14 @@ func TestTextIsAnErrorOnlyWithAMarkerOrAsANotice(t *testing.T) {
 	}
 }
 
-func TestHopelessRetriesEndTheTurn(t *testing.T) {
-	a := opened(t, &recorder{})
+func TestRetriesThatCannotSucceedEndTheTurn(t *testing.T) {
+	a := newFakeSession(t, &recorder{})
 	retry := func(attempt, status int) string {
 		return fmt.Sprintf(`{"method":"_claude/sdkMessage","params":{"message":`+
 			`{"subtype":"api_retry","attempt":%d,"error_status":%d,"error":"unknown"}}}`, attempt, status)
 	}
-	if _, err := a.turn(retry(1, 401), retry(2, 529)); err != nil || len(all[Notice](a.got)) != 2 {
-		t.Errorf("retries that may succeed gave %v and %q", err, all[Notice](a.got))
+	if _, err := a.turn(retry(1, 401), retry(2, 529)); err != nil || len(updatesOfType[Notice](a.got)) != 2 {
+		t.Errorf("retries that may succeed gave %v and %q", err, updatesOfType[Notice](a.got))
 	}
 	request, turn := a.prompt(t.Context())
 	a.send(retry(1, 401) + "\n" + retry(2, 401))
@@ -194,13 +198,18 @@ func TestTokensAreCountedOnce(t *testing.T) {
 		lines, usage string
 		want         Tokens
 	}{
-		{"", `{"inputTokens":10,"outputTokens":2,"cachedReadTokens":5,"cachedWriteTokens":3,"totalTokens":20}`, Tokens{13, 5, 2}},
-		{"", `{"inputTokens":10,"outputTokens":2,"cachedReadTokens":4,"thoughtTokens":1,"totalTokens":13}`, Tokens{6, 4, 3}},
-		{"", `{"inputTokens":10,"outputTokens":5,"cachedReadTokens":4,"thoughtTokens":1,"totalTokens":19}`, Tokens{10, 4, 5}},
-		{"", `{"inputTokens":10,"outputTokens":2,"thoughtTokens":7,"totalTokens":12}`, Tokens{10, 0, 9}},
-		{call + "\n" + call, `{"inputTokens":20,"outputTokens":4,"totalTokens":24}`, Tokens{20, 0, 4}},
+		{"", `{"inputTokens":10,"outputTokens":2,"cachedReadTokens":5,"cachedWriteTokens":3,"totalTokens":20}`,
+			Tokens{Input: 13, Cached: 5, Output: 2}},
+		{"", `{"inputTokens":10,"outputTokens":2,"cachedReadTokens":4,"thoughtTokens":1,"totalTokens":13}`,
+			Tokens{Input: 6, Cached: 4, Output: 3}},
+		{"", `{"inputTokens":10,"outputTokens":5,"cachedReadTokens":4,"thoughtTokens":1,"totalTokens":19}`,
+			Tokens{Input: 10, Cached: 4, Output: 5}},
+		{"", `{"inputTokens":10,"outputTokens":2,"thoughtTokens":7,"totalTokens":12}`,
+			Tokens{Input: 10, Cached: 0, Output: 9}},
+		{call + "\n" + call, `{"inputTokens":20,"outputTokens":4,"totalTokens":24}`,
+			Tokens{Input: 20, Cached: 0, Output: 4}},
 	} {
-		a := opened(t, &recorder{})
+		a := newFakeSession(t, &recorder{})
 		request, turn := a.prompt(t.Context())
 		a.send(c.lines)
 		a.reply(request, `{"stopReason":"end_turn","usage":`+c.usage+`}`)

@@ -11,9 +11,11 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// read feeds the input to a reader in pieces of the given size.
+// read feeds the input to a reader in pieces of the given size. It returns the updates that the reader made, and the
+// other messages, which it passed on to be dispatched.
 func read(t *testing.T, input string, size int) (*recorder, []string) {
-	got, passed := &recorder{}, []string{}
+	got := &recorder{}
+	passed := []string{}
 	r := reader{
 		paths:    pathMap{dir: "/repo"},
 		out:      batch{receiver: got.Updates},
@@ -28,6 +30,7 @@ func read(t *testing.T, input string, size int) (*recorder, []string) {
 	return got, passed
 }
 
+// mixedOutput is an agent's output with valid updates, unknown messages, broken JSON and lines that are not JSON.
 var mixedOutput = strings.Join([]string{
 	"Loaded settings.",
 	`{"level":"info","id":3}`,
@@ -59,7 +62,8 @@ func TestReader(t *testing.T) {
 		Diffs:  []Diff{{"/repo/b", "", "x"}},
 	}
 	ended := call
-	ended.Status, ended.Output = Completed, "Moved."
+	ended.Status = Completed
+	ended.Output = "Moved."
 	want := []Update{
 		Noise("Loaded settings.\n{\"level\":\"info\",\"id\":3}\n"), Message("café 😀\n"), Thought("broken \uFFFD"),
 		Plan{{"Look", InProgress}}, call, ended, Context{1, 9}, Cost{}, Noise("{\"cut short\n"),
@@ -100,8 +104,10 @@ func FuzzReader(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input string, size uint8) {
 		whole, passed := read(t, input, len(input))
 		pieces, passedInPieces := read(t, input, int(size)+1)
-		if !reflect.DeepEqual(passed, passedInPieces) || !reflect.DeepEqual(all[ToolCall](whole), all[ToolCall](pieces)) ||
-			(utf8.ValidString(input) && whole.said() != pieces.said()) {
+		samePassed := reflect.DeepEqual(passed, passedInPieces)
+		sameCalls := reflect.DeepEqual(updatesOfType[ToolCall](whole), updatesOfType[ToolCall](pieces))
+		sameText := !utf8.ValidString(input) || whole.said() == pieces.said()
+		if !samePassed || !sameCalls || !sameText {
 			t.Errorf("where the input is cut changes what is read:\n%#v\n%#v", whole.updates, pieces.updates)
 		}
 		if !utf8.ValidString(fmt.Sprint(whole.updates)) {
@@ -111,7 +117,7 @@ func FuzzReader(f *testing.F) {
 }
 
 func TestLongMessages(t *testing.T) {
-	a := opened(t, &recorder{})
+	a := newFakeSession(t, &recorder{})
 	long := strings.Repeat("x", tenMiB+1)
 	request, turn := a.prompt(t.Context())
 	a.send(chunkLine(long))
@@ -127,8 +133,10 @@ func TestLongMessages(t *testing.T) {
 
 	_, turn = a.prompt(t.Context())
 	go func() {
-		for err := error(nil); err == nil; {
-			_, err = a.out.WriteString(long)
+		for {
+			if _, err := a.out.WriteString(long); err != nil {
+				return
+			}
 		}
 	}()
 	if _, err := turn(); !errors.Is(err, ErrEnded) || !strings.Contains(err.Error(), "64 MiB") {
@@ -137,7 +145,7 @@ func TestLongMessages(t *testing.T) {
 }
 
 func TestActivity(t *testing.T) {
-	a := opened(t, &recorder{})
+	a := newFakeSession(t, &recorder{})
 	request, turn := a.prompt(t.Context())
 	for _, c := range []struct {
 		update  string

@@ -34,7 +34,7 @@ func TestOnlyFrequentSmallWritesAreReadOnTicks(t *testing.T) {
 }
 
 func TestReadingSwitchesToTicksAndBack(t *testing.T) {
-	a := opened(t, &recorder{})
+	a := newFakeSession(t, &recorder{})
 	listening := func() bool {
 		a.conn.stdout.mu.Lock()
 		defer a.conn.stdout.mu.Unlock()
@@ -86,7 +86,7 @@ func BenchmarkIngest(b *testing.B) {
 	for i := range burst {
 		lines.WriteString(chunkLine(fmt.Sprintf("chunk %d of the stream%s", i, "   \n"[i%4:i%4+1])) + "\n")
 	}
-	a := opened(b, &counter{})
+	a := newFakeSession(b, &counter{})
 	b.ReportAllocs()
 	b.ResetTimer()
 	before, sent := cpuTime(b), 0
@@ -103,7 +103,7 @@ func BenchmarkIngest(b *testing.B) {
 func BenchmarkFiftyUnwatched(b *testing.B) {
 	h, peers := &counter{}, make([]*fakeAgent, 50)
 	for i := range peers {
-		peers[i] = opened(b, h)
+		peers[i] = newFakeSession(b, h)
 	}
 	line, frames := chunkLine("the quick brown fox jumps over the lazy dog\n"), time.Tick(time.Second/60)
 	second := func() {

@@ -54,7 +54,8 @@ func checkFault(t *testing.T, preset Preset, fault scriptedmodel.Fault, class er
 		t.Fatalf("the failure is not of the class %q", class)
 	}
 	wait := reported.RetryAt.Sub(started)
-	if fault == scriptedmodel.UsedUpPlan && (wait-scriptedmodel.PlanResetsAfter).Abs() > 5*time.Minute {
+	deviation := (wait - scriptedmodel.PlanResetsAfter).Abs()
+	if fault == scriptedmodel.UsedUpPlan && deviation > 5*time.Minute {
 		t.Errorf("the plan is said to reset after %s", wait)
 	}
 }

@@ -23,8 +23,7 @@ import (
 	"github.com/muster/muster/acp/scriptedmodel"
 )
 
-// harness is a real agent's surroundings: a scratch home, a workspace, the scripted
-// model and an MCP server.
+// harness holds what a real agent needs in a test: a scratch home, a workspace, the scripted model and an MCP server.
 type harness struct {
 	t         *testing.T
 	preset    Preset
@@ -66,9 +65,9 @@ func newHarness(t *testing.T, preset Preset) *harness {
 	return h
 }
 
-// on makes the scripted model take the steps whenever a prompt contains the cue.
-func (h *harness) on(cue string, steps ...scriptedmodel.Step) {
-	h.model.Rules = append(h.model.Rules, scriptedmodel.Rule{Match: regexp.MustCompile(cue), Steps: steps})
+// on makes the scripted model take the steps whenever a prompt matches the regular expression.
+func (h *harness) on(pattern string, steps ...scriptedmodel.Step) {
+	h.model.Rules = append(h.model.Rules, scriptedmodel.Rule{Match: regexp.MustCompile(pattern), Steps: steps})
 }
 
 // lastRequest returns the model's latest request in the conversation.
@@ -82,7 +81,7 @@ func (h *harness) lastRequest() scriptedmodel.Request {
 	return scriptedmodel.Request{}
 }
 
-// realAgent is a running agent. Every request of its is allowed, unless the command contains "denied".
+// realAgent is a running agent. Each of its requests is allowed, unless the command contains "denied".
 type realAgent struct {
 	*Conn
 	recorder
@@ -101,26 +100,32 @@ func (l *logReader) Write(output []byte) (int, error) {
 	return len(output), nil
 }
 
+// start starts the agent's process, connects to it and opens a session. The agent's output is saved as a test artifact.
 func (h *harness) start(t *testing.T, options LaunchOptions, setup Setup) *realAgent {
-	options.Scratch, options.Env = h.t.TempDir(), h.env
+	options.Scratch = h.t.TempDir()
+	options.Env = h.env
 	launch, err := h.preset.Launch(options)
 	must(t, err)
 	argv := launch.Command(h.preset.Command)
 	cmd := exec.Command(argv[0], argv[1:]...)
 	stdin, toAgent := pipeEnds(t)
 	fromAgent, stdout := pipeEnds(t)
-	wire, err := os.Create(filepath.Join(t.ArtifactDir(), "wire-"+time.Now().Format("150405.000")))
+	outputFile, err := os.Create(filepath.Join(t.ArtifactDir(), "wire-"+time.Now().Format("150405.000")))
 	must(t, err)
 	log := &logReader{}
-	cmd.Dir, cmd.Env, cmd.Stdin = h.dir, launch.Env, stdin
-	cmd.Stdout, cmd.Stderr = io.MultiWriter(wire, stdout), io.MultiWriter(t.Output(), log)
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	cmd.Dir = h.dir
+	cmd.Env = launch.Env
+	cmd.Stdin = stdin
+	cmd.Stdout = io.MultiWriter(outputFile, stdout)
+	cmd.Stderr = io.MultiWriter(t.Output(), log)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.WaitDelay = time.Second
 	must(t, cmd.Start())
 	exited := make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // The test kills the agent, so an error is expected.
 		stdout.Close()
-		wire.Close()
+		outputFile.Close()
 		close(exited)
 	}()
 	a := &realAgent{exited: exited, stop: func() {
@@ -140,12 +145,14 @@ func (h *harness) start(t *testing.T, options LaunchOptions, setup Setup) *realA
 	must(t, err)
 	t.Cleanup(a.Close)
 	log.conn.Store(a.Conn)
-	setup.Dir, setup.Servers = h.dir, h.servers
+	setup.Dir = h.dir
+	setup.Servers = h.servers
 	a.session, err = a.Open(ctx, setup)
 	must(t, err)
 	return a
 }
 
+// try sends a prompt, waits up to a minute for the turn to end, and returns the turn's error.
 func (a *realAgent) try(t *testing.T, prompt string) error {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
@@ -161,5 +168,5 @@ func (a *realAgent) play(t *testing.T, prompt string) []Request {
 	if a.Activity().Working {
 		t.Error("a tool call outlived its turn")
 	}
-	return a.asked()
+	return a.takeRequests()
 }

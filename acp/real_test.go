@@ -73,7 +73,7 @@ func TestRealAgent(t *testing.T) {
 				// An agent that exits normally may save its total cost.
 				planner.Close()
 				<-planner.exited
-				costs := all[Cost](&planner.recorder)
+				costs := updatesOfType[Cost](&planner.recorder)
 				setup.PreviousCost = costs[len(costs)-1].Total
 				h.checkLoaded(h.start(t, LaunchOptions{Model: second}, setup))
 			}
@@ -167,7 +167,7 @@ func (h *harness) checkAccounts(a *realAgent) {
 		h.t.Errorf("one model call took the count from %+v to %+v", before, got)
 	}
 	if h.preset.ReportsCost != (a.spent() > 0) {
-		h.t.Errorf("the costs reported are %v", all[Cost](&a.recorder))
+		h.t.Errorf("the costs reported are %v", updatesOfType[Cost](&a.recorder))
 	}
 }
 
@@ -183,7 +183,7 @@ func (h *harness) checkLoaded(a *realAgent) {
 	// The turn made three model calls. They are free on OpenCode's second model, and have Haiku's prices on Claude's.
 	want := map[string]float64{"claude": 3 * (model.InputTokens*1 + model.OutputTokens*5) / 1e6}[h.preset.Name]
 	if math.Abs(a.spent()-want) > 1e-9 {
-		h.t.Errorf("a turn after loading cost %v, want %g", all[Cost](&a.recorder), want)
+		h.t.Errorf("a turn after loading cost %v, want %g", updatesOfType[Cost](&a.recorder), want)
 	}
 }
 
@@ -300,7 +300,7 @@ func TestRealAgentsAreSteeredWithinATurn(t *testing.T) {
 			steered := make(chan func() (bool, error), 1)
 			// The message is sent while the agent waits for permission, so that its turn is certainly in progress.
 			a.decide = func(context.Context, Request) bool {
-				result := later(func() (bool, error) { return a.Steer(t.Context(), "the other way") })
+				result := inBackground(func() (bool, error) { return a.Steer(t.Context(), "the other way") })
 				if preset.quirks.pollsForSteering {
 					eventually(t, "the message waits", func() bool {
 						a.reader.mu.Lock()

@@ -12,6 +12,7 @@ import (
 
 // recorder is a Handler that keeps what it is given.
 type recorder struct {
+	// decide answers permission requests, and answer answers questions. If one is nil, the recorder refuses.
 	decide func(context.Context, Request) bool
 	answer func(Question) (string, bool)
 
@@ -40,8 +41,8 @@ func (r *recorder) Elicit(_ context.Context, q Question) (string, bool) {
 	return r.answer(q)
 }
 
-// asked returns the requests since it was last called.
-func (r *recorder) asked() []Request {
+// takeRequests returns the permission requests since it was last called.
+func (r *recorder) takeRequests() []Request {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	requests := slices.Clone(r.requests)
@@ -49,7 +50,7 @@ func (r *recorder) asked() []Request {
 	return requests
 }
 
-func all[T Update](r *recorder) []T {
+func updatesOfType[T Update](r *recorder) []T {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var found []T
@@ -61,26 +62,35 @@ func all[T Update](r *recorder) []T {
 	return found
 }
 
+// said returns the text of all the agent's messages.
 func (r *recorder) said() string {
 	var text strings.Builder
-	for _, m := range all[Message](r) {
+	for _, m := range updatesOfType[Message](r) {
 		text.WriteString(string(m))
 	}
 	return text.String()
 }
 
 func (r *recorder) spent() (usd float64) {
-	for _, c := range all[Cost](r) {
+	for _, c := range updatesOfType[Cost](r) {
 		usd += c.USD
 	}
 	return usd
 }
 
 func (r *recorder) tokens() (sum Tokens) {
-	for _, n := range all[Tokens](r) {
-		sum = Tokens{sum.Input + n.Input, sum.Cached + n.Cached, sum.Output + n.Output}
+	for _, n := range updatesOfType[Tokens](r) {
+		sum.Input += n.Input
+		sum.Cached += n.Cached
+		sum.Output += n.Output
 	}
 	return sum
+}
+
+// allowAfterCancel is a recorder's decide function. It leaves a request open until the request is cancelled.
+func allowAfterCancel(ctx context.Context, _ Request) bool {
+	<-ctx.Done()
+	return true
 }
 
 func must(t testing.TB, err error) {
@@ -90,9 +100,11 @@ func must(t testing.TB, err error) {
 	}
 }
 
+// eventually waits until a condition holds, and fails the test after a minute. what describes the condition.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	deadline, poll := time.After(time.Minute), time.Tick(time.Millisecond)
+	deadline := time.After(time.Minute)
+	poll := time.Tick(time.Millisecond)
 	for !holds() {
 		select {
 		case <-poll:

@@ -71,7 +71,8 @@ func TestAnAgentThatCannotIgnoreUntrustedSettingsIsNotLaunched(t *testing.T) {
 	for _, preset := range Presets() {
 		env := []string{"HOME=" + t.TempDir()}
 		launch, err := preset.Launch(LaunchOptions{Scratch: t.TempDir(), Env: env, Untrusted: "settings.json"})
-		if canIgnore := preset.ignoreRepository != nil; canIgnore != (err == nil) || (canIgnore && launch.Notices == nil) {
+		canIgnore := preset.ignoreRepository != nil
+		if canIgnore != (err == nil) || (canIgnore && launch.Notices == nil) {
 			t.Errorf("%s gave %v and the notices %q", preset.Name, err, launch.Notices)
 		}
 	}

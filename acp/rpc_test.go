@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,18 +12,19 @@ func TestAMessageIsFoundBehindNoise(t *testing.T) {
 		agent, connected := dial(t, Launch{}, &recorder{})
 		id := agent.expect("initialize").Get("id").Raw
 		agent.send(noise + chunkLine("hello"))
-		agent.send(noise + `{"id":` + id + `,"jsonrpc":"2.0","result":` + capable + "}\x1b[0m")
+		agent.send(noise + `{"id":` + id + `,"jsonrpc":"2.0","result":` + defaultInitializeResult + "}\x1b[0m")
 		conn, err := connected()
 		must(t, err)
 		conn.Close()
-		if agent.got.said() != "hello" || !slices.Contains(all[Noise](agent.got), Noise(noise+"\n")) {
-			t.Errorf("behind %q the agent said %q, with the noise %q", noise, agent.got.said(), all[Noise](agent.got))
+		gotNoise := updatesOfType[Noise](agent.got)
+		if agent.got.said() != "hello" || !slices.Contains(gotNoise, Noise(noise+"\n")) {
+			t.Errorf("behind %q the agent said %q, with the noise %q", noise, agent.got.said(), gotNoise)
 		}
 	}
 }
 
 func TestTheAgentCanCancelItsRequest(t *testing.T) {
-	agent := opened(t, &recorder{decide: func(ctx context.Context, _ Request) bool { <-ctx.Done(); return true }})
+	agent := newFakeSession(t, &recorder{decide: allowAfterCancel})
 	agent.send(requestLine("session/request_permission", permissionParams(`{"toolCallId":"c"}`)))
 	agent.send(`{"jsonrpc":"2.0","method":"$/cancel_request","params":{"requestId":0}}`)
 	if reply := agent.next(); reply.Get("result.outcome.outcome").Str != "cancelled" {
@@ -33,7 +33,7 @@ func TestTheAgentCanCancelItsRequest(t *testing.T) {
 }
 
 func TestOpenRequestsAreBounded(t *testing.T) {
-	agent := opened(t, &recorder{decide: func(ctx context.Context, _ Request) bool { <-ctx.Done(); return true }})
+	agent := newFakeSession(t, &recorder{decide: allowAfterCancel})
 	for id := range maxOpenRequests + 1 {
 		agent.send(fmt.Sprintf(`{"id":%d,"method":"session/request_permission","params":{}}`, id))
 	}
@@ -48,7 +48,8 @@ func TestUnfinishedToolCallsAreBounded(t *testing.T) {
 		fmt.Fprintln(&lines, updateLine(fmt.Sprintf(`{"sessionUpdate":"tool_call","toolCallId":"%d"}`, id)))
 	}
 	got, _ := read(t, lines.String(), lines.Len())
-	abandoned := slices.DeleteFunc(all[ToolCall](got), func(call ToolCall) bool { return call.Status != Abandoned })
+	abandoned := slices.DeleteFunc(updatesOfType[ToolCall](got),
+		func(call ToolCall) bool { return call.Status != Abandoned })
 	if len(abandoned) != 10 || abandoned[0].ID != "0" {
 		t.Errorf("the abandoned calls are %v", abandoned)
 	}

@@ -16,7 +16,7 @@ func TestConnect(t *testing.T) {
 		t,
 		Launch{},
 		&recorder{},
-		capable,
+		defaultInitializeResult,
 	).conn.Agent(); got != (Agent{Name: "fake", Version: "7", LoadsSessions: true, SupportsHTTPServers: true}) {
 		t.Errorf("got %+v", got)
 	}
@@ -33,8 +33,8 @@ func TestConnect(t *testing.T) {
 	a.send("usage: agent [flags]")
 	a.out.Close()
 	if _, err := connected(); !errors.Is(err, ErrEnded) ||
-		!slices.Equal(all[Noise](a.got), []Noise{"usage: agent [flags]\n"}) {
-		t.Errorf("an early exit gave %v and %q", err, all[Noise](a.got))
+		!slices.Equal(updatesOfType[Noise](a.got), []Noise{"usage: agent [flags]\n"}) {
+		t.Errorf("an early exit gave %v and %q", err, updatesOfType[Noise](a.got))
 	}
 }
 
@@ -49,7 +49,7 @@ func TestServersTakeTheFormThatTheAgentCanUse(t *testing.T) {
 		{Name: "web", URL: "http://127.0.0.1:2"},
 	}
 	for greeting, want := range map[string]string{
-		capable: `[{"headers":[{"name":"Authorization","value":"Bearer t"}],"name":"muster","type":"http","url":"http://127.0.0.1:1"},` +
+		defaultInitializeResult: `[{"headers":[{"name":"Authorization","value":"Bearer t"}],"name":"muster","type":"http","url":"http://127.0.0.1:1"},` +
 			`{"headers":[],"name":"web","type":"http","url":"http://127.0.0.1:2"}]`,
 		`{"protocolVersion":1}`: `[{"args":[],"command":"/bin/sh","env":[],"name":"muster"}]`,
 	} {
@@ -69,7 +69,7 @@ func TestAServersProgramIsGivenByItsAbsolutePath(t *testing.T) {
 	dir := t.TempDir()
 	program := filepath.Join(dir, "serve")
 	must(t, os.WriteFile(program, nil, 0o700))
-	a := initializeFake(t, Launch{Env: []string{"PATH=" + dir}}, &recorder{}, capable)
+	a := initializeFake(t, Launch{Env: []string{"PATH=" + dir}}, &recorder{}, defaultInitializeResult)
 	open := a.open(Setup{Dir: dir, Servers: []Server{
 		{Name: "on the path", Command: []string{"serve"}},
 		{Name: "in the workspace", Command: []string{"./serve"}},
@@ -96,7 +96,7 @@ func TestLoadDropsTheReplayAndCountsOnlyNewCost(t *testing.T) {
 		{"a total that is seen to restart", quirks{}, []float64{0.5, 3}, 3},
 		{"a total that is asked for", quirks{costProbe: "/cost"}, []float64{2.5, 3}, 3},
 	} {
-		a := initializeFake(t, Launch{quirks: c.quirks}, &recorder{}, capable)
+		a := initializeFake(t, Launch{quirks: c.quirks}, &recorder{}, defaultInitializeResult)
 		open := a.open(Setup{Dir: "/repo", Previous: "s", PreviousCost: 2})
 		request := a.expect("session/load")
 		a.send(chunkLine("early replay"))
@@ -113,13 +113,13 @@ func TestLoadDropsTheReplayAndCountsOnlyNewCost(t *testing.T) {
 		_, err = a.turn(chunkLine("new"), costLine(c.totals[0]), costLine(c.totals[1]))
 		must(t, err)
 		if !s.Loaded || s.ID != "s" || a.got.said() != "new" || a.got.spent() != c.want {
-			t.Errorf("%s: %+v said %q and cost %v", c.name, s, a.got.said(), all[Cost](a.got))
+			t.Errorf("%s: %+v said %q and cost %v", c.name, s, a.got.said(), updatesOfType[Cost](a.got))
 		}
 	}
 }
 
 func TestAFailedLoadStartsAfreshUnlessItMayPass(t *testing.T) {
-	a := initializeFake(t, Launch{}, &recorder{}, capable)
+	a := initializeFake(t, Launch{}, &recorder{}, defaultInitializeResult)
 	setup := Setup{Dir: "/repo", Previous: "old", PreviousCost: 2}
 	open := a.open(setup)
 	a.refuse(a.expect("session/load"), `{"code":-32000,"message":"Authentication required"}`)
@@ -155,7 +155,7 @@ func TestModeAndModel(t *testing.T) {
 		{`,"modes":{"currentModeId":"ask"},"configOptions":[{"id":"care","category":"mode","currentValue":"auto"}]`,
 			[][2]string{{"set_config_option"}, {"set_model"}}, 0, false},
 	} {
-		a := initializeFake(t, Launch{mode: "ask", model: "large"}, &recorder{}, capable)
+		a := initializeFake(t, Launch{mode: "ask", model: "large"}, &recorder{}, defaultInitializeResult)
 		open := a.open(Setup{Dir: "/repo"})
 		a.reply(a.expect("session/new"), `{"sessionId":"s"`+c.offer+`}`)
 		for _, call := range c.calls {
@@ -179,7 +179,7 @@ func TestTheEffortIsOneOfTheChosenModel(t *testing.T) {
 	const models = `{"id":"model","currentValue":"small","options":[{"group":"g","options":[{"value":"large"}]}]}`
 	const efforts = `{"id":"e","category":"thought_level","options":[{"value":"low"},{"value":"high","name":"High"}]}`
 	for _, effort := range []string{"high", "highest"} {
-		agent := initializeFake(t, Launch{model: "large", effort: effort}, &recorder{}, capable)
+		agent := initializeFake(t, Launch{model: "large", effort: effort}, &recorder{}, defaultInitializeResult)
 		open := agent.open(Setup{Dir: "/repo"})
 		agent.reply(agent.expect("session/new"), `{"sessionId":"s","configOptions":[`+models+`]}`)
 		agent.reply(agent.expect("session/set_config_option"), `{"configOptions":[`+models+`,`+efforts+`]}`)
@@ -199,7 +199,7 @@ func TestTheEffortIsOneOfTheChosenModel(t *testing.T) {
 }
 
 func TestSlashCommandsAreReportedEvenDuringALoad(t *testing.T) {
-	agent := initializeFake(t, Launch{}, &recorder{}, capable)
+	agent := initializeFake(t, Launch{}, &recorder{}, defaultInitializeResult)
 	open := agent.open(Setup{Dir: "/repo", Previous: "s"})
 	request := agent.expect("session/load")
 	agent.send(updateLine(`{"sessionUpdate":"available_commands_update","availableCommands":` +
@@ -207,14 +207,14 @@ func TestSlashCommandsAreReportedEvenDuringALoad(t *testing.T) {
 	agent.reply(request, `{}`)
 	_, err := open()
 	must(t, err)
-	got := all[SlashCommands](agent.got)
+	got := updatesOfType[SlashCommands](agent.got)
 	if len(got) != 1 || !slices.Equal(got[0], SlashCommands{{Name: "review", Description: "Reviews.", Hint: "branch"}}) {
 		t.Errorf("got %v", got)
 	}
 }
 
 func TestQwensModelsAreListedByTheNamesThatItsLaunchTakes(t *testing.T) {
-	agent := initializeFake(t, Launch{quirks: qwenPreset().quirks}, &recorder{}, capable)
+	agent := initializeFake(t, Launch{quirks: qwenPreset().quirks}, &recorder{}, defaultInitializeResult)
 	open := agent.open(Setup{Dir: "/repo"})
 	agent.reply(agent.expect("session/new"), `{"sessionId":"s","configOptions":[{"id":"model",`+
 		`"currentValue":"$runtime|openai|one(openai)","options":[{"value":"two(openai)"}]}]}`)

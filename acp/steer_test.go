@@ -2,8 +2,8 @@ package acp
 
 import "testing"
 
-// openedWith returns an agent that was launched and initialized as given, with a session opened for setup.
-func openedWith(t *testing.T, launch Launch, capabilities string, setup Setup) *fakeAgent {
+// newFakeSessionWith returns an agent that was launched and initialized as given, with a session opened for setup.
+func newFakeSessionWith(t *testing.T, launch Launch, capabilities string, setup Setup) *fakeAgent {
 	agent := initializeFake(t, launch, &recorder{}, capabilities)
 	open := agent.open(setup)
 	agent.reply(agent.expect("session/new"), `{"sessionId":"s"}`)
@@ -12,12 +12,15 @@ func openedWith(t *testing.T, launch Launch, capabilities string, setup Setup) *
 	return agent
 }
 
+// steer has the client send a message into the turn in progress. The function that it returns waits for the result, and
+// reports whether the agent took the message.
 func (a *fakeAgent) steer(text string) func() (bool, error) {
-	return later(func() (bool, error) { return a.conn.Steer(a.t.Context(), text) })
+	return inBackground(func() (bool, error) { return a.conn.Steer(a.t.Context(), text) })
 }
 
 func TestSteeringByRequest(t *testing.T) {
-	agent := openedWith(t, Launch{}, `{"protocolVersion":1,"_meta":{"steering":{"supported":true}}}`, Setup{Dir: "/repo"})
+	agent := newFakeSessionWith(t, Launch{}, `{"protocolVersion":1,"_meta":{"steering":{"supported":true}}}`,
+		Setup{Dir: "/repo"})
 	if taken, _ := agent.steer("too early")(); taken {
 		t.Error("an idle agent was steered")
 	}
@@ -39,7 +42,8 @@ func TestSteeringByRequest(t *testing.T) {
 }
 
 func TestSteeringByPoll(t *testing.T) {
-	agent := openedWith(t, Launch{quirks: quirks{pollsForSteering: true}}, capable, Setup{Dir: "/repo"})
+	agent := newFakeSessionWith(t, Launch{quirks: quirks{pollsForSteering: true}}, defaultInitializeResult,
+		Setup{Dir: "/repo"})
 	prompt, turn := agent.prompt(t.Context())
 	steered := agent.steer("left")
 	eventually(t, "the agent gets the message", func() bool {
@@ -52,7 +56,9 @@ func TestSteeringByPoll(t *testing.T) {
 	agent.reply(prompt, `{"stopReason":"end_turn"}`)
 	_, err := turn()
 	must(t, err)
-	if taken, _ := steered(); taken || agent.ask(qwenSteeringPoll, `{}`).Get("result.items").Raw != "[]" {
+	taken, _ := steered()
+	waiting := agent.ask(qwenSteeringPoll, `{}`).Get("result.items").Raw
+	if taken || waiting != "[]" {
 		t.Error("a message outlived its turn")
 	}
 }
