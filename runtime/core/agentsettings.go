@@ -2,7 +2,7 @@ package core
 
 import "slices"
 
-// AgentSettings concerns the files in a repository that configure agents, such as .claude/settings.json.
+// AgentSettings says how a run treats the files in a repository that configure agents, such as .claude/settings.json.
 type AgentSettings struct {
 	// Protected are globs of those files. They are protected like muster.yaml.
 	Protected []string `json:"protected,omitempty"`

@@ -24,7 +24,7 @@ type (
 	MessageID = mail.MessageID
 )
 
-// The reasons for a prompt. Package session explains them.
+// These are the reasons for a prompt. Package session explains them.
 const (
 	Assignment = session.Assignment
 	Resumption = session.Resumption
@@ -34,7 +34,7 @@ const (
 	ForEvent   = session.ForEvent
 )
 
-// The outcomes of a turn. Package session explains them.
+// These are the outcomes of a turn. Package session explains them.
 const (
 	Finished      = session.Finished
 	Interrupted   = session.Interrupted

@@ -10,8 +10,15 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// BenchmarkRun takes whole runs through the core, with DesiredEffects called after each
-// command as the engine does. The time per task should not grow with their number.
+// BenchmarkRun takes whole runs through the core. Like the engine, it calls DesiredEffects after each command. The time
+// per task should not grow with the number of tasks. A run has one of these shapes:
+//
+//   - wide: No task depends on another.
+//   - chain: Each task depends on the one before it.
+//   - funnel: Each task of the second half depends on the first and the last task of the first half.
+//   - serial: No task depends on another, but the executor's profile is serial.
+//   - one-by-one: A coordinator creates one task in each turn.
+//   - all-at-once: A coordinator creates a chain of all the tasks in one turn.
 func BenchmarkRun(b *testing.B) {
 	for _, shape := range []string{"wide", "chain", "funnel", "serial", "one-by-one", "all-at-once"} {
 		for _, n := range []int{500, core.MaxTasks} {
@@ -25,14 +32,14 @@ func BenchmarkRun(b *testing.B) {
 	}
 }
 
-// runDriver plays every part in a run, without a fault.
+// runDriver gives the core the commands of every agent and the result of every job. Nothing ever fails.
 type runDriver struct {
 	b       *testing.B
 	run     *core.Run
 	batch   int             // A coordinator creates this many tasks in a turn.
 	backlog []core.TaskSpec // The coordinator has not created these tasks yet.
-	started map[string]bool
-	queue   []core.Effect
+	started map[string]bool // These are the keys of the effects that have been queued.
+	queue   []core.Effect   // These effects have not been performed yet.
 }
 
 func newRunDriver(b *testing.B, shape string, n int) *runDriver {
@@ -60,17 +67,16 @@ func newRunDriver(b *testing.B, shape string, n int) *runDriver {
 		batch:   map[string]int{"one-by-one": 1, "all-at-once": n}[shape],
 	}
 	if d.batch > 0 {
-		start.Settings, d.backlog = coretest.Settings("coordinator"), specs
+		start.Settings = coretest.Settings("coordinator")
+		d.backlog = specs
 	} else {
 		start.Plan = &core.Plan{Tasks: specs}
 	}
 	code := start.Settings.Profiles["code"]
 	code.Serial = shape == "serial"
-	start.Settings.Profiles["code"], start.Settings.Checks, start.Settings.Permissions.Allow = code, []string{
-		"test",
-	}, []string{
-		"verify *",
-	}
+	start.Settings.Profiles["code"] = code
+	start.Settings.Checks = []string{"test"}
+	start.Settings.Permissions.Allow = []string{"verify *"}
 	d.do("", start)
 	return d
 }
@@ -85,15 +91,17 @@ func (d *runDriver) do(agent core.AgentID, c core.Command) {
 	}
 	for _, desired := range d.run.DesiredEffects() {
 		if !d.started[desired.Key] {
-			d.started[desired.Key], d.queue = true, append(d.queue, desired.Effect())
+			d.started[desired.Key] = true
+			d.queue = append(d.queue, desired.Effect())
 		}
 	}
 }
 
+// finish performs effects until none is left. The run must then be done.
 func (d *runDriver) finish() {
 	for ; len(d.queue) > 0; d.queue = d.queue[1:] {
 		if e := d.queue[0]; e.Job != nil {
-			d.do("", success(e.Job))
+			d.do("", successfulJobEnd(e.Job))
 		} else if e.Prompt != nil {
 			d.turn(e.Process, e.Prompt.Turn)
 		}
@@ -103,8 +111,8 @@ func (d *runDriver) finish() {
 	}
 }
 
-// success returns the result of a job that succeeds.
-func success(job *core.Job) core.JobEnded {
+// successfulJobEnd returns the result of a job that succeeds.
+func successfulJobEnd(job *core.Job) core.JobEnded {
 	end := core.JobEnded{Job: job.ID, Point: point(string(job.ID))}
 	switch {
 	case job.Advance != nil:
@@ -117,8 +125,8 @@ func success(job *core.Job) core.JobEnded {
 	return end
 }
 
-// work returns the end of a turn that changed a file.
-func work(agent core.AgentID, turn int) core.TurnEnded {
+// turnEndWithChange returns the end of a turn that changed a file.
+func turnEndWithChange(agent core.AgentID, turn int) core.TurnEnded {
 	return core.TurnEnded{
 		Turn:     turn,
 		Outcome:  core.Finished,
@@ -126,19 +134,20 @@ func work(agent core.AgentID, turn int) core.TurnEnded {
 	}
 }
 
-func (d *runDriver) turn(s *core.Process, n int) {
+// turn gives the commands of an agent's turn, and then ends the turn.
+func (d *runDriver) turn(process *core.Process, turn int) {
 	switch {
-	case s.Role == core.Planner && len(d.backlog) > 0:
+	case process.Role == core.Planner && len(d.backlog) > 0:
 		for _, spec := range d.backlog[:d.batch] {
-			d.do(s.Agent, core.CreateTask(spec))
-			d.do(s.Agent, core.Delegate{Task: spec.ID, Mode: core.AfterAll})
+			d.do(process.Agent, core.CreateTask(spec))
+			d.do(process.Agent, core.Delegate{Task: spec.ID, Mode: core.AfterAll})
 		}
 		d.backlog = d.backlog[d.batch:]
-	case s.Role == core.Planner || s.Role.Writes():
-		d.do(s.Agent, core.AskPermission{Request: policy.Request{Action: policy.Execute, Command: "test", Root: "/w"}})
-		d.do(s.Agent, core.Report{Summary: "Done", Success: true})
+	case process.Role == core.Planner || process.Role.Writes():
+		d.do(process.Agent, core.AskPermission{Request: policy.Request{Action: policy.Execute, Command: "test", Root: "/w"}})
+		d.do(process.Agent, core.Report{Summary: "Done", Success: true})
 	default:
-		d.do(s.Agent, core.Review{Verdict: core.Approved, Summary: "Fine"})
+		d.do(process.Agent, core.Review{Verdict: core.Approved, Summary: "Fine"})
 	}
-	d.do(s.Agent, work(s.Agent, n))
+	d.do(process.Agent, turnEndWithChange(process.Agent, turn))
 }

@@ -6,13 +6,9 @@ import (
 )
 
 func TestCommitMessage(t *testing.T) {
-	planned, prompt := TaskSpec{
-		Title:     "Fix the parser",
-		Objective: "Tabs",
-	}, TaskSpec{
-		Title:     "pls fix",
-		Objective: "pls fix",
-	}
+	planned := TaskSpec{Title: "Fix the parser", Objective: "Tabs"}
+	// This task was made from the person's prompt, so its title is the same as its objective.
+	prompt := TaskSpec{Title: "pls fix", Objective: "pls fix"}
 	reported := func(summary, proposed string) *Attempt {
 		return &Attempt{
 			Report:    &Report{Success: true, Summary: summary, CommitMessage: proposed},
@@ -52,7 +48,8 @@ func TestCommitMessage(t *testing.T) {
 			want:     "fix: fix the parser\n\n" + strings.TrimSpace(strings.Repeat("word ", 14)) + "\nword word",
 		},
 	} {
-		message := commitMessage(&Run{Checkout: Checkout{Messages: c.history}}, &Task{TaskSpec: c.spec, Attempts: c.attempts})
+		run := &Run{Checkout: Checkout{Messages: c.history}}
+		message := commitMessage(run, &Task{TaskSpec: c.spec, Attempts: c.attempts})
 		if got, _, _ := strings.Cut(message, "\n\nMuster-Run: "); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}

@@ -7,13 +7,13 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func TestASiteWithholdsARemoteAgentsToken(t *testing.T) {
+func TestTheEnvironmentWithholdsARemoteAgentsToken(t *testing.T) {
 	remote := core.Provider{A2A: "https://legal.invalid/", Env: map[string]string{"A2A_TOKEN": "${LEGAL}"}}
-	site := core.Settings{
+	environment := core.Settings{
 		Providers: map[string]core.Provider{"legal": remote},
 		Workspace: core.WorkspaceSettings{Teardown: "drop"},
 	}.Environment()
-	if !slices.Contains(site.Withheld, "LEGAL") || site.Teardown != "" {
-		t.Errorf("got %+v", site)
+	if !slices.Contains(environment.Withheld, "LEGAL") || environment.Teardown != "" {
+		t.Errorf("got %+v", environment)
 	}
 }

@@ -23,8 +23,9 @@ func (e Evidence) Headline() string {
 	if len(e.NowPassing) > 0 {
 		parts = append(parts, text.Count(len(e.NowPassing), "check")+" went from failing to passing")
 	}
+	summary := strings.Join(parts, ", and ") + "."
 	if warnings == 0 {
-		return strings.Join(parts, ", and ") + "."
+		return summary
 	}
-	return strings.Join(parts, ", and ") + ". See " + text.Count(warnings, "warning") + " below."
+	return summary + " See " + text.Count(warnings, "warning") + " below."
 }

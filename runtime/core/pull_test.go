@@ -58,7 +58,8 @@ func (s *scenario) finishPullJob() bool {
 	}
 	next := func(kind string) (args string) {
 		if queued := s.nextResults[kind]; len(queued) > 0 {
-			args, s.nextResults[kind] = queued[0], queued[1:]
+			args = queued[0]
+			s.nextResults[kind] = queued[1:]
 		}
 		return args
 	}
@@ -82,7 +83,8 @@ func (s *scenario) finishPullJob() bool {
 // TestPullRequestRulesHoldInAnyOrder plays random things that a person, an agent and the forge might do.
 func TestPullRequestRulesHoldInAnyOrder(t *testing.T) {
 	for seed := range uint64(20) {
-		s, random := &scenario{t: t}, rand.New(rand.NewPCG(seed, 0))
+		s := &scenario{t: t}
+		random := rand.New(rand.NewPCG(seed, 0))
 		s.runLine("start solo {pr: {auto: [ci, comments, conflicts], target: {base: trunk}}}")
 		for step := range 60 {
 			choices := s.possiblePullCommands(step)
@@ -91,13 +93,14 @@ func TestPullRequestRulesHoldInAnyOrder(t *testing.T) {
 			s.runLine(command)
 			s.must(s.checkPullRules())
 		}
-		folded, _ := json.Marshal(s.fold(s.log).PR)
-		if live, _ := json.Marshal(s.run.PR); string(live) != string(folded) {
-			t.Fatalf("seed %d: the log gives\n%s\nand not\n%s", seed, folded, live)
+		replayed, _ := json.Marshal(s.replay(s.log).PR)
+		if live, _ := json.Marshal(s.run.PR); string(live) != string(replayed) {
+			t.Fatalf("seed %d: the log gives\n%s\nand not\n%s", seed, replayed, live)
 		}
 	}
 }
 
+// possiblePullCommands returns the scenario lines that could come next. A line is repeated to make it more likely.
 func (s *scenario) possiblePullCommands(step int) []string {
 	commands := []string{
 		"pr open {auto: [ci, comments]}", "pr stop", "revise More", "recover", "person resume", "person cancel",
@@ -132,14 +135,18 @@ func (s *scenario) possiblePullCommands(step int) []string {
 
 // checkPullRules checks what must always hold. It works from the log, and not from the core's own counts.
 func (s *scenario) checkPullRules() error {
-	automatic, roundIsAutomatic, replied := 0, false, map[core.CommentID]bool{}
+	automaticRounds := 0
+	roundIsAutomatic := false
+	replied := map[core.CommentID]bool{}
 	for i, e := range s.log {
 		switch f := e.Data.(type) {
 		case core.FixRoundStarted:
 			roundIsAutomatic = f.Automatic
 		case core.RunRevised:
-			if _, followsStep := s.log[i-1].Data.(core.PullStepped); roundIsAutomatic && followsStep && e.Actor == core.Muster {
-				automatic, roundIsAutomatic = automatic+1, false
+			_, followsStep := s.log[i-1].Data.(core.PullStepped)
+			if roundIsAutomatic && followsStep && e.Actor == core.Muster {
+				automaticRounds++
+				roundIsAutomatic = false
 			}
 		case core.PlanApproved:
 			if strings.Contains(f.Plan.Describe(), "OUTSIDER") {
@@ -155,10 +162,11 @@ func (s *scenario) checkPullRules() error {
 			}
 		}
 	}
-	job, pr := s.pullJob(), s.run.PR
+	job := s.pullJob()
+	pr := s.run.PR
 	switch {
-	case automatic > 3:
-		return fmt.Errorf("there were %d automatic rounds", automatic)
+	case automaticRounds > 3:
+		return fmt.Errorf("there were %d automatic rounds", automaticRounds)
 	case job != nil && job.Watch == nil && !s.run.Settled():
 		return fmt.Errorf("the step %s goes on while the run changes the branch", pr.Step)
 	case pr.Active() && job == nil && len(s.run.Inbox) == 0:

@@ -8,6 +8,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// print adds indented lines to the scenario's output. It leaves out empty lines.
 func (s *scenario) print(format string, args ...any) {
 	for line := range strings.Lines(fmt.Sprintf(format, args...)) {
 		line = strings.TrimRight(line, " \n")
@@ -70,13 +71,16 @@ func (s *scenario) printEvent(e core.Event) {
 	}
 }
 
+// printPrompt prints who is prompted and why, and the mail that the prompt has.
 func (s *scenario) printPrompt(a *core.Agent, f core.TurnStarted) {
-	b, extra := s.run.Brief(a), ""
+	b := s.run.Brief(a)
+	extra := ""
 	if a.Backend.Provider != "one" {
 		extra = " on " + a.Backend.Provider
 	}
 	for _, desired := range s.run.DesiredEffects() {
-		if e := desired.Effect(); e.Prompt != nil && e.Process.Agent == a.ID && e.Prompt.Delay > 0 {
+		e := desired.Effect()
+		if e.Prompt != nil && e.Process.Agent == a.ID && e.Prompt.Delay > 0 {
 			extra += " after " + e.Prompt.Delay.String()
 		}
 	}
@@ -89,6 +93,7 @@ func (s *scenario) printPrompt(a *core.Agent, f core.TurnStarted) {
 	}
 }
 
+// show runs the command "show". which is the number of an item or the id of an agent, for the subjects that need one.
 func (s *scenario) show(what, which string) {
 	switch what {
 	case "status":
@@ -100,8 +105,8 @@ func (s *scenario) show(what, which string) {
 	case "evidence":
 		s.showEvidence()
 	case "inbox":
-		for _, w := range s.run.InboxEntries() {
-			s.print("%s blocks=%d %s", w.ID, w.Blocks, w.Title)
+		for _, entry := range s.run.InboxEntries() {
+			s.print("%s blocks=%d %s", entry.ID, entry.Blocks, entry.Title)
 		}
 	case "item":
 		s.print("%s", s.run.Item(itemID(which)).Detail)

@@ -7,8 +7,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// proofResult completes the result of a job of the proof's. After `next proof gives {...}` the experiments have that
-// result. Otherwise every command fails on the old code.
+// proofResult fills in the result of a proof job, a net diff job or an overlay job. given is the YAML from the line
+// `next proof gives {...}`, and becomes the result of the experiments. If it is empty, every command fails on the old
+// code.
 func (s *scenario) proofResult(job *core.Job, given string, end *core.JobEnded) {
 	switch {
 	case job.Proof != nil && given != "":

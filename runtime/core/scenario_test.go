@@ -65,16 +65,16 @@ func TestScenarios(t *testing.T) {
 
 // scenario holds the state of one scenario file while its lines are run.
 type scenario struct {
-	t    *testing.T
-	out  strings.Builder
-	run  *core.Run
-	log  []core.Event
-	now  time.Time
-	made int // made counts the commits that have been made.
+	t           *testing.T
+	out         strings.Builder
+	run         *core.Run
+	log         []core.Event
+	now         time.Time
+	commitCount int // commitCount is how many commits have been made.
 
-	nextResults map[string][]string // nextResults says how the next jobs of each kind will end.
-	held        map[string]bool
-	outcomes    map[core.JobID]string // outcomes says how the rounds of each job end.
+	nextResults map[string][]string   // nextResults says how the next jobs of each kind will end.
+	held        map[string]bool       // Jobs of these kinds stay in progress.
+	outcomes    map[core.JobID]string // outcomes has the entry of nextResults that each job was given.
 }
 
 func (s *scenario) must(err error) {
@@ -83,7 +83,8 @@ func (s *scenario) must(err error) {
 	}
 }
 
-// parse reads YAML into a value by its JSON names.
+// parse reads YAML into a value by its JSON names, and returns the value. Fields that the YAML lacks are left as they
+// are.
 func parse[T any](s *scenario, args string, into T) T {
 	var value any // The YAML is decoded only to be encoded as JSON.
 	s.must(yaml.Unmarshal([]byte(cmp.Or(args, "{}")), &value))
@@ -93,35 +94,31 @@ func parse[T any](s *scenario, args string, into T) T {
 	return into
 }
 
-func word(line string) (first, rest string) {
+func cutWord(line string) (first, rest string) {
 	first, rest, _ = strings.Cut(line, " ")
 	return first, rest
 }
 
+// runLine runs one command of a scenario, and then the jobs that follow from it.
 func (s *scenario) runLine(line string) {
-	verb, rest := word(line)
-	object, args := word(rest)
+	verb, rest := cutWord(line)
+	object, args := cutWord(rest)
 	switch verb {
 	case "start":
 		base := core.Base{Point: core.Point{Commit: "base", Tree: "base"}}
-		start := parse(
-			s,
-			args,
-			core.Start{
-				RunStarted: core.RunStarted{Goal: "Goal", Branch: "run", Base: base, Settings: coretest.Settings(object)},
-			},
-		)
-		s.made = 0
+		defaults := core.RunStarted{Goal: "Goal", Branch: "run", Base: base, Settings: coretest.Settings(object)}
+		start := parse(s, args, core.Start{RunStarted: defaults})
+		s.commitCount = 0
 		s.begin(start)
 	case "answer":
-		option, args := word(args)
+		option, args := cutWord(args)
 		s.do("person", parse(s, args, core.Answer{Item: itemID(object), Option: core.Option(option)}))
 	case "next":
 		s.nextResults[object] = append(s.nextResults[object], args)
 	case "hold", "free":
 		s.held[object] = verb == "hold"
 	case "recover":
-		s.run = s.fold(s.log)
+		s.run = s.replay(s.log)
 		s.do("", core.Recover{})
 	case "revise":
 		s.do("person", core.Revise{Text: rest, Head: s.commit()})
@@ -141,38 +138,48 @@ func (s *scenario) runLine(line string) {
 
 func itemID(n string) core.ItemID { return core.ItemID("r-" + n) }
 
+// begin replaces the scenario's run with a new one.
 func (s *scenario) begin(start core.Start) {
-	s.run, s.log, s.nextResults, s.held = core.New("r"), nil, map[string][]string{}, map[string]bool{"timer": true}
+	s.run = core.New("r")
+	s.log = nil
+	s.nextResults = map[string][]string{}
+	s.held = map[string]bool{"timer": true}
 	s.outcomes = map[core.JobID]string{}
 	if start.Plan != nil {
-		start.Plan = new(titled(*start.Plan))
+		start.Plan = new(withTitles(*start.Plan))
 	}
 	s.do("person", start)
 }
 
-func titled(p core.Plan) core.Plan {
+// withTitles gives each task its id in upper case as a title, so that a scenario need not write one.
+func withTitles(p core.Plan) core.Plan {
 	for i := range p.Tasks {
 		p.Tasks[i].Title = strings.ToUpper(string(p.Tasks[i].ID))
 	}
 	return p
 }
 
+// fork replaces the run with a fork of it. args is either "after EVENT" or the fork's settings.
 func (s *scenario) fork(args string) {
 	past := s.run
 	if event, ok := strings.CutPrefix(args, "after "); ok {
-		past, args = s.fold(s.log[:1+slices.IndexFunc(s.log, func(e core.Event) bool { return string(e.Type) == event })]), ""
+		index := slices.IndexFunc(s.log, func(e core.Event) bool { return string(e.Type) == event })
+		past = s.replay(s.log[:index+1])
+		args = ""
 	}
-	s.begin(core.Start{RunStarted: past.Fork(past.Options, parse(s, args, past.Settings))})
+	settings := parse(s, args, past.Settings)
+	s.begin(core.Start{RunStarted: past.Fork(past.Options, settings)})
 }
 
-// fold rebuilds a run from events as they would be stored.
-func (s *scenario) fold(log []core.Event) *core.Run {
-	r, err := refold(log)
+// replay is like replayLog, and fails the test on an error.
+func (s *scenario) replay(log []core.Event) *core.Run {
+	r, err := replayLog(log)
 	s.must(err)
 	return r
 }
 
-func refold(log []core.Event) (*core.Run, error) {
+// replayLog rebuilds a run from its events. It first passes them through JSON, as storing them would.
+func replayLog(log []core.Event) (*core.Run, error) {
 	var stored []core.Event
 	data, err := json.Marshal(log)
 	err = cmp.Or(err, json.Unmarshal(data, &stored))
@@ -183,11 +190,13 @@ func refold(log []core.Event) (*core.Run, error) {
 	return r, err
 }
 
+// do gives the core a command, and prints what follows. who is an agent's id, "person", or "" for muster itself.
 func (s *scenario) do(who core.AgentID, c core.Command) {
 	s.now = s.now.Add(time.Second)
 	in := core.Input{Time: s.now, Agent: who, Command: c}
 	if who == "person" {
-		in.Agent, in.Actor = "", core.Person("ada")
+		in.Agent = ""
+		in.Actor = core.Person("ada")
 	}
 	events, reply, err := s.run.Decide(in)
 	if err != nil {
@@ -201,22 +210,25 @@ func (s *scenario) do(who core.AgentID, c core.Command) {
 	}
 }
 
+// runCommandOf runs a line that starts with an agent's id or with "person".
 func (s *scenario) runCommandOf(who core.AgentID, verb, args string) {
 	verdicts := map[string]core.Verdict{"approves": core.Approved, "rejects": core.Rejected, "escalates": core.Escalated}
 	switch verb {
 	case "plans":
-		s.do(who, core.SubmitPlan{Plan: titled(parse(s, args, core.Plan{}))})
+		s.do(who, core.SubmitPlan{Plan: withTitles(parse(s, args, core.Plan{}))})
 		s.endTurn(who, "")
 	case "writes", "reports":
 		s.do(who, core.Report{Summary: string(who) + " did it", Success: true})
-		s.endTurn(who, "{snapshot: {changes: [{path: "+strings.ReplaceAll(args, " ", "}, {path: ")+"}]}}")
+		changes := "{path: " + strings.ReplaceAll(args, " ", "}, {path: ") + "}"
+		s.endTurn(who, "{snapshot: {changes: ["+changes+"]}}")
 	case "approves", "rejects", "escalates":
 		s.do(who, core.Review{Verdict: verdicts[verb], Summary: string(who) + " " + verb})
 		s.endTurn(who, "")
 	case "ends":
 		s.endTurn(who, args)
 	default:
-		s.do(who, parse(s, fmt.Sprintf("{type: %s, command: %s}", verb, cmp.Or(args, "{}")), core.Input{}).Command)
+		input := fmt.Sprintf("{type: %s, command: %s}", verb, cmp.Or(args, "{}"))
+		s.do(who, parse(s, input, core.Input{}).Command)
 	}
 }
 
@@ -244,19 +256,23 @@ func (s *scenario) endTurn(who core.AgentID, args string) {
 	s.do(who, end)
 }
 
+// commit returns a new made-up commit. The commits are named c1, c2 and so on.
 func (s *scenario) commit() core.Point {
-	s.made++
-	return core.Point{Commit: core.Commit(fmt.Sprint("c", s.made)), Tree: core.Tree(fmt.Sprint("c", s.made))}
+	s.commitCount++
+	return point(fmt.Sprint("c", s.commitCount))
 }
 
-// doJobs ends every job that the run wants and that the scenario does not hold. A timer expires once for each `free
-// timer`.
+// doJobs ends every job that the run wants and that the scenario does not hold. Each line `free timer` lets one timer
+// expire.
 func (s *scenario) doJobs() {
 	for again := true; again; {
 		again = s.finishPullJob()
 		for _, desired := range s.run.DesiredEffects() {
 			if job := desired.Effect().Job; job != nil && !s.held[job.Kind()] {
-				s.held["timer"], again = s.held["timer"] || job.Timer != nil, true
+				if job.Timer != nil {
+					s.held["timer"] = true
+				}
+				again = true
 				s.do("", s.result(job))
 				break
 			}
@@ -264,14 +280,16 @@ func (s *scenario) doJobs() {
 	}
 }
 
+// result returns how a job ends. It succeeds, unless a `next` line has said otherwise.
 func (s *scenario) result(job *core.Job) core.JobEnded {
 	if nextResults := s.nextResults[job.Kind()]; job.Round.N == 0 {
 		s.outcomes[job.ID] = ""
 		if len(nextResults) > 0 {
-			s.outcomes[job.ID], s.nextResults[job.Kind()] = nextResults[0], nextResults[1:]
+			s.outcomes[job.ID] = nextResults[0]
+			s.nextResults[job.Kind()] = nextResults[1:]
 		}
 	}
-	how, what := word(s.outcomes[job.ID])
+	how, what := cutWord(s.outcomes[job.ID])
 	end := core.JobEnded{Job: job.ID, Round: job.Round.N}
 	switch {
 	case how == "errors":
@@ -280,14 +298,17 @@ func (s *scenario) result(job *core.Job) core.JobEnded {
 	case how == "finds":
 		end.Point = core.Point{Commit: core.Commit(what), Tree: core.Tree(what)}
 	case how == "drops":
-		end.Point, end.Branch.Dropped = core.Point{Commit: "base", Tree: "base"}, []core.Commit{core.Commit(what)}
+		end.Point = core.Point{Commit: "base", Tree: "base"}
+		end.Branch.Dropped = []core.Commit{core.Commit(what)}
 	case how == "fails" && (what == job.Setup || what == job.Install):
 		end.Checks = []core.CheckResult{{Command: what, Setup: true, Install: what == job.Install, Exit: 1}}
 	case job.Check != nil:
 		for _, c := range job.Check.Commands {
-			failed := c == what && (how == "fails" || (how == "flaky" && job.Round.N == 0))
+			fails := how == "fails" || (how == "flaky" && job.Round.N == 0)
+			edits := how == "stamps" || (how == "edits" && job.Round.Reason != core.FilesEdited)
+			failed := c == what && fails
 			result := core.CheckResult{Command: c, Passed: !failed, Exit: 1, Output: "its output"}
-			if c == what && (how == "stamps" || (how == "edits" && job.Round.Reason != core.FilesEdited)) {
+			if c == what && edits {
 				result.Edits = &core.Edits{Changes: []core.Change{{Path: how, Added: 1}}, Diff: "+its change"}
 			}
 			end.Checks = append(end.Checks, result)
@@ -295,7 +316,8 @@ func (s *scenario) result(job *core.Job) core.JobEnded {
 	case job.Proof != nil || job.Overlay != nil || job.NetDiff != nil:
 		s.proofResult(job, what, &end)
 	case job.Merge != nil:
-		end.Point, end.Conflicts = s.commit(), strings.Fields(what)
+		end.Point = s.commit()
+		end.Conflicts = strings.Fields(what)
 		if attempt := s.run.Task(job.Task).Attempt(); attempt.Base == job.Merge.Onto {
 			end.Point.Tree = attempt.Work.Tree
 		}
