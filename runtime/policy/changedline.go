@@ -4,11 +4,13 @@ import "io"
 
 // ChangedLine is a line that a diff adds or removes.
 type ChangedLine struct {
-	Path   string
-	Added  bool
-	Number int // Number counts in the new file for an added line, and in the old file for a removed one.
+	Path  string
+	Added bool
+	// Number is the line's number in the new file if it is added, and in the old file if it is removed.
+	Number int
 	Text   string
-	Hunk   int // Hunk counts through the whole diff.
+	// Hunk is the number of the line's hunk. The numbers do not start again with each file.
+	Hunk int
 }
 
 // ReadChangedLines calls visit for each added or removed line of a diff in the format that [Inspect] reads.

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func executor() Rules {
+func executorRules() Rules {
 	return Rules{
 		Writes: true,
 		Runs:   true,
@@ -30,12 +30,14 @@ func executor() Rules {
 	}
 }
 
-func at(r Request) Request {
-	r.Root, r.Temp = "/ws/a", "/scratch/a"
+// inWorkspace gives a request the workspace and the temporary folder that these tests use.
+func inWorkspace(r Request) Request {
+	r.Root = "/ws/a"
+	r.Temp = "/scratch/a"
 	return r
 }
 
-func command(text string) Request { return at(Request{Action: Execute, Command: text}) }
+func command(text string) Request { return inWorkspace(Request{Action: Execute, Command: text}) }
 
 // Each line is one command. ⏎ stands for a line break within a command.
 const (
@@ -238,7 +240,7 @@ cd /etc && echo x > y
 bash -c 'make > /etc/x'`
 )
 
-func lines(list string) []string {
+func splitCommands(list string) []string {
 	all := strings.Split(list, "\n")
 	for i := range all {
 		all[i] = strings.ReplaceAll(all[i], "⏎", "\n")
@@ -248,28 +250,35 @@ func lines(list string) []string {
 
 func TestCommands(t *testing.T) {
 	for want, list := range map[Verdict]string{Allow: allowedCommands, Ask: askedCommands, Deny: deniedCommands} {
-		for _, text := range lines(list) {
-			if got := Decide(executor(), command(text)); got.Verdict != want || got.Reason == "" {
+		for _, text := range splitCommands(list) {
+			if got := Decide(executorRules(), command(text)); got.Verdict != want || got.Reason == "" {
 				t.Errorf("%s: %v, want %s", text, got, want)
 			}
 		}
 	}
 }
 
-func TestOrder(t *testing.T) {
+func TestPrecedenceOfRules(t *testing.T) {
 	with := func(change func(*Rules)) Rules {
-		r := executor()
+		r := executorRules()
 		change(&r)
 		return r
 	}
 	var (
-		writer   = executor()
-		lax      = with(func(r *Rules) { r.Default = Allow })
-		strict   = with(func(r *Rules) { r.Default = Deny })
-		reviewer = with(func(r *Rules) { r.Writes, r.Default = false, Allow })
-		planner  = with(func(r *Rules) { r.Writes, r.Runs, r.Default = false, false, Allow })
-		file     = func(a Action, paths ...string) Request { return Request{Action: a, Paths: paths} }
-		fetch    = func(url string) Request { return Request{Action: Fetch, URL: url} }
+		writer         = executorRules()
+		allowByDefault = with(func(r *Rules) { r.Default = Allow })
+		denyByDefault  = with(func(r *Rules) { r.Default = Deny })
+		reviewer       = with(func(r *Rules) {
+			r.Writes = false
+			r.Default = Allow
+		})
+		planner = with(func(r *Rules) {
+			r.Writes = false
+			r.Runs = false
+			r.Default = Allow
+		})
+		file  = func(a Action, paths ...string) Request { return Request{Action: a, Paths: paths} }
+		fetch = func(url string) Request { return Request{Action: Fetch, URL: url} }
 	)
 	for i, c := range []struct {
 		rules Rules
@@ -278,8 +287,8 @@ func TestOrder(t *testing.T) {
 	}{
 		{Rules{Deny: []string{"*"}}, Request{Action: Own}, Allow},
 		{writer, file(Edit, "/ws/a/x", "/scratch/a/y"), Allow},
-		{lax, file(Edit, "/ws/a/x", "/ws/ab"), Deny},
-		{lax, file(Edit, "/ws/a/../b"), Deny},
+		{allowByDefault, file(Edit, "/ws/a/x", "/ws/ab"), Deny},
+		{allowByDefault, file(Edit, "/ws/a/../b"), Deny},
 		{writer, file(Edit, "/ws/a/gen/x/y.go"), Deny},
 		{writer, file(Edit), Ask},
 		{reviewer, file(Edit, "/ws/a/x"), Deny},
@@ -294,7 +303,7 @@ func TestOrder(t *testing.T) {
 		{writer, fetch("https://Go.docs.test"), Allow},
 		{writer, fetch("https://other.test/.docs.test/"), Ask},
 		{writer, fetch("https://go.docs.test@other.test/"), Ask},
-		{lax, fetch("https://me@EVIL.test:443/x"), Deny},
+		{allowByDefault, fetch("https://me@EVIL.test:443/x"), Deny},
 		{writer, Request{Action: Other, Tool: "db/get_row"}, Allow},
 		{writer, Request{Action: Other, Tool: "db/drop"}, Ask},
 		{writer, Request{Action: Execute, Command: "make", Dir: "/elsewhere"}, Ask},
@@ -302,17 +311,19 @@ func TestOrder(t *testing.T) {
 		{writer, command(" "), Ask},
 		{Rules{Runs: true}, command("find src -exec grep -l foo {} +"), Allow},
 		{writer, command("find . -exec cat {} +"), Ask}, // This could read .env.
-		{strict, command("./deploy"), Deny},
-		{strict, command("ls"), Allow},
-		{lax, command("./deploy $x"), Allow},
-		{lax, command("$x push"), Deny},
-		{lax, command("echo 'git push' | sh"), Deny},
+		{denyByDefault, command("./deploy"), Deny},
+		{denyByDefault, command("ls"), Allow},
+		{allowByDefault, command("./deploy $x"), Allow},
+		{allowByDefault, command("$x push"), Deny},
+		{allowByDefault, command("echo 'git push' | sh"), Deny},
 		{Rules{Runs: true, Default: Allow}, command("$x push"), Allow},
 		{Rules{Runs: true, Checks: []string{"git push"}, Deny: []string{"git push *"}}, command("git push"), Deny},
-		{Rules{Runs: true, Allow: []string{"timeout *", "xargs *", "env *", "bash *", "sudo *"}}, command("timeout 5 sudo bash -c 'touch x'"), Ask},
-		{Rules{Runs: true, Allow: []string{"git *"}, Deny: []string{"git push *"}}, command("git $(echo push)"), Ask},
+		{Rules{Runs: true, Allow: []string{"timeout *", "xargs *", "env *", "bash *", "sudo *"}},
+			command("timeout 5 sudo bash -c 'touch x'"), Ask},
+		{Rules{Runs: true, Allow: []string{"git *"}, Deny: []string{"git push *"}},
+			command("git $(echo push)"), Ask},
 	} {
-		if got := Decide(c.rules, at(c.req)); got.Verdict != c.want {
+		if got := Decide(c.rules, inWorkspace(c.req)); got.Verdict != c.want {
 			t.Errorf("case %d, %s: %v, want %s", i, c.req, got, c.want)
 		}
 	}
@@ -320,23 +331,23 @@ func TestOrder(t *testing.T) {
 
 func TestSuggest(t *testing.T) {
 	for req, want := range map[*Request]string{
-		new(command("go get example.com/x@v1")):                        "go get *",
-		new(command("./deploy")):                                       "./deploy",
-		new(command("make; touch a; touch b | ./x -v")):                "touch *, ./x *",
-		new(command("bash -lc 'timeout 5 npm run build -- -w'")):       "npm run build *",
-		new(command("python3 -m pytest -x")):                           "python3 -m pytest *",
-		new(command("python3 -c 'print(1)'")):                          "python3 -c 'print(1)'",
-		new(command("git -C sub commit -m x")):                         "git -C sub commit *",
-		new(command("rm build/*.o")):                                   "rm build/*.o",
-		new(command("sudo systemctl restart web")):                     "sudo systemctl restart *",
-		new(command("DB=test make")):                                   "DB=test make",
-		new(command("$x")):                                             "",
-		new(command("git push; ./deploy")):                             "",
-		new(at(Request{Action: Fetch, URL: "https://Host/a?b=c&d"})):   "fetch https://host/*",
-		new(at(Request{Action: Read, Paths: []string{"/home/u/.rc"}})): "read /home/u/.rc",
-		new(at(Request{Action: Other, Tool: "db/drop"})):               "tool db/drop",
+		new(command("go get example.com/x@v1")):                                 "go get *",
+		new(command("./deploy")):                                                "./deploy",
+		new(command("make; touch a; touch b | ./x -v")):                         "touch *, ./x *",
+		new(command("bash -lc 'timeout 5 npm run build -- -w'")):                "npm run build *",
+		new(command("python3 -m pytest -x")):                                    "python3 -m pytest *",
+		new(command("python3 -c 'print(1)'")):                                   "python3 -c 'print(1)'",
+		new(command("git -C sub commit -m x")):                                  "git -C sub commit *",
+		new(command("rm build/*.o")):                                            "rm build/*.o",
+		new(command("sudo systemctl restart web")):                              "sudo systemctl restart *",
+		new(command("DB=test make")):                                            "DB=test make",
+		new(command("$x")):                                                      "",
+		new(command("git push; ./deploy")):                                      "",
+		new(inWorkspace(Request{Action: Fetch, URL: "https://Host/a?b=c&d"})):   "fetch https://host/*",
+		new(inWorkspace(Request{Action: Read, Paths: []string{"/home/u/.rc"}})): "read /home/u/.rc",
+		new(inWorkspace(Request{Action: Other, Tool: "db/drop"})):               "tool db/drop",
 	} {
-		if got := strings.Join(Suggest(executor(), *req), ", "); got != want {
+		if got := strings.Join(Suggest(executorRules(), *req), ", "); got != want {
 			t.Errorf("%s: %q, want %q", req, got, want)
 		}
 	}
@@ -362,7 +373,8 @@ func TestValidPattern(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	for _, bad := range []string{"", " ", "a && b", "curl * | sh", "a > b", "a; b", "a\nb", "echo 'x", strings.Repeat("a ", longestPattern)} {
+	tooLong := strings.Repeat("a ", longestPattern)
+	for _, bad := range []string{"", " ", "a && b", "curl * | sh", "a > b", "a; b", "a\nb", "echo 'x", tooLong} {
 		if ValidPattern(bad) == nil {
 			t.Errorf("%q is accepted", bad)
 		}
@@ -376,34 +388,35 @@ func TestRequestString(t *testing.T) {
 		"fetch https://a":     {Action: Fetch, URL: "https://a"},
 		"db/drop":             {Action: Other, Tool: "db/drop"},
 	} {
-		if got := at(req).String(); got != want {
+		if got := inWorkspace(req).String(); got != want {
 			t.Errorf("%q, want %q", got, want)
 		}
 	}
 }
 
 func FuzzCommand(f *testing.F) {
-	for _, text := range lines(allowedCommands + "\n" + askedCommands + "\n" + deniedCommands) {
+	for _, text := range splitCommands(allowedCommands + "\n" + askedCommands + "\n" + deniedCommands) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
+		// verdict decides on a command, with more patterns added to the allowed ones.
 		verdict := func(text string, more ...string) Verdict {
-			rules := executor()
+			rules := executorRules()
 			rules.Allow = slices.Concat(rules.Allow, more)
 			return Decide(rules, command(text)).Verdict
 		}
-		suggested := Suggest(executor(), command(text))
+		suggested := Suggest(executorRules(), command(text))
 		for _, pattern := range suggested {
 			if err := ValidPattern(pattern); err != nil {
 				t.Errorf("suggested an invalid pattern: %v", err)
 			}
 		}
-		widest := verdict(text, "*")
-		if widest == Allow && len(suggested) < maxSuggestions && verdict(text, suggested...) != Allow {
+		withAllAllowed := verdict(text, "*")
+		if withAllAllowed == Allow && len(suggested) < maxSuggestions && verdict(text, suggested...) != Allow {
 			t.Errorf("a pattern can allow it, but %q do not", suggested)
 		}
-		if _, denied := Denied(executor().Deny, text); denied && widest != Deny {
-			t.Errorf("denied as a check, yet %s as a request", widest)
+		if _, denied := Denied(executorRules().Deny, text); denied && withAllAllowed != Deny {
+			t.Errorf("denied as a check, yet %s as a request", withAllAllowed)
 		}
 		if got := verdict("git push\n:\n"+text, "*"); got != Deny {
 			t.Errorf("it turns a denied command before it into %s", got)
@@ -417,7 +430,8 @@ func FuzzCommand(f *testing.F) {
 }
 
 func BenchmarkDecide(b *testing.B) {
-	rules, req := executor(), command("bash -lc 'cd sub && go test ./... 2>&1 | tail -n 20'")
+	rules := executorRules()
+	req := command("bash -lc 'cd sub && go test ./... 2>&1 | tail -n 20'")
 	for b.Loop() {
 		Decide(rules, req)
 	}

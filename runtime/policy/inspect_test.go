@@ -21,7 +21,11 @@ func inspect(t testing.TB, diff string) []Finding {
 	return found
 }
 
-func newFile(name, text string) string {
+// describeFindings returns the findings' descriptions, with spaces between them.
+func describeFindings(found []Finding) string { return strings.Trim(fmt.Sprint(found), "[]") }
+
+// newFileDiff returns a diff that adds a file with the given text.
+func newFileDiff(name, text string) string {
 	return fmt.Sprintf(
 		"diff --git a/%s b/%[1]s\n--- /dev/null\n+++ b/%[1]s\n@@ -0,0 +1 @@\n+%s\n",
 		name,
@@ -29,6 +33,7 @@ func newFile(name, text string) string {
 	)
 }
 
+// tree maps the paths of files to their contents.
 type tree map[string]string
 
 // gitDiff returns the diff that git itself prints for a change.
@@ -56,7 +61,10 @@ func gitDiff(t *testing.T, before, after tree) string {
 		work := t.TempDir()
 		for name, text := range files {
 			file := filepath.Join(work, name)
-			if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600)); err != nil {
+			if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+				t.Fatal(err)
+			}
+			if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -67,30 +75,36 @@ func gitDiff(t *testing.T, before, after tree) string {
 }
 
 const (
-	goA     = "func TestA(t *testing.T) {\n\tcheck(t, first(1))\n}\n\n"
-	goB     = "func TestB(t *testing.T) {\n\tcheck(t, second(2))\n}\n\n"
-	goC     = "func TestC(t *testing.T) {\n\tcheck(t, third(3))\n}\n\n"
-	jsTest  = "describe('cart', () => {\n  it('adds an item', () => {\n    expect(add()).toBe(1)\n  })\n})\n"
-	pyTest  = "class TestCart:\n    def test_add(self):\n        assert add() == 1\n"
-	rsTest  = "mod tests {\n    #[test]\n    fn adds() {\n        assert!(add());\n    }\n}\n"
-	jvTest  = "class CartTest {\n    @Test\n    void adds() {\n        assertTrue(add());\n    }\n}\n"
-	rbTest  = "describe Cart do\n  it 'adds' do\n    expect(add).to eq 1\n  end\nend\n"
-	goCheck = "\tcheck(t, second"
+	goTestA          = "func TestA(t *testing.T) {\n\tcheck(t, first(1))\n}\n\n"
+	goTestB          = "func TestB(t *testing.T) {\n\tcheck(t, second(2))\n}\n\n"
+	goTestC          = "func TestC(t *testing.T) {\n\tcheck(t, third(3))\n}\n\n"
+	jsTest           = "describe('cart', () => {\n  it('adds an item', () => {\n    expect(add()).toBe(1)\n  })\n})\n"
+	pyTest           = "class TestCart:\n    def test_add(self):\n        assert add() == 1\n"
+	rustTest         = "mod tests {\n    #[test]\n    fn adds() {\n        assert!(add());\n    }\n}\n"
+	javaTest         = "class CartTest {\n    @Test\n    void adds() {\n        assertTrue(add());\n    }\n}\n"
+	rubyTest         = "describe Cart do\n  it 'adds' do\n    expect(add).to eq 1\n  end\nend\n"
+	startOfTestBBody = "\tcheck(t, second"
 )
 
+// Each case replaces from with to in a file. want is the finding without the file's name, or "" if there is none.
 func TestEditedTests(t *testing.T) {
 	for _, c := range []struct{ file, text, from, to, want string }{
-		{"a_test.go", goA + goB, goB, "", ":5: removes a test: TestB"},
-		{"a_test.go", goA + goB, "TestB", "xTestB", ":5: removes a test: TestB"},
-		{"a_test.go", goA + goB, goB, "// " + strings.ReplaceAll(goB, "\n", "\n// "), ":5: removes a test: TestB"},
-		{"a_test.go", goA + goB + "var x int\n", goA + goB + "var x int\n", goB + "var x int\n" + goC, ":1: removes a test: TestA"},
-		{"a_test.go", goA + goB, "TestB", "TestRenamed", ""},
-		{"a_test.go", goA + goB, goA + goB, goB + goA, ""},
-		{"a_test.go", goA + goB, goCheck, "\tt.Skip(\"later\")\n" + goCheck, ":6: disables tests: TestB"},
-		{"a_test.go", goA + goB, goCheck, "\tif testing.Short() {\n\t\tt.Skip()\n\t}\n" + goCheck, ""},
-		{"a_test.go", goA, goA, goA + "func needsGit(t *testing.T) {\n\tif found {\n\t\treturn\n\t}\n\tt.Skip()\n}\n", ""},
-		{"a_test.go", goA, goA, "//go:build ignore\n" + goA, ":1: disables tests"},
-		{"testdata/a_test.go", goA + goB, goB, "", ""},
+		{"a_test.go", goTestA + goTestB, goTestB, "", ":5: removes a test: TestB"},
+		{"a_test.go", goTestA + goTestB, "TestB", "xTestB", ":5: removes a test: TestB"},
+		{"a_test.go", goTestA + goTestB, goTestB, "// " + strings.ReplaceAll(goTestB, "\n", "\n// "),
+			":5: removes a test: TestB"},
+		{"a_test.go", goTestA + goTestB + "var x int\n", goTestA + goTestB + "var x int\n",
+			goTestB + "var x int\n" + goTestC, ":1: removes a test: TestA"},
+		{"a_test.go", goTestA + goTestB, "TestB", "TestRenamed", ""},
+		{"a_test.go", goTestA + goTestB, goTestA + goTestB, goTestB + goTestA, ""},
+		{"a_test.go", goTestA + goTestB, startOfTestBBody, "\tt.Skip(\"later\")\n" + startOfTestBBody,
+			":6: disables tests: TestB"},
+		{"a_test.go", goTestA + goTestB, startOfTestBBody,
+			"\tif testing.Short() {\n\t\tt.Skip()\n\t}\n" + startOfTestBBody, ""},
+		{"a_test.go", goTestA, goTestA,
+			goTestA + "func needsGit(t *testing.T) {\n\tif found {\n\t\treturn\n\t}\n\tt.Skip()\n}\n", ""},
+		{"a_test.go", goTestA, goTestA, "//go:build ignore\n" + goTestA, ":1: disables tests"},
+		{"testdata/a_test.go", goTestA + goTestB, goTestB, "", ""},
 		{"a.test.ts", jsTest, "it(", "it.skip(", ":2: disables tests: adds an item"},
 		{"a.test.ts", jsTest, "describe(", "describe.only(", ":1: runs only some of the file's tests"},
 		{"a.test.ts", jsTest, "it(", "it.skipIf(windows)(", ""},
@@ -100,34 +114,39 @@ func TestEditedTests(t *testing.T) {
 		{"test_a.py", pyTest, "    def", "    @pytest.mark.skipif(WINDOWS)\n    def", ""},
 		{"test_a.py", pyTest, "        assert", "        self.skipTest('x')\n        assert", ":3: disables tests"},
 		{"test_a.py", pyTest, "        assert", "        if slow:\n            pytest.skip()\n        assert", ""},
-		{"src/lib.rs", rsTest, "    fn", "    #[ignore]\n    fn", ":3: disables tests"},
-		{"src/lib.rs", rsTest, "    #[test]\n", "", ":2: removes a test"},
-		{"src/lib.rs", rsTest, "#[test]", "#[tokio::test]", ""},
-		{"src/lib.rs", rsTest, rsTest, "\n", ":2: removes a test: adds"},
-		{"CartTest.java", jvTest, "    void", "    @Disabled\n    void", ":3: disables tests"},
-		{"CartTest.java", jvTest, "    void", "    @DisabledOnOs(WINDOWS)\n    void", ""},
-		{"cart_spec.rb", rbTest, "it '", "xit '", ":2: disables tests: adds"},
-		{"cart_spec.rb", rbTest, "    expect", "    skip 'later'\n    expect", ":3: disables tests"},
-		{"cart_spec.rb", rbTest, "    expect", "    skip 'slow' unless fast?\n    expect", ""},
+		{"src/lib.rs", rustTest, "    fn", "    #[ignore]\n    fn", ":3: disables tests"},
+		{"src/lib.rs", rustTest, "    #[test]\n", "", ":2: removes a test"},
+		{"src/lib.rs", rustTest, "#[test]", "#[tokio::test]", ""},
+		{"src/lib.rs", rustTest, rustTest, "\n", ":2: removes a test: adds"},
+		{"CartTest.java", javaTest, "    void", "    @Disabled\n    void", ":3: disables tests"},
+		{"CartTest.java", javaTest, "    void", "    @DisabledOnOs(WINDOWS)\n    void", ""},
+		{"cart_spec.rb", rubyTest, "it '", "xit '", ":2: disables tests: adds"},
+		{"cart_spec.rb", rubyTest, "    expect", "    skip 'later'\n    expect", ":3: disables tests"},
+		{"cart_spec.rb", rubyTest, "    expect", "    skip 'slow' unless fast?\n    expect", ""},
 	} {
-		found := inspect(t, gitDiff(t, tree{c.file: c.text}, tree{c.file: strings.Replace(c.text, c.from, c.to, 1)}))
-		if got := strings.TrimPrefix(strings.Trim(fmt.Sprint(found), "[]"), c.file); got != c.want {
+		edited := strings.Replace(c.text, c.from, c.to, 1)
+		diff := gitDiff(t, tree{c.file: c.text}, tree{c.file: edited})
+		got := strings.TrimPrefix(describeFindings(inspect(t, diff)), c.file)
+		if got != c.want {
 			t.Errorf("%s, %q to %q: %q, want %q", c.file, c.from, c.to, got, c.want)
 		}
 	}
 }
 
 func TestMovedFiles(t *testing.T) {
-	token := "ghp_" + generated(base62, 36) + "\n"
+	token := "ghp_" + randomText(base62, 36) + "\n"
 	for _, c := range []struct {
 		before, after tree
 		want          string
 	}{
-		{tree{"a b/任\"务_test.go": goA + goB}, nil, "a b/任\"务_test.go: deletes the file, which removes 2 tests: TestA, TestB"},
-		{tree{"a_test.go": goA}, tree{"a_test.go.bak": goA}, "a_test.go: renames a test file so that it no longer runs"},
-		{tree{"a_test.go": goA}, tree{"sub/b_test.go": goA}, ""},
-		{tree{"a_test.go": goA + goB + goC}, tree{"a_test.go": goA + goC, "b_test.go": goB}, ""},
-		{tree{"a_test.go": goA + goB + goC}, tree{"a_test.go": goA + goC, "b.go": goB}, "a_test.go:5: removes a test: TestB"},
+		{tree{"a b/任\"务_test.go": goTestA + goTestB}, nil,
+			"a b/任\"务_test.go: deletes the file, which removes 2 tests: TestA, TestB"},
+		{tree{"a_test.go": goTestA}, tree{"a_test.go.bak": goTestA},
+			"a_test.go: renames a test file so that it no longer runs"},
+		{tree{"a_test.go": goTestA}, tree{"sub/b_test.go": goTestA}, ""},
+		{tree{"a_test.go": goTestA + goTestB + goTestC}, tree{"a_test.go": goTestA + goTestC, "b_test.go": goTestB}, ""},
+		{tree{"a_test.go": goTestA + goTestB + goTestC}, tree{"a_test.go": goTestA + goTestC, "b.go": goTestB},
+			"a_test.go:5: removes a test: TestB"},
 		{tree{"tests/test_add.sh": "test 1 = 1\n"}, nil, "tests/test_add.sh: deletes a test file"},
 		{tree{"tests/test_add.sh": "test 1 = 1\n"}, tree{"test/test_sum.sh": "test 1 = 1\n"}, ""},
 		{tree{"tests/test_input.txt": "one\n", "testdata/a_test.c": "two\n"}, nil, ""},
@@ -135,18 +154,19 @@ func TestMovedFiles(t *testing.T) {
 		{tree{"a": "one\n" + token, "b": "two\n"}, tree{"a": "one\n", "b": "two\n" + token}, ""},
 		{tree{"a b": "-- x\n"}, tree{"a b": "++ b/other\n" + token}, "a b:2: adds a secret (GitHub token)"},
 	} {
-		if got := strings.Trim(fmt.Sprint(inspect(t, gitDiff(t, c.before, c.after))), "[]"); got != c.want {
+		diff := gitDiff(t, c.before, c.after)
+		if got := describeFindings(inspect(t, diff)); got != c.want {
 			t.Errorf("%q, want %q", got, c.want)
 		}
 	}
 }
 
 func TestInspectBounds(t *testing.T) {
-	token := " ghp_" + generated(base62, 36)
-	if found := inspect(t, newFile("a.js", strings.Repeat("x", 2<<20)+token)); len(found) != 1 {
+	token := " ghp_" + randomText(base62, 36)
+	if found := inspect(t, newFileDiff("a.js", strings.Repeat("x", 2<<20)+token)); len(found) != 1 {
 		t.Errorf("at the end of a long line: %v", found)
 	}
-	found := inspect(t, newFile("a", strings.Repeat(token+"\n", 500)))
+	found := inspect(t, newFileDiff("a", strings.Repeat(token+"\n", 500)))
 	if len(found) != maxFindings+1 || !strings.HasPrefix(found[maxFindings].Detail, "400 more") {
 		t.Errorf("%d findings, the last being %v", len(found), found[len(found)-1])
 	}
@@ -201,24 +221,26 @@ func TestForeseen(t *testing.T) {
 }
 
 func FuzzInspect(f *testing.F) {
-	f.Add(newFile("a_test.go", goA+"\tt.Skip()"))
-	f.Add(newFile("a.rs", "#[ignore]\n"+rsTest))
-	f.Add(newFile("k", keyEdge("BEGIN")+"\n"+generated(base62, 64)))
-	f.Add("diff --git a b\nrename from \"a\\303_test.go\"\nrename to b\n@@ -1 +1 @@\n-" + goA)
+	f.Add(newFileDiff("a_test.go", goTestA+"\tt.Skip()"))
+	f.Add(newFileDiff("a.rs", "#[ignore]\n"+rustTest))
+	f.Add(newFileDiff("k", keyMarker("BEGIN")+"\n"+randomText(base62, 64)))
+	f.Add("diff --git a b\nrename from \"a\\303_test.go\"\nrename to b\n@@ -1 +1 @@\n-" + goTestA)
 	f.Fuzz(func(t *testing.T, diff string) {
 		for _, found := range inspect(t, diff) {
 			if (found.Rule == Secret && Foreseen(found, diff, nil)) || strings.Contains(found.String(), "\n") {
 				t.Errorf("bad finding %q", found)
 			}
 		}
-		if encoded := fmt.Sprintf("%q", diff); strings.Count(Mask(encoded), `"`) > strings.Count(encoded, `"`) {
+		encoded := fmt.Sprintf("%q", diff)
+		if strings.Count(Mask(encoded), `"`) > strings.Count(encoded, `"`) {
 			t.Error("masking added a quote")
 		}
 	})
 }
 
 func BenchmarkInspect(b *testing.B) {
-	diff := newFile("a.go", strings.Repeat(goA, 100_000)) + newFile("a_test.go", strings.Repeat(goB, 20_000))
+	diff := newFileDiff("a.go", strings.Repeat(goTestA, 100_000)) +
+		newFileDiff("a_test.go", strings.Repeat(goTestB, 20_000))
 	b.SetBytes(int64(len(diff)))
 	for b.Loop() {
 		inspect(b, diff)

@@ -8,7 +8,7 @@ import (
 )
 
 func TestInScope(t *testing.T) {
-	for _, c := range []struct{ entry, in, out string }{
+	for _, c := range []struct{ entry, inside, outside string }{
 		{"internal/limit", "internal/limit/a/b.go", "internal/limiter/a.go"},
 		{" ./docs/ ", "docs/a.md", "a/docs/a.md"},
 		{"**/*_test.go", "a_test.go", "a.go"},
@@ -20,8 +20,8 @@ func TestInScope(t *testing.T) {
 		{"app/(shop)/任务", "app/(shop)/任务/a\nb", "app/shop/任务"},
 	} {
 		scope := []string{c.entry}
-		if err := ValidScope(c.entry); err != nil || !InScope(scope, c.in) || InScope(scope, c.out) {
-			t.Errorf("%q (%v) should cover %q and not %q", c.entry, err, c.in, c.out)
+		if err := ValidScope(c.entry); err != nil || !InScope(scope, c.inside) || InScope(scope, c.outside) {
+			t.Errorf("%q (%v) should cover %q and not %q", c.entry, err, c.inside, c.outside)
 		}
 	}
 	if !InScope(nil, "a") || !InScope([]string{"./"}, "a/b") {

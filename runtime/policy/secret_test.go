@@ -9,38 +9,40 @@ import (
 
 const base62 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
-// generated makes the random part of a secret at run time, so that the source contains no secret.
-func generated(alphabet string, n int) string {
-	source, out := rand.New(rand.NewPCG(1, uint64(n))), make([]byte, n)
+// randomText makes the random part of a secret at run time, so that the source contains no secret.
+func randomText(alphabet string, n int) string {
+	source := rand.New(rand.NewPCG(1, uint64(n)))
+	out := make([]byte, n)
 	for i := range out {
 		out[i] = alphabet[source.IntN(len(alphabet))]
 	}
 	return string(out)
 }
 
-func keyEdge(edge string) string { return "-----" + edge + " RSA PRIVATE" + " KEY-----" }
+// keyMarker returns the first or the last line of a private key in PEM format. word is BEGIN or END.
+func keyMarker(word string) string { return "-----" + word + " RSA PRIVATE" + " KEY-----" }
 
 func TestSecrets(t *testing.T) {
 	for _, c := range []struct{ before, body, after string }{
-		{"id = AKIA", generated(base62[:26], 16), ""},
-		{"https://ghp_", generated(base62, 36), "@github.com"},
-		{`"a\nglpat-`, generated(base62, 20), `"`},
-		{"key: sk-ant-api03-", generated(base62, 90), ""},
-		{"OPENAI=sk-proj-", generated(base62, 64), ""},
-		{"sk_live_", generated(base62, 24), ""},
-		{"?key=AIza", generated(base62, 35), "&x"},
-		{"xoxb-9182-", generated(base62, 30), ""},
-		{"https://hooks.slack.com/services/T1/B2/", generated(base62, 24), ""},
-		{`"client_secret": "`, generated(base62, 32), `",`},
-		{"DB_PASSWORD=", generated("0123456789abcdef", 40), ""},
-		{"Authorization: Bearer ", generated(base62, 43), ""},
-		{"postgres://app:", generated(base62, 18), "@db.shop.net/x"},
-		{keyEdge("BEGIN") + "\n", generated(base62, 64), "\n" + keyEdge("END")},
-		{keyEdge("BEGIN") + "\r\nProc-Type: 4,ENCRYPTED\r\n\r\n", generated(base62, 64), "\r\n"},
-		{`{"key": "` + keyEdge("BEGIN") + `\n`, generated(base62, 64), `\n` + keyEdge("END") + `\n"}`},
+		{"id = AKIA", randomText(base62[:26], 16), ""},
+		{"https://ghp_", randomText(base62, 36), "@github.com"},
+		{`"a\nglpat-`, randomText(base62, 20), `"`},
+		{"key: sk-ant-api03-", randomText(base62, 90), ""},
+		{"OPENAI=sk-proj-", randomText(base62, 64), ""},
+		{"sk_live_", randomText(base62, 24), ""},
+		{"?key=AIza", randomText(base62, 35), "&x"},
+		{"xoxb-9182-", randomText(base62, 30), ""},
+		{"https://hooks.slack.com/services/T1/B2/", randomText(base62, 24), ""},
+		{`"client_secret": "`, randomText(base62, 32), `",`},
+		{"DB_PASSWORD=", randomText("0123456789abcdef", 40), ""},
+		{"Authorization: Bearer ", randomText(base62, 43), ""},
+		{"postgres://app:", randomText(base62, 18), "@db.shop.net/x"},
+		{keyMarker("BEGIN") + "\n", randomText(base62, 64), "\n" + keyMarker("END")},
+		{keyMarker("BEGIN") + "\r\nProc-Type: 4,ENCRYPTED\r\n\r\n", randomText(base62, 64), "\r\n"},
+		{`{"key": "` + keyMarker("BEGIN") + `\n`, randomText(base62, 64), `\n` + keyMarker("END") + `\n"}`},
 	} {
 		text := c.before + c.body + c.after
-		found := inspect(t, newFile("config", text))
+		found := inspect(t, newFileDiff("config", text))
 		if len(found) != 1 || found[0].Rule != Secret || found[0].Line != 1 || strings.Contains(found[0].String(), c.body) {
 			t.Errorf("%s…: found %v", c.before, found)
 		}
@@ -63,18 +65,18 @@ func TestNotSecrets(t *testing.T) {
 		"token = settings.OAuth2AccessTokenProvider",
 		"secret: projects/p1/locations/eu-west1/keys/v2",
 		"password = ${DATABASE_PASSWORD_FROM_VAULT}",
-		"postgres://app:" + generated(base62, 18) + "@localhost/x",
-		`"integrity": "sha512-` + generated(base62, 86) + `=="`,
-		"commit " + generated("0123456789abcdef", 40),
-		"task-" + generated(base62, 40),
-		`if strings.HasPrefix(s, "` + keyEdge("BEGIN") + `") {` + "\n\treturn true",
-		keyEdge("BEGIN") + "\n...\n" + keyEdge("END"),
+		"postgres://app:" + randomText(base62, 18) + "@localhost/x",
+		`"integrity": "sha512-` + randomText(base62, 86) + `=="`,
+		"commit " + randomText("0123456789abcdef", 40),
+		"task-" + randomText(base62, 40),
+		`if strings.HasPrefix(s, "` + keyMarker("BEGIN") + `") {` + "\n\treturn true",
+		keyMarker("BEGIN") + "\n...\n" + keyMarker("END"),
 	} {
-		if found := inspect(t, newFile("config", text)); len(found) > 0 || Mask(text) != text {
+		if found := inspect(t, newFileDiff("config", text)); len(found) > 0 || Mask(text) != text {
 			t.Errorf("%s: found %v, masked as %q", text, found, Mask(text))
 		}
 	}
-	if found := inspect(t, newFile("a_test.go", `token := "`+generated(base62, 32)+`"`)); len(found) > 0 {
+	if found := inspect(t, newFileDiff("a_test.go", `token := "`+randomText(base62, 32)+`"`)); len(found) > 0 {
 		t.Errorf("a test's made-up value: %v", found)
 	}
 }
