@@ -40,7 +40,8 @@ func TestWhatCountsAsAnAssertion(t *testing.T) {
 		code, _ := source.CodeLines(c.file, c.text)
 		finder := &assertionFinder{helpers: map[string]testCode{}, visited: map[string]bool{}}
 		finder.addHelpers(code)
-		if got := finder.lineAsserts(code, strings.Count(c.text, "\n")); got != c.want {
+		lastLine := strings.Count(c.text, "\n")
+		if got := finder.lineAsserts(code, lastLine); got != c.want {
 			t.Errorf("got %v for %s:\n%s", got, c.file, c.text)
 		}
 	}

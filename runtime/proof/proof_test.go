@@ -15,8 +15,11 @@ import (
 	"github.com/muster/muster/runtime/workspace/gittest"
 )
 
+// files maps the paths of files to their contents.
 type files map[string]string
 
+// These are the parts of a small shop that is written in shell. Shipping is free from 50 on. soundTest tries that
+// boundary, and weakTest does not.
 const (
 	total     = "total() {\n  echo $(($1 + $2))\n}\n"
 	shipping  = "shipping() {\n  if [ \"$1\" -ge 50 ]; then\n    echo 0\n  else\n    echo 5\n  fi\n}\n"
@@ -64,6 +67,7 @@ type attempt struct {
 	noSandbox    bool
 }
 
+// prove commits the attempt's base and its change, and runs the experiments on them.
 func (a attempt) prove(t *testing.T) (core.ProofResult, *checkout) {
 	t.Helper()
 	dir := gittest.New(t)
@@ -73,6 +77,7 @@ func (a attempt) prove(t *testing.T) (core.ProofResult, *checkout) {
 				dir.Write(path, content)
 			}
 		}
+		// The script removes the empty files before the commit is made.
 		return dir.Commit("find . -path ./.git -prune -o -type f -empty -exec rm {} +")
 	}
 	job := core.ProofJob{
@@ -366,7 +371,8 @@ func TestNothingIsRunThatIsKnownAlready(t *testing.T) {
 
 func TestUntestedLinesFollowLaterChanges(t *testing.T) {
 	dir := gittest.New(t)
-	base, tried := dir.Head(), dir.Commit("printf 'a\\nb\\nc\\nd\\n' > f; touch gone")
+	base := dir.Head()
+	tried := dir.Commit("printf 'a\\nb\\nc\\nd\\n' > f; touch gone")
 	tip := dir.Commit("printf 'x\\ny\\na\\nB\\nc\\nz\\nd\\n' > f; rm gone")
 	repo, err := workspace.Open(t.Context(), dir.Path)
 	if err != nil {
@@ -382,6 +388,7 @@ func TestUntestedLinesFollowLaterChanges(t *testing.T) {
 		Span:     core.Span{From: base, To: tip},
 		Untested: []core.LinesAt{{Commit: tried, Lines: lines(1, 2, 3, 4)}},
 	}
+	// The tip moves the lines a, c and d to the numbers 3, 5 and 7. It changes the line b, which is then left out.
 	net, err := proof.NetDiff(t.Context(), job, repo)
 	if err != nil || len(net.Changes) != 1 || !slices.Equal(net.Untested, lines(3, 5, 7)) {
 		t.Errorf("got %+v, %v", net, err)

@@ -13,7 +13,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden file")
 
-// TestFaults shows each sample with the faults of every line beside that line.
+// TestFaults prints each line of each sample with its faults beside it, and compares that with a golden file.
 func TestFaults(t *testing.T) {
 	samples, err := txtar.ParseFile("testdata/samples.txtar")
 	if err != nil {
