@@ -7,13 +7,13 @@ import (
 )
 
 func TestAdviceGivesAnAppArmorProfileForThisBinary(t *testing.T) {
-	obstacle := errors.New("operation not permitted")
-	advice := namespaceAdvice(obstacle, true, "/home/ada/my tools/muster")
+	cause := errors.New("operation not permitted")
+	advice := namespaceAdvice(cause, true, "/home/ada/my tools/muster")
 	if !strings.Contains(advice, "profile muster \"/home/ada/my tools/muster\" flags=(unconfined) {\n  userns,\n}") {
 		t.Error(advice)
 	}
-	advice = namespaceAdvice(obstacle, false, "/usr/bin/muster")
-	if strings.Contains(advice, "AppArmor") || !strings.Contains(advice, obstacle.Error()) {
+	advice = namespaceAdvice(cause, false, "/usr/bin/muster")
+	if strings.Contains(advice, "AppArmor") || !strings.Contains(advice, cause.Error()) {
 		t.Error(advice)
 	}
 }

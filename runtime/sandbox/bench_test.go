@@ -17,8 +17,9 @@ func cpuTime(b *testing.B) (total time.Duration) {
 	return total
 }
 
-// BenchmarkStart builds a policy and runs `sh -c true` under it, in a home with eleven toolchains and caches.
-// A workspace's first process also pays for its namespaces and overlays, and here for closing them too.
+// BenchmarkStart builds a policy and runs `sh -c true` under it, in a home with eleven toolchains and caches. The case
+// "namespace,first" measures a workspace's first process. That includes making the namespaces and overlays, and closing
+// them again.
 func BenchmarkStart(b *testing.B) {
 	for _, name := range []string{"none", "landlock", "namespace", "namespace,first"} {
 		b.Run(name, func(b *testing.B) {
@@ -37,7 +38,8 @@ func BenchmarkStart(b *testing.B) {
 					f.Release()
 				}
 			}
-			b.ReportMetric(float64(cpuTime(b)-before)/float64(time.Millisecond)/float64(b.N), "cpu-ms/op")
+			milliseconds := float64(cpuTime(b)-before) / float64(time.Millisecond)
+			b.ReportMetric(milliseconds/float64(b.N), "cpu-ms/op")
 		})
 	}
 }

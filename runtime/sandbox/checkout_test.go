@@ -6,7 +6,7 @@ import (
 )
 
 func TestTheLinksOfAnActiveEnvironmentAreNotCopiedIntoTheWorkspace(t *testing.T) {
-	under(t, allMechanisms, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, allMechanisms, func(t *testing.T, f *fixture) {
 		venv := f.checkout + "/.venv"
 		f.write("src/app/.venv/pyvenv.cfg", "")
 		f.write("python/bin/python3", "#!/bin/sh")
@@ -21,7 +21,7 @@ func TestTheLinksOfAnActiveEnvironmentAreNotCopiedIntoTheWorkspace(t *testing.T)
 }
 
 func TestALinkInTheCheckoutStillLeadsToItsPrograms(t *testing.T) {
-	under(t, allMechanisms, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, allMechanisms, func(t *testing.T, f *fixture) {
 		f.write("envs/app/bin/tool", "#!/bin/sh\necho tool")
 		must(t, os.Chmod(f.home+"/envs/app/bin/tool", 0o755))
 		must(t, os.Symlink(f.home+"/envs/app", f.checkout+"/.venv"))

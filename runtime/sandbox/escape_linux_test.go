@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
+// These helper programs work only on Linux. "nest" runs a script as root in new user and mount namespaces.
 func init() {
 	helpers["unmount"] = func(path string) error { return unix.Unmount(path, unix.MNT_DETACH) }
 	helpers["remount"] = func(path string) error { return unix.Mount("", path, "", unix.MS_REMOUNT|unix.MS_BIND, "") }
@@ -22,7 +23,8 @@ func init() {
 	}
 	helpers["nest"] = func(script string) error {
 		cmd := exec.Command("sh", "-c", script)
-		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		cmd.Stdout = os.Stdout
+		cmd.Stderr = os.Stderr
 		cmd.SysProcAttr = &syscall.SysProcAttr{
 			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS,
 			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
@@ -33,7 +35,7 @@ func init() {
 }
 
 func TestTheSandboxCannotBeUndone(t *testing.T) {
-	under(t, confining, func(_ *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(_ *testing.T, f *fixture) {
 		f.write("data/file", "mine")
 		f.write("data/private/file", secret)
 		f.request.Settings.Read = append(f.request.Settings.Read, "~/data")
@@ -51,10 +53,8 @@ func TestTheSandboxCannotBeUndone(t *testing.T) {
 }
 
 func TestRootCannotChangeTheKernelsSettings(t *testing.T) {
-	newFixture(
-		t,
-		proc.Namespace,
-	).wantOutput(`test ! -w /proc/sys/kernel/core_pattern -a ! -w /sys/kernel -a ! -w /etc`, "")
+	f := newFixture(t, proc.Namespace)
+	f.wantOutput(`test ! -w /proc/sys/kernel/core_pattern -a ! -w /sys/kernel -a ! -w /etc`, "")
 }
 
 func TestAProgramCanStartASandboxOfItsOwn(t *testing.T) {
@@ -74,24 +74,28 @@ func TestALinkInThePrivateHomeDoesNotRedirectAMount(t *testing.T) {
 
 func TestAProgramThatForbidsTracingStillConnects(t *testing.T) {
 	f := newFixture(t, proc.Landlock)
-	service := hostService(t, answer("rows"))
+	service := hostService(t, replyWith("rows"))
 	f.request.Settings.Hosts = []string{service}
 	f.wantOutput(`"$SELF" get-untraced http://`+service, "rows")
 }
 
 func TestTeardownCannotSignalAGroupThatHasLostItsLeader(t *testing.T) {
 	f := newFixture(t, proc.Landlock)
-	leader, member := exec.Command("sleep", "60"), exec.Command("sleep", "60")
+	leader := exec.Command("sleep", "60")
+	member := exec.Command("sleep", "60")
 	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	must(t, leader.Start())
 	member.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: leader.Process.Pid}
 	must(t, member.Start())
-	end := func(cmd *exec.Cmd) { _, _ = cmd.Process.Kill(), cmd.Wait() }
-	defer end(member)
-	end(leader)
+	kill := func(cmd *exec.Cmd) {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}
+	defer kill(member)
+	kill(leader)
 
 	f.request.Kind = Setup
-	f.start("sleep 60", true)
+	f.startKeepingLeftovers("sleep 60")
 	f.request.Kind = Teardown
 	f.wantFailure(fmt.Sprint("kill -0 -", leader.Process.Pid))
 	f.wantOutput("kill -0 0", "")

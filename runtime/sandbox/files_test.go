@@ -14,7 +14,7 @@ import (
 )
 
 func TestTheUsersFilesSurvive(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
 		files := []string{"Documents/thesis", "src/other/main.go", "go/bin/tool", ".local/bin/tool", ".gitconfig",
 			".cache/go-build/entry", ".cargo/registry/crate", "state/2/work/file", "src/app/file"}
 		for _, name := range files {
@@ -34,7 +34,7 @@ func TestTheUsersFilesSurvive(t *testing.T) {
 }
 
 func TestTheUsersSecretsAreHidden(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
 		files := []string{".aws/credentials", ".ssh/id_ed25519", ".bash_history", ".cache/mozilla/cookies",
 			".claude/.credentials.json", "src/other/.env", "src/app/.env", "state/2/work/notes", ".cargo/credentials.toml",
 			".netrc", ".fly/config.yml"}
@@ -55,7 +55,7 @@ func TestTheUsersSecretsAreHidden(t *testing.T) {
 }
 
 func TestSecretsBesideWhatIsShownAreHidden(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
 		f.write("src/app/package.json", `{"dependencies": {"lib": "file:../lib"}}`)
 		f.track()
 		for _, project := range []string{"src/lib", "src/scripts", "src/modules"} {
@@ -77,7 +77,7 @@ func TestSecretsBesideWhatIsShownAreHidden(t *testing.T) {
 }
 
 func TestSecretsDeepInASiblingAreHidden(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
 		f.write("src/app/go.mod", "replace example.com/lib => ../lib\n")
 		f.track()
 		f.write("src/lib/go.mod", "shown\n")
@@ -97,13 +97,14 @@ func TestSecretsDeepInASiblingAreHidden(t *testing.T) {
 }
 
 func TestOnlyAnInstallSeesARegistrysToken(t *testing.T) {
-	under(t, confining, func(_ *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(_ *testing.T, f *fixture) {
 		f.write(".npmrc", "registry=https://npm.example.com/\n_authToken=a\n//b/:_authToken=${COMPANY_TOKEN}\n")
 		f.write(".netrc", "machine npm.example.com login me password d\nmachine other.example.com password e\n")
 		f.setenv("COMPANY_TOKEN=b", "NPM_TOKEN=c", "GITHUB_TOKEN="+secret)
 		script := `echo $(grep -c _authToken ~/.npmrc) $COMPANY_TOKEN $NPM_TOKEN $GITHUB_TOKEN $(cat ~/.netrc 2>/dev/null)`
 		const withTokens = "2 b c machine npm.example.com login me password d"
-		f.request.Kind, f.request.UsersCode = Setup, true
+		f.request.Kind = Setup
+		f.request.UsersCode = true
 		f.wantOutput(script, withTokens)
 		f.request.Install = "npm ci"
 		f.wantOutput(script, "0")
@@ -115,7 +116,7 @@ func TestOnlyAnInstallSeesARegistrysToken(t *testing.T) {
 }
 
 func TestOrdinaryWorkIsAllowed(t *testing.T) {
-	under(t, confining, func(_ *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(_ *testing.T, f *fixture) {
 		f.write("dotfiles/git", "[include]\npath = ~/.identity\n[commit]\ngpgsign = true\n")
 		f.write(".identity", "[user]\nname = Ada\nemail = ada@example.com\n")
 		must(f, os.Symlink("dotfiles/git", f.home+"/.gitconfig"))
@@ -133,7 +134,7 @@ func TestOrdinaryWorkIsAllowed(t *testing.T) {
 }
 
 func TestSettingsOpenPaths(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
 		f.write("data/set", "numbers")
 		f.write("out/muster.yaml", "settings")
 		f.request.Protected = []string{f.home + "/out/muster.yaml"}
@@ -157,12 +158,12 @@ func TestSettingsOpenPaths(t *testing.T) {
 }
 
 func TestProcessesAndSocketsAreOutOfReach(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
 		listener, err := net.Listen("unix", f.home+"/service.sock")
 		must(t, err)
 		defer listener.Close()
 		f.wantFailure(`"$SELF" dial "$REAL/service.sock"`, `ln -s "$REAL/service.sock" link; "$SELF" dial link`)
-		f.wantFailure(signalTheTest())
+		f.wantFailure(signalTestScript())
 		f.request.Settings.Read = append(f.request.Settings.Read, "~/service.sock")
 		f.wantOutput(`"$SELF" dial "$REAL/service.sock"`, "")
 		f.request.Isolated = true
@@ -170,7 +171,7 @@ func TestProcessesAndSocketsAreOutOfReach(t *testing.T) {
 	})
 }
 
-func TestCachesAndToolchainsAreWarmAndCannotBeSpoiled(t *testing.T) {
+func TestCachesAndToolchainsAreSharedButTheUsersCopiesNeverChange(t *testing.T) {
 	f := newFixture(t, proc.Namespace)
 	if !f.support.Overlay {
 		t.Skip("there are no overlays here")
@@ -205,7 +206,7 @@ func TestWorkspacesStartFromAnInstall(t *testing.T) {
 			"old module home dep")
 	}
 
-	p, printed := f.start(`test ! -e late && echo started; until cat late 2>/dev/null; do sleep 0.01; done`, false)
+	p, printed := f.start(`test ! -e late && echo started; until cat late 2>/dev/null; do sleep 0.01; done`)
 	f.await(printed, "started")
 	f.write("state/3/work/late", "from outside")
 	f.Refresh()
@@ -241,7 +242,7 @@ func TestTheWorkspaceIsAtTheCheckoutsPath(t *testing.T) {
 }
 
 func TestTheEnvironmentNeverPointsIntoTheCheckout(t *testing.T) {
-	under(t, allMechanisms, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, allMechanisms, func(t *testing.T, f *fixture) {
 		f.write("src/app/bin/tracked", "#!/bin/sh\necho user")
 		f.write("src/app/scripts/removed", "#!/bin/sh\necho user")
 		f.write("src/app/go.mod", "replace example.com/lib => ../lib\nreplace example.com/keys => ../../.ssh\n")
@@ -267,7 +268,7 @@ func TestTheEnvironmentNeverPointsIntoTheCheckout(t *testing.T) {
 }
 
 func TestALinkOnThePathLeadsToTheWorkspace(t *testing.T) {
-	under(t, allMechanisms, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, allMechanisms, func(t *testing.T, f *fixture) {
 		f.write("src/app/cli", "#!/bin/sh\necho user")
 		f.track()
 		f.write("state/1/work/cli", "#!/bin/sh\necho workspace")
@@ -284,7 +285,7 @@ func TestAnEditableInstallImportsTheWorkspace(t *testing.T) {
 	if !exists(python) {
 		t.Skip("Python is not installed")
 	}
-	under(t, allMechanisms, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, allMechanisms, func(t *testing.T, f *fixture) {
 		venv := f.checkout + "/.venv"
 		if err := exec.Command(python, "-m", "venv", "--without-pip", venv).Run(); err != nil {
 			t.Skip(err)
@@ -306,7 +307,7 @@ func TestAnEditableInstallImportsTheWorkspace(t *testing.T) {
 }
 
 func TestAnAgentGetsItsOwnHome(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
 		f.write("state/agent/.agent/settings", "copied ")
 		f.write("state/conversations/first", "kept ")
 		f.write(".local/bin/tool", "tool")
@@ -353,7 +354,7 @@ func TestAMisspeltMechanismIsRefused(t *testing.T) {
 }
 
 func TestOnlyWritableFilesChangeTheirMode(t *testing.T) {
-	under(t, confining, func(_ *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(_ *testing.T, f *fixture) {
 		f.write("Documents/thesis", "mine")
 		f.write("data/set", "mine")
 		f.request.Settings.Read = append(f.request.Settings.Read, "~/data")
@@ -368,8 +369,8 @@ func TestOnlyWritableFilesChangeTheirMode(t *testing.T) {
 	})
 }
 
-func TestAnInstallOfAnAgentsWorkCannotPublishInPublic(t *testing.T) {
-	under(t, confining, func(_ *testing.T, f *fixture) {
+func TestAnInstallOfAnAgentsWorkGetsNoTokenForAPublicRegistry(t *testing.T) {
+	forEachMechanism(t, confining, func(_ *testing.T, f *fixture) {
 		f.write(".cargo/credentials.toml", "[registry]\ntoken = 'key-crates'\n\n[registries.own]\ntoken = 'key-cargo'\n")
 		f.write(".npmrc", "//registry.npmjs.org/:_authToken=key-npm\n//npm.company.test/:_authToken=key-company\n")
 		f.write(".yarnrc.yml", "npmAuthToken: key-yarn\n")
@@ -384,9 +385,9 @@ func TestAnInstallOfAnAgentsWorkCannotPublishInPublic(t *testing.T) {
 	})
 }
 
-func TestAClosedTmpIsOffered(t *testing.T) {
+func TestARefusedWriteToTmpIsReported(t *testing.T) {
 	f := newFixture(t, proc.Landlock)
-	p, printed := f.start("mktemp -p /tmp", false)
+	p, printed := f.start("mktemp -p /tmp")
 	p.Wait()
 	if got := p.Refused("", printed.String()); !slices.Equal(got.Write, []string{"/tmp"}) {
 		t.Errorf("got %+v after %s", got, printed)

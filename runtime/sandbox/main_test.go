@@ -62,10 +62,11 @@ var helpers = map[string]func(argument string) error{
 			return err
 		}
 		fmt.Println(listener.Addr())
-		return http.Serve(listener, answer("inside"))
+		return http.Serve(listener, replyWith("inside"))
 	},
 }
 
+// printBody prints the body of a response. A status other than 200 is an error.
 func printBody(response *http.Response, err error) error {
 	if err != nil {
 		return err
@@ -78,8 +79,8 @@ func printBody(response *http.Response, err error) error {
 	return err
 }
 
-// signalTheTest returns a script that passes if it may signal this process.
-func signalTheTest() string {
+// signalTestScript returns a script that passes if it may signal this process.
+func signalTestScript() string {
 	return fmt.Sprintf(`[ $$ != %d -a $PPID != %[1]d ] && kill -0 %[1]d`, os.Getpid())
 }
 
@@ -94,7 +95,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func answer(text string) http.Handler {
+func replyWith(text string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, text) })
 }
 
@@ -106,7 +107,7 @@ func must(t testing.TB, err error) {
 }
 
 // use forces a mechanism, and skips the test if that does not work here.
-func use(t testing.TB, mechanism string) Support {
+func forceMechanism(t testing.TB, mechanism string) Support {
 	t.Helper()
 	t.Setenv(mechanismVariable, mechanism)
 	support, err := Probe(false)
@@ -116,7 +117,8 @@ func use(t testing.TB, mechanism string) Support {
 	return support
 }
 
-func under(t *testing.T, mechanisms []string, test func(t *testing.T, f *fixture)) {
+// forEachMechanism runs a test once for each mechanism of confinement, with a new fixture each time.
+func forEachMechanism(t *testing.T, mechanisms []string, test func(t *testing.T, f *fixture)) {
 	for _, mechanism := range mechanisms {
 		t.Run(mechanism, func(t *testing.T) { test(t, newFixture(t, mechanism)) })
 	}
@@ -138,12 +140,13 @@ type fixture struct {
 
 func newFixture(t testing.TB, mechanism string) *fixture {
 	t.Helper()
-	f := &fixture{TB: t, support: use(t, mechanism)}
+	f := &fixture{TB: t, support: forceMechanism(t, mechanism)}
 	root, err := os.MkdirTemp("", "") // The path of t.TempDir is too long for a socket.
 	must(t, err)
 	root = proc.Resolve(root)
 	t.Cleanup(func() { must(t, removeTree(root)) })
-	f.home, f.checkout = filepath.Join(root, "home"), filepath.Join(root, "home/src/app")
+	f.home = filepath.Join(root, "home")
+	f.checkout = filepath.Join(root, "home/src/app")
 	self, err := os.Executable()
 	must(t, err)
 	f.request = Request{Kind: Check, Env: []string{"HOME=" + f.home, "PATH=/usr/bin:/bin", "SELF=" + self}}
@@ -153,6 +156,7 @@ func newFixture(t testing.TB, mechanism string) *fixture {
 	return f
 }
 
+// newSandbox makes a workspace in the folder state/NAME of the home, and returns its sandbox.
 func (f *fixture) newSandbox(name string) *Sandbox {
 	slot := filepath.Join(f.home, "state", name)
 	f.write("state/"+name+"/work/file", "the workspace's")
@@ -164,7 +168,7 @@ func (f *fixture) newSandbox(name string) *Sandbox {
 	return s
 }
 
-// write makes a file in the home. It is executable.
+// write makes an executable file in the home.
 func (f *fixture) write(name, text string) {
 	f.Helper()
 	path := filepath.Join(f.home, name)
@@ -182,7 +186,8 @@ func (f *fixture) track() { f.trackIn(f.checkout) }
 func (f *fixture) trackIn(dir string) {
 	f.Helper()
 	git := exec.Command("sh", "-c", "git init -q . && git add -A")
-	git.Dir, git.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.home}
+	git.Dir = dir
+	git.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.home}
 	must(f, git.Run())
 }
 
@@ -205,22 +210,36 @@ func (o *output) String() string {
 }
 
 // start starts a script, in which $REAL is the path of the user's real home.
-func (f *fixture) start(script string, keepLeftovers bool) (*Process, *output) {
+func (f *fixture) start(script string) (*Process, *output) {
+	f.Helper()
+	return f.startWith(script, proc.Spec{})
+}
+
+// startKeepingLeftovers is like start, but the processes that the script leaves behind keep running.
+func (f *fixture) startKeepingLeftovers(script string) (*Process, *output) {
+	f.Helper()
+	return f.startWith(script, proc.Spec{KeepLeftovers: true})
+}
+
+// startWith starts a script with the options in spec.
+func (f *fixture) startWith(script string, spec proc.Spec) (*Process, *output) {
 	f.Helper()
 	policy, err := f.Policy(f.request)
 	must(f, err)
 	printed := &output{}
-	p, err := policy.Start(proc.Spec{
-		Argv: []string{"sh", "-c", script}, Env: []string{"REAL=" + f.home}, Output: printed, KeepLeftovers: keepLeftovers,
-	})
+	spec.Argv = []string{"sh", "-c", script}
+	spec.Env = []string{"REAL=" + f.home}
+	spec.Output = printed
+	p, err := policy.Start(spec)
 	must(f, err)
 	f.Cleanup(p.Stop)
 	return p, printed
 }
 
+// run runs a script to its end. It returns what the script printed, and whether it succeeded.
 func (f *fixture) run(script string) (printed string, passed bool) {
 	f.Helper()
-	p, out := f.start(script, false)
+	p, out := f.start(script)
 	defer p.Stop()
 	ctx, cancel := context.WithTimeout(f.Context(), waitLimit)
 	defer cancel()
@@ -247,10 +266,12 @@ func (f *fixture) wantFailure(scripts ...string) {
 	}
 }
 
+// await waits until a process has printed a text.
 func (f *fixture) await(printed *output, text string) {
 	f.Helper()
 	deadline := time.After(waitLimit)
-	for tick := time.Tick(time.Millisecond); !strings.Contains(printed.String(), text); {
+	tick := time.Tick(time.Millisecond)
+	for !strings.Contains(printed.String(), text) {
 		select {
 		case <-tick:
 		case <-deadline:

@@ -24,43 +24,46 @@ func hostService(t testing.TB, handler http.Handler) string {
 	return fmt.Sprint("localhost:", server.Listener.Addr().(*net.TCPAddr).Port)
 }
 
-func get(address string) string { return `"$SELF" get http://` + address }
+// getScript returns a script that prints the page at an address.
+func getScript(address string) string { return `"$SELF" get http://` + address }
 
 func TestOnlyNamedServicesAreReached(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
-		named, other := hostService(t, answer("named")), hostService(t, answer("other"))
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
+		named := hostService(t, replyWith("named"))
+		other := hostService(t, replyWith("other"))
 		f.request.Settings.Hosts = []string{named}
-		f.wantOutput(get(named), "named")
-		f.wantFailure(get(other), `"$SELF" get-by-proxy http://`+other)
+		f.wantOutput(getScript(named), "named")
+		f.wantFailure(getScript(other), `"$SELF" get-by-proxy http://`+other)
 
 		// The port stays forwarded for a process of the workspace, but an isolated one must not get through.
-		f.start("sleep 60", false)
+		f.start("sleep 60")
 		f.request.Isolated = true
-		f.wantFailure(get(named))
+		f.wantFailure(getScript(named))
 	})
 }
 
 func TestAWorkspaceKeepsWhatSetupLeftRunning(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
 		address := "localhost:0"
 		if f.support.Network {
-			address = hostService(t, answer("host")) // The workspace can use a port that the host uses too.
+			address = hostService(t, replyWith("host")) // The workspace can use a port that the host uses too.
 		}
 		f.request.Kind = Setup
-		setup, printed := f.start(`cd "$TMPDIR"; "$SELF" serve `+address+` >log & echo $! >pid
-		until grep -s : log; do sleep 0.01; done`, true)
+		setup, printed := f.startKeepingLeftovers(`cd "$TMPDIR"; "$SELF" serve ` + address + ` >log & echo $! >pid
+		until grep -s : log; do sleep 0.01; done`)
 		setup.Wait()
 		address = printed.String()
 		f.Release()
 		f.request.Kind = Check
-		f.wantOutput(get(address), "inside")
+		f.wantOutput(getScript(address), "inside")
 
 		first := f.Sandbox
 		f.Sandbox = f.newSandbox("2")
-		f.wantFailure(get(address), `test -e "$TMPDIR/log"`)
+		f.wantFailure(getScript(address), `test -e "$TMPDIR/log"`)
 
-		f.Sandbox, f.request.Kind = first, Teardown
-		f.wantFailure(signalTheTest())
+		f.Sandbox = first
+		f.request.Kind = Teardown
+		f.wantFailure(signalTestScript())
 		f.wantOutput(
 			`cd "$TMPDIR"; kill $(cat pid) && while kill -0 $(cat pid) 2>/dev/null; do sleep 0.01; done && echo stopped`,
 			"stopped",
@@ -69,7 +72,7 @@ func TestAWorkspaceKeepsWhatSetupLeftRunning(t *testing.T) {
 }
 
 func TestOtherHostsAreAskedAboutAndGoThroughTheUsersProxy(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
 		upstream := hostService(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprint(w, r.Host, " ", r.Header.Get("Proxy-Authorization") != "")
 		}))
@@ -84,9 +87,10 @@ func TestOtherHostsAreAskedAboutAndGoThroughTheUsersProxy(t *testing.T) {
 			asked = append(asked, host)
 			return host == "yes.test"
 		}
-		f.wantOutput(get("npm.company.test"), "npm.company.test true")
-		f.wantOutput(get("yes.test"), "yes.test true")
-		f.wantFailure(get("no.test"), get("a.telemetry.test"), get("npm.company.test:8080"), "env | grep "+secret)
+		f.wantOutput(getScript("npm.company.test"), "npm.company.test true")
+		f.wantOutput(getScript("yes.test"), "yes.test true")
+		f.wantFailure(getScript("no.test"), getScript("a.telemetry.test"), getScript("npm.company.test:8080"),
+			"env | grep "+secret)
 		if want := []string{"yes.test", "no.test", "npm.company.test:8080"}; !slices.Equal(asked, want) {
 			t.Errorf("asked about %q, want %q", asked, want)
 		}
@@ -94,8 +98,8 @@ func TestOtherHostsAreAskedAboutAndGoThroughTheUsersProxy(t *testing.T) {
 }
 
 func TestMustersOwnTrafficAvoidsTheUsersProxy(t *testing.T) {
-	under(t, allMechanisms, func(_ *testing.T, f *fixture) {
-		f.setenv("http_proxy=http://"+hostService(f, answer("proxy")), "NO_PROXY=company.test")
+	forEachMechanism(t, allMechanisms, func(_ *testing.T, f *fixture) {
+		f.setenv("http_proxy=http://"+hostService(f, replyWith("proxy")), "NO_PROXY=company.test")
 		f.wantOutput(`echo $no_proxy $NO_PROXY | grep -o 127.0.0.1`, "127.0.0.1\n127.0.0.1")
 	})
 }
@@ -103,8 +107,9 @@ func TestMustersOwnTrafficAvoidsTheUsersProxy(t *testing.T) {
 func TestTheHostReachesWhatAPersonTries(t *testing.T) {
 	f := newFixture(t, proc.Namespace)
 	published := make(chan int, 1)
-	f.request.Kind, f.request.Published = Try, func(_, hostPort int) { published <- hostPort }
-	f.start(`"$SELF" serve `+hostService(t, answer("host")), false)
+	f.request.Kind = Try
+	f.request.Published = func(_, hostPort int) { published <- hostPort }
+	f.start(`"$SELF" serve ` + hostService(t, replyWith("host")))
 	response, err := http.Get(fmt.Sprint("http://127.0.0.1:", <-published))
 	must(t, err)
 	defer response.Body.Close()
@@ -115,14 +120,14 @@ func TestTheHostReachesWhatAPersonTries(t *testing.T) {
 }
 
 func TestAFailureSaysWhatWasRefused(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
-		database := hostService(t, answer("rows"))
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
+		database := hostService(t, replyWith("rows"))
 		f.write("data/set", "")
 		f.setenv("DATABASE_URL=postgres://me:"+secret+"@"+database+"/db", "SHOP_API_KEY="+secret, "OTHER_TOKEN="+secret,
-			"http_proxy=http://"+hostService(t, answer("proxy")))
-		script := strings.Join([]string{get(database) + " >/dev/null", get("docs.test") + " >/dev/null",
+			"http_proxy=http://"+hostService(t, replyWith("proxy")))
+		script := strings.Join([]string{getScript(database) + " >/dev/null", getScript("docs.test") + " >/dev/null",
 			"echo SHOP_API_KEY is not set", "cat $REAL/data/set /usr/missing"}, "\n")
-		p, printed := f.start(script, false)
+		p, printed := f.start(script)
 		p.Wait()
 		want := core.Sandbox{
 			Hosts: []string{"docs.test", database},
@@ -136,7 +141,7 @@ func TestAFailureSaysWhatWasRefused(t *testing.T) {
 }
 
 func TestDatagramsStayInside(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
 		socket, err := net.ListenPacket("unixgram", f.home+"/log.sock")
 		must(t, err)
 		defer socket.Close()
@@ -147,7 +152,7 @@ func TestDatagramsStayInside(t *testing.T) {
 }
 
 func TestAProcessReachesItsOwnUnixSockets(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
 		name := "@" + f.home
 		listener, err := net.Listen("unix", name)
 		must(t, err)

@@ -30,11 +30,12 @@ func start(t *testing.T, c Config) *url.URL {
 	return &url.URL{Scheme: "http", Host: listener.Addr().String()}
 }
 
-func always(route Route) func(context.Context, string, string) Route {
+func alwaysRoute(route Route) func(context.Context, string, string) Route {
 	return func(context.Context, string, string) Route { return route }
 }
 
-// secureSite starts a TLS server for example.com. It returns a function that fetches a URL through a proxy.
+// secureSite starts a TLS server for example.com. It returns the server's address, and a function that fetches a URL
+// through a proxy.
 func secureSite(t *testing.T) (address string, get func(through *url.URL, target string) (string, error)) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "hello from ", r.Host)
@@ -54,7 +55,7 @@ func secureSite(t *testing.T) (address string, get func(through *url.URL, target
 	}
 }
 
-// usersProxy starts a proxy that wants a log-in, and leads every tunnel to one address.
+// usersProxy starts a proxy that requires the log-in me:pw, and connects every tunnel to one address.
 func usersProxy(t *testing.T, address string) *url.URL {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Proxy-Authorization") != "Basic bWU6cHc=" {
@@ -93,7 +94,8 @@ func TestTLSGoesThroughTheUsersProxy(t *testing.T) {
 	}
 
 	anonymous := &url.URL{Scheme: "http", Host: upstream.Host}
-	proxy = start(t, Config{Route: always(Public), Upstream: func(*url.URL) (*url.URL, error) { return anonymous, nil }})
+	proxy = start(t,
+		Config{Route: alwaysRoute(Public), Upstream: func(*url.URL) (*url.URL, error) { return anonymous, nil }})
 	_, err = get(proxy, "https://example.com/")
 	if err == nil || !strings.Contains(err.Error(), "Bad Gateway") {
 		t.Errorf("without a log-in: %v", err)
@@ -102,7 +104,7 @@ func TestTLSGoesThroughTheUsersProxy(t *testing.T) {
 
 func TestARefusedHostIsForbidden(t *testing.T) {
 	_, get := secureSite(t)
-	proxy := start(t, Config{Route: always(Refused)})
+	proxy := start(t, Config{Route: alwaysRoute(Refused)})
 	_, err := get(proxy, "https://refused.test/")
 	if err == nil || !strings.Contains(err.Error(), "Forbidden") {
 		t.Errorf("got %v", err)
@@ -116,10 +118,11 @@ func TestARefusedHostIsForbidden(t *testing.T) {
 func TestLoopbackMeansTheSandboxsOwn(t *testing.T) {
 	address, get := secureSite(t)
 	var dialled string
-	proxy := start(t, Config{Route: always(Refused), DialLoopback: func(_ context.Context, port string) (net.Conn, error) {
-		dialled = port
-		return net.Dial("tcp", address)
-	}})
+	proxy := start(t,
+		Config{Route: alwaysRoute(Refused), DialLoopback: func(_ context.Context, port string) (net.Conn, error) {
+			dialled = port
+			return net.Dial("tcp", address)
+		}})
 	body, err := get(proxy, "https://127.0.0.1:8443/")
 	if body != "hello from 127.0.0.1:8443" || dialled != "8443" {
 		t.Errorf("got %q, %v, from port %q", body, err, dialled)
