@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// BenchmarkCheck is what muster adds to a check job in a recycled workspace, in the sandbox.
+// BenchmarkCheck measures the time that muster adds to a check job, in a recycled workspace and in the sandbox.
 func BenchmarkCheck(b *testing.B) {
 	for _, commands := range []int{1, 20} {
 		b.Run(fmt.Sprint(commands, " commands"), func(b *testing.B) {

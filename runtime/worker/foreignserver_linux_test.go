@@ -9,12 +9,12 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/muster/muster/runtime/core"
 )
 
-// TestServerProcess is the user's own server, when another test starts it with SERVER_ENDS set.
+// TestServerProcess acts as the user's own server when another test starts it as a child process. The variable
+// SERVER_ENDS says how it ends each connection: "close" or "reset".
 func TestServerProcess(t *testing.T) {
 	ending := os.Getenv("SERVER_ENDS")
 	if ending == "" {
@@ -37,7 +37,8 @@ func TestServerProcess(t *testing.T) {
 }
 
 func TestACheckIsNotAnsweredByAServerInTheCheckout(t *testing.T) {
-	defer func(was time.Duration) { foreignServerWait = was }(foreignServerWait)
+	usualWait := foreignServerWait
+	defer func() { foreignServerWait = usualWait }()
 	foreignServerWait = 0
 	for _, ending := range []string{"close", "reset"} {
 		t.Run(ending, func(t *testing.T) {
@@ -45,11 +46,15 @@ func TestACheckIsNotAnsweredByAServerInTheCheckout(t *testing.T) {
 			self, err := os.Executable()
 			must(t, err)
 			server := exec.Command(self, "-test.run=^TestServerProcess$")
-			server.Dir, server.Env = h.repo.Path, []string{"SERVER_ENDS=" + ending}
+			server.Dir = h.repo.Path
+			server.Env = []string{"SERVER_ENDS=" + ending}
 			output, err := server.StdoutPipe()
 			must(t, err)
 			must(t, server.Start())
-			defer func() { _ = server.Process.Kill(); _ = server.Wait() }()
+			defer func() {
+				_ = server.Process.Kill()
+				_ = server.Wait()
+			}()
 			address, _, err := bufio.NewReader(output).ReadLine()
 			must(t, err)
 

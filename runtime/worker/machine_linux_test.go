@@ -23,14 +23,14 @@ func onSmallDisk(t *testing.T) bool {
 		t.Setenv("TMPDIR", disk)
 		return true
 	}
-	again := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-	again.Env = append(os.Environ(), marker+"="+t.TempDir())
-	again.SysProcAttr = &syscall.SysProcAttr{
+	child := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	child.Env = append(os.Environ(), marker+"="+t.TempDir())
+	child.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}
-	output, err := again.CombinedOutput()
+	output, err := child.CombinedOutput()
 	if _, failed := errors.AsType[*exec.ExitError](err); failed {
 		t.Errorf("%s", output)
 	} else if err != nil || bytes.Contains(output, []byte("--- SKIP")) {
@@ -45,30 +45,19 @@ func TestAFullDiskIsNobodysFailure(t *testing.T) {
 	}
 	const fill = "cat /dev/zero > $OUT/filler"
 	h := newHarness(t)
-	job := core.Job{ID: "check.1", Check: &core.CheckJob{At: core.Point{Commit: h.repo.Head()}, Commands: []string{fill}}}
-	if end := h.perform(t.Context(), core.Effect{Job: &job}).(core.JobEnded); !strings.Contains(
-		end.Error,
-		"disk is full",
-	) &&
-		!strings.Contains(end.Error, "no space") {
-		t.Errorf("a check: %+v", end)
+	check := &core.CheckJob{At: core.Point{Commit: h.repo.Head()}, Commands: []string{fill}}
+	jobEnd := h.perform(t.Context(), core.Effect{Job: &core.Job{ID: "check.1", Check: check}}).(core.JobEnded)
+	if !strings.Contains(jobEnd.Error, "disk is full") && !strings.Contains(jobEnd.Error, "no space") {
+		t.Errorf("a check: %+v", jobEnd)
 	}
 	h.out.Sh("rm filler")
-	if end := h.turn(
-		h.executor("{run: {command: '"+fill+"'}}, {exit: 1}"),
-		ample,
-		ample,
-	); end.Outcome != core.MachineFailed ||
-		!strings.Contains(end.Message, "disk is full") {
+	end := h.turn(h.executor("{run: {command: '"+fill+"'}}, {exit: 1}"), ample, ample)
+	if end.Outcome != core.MachineFailed || !strings.Contains(end.Message, "disk is full") {
 		t.Errorf("a turn: %+v", end)
 	}
 	h.out.Sh("rm filler")
-	if end := h.turn(
-		h.executor("{write: {path: work, text: x}}"),
-		ample,
-		ample,
-	); end.Outcome != core.Finished ||
-		len(end.Snapshot.Changes) != 1 {
+	end = h.turn(h.executor("{write: {path: work, text: x}}"), ample, ample)
+	if end.Outcome != core.Finished || len(end.Snapshot.Changes) != 1 {
 		t.Errorf("with room again: %+v", end)
 	}
 }

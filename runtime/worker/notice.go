@@ -9,7 +9,8 @@ import (
 
 // Notice writes a line in the pane of an effect's agent or check.
 func (w *Worker) Notice(e core.Effect, message string) {
-	_ = w.Host.Append(e.Trace, StreamOf(e), NoticeEntry(message)) // A failing store is reported at its next commit.
+	// The error is ignored, because a failing store is reported at its next commit.
+	_ = w.Host.Append(e.Trace, StreamOf(e), NoticeEntry(message))
 }
 
 // NoticeEntry encodes a message from muster as an entry of a transcript.

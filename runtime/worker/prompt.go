@@ -11,6 +11,7 @@ import (
 	"github.com/muster/muster/runtime/sandbox"
 )
 
+// These limits are in bytes.
 const (
 	// A summarizer gets the start of a conversation, which has the assignment, and its end.
 	conversationHead = 40 << 10
@@ -55,19 +56,20 @@ func (w *Worker) prompt(ctx context.Context, e request, extras prompts.Extras) (
 	}
 	// The agent is a summarizer, and its subject is the agent whose conversation it condenses.
 	if brief.Subject != "" {
-		var ends headAndTail
-		if err := w.Host.Conversation(&ends, e.Trace, brief.Subject); err != nil {
+		var conversation headAndTail
+		if err := w.Host.Conversation(&conversation, e.Trace, brief.Subject); err != nil {
 			return "", fmt.Errorf("reading the conversation to condense: %w", err)
 		}
-		extras.Conversation = ends.String()
+		extras.Conversation = conversation.String()
 	}
 	if brief.LeftProvider {
-		var ends headAndTail
-		if err := w.Host.Conversation(&ends, e.Trace, brief.Agent); err != nil {
+		var conversation headAndTail
+		if err := w.Host.Conversation(&conversation, e.Trace, brief.Agent); err != nil {
 			return "", machineFailure("read its earlier conversation", err)
 		}
-		whole := ends.String()
-		extras.Earlier = strings.ToValidUTF8(whole[max(0, len(whole)-earlierTail):], "")
+		whole := conversation.String()
+		tailStart := max(0, len(whole)-earlierTail)
+		extras.Earlier = strings.ToValidUTF8(whole[tailStart:], "") // The cut may have split a character.
 	}
 	return prompts.Render(brief, extras)
 }
@@ -76,7 +78,7 @@ func (w *Worker) prompt(ctx context.Context, e request, extras prompts.Extras) (
 type headAndTail struct {
 	head    []byte
 	tail    bytes.Buffer
-	dropped bool
+	dropped bool // dropped says that some text between the head and the tail was not kept.
 }
 
 func (h *headAndTail) Write(p []byte) (int, error) {

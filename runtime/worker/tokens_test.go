@@ -17,7 +17,8 @@ func TestOnlyTheInstallOfTheBaseGetsTheTokenForNpm(t *testing.T) {
 	scratchHome := gittest.At(t, os.Getenv("HOME"))
 	scratchHome.Write(".npmrc", "//registry.npmjs.org/:_authToken=made-up\n")
 	h.repo.Commit("echo tokens > .gitignore; echo 1 > package.json")
-	h.environment.Unconfined, h.environment.Base = false, h.repo.Head()
+	h.environment.Unconfined = false
+	h.environment.Base = h.repo.Head()
 	h.environment.Install = "grep made-up ~/.npmrc > tokens || true"
 	h.passes("test -s tokens")
 	h.repo.Commit("echo 2 > package.json")
