@@ -46,10 +46,10 @@ func TestWorkOnAnotherCommitThatConflictsLosesNeitherSide(t *testing.T) {
 	readme := f.show(snapshot.Commit, "README.md")
 	equal(t, strings.Contains(readme, "earlier") && strings.Contains(readme, "later"), true)
 
-	advice := strings.Split(snapshot.Conflicts[0].Detail, "`")[1]
-	dir.Sh(
-		"git commit -qam Later; " + advice + " || { echo both > README.md; git add .; GIT_EDITOR=: git rebase --continue; }",
-	)
+	// The conflict's text gives the agent a command between backticks.
+	advisedCommand := strings.Split(snapshot.Conflicts[0].Detail, "`")[1]
+	const resolve = "{ echo both > README.md; git add .; GIT_EDITOR=: git rebase --continue; }"
+	dir.Sh("git commit -qam Later; " + advisedCommand + " || " + resolve)
 	snapshot = must(slot.Snapshot(t.Context(), f.Head(), "Work"))
 	equal(t, len(snapshot.Conflicts), 0)
 	equal(t, f.show(snapshot.Commit, "README.md"), "both\n")
@@ -67,11 +67,13 @@ func TestWorkInTheStashOrOnAnotherBranchOutlivesTheWorkspace(t *testing.T) {
 	dir.Sh("rm -rf .git")
 
 	equal(t, len(snapshot.SideCommits), 3)
-	stash, side := snapshot.SideCommits[0], snapshot.SideCommits[1]
+	stash := snapshot.SideCommits[0]
+	side := snapshot.SideCommits[1]
 	equal(t, f.show(stash.Commit+"^3", "new"), "stashed\n")
 	equal(t, f.show(side.Commit, "other"), "aside\n")
 	equal(t, f.show(snapshot.SideCommits[2].Commit, "left"), "left\n")
-	equal(t, snapshot.Notes()[1][:40], `The agent left work on its branch "side"`)
+	const noteStart = `The agent left work on its branch "side"`
+	equal(t, snapshot.Notes()[1][:len(noteStart)], noteStart)
 }
 
 func TestObjectsThatAWorkspaceBorrowsFromElsewhereAreNotCopied(t *testing.T) {

@@ -10,41 +10,43 @@ import (
 )
 
 const (
-	numbers     = "seq 20 > n; echo '*.log' > .gitignore; git add .; git commit -qm Numbers\n"
-	editFn      = `edit() { sed "$1" "$2" > "$2.new"; mv "$2.new" "$2"; }` + "\n"
+	// addNumbers commits the file n, which has the numbers 1 to 20 on its lines.
+	addNumbers = "seq 20 > n; echo '*.log' > .gitignore; git add .; git commit -qm Numbers\n"
+	// defineEdit defines the shell function `edit SED-SCRIPT FILE`.
+	defineEdit = `edit() { sed "$1" "$2" > "$2.new"; mv "$2.new" "$2"; }` + "\n"
+	// fingerprint prints the state of HEAD, of the index and of every file.
 	fingerprint = "git rev-parse HEAD; git ls-files -s; find . -name .git -prune -o -type f -exec cksum {} + | sort"
 )
 
+// apply applies a run that went from start to tip to the user's checkout.
 func (f *fixture) apply(start workspace.Start, tip core.Commit) workspace.Prepared {
-	p := must(
-		f.repo.Applier().Prepare(f.t.Context(),
-			workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: start.Dirty}),
-	)
-	check(f.repo.Applier().Apply(f.t.Context(), p))
-	return p
+	request := workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: start.Dirty}
+	prepared := must(f.repo.Applier().Prepare(f.t.Context(), request))
+	check(f.repo.Applier().Apply(f.t.Context(), prepared))
+	return prepared
 }
 
 func TestApplyAfterHeadMoved(t *testing.T) {
-	f := newFixture(t, numbers)
-	start := must(f.repo.Start(t.Context(), "", false))
-	tip := f.attempt(start.Commit, editFn+"edit s/^20/run/ n")
-	f.Commit(editFn + "edit s/^1$/mine/ n")
+	f := newFixture(t, addNumbers)
+	start := must(f.repo.Start(t.Context(), "", cleanStart))
+	tip := f.attempt(start.Commit, defineEdit+"edit s/^20/run/ n")
+	f.Commit(defineEdit + "edit s/^1$/mine/ n")
 	f.Sh("echo staged > README.md; git add README.md; echo unstaged >> README.md; touch untracked n")
 	equal(t, f.apply(start, tip).NeedsChecks, true)
 	equal(t, f.Sh("grep '[a-z]' n; git status --porcelain"), "mine\nrun\nMM README.md\n?? untracked")
 
-	revised := f.attempt(tip, editFn+"edit s/run/revised/ n")
+	revised := f.attempt(tip, defineEdit+"edit s/run/revised/ n")
 	f.apply(start, revised)
 	equal(t, f.Sh("grep '[a-z]' n"), "mine\nrevised")
 	equal(t, f.apply(start, revised).Applied, true)
 }
 
 func TestApplyToAnotherHistoryBringsOnlyTheRunsChanges(t *testing.T) {
-	f := newFixture(t, numbers)
-	start := must(f.repo.Start(t.Context(), "", false))
-	tip := f.attempt(start.Commit, editFn+"edit s/^20/run/ n")
+	f := newFixture(t, addNumbers)
+	start := must(f.repo.Start(t.Context(), "", cleanStart))
+	tip := f.attempt(start.Commit, defineEdit+"edit s/^20/run/ n")
 	f.Sh("git checkout -q --orphan other; git rm -qf README.md")
-	f.Commit(editFn + "edit s/^1$/mine/ n")
+	f.Commit(defineEdit + "edit s/^1$/mine/ n")
 	equal(t, f.apply(start, tip).NeedsChecks, true)
 	equal(t, f.Sh("grep '[a-z]' n; ls"), "mine\nrun\nn")
 	equal(t, f.apply(start, tip).Applied, true)
@@ -64,8 +66,9 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 		"held index":                {"touch .git/index.lock", "index.lock"},
 	} {
 		for _, dirty := range []bool{false, true} {
-			t.Run(name+map[bool]string{true: ", dirty"}[dirty], func(t *testing.T) {
-				f, ctx := newFixture(t, numbers+"echo edited > README.md"), t.Context()
+			t.Run(subtestName(name, dirty), func(t *testing.T) {
+				f := newFixture(t, addNumbers+"echo edited > README.md")
+				ctx := t.Context()
 				start := must(f.repo.Start(ctx, "", dirty))
 				tip := f.attempt(start.Commit, "mkdir dir.log; rm .gitignore; echo run | tee -a n new kept.log dir.log/f")
 				before := f.Sh(c.local + "\n" + fingerprint)
@@ -86,12 +89,8 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 func TestApplyWhenHeadMovesMeanwhile(t *testing.T) {
 	for _, move := range []string{"git commit -q --allow-empty -m Mine", "git switch -qc other"} {
 		f := newFixture(t, "")
-		p := must(
-			f.repo.Applier().Prepare(
-				t.Context(),
-				workspace.ApplyRequest{Base: f.Head(), Tip: f.attempt(f.Head(), "touch a"), Dirty: false},
-			),
-		)
+		request := workspace.ApplyRequest{Base: f.Head(), Tip: f.attempt(f.Head(), "touch a"), Dirty: false}
+		p := must(f.repo.Applier().Prepare(t.Context(), request))
 		f.Sh(move)
 		equal(t, errors.Is(f.repo.Applier().Apply(t.Context(), p), workspace.ErrHeadMoved), true)
 	}
@@ -99,8 +98,9 @@ func TestApplyWhenHeadMovesMeanwhile(t *testing.T) {
 
 func TestApplyKilledBeforeHeadMoved(t *testing.T) {
 	for _, dirty := range []bool{false, true} {
-		f := newFixture(t, numbers+"touch mine")
-		head, start := f.Head(), must(f.repo.Start(t.Context(), "", dirty))
+		f := newFixture(t, addNumbers+"touch mine")
+		head := f.Head()
+		start := must(f.repo.Start(t.Context(), "", dirty))
 		tip := f.attempt(start.Commit, "echo run | tee -a n new")
 		f.apply(start, tip)
 		f.Sh("git reset -q --soft " + string(head))
@@ -110,6 +110,8 @@ func TestApplyKilledBeforeHeadMoved(t *testing.T) {
 }
 
 func TestApplyAfterADirtyStart(t *testing.T) {
+	// report prints three parts, with dashes between them: the edited lines of n at HEAD, those on disk, and the
+	// status.
 	const report = "git show HEAD:n | grep '[a-z]' || :; echo -; grep '[a-z]' n; echo -; git status --porcelain"
 	for name, c := range map[string]struct {
 		before, run, meanwhile, want string
@@ -128,36 +130,36 @@ func TestApplyAfterADirtyStart(t *testing.T) {
 			want: "run - mine run - M n", needsChecks: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t, numbers+editFn+c.before)
-			start := must(f.repo.Start(t.Context(), "", true))
-			tip := f.attempt(f.attempt(start.Commit, editFn+c.run), "touch second")
+			f := newFixture(t, addNumbers+defineEdit+c.before)
+			start := must(f.repo.Start(t.Context(), "", dirtyStart))
+			tip := f.attempt(f.attempt(start.Commit, defineEdit+c.run), "touch second")
 			f.Sh(c.meanwhile)
 			equal(t, f.apply(start, tip).NeedsChecks, c.needsChecks)
 			equal(t, strings.Join(strings.Fields(f.Sh(report)), " "), c.want)
 			equal(t, f.apply(start, tip).Applied, true)
 
-			f.apply(start, f.attempt(tip, editFn+"edit s/run/revised/ n"))
+			f.apply(start, f.attempt(tip, defineEdit+"edit s/run/revised/ n"))
 			equal(t, strings.Join(strings.Fields(f.Sh(report)), " "), strings.ReplaceAll(c.want, "run", "revised"))
 		})
 	}
 }
 
 func TestApplyKeepsEditsToAFileThatTheRunRenamed(t *testing.T) {
-	f := newFixture(t, numbers+"echo mine >> n")
-	start := must(f.repo.Start(t.Context(), "", true))
+	f := newFixture(t, addNumbers+"echo mine >> n")
+	start := must(f.repo.Start(t.Context(), "", dirtyStart))
 	f.apply(start, f.attempt(start.Commit, "mv n m"))
 	equal(t, f.Sh("tail -1 m; git show HEAD:m | tail -1; git status --porcelain"), "mine\n20\n M m")
 }
 
 func TestApplyRefusesEditsMadeAfterADirtyStart(t *testing.T) {
-	f, ctx := newFixture(t, numbers+"echo mine >> n"), t.Context()
-	start := must(f.repo.Start(ctx, "", true))
-	tip := f.attempt(start.Commit, editFn+"edit s/^1$/run/ n")
+	f := newFixture(t, addNumbers+"echo mine >> n")
+	ctx := t.Context()
+	start := must(f.repo.Start(ctx, "", dirtyStart))
+	tip := f.attempt(start.Commit, defineEdit+"edit s/^1$/run/ n")
 	f.Sh("echo later >> n")
-	err := f.repo.Applier().Apply(
-		ctx,
-		must(f.repo.Applier().Prepare(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: true})),
-	)
+	request := workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: true}
+	prepared := must(f.repo.Applier().Prepare(ctx, request))
+	err := f.repo.Applier().Apply(ctx, prepared)
 	equal[error](t, err, &workspace.LocalChangesError{Paths: []string{"n"}})
 }
 
@@ -178,14 +180,17 @@ func TestApplyStyles(t *testing.T) {
 		"signed":  {meanwhile: signing, check: "git cat-file commit HEAD~2 | grep 'gpgsig by-the-caller'", want: "C|B|A|Oops|Start"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f, ctx := newFixture(t, `touch dump; git add .; git commit -qm Oops; git switch -qc run
-				for f in A B C; do echo $f | tee $f log; git add .; git commit -qm $f; done; git switch -q trunk`), t.Context()
-			c.request.Base, c.request.Branch = f.Head(), "run"
+			f := newFixture(t, `touch dump; git add .; git commit -qm Oops; git switch -qc run
+				for f in A B C; do echo $f | tee $f log; git add .; git commit -qm $f; done; git switch -q trunk`)
+			ctx := t.Context()
+			c.request.Base = f.Head()
+			c.request.Branch = "run"
 			f.Sh(c.meanwhile)
 			repo := must(f.repo.As(ctx, []string{"SIGNATURE=by-the-caller"}))
 			for _, tip := range []core.Commit{"run^", "run"} {
 				c.request.Tip = tip
-				check(repo.Applier().Apply(ctx, must(repo.Applier().Prepare(ctx, c.request))))
+				prepared := must(repo.Applier().Prepare(ctx, c.request))
+				check(repo.Applier().Apply(ctx, prepared))
 				equal(t, must(repo.Applier().Prepare(ctx, c.request)).Applied, true)
 			}
 			f.Sh("test -e A -a -e B; grep C log; git diff --quiet HEAD\n" + c.check)

@@ -8,6 +8,7 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
+// largeFixture returns a repository of 5,000 files, and its head.
 func largeFixture(b *testing.B) (*fixture, core.Commit) {
 	f := newFixture(b, "echo deps > .gitignore")
 	for i := range 5000 {
@@ -21,7 +22,8 @@ func largeFixture(b *testing.B) (*fixture, core.Commit) {
 func BenchmarkCreate(b *testing.B) {
 	f, head := largeFixture(b)
 	for i := 0; b.Loop(); i++ {
-		check(must(f.pool.Acquire(workspace.ForAgent, fmt.Sprint(i))).Sync(b.Context(), head, head, "1"))
+		slot := must(f.pool.Acquire(workspace.ForAgent, fmt.Sprint(i)))
+		check(slot.Sync(b.Context(), head, head, "1"))
 	}
 }
 
@@ -48,7 +50,7 @@ func BenchmarkSyncSmall(b *testing.B) {
 }
 
 func BenchmarkSyncCheckWith50000Dependencies(b *testing.B) {
-	f := newFixture(b, ignoring)
+	f := newFixture(b, addIgnoreRules)
 	head := f.Head()
 	slot, dir := f.slot(workspace.ForCheck, head)
 	check(slot.Steps().Begin(b.Context(), workspace.SetupStep))
@@ -73,7 +75,8 @@ func BenchmarkSnapshot(b *testing.B) {
 
 func BenchmarkMerge(b *testing.B) {
 	f, head := largeFixture(b)
-	onto, work := f.attempt(head, "echo x > d1/f50"), f.attempt(head, "echo x > d2/f100")
+	onto := f.attempt(head, "echo x > d1/f50")
+	work := f.attempt(head, "echo x > d2/f100")
 	for i := 0; b.Loop(); i++ {
 		must(f.repo.Merger().Merge(b.Context(), onto, work, fmt.Sprint(i), noon, nil))
 	}

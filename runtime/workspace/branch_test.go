@@ -8,7 +8,8 @@ import (
 )
 
 func TestARenamedBranchIsFound(t *testing.T) {
-	f, ctx := newFixture(t, "git config core.logAllRefUpdates false"), t.Context()
+	f := newFixture(t, "git config core.logAllRefUpdates false")
+	ctx := t.Context()
 	check(f.repo.Branches().CreateNamed(ctx, "first", f.Head()))
 	for _, bad := range []string{"first", "first/x", "-x", "a b", "HEAD", "@{-1}"} {
 		equal(t, f.repo.Branches().CreateNamed(ctx, bad, f.Head()) != nil, true)
@@ -20,13 +21,14 @@ func TestARenamedBranchIsFound(t *testing.T) {
 }
 
 func TestDropped(t *testing.T) {
-	f, ctx := newFixture(t, ""), t.Context()
-	base, commits := f.Head(), map[core.Commit]string{}
+	f := newFixture(t, "")
+	ctx := t.Context()
+	base := f.Head()
+	taskOfCommit := map[core.Commit]string{}
 	for _, task := range []string{"a", "b"} {
-		f.Sh(
-			"echo " + task + " | tee -a " + task + " log; git add .; git commit -qm 'Task\n\nMuster-Run: r\nMuster-Task: " + task + "'",
-		)
-		commits[f.Head()] = task
+		message := "Task\n\nMuster-Run: r\nMuster-Task: " + task
+		f.Sh("echo " + task + " | tee -a " + task + " log; git add .; git commit -qm '" + message + "'")
+		taskOfCommit[f.Head()] = task
 	}
 	tip := f.Head()
 	for script, want := range map[string][]string{
@@ -39,8 +41,9 @@ func TestDropped(t *testing.T) {
 	} {
 		f.Sh("git reset -q --hard " + string(tip) + ";" + script)
 		var got []string
-		for _, commit := range must(f.repo.Branches().Dropped(ctx, tip, must(f.repo.Resolve(ctx, "HEAD")))) {
-			got = append(got, commits[commit])
+		head := must(f.repo.Resolve(ctx, "HEAD"))
+		for _, commit := range must(f.repo.Branches().Dropped(ctx, tip, head)) {
+			got = append(got, taskOfCommit[commit])
 		}
 		slices.Sort(got)
 		if !slices.Equal(got, want) {

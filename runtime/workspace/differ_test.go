@@ -10,13 +10,15 @@ import (
 )
 
 func TestADifferWritesWhatSingleDiffsDo(t *testing.T) {
-	f, ctx := newFixture(t, ""), t.Context()
+	f := newFixture(t, "")
+	ctx := t.Context()
 	commits := []core.Commit{
 		f.Head(),
 		f.Commit("seq 40000 > long; printf 'no end' > short"),
 		f.Commit(`mv long moved; printf '\0' > bin`),
 	}
-	diffs, edits := f.repo.ManyDiffs(), f.repo.ManyEdits()
+	diffs := f.repo.ManyDiffs()
+	edits := f.repo.ManyEdits()
 	defer diffs.Close()
 	defer edits.Close()
 	for _, from := range commits {
@@ -30,8 +32,11 @@ func TestADifferWritesWhatSingleDiffsDo(t *testing.T) {
 }
 
 func TestADifferGoesOnAfterAFailure(t *testing.T) {
-	f, ctx := newFixture(t, ""), t.Context()
-	base, next, absent := f.Head(), f.Commit("seq 40000 > long"), core.Commit(strings.Repeat("1", 40))
+	f := newFixture(t, "")
+	ctx := t.Context()
+	base := f.Head()
+	next := f.Commit("seq 40000 > long")
+	absent := core.Commit(strings.Repeat("1", 40))
 	diffs := f.repo.ManyDiffs()
 	defer diffs.Close()
 	reader, closed := io.Pipe()

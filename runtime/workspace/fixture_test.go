@@ -14,6 +14,21 @@ import (
 
 const trace core.TraceID = "0123456789abcdef0123456789abcdef"
 
+// These are the values of the last argument of Repo.Start. A dirty start includes the user's uncommitted work.
+const (
+	cleanStart = false
+	dirtyStart = true
+)
+
+// subtestName returns the name of a case that is run with both a clean and a dirty start.
+func subtestName(name string, dirty bool) string {
+	if dirty {
+		return name + ", dirty"
+	}
+	return name
+}
+
+// noon is the time of the commits that the tests merge.
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 // must and check panic, which fails the test with the line of the call.
@@ -41,8 +56,8 @@ type fixture struct {
 	t     testing.TB
 	repo  *workspace.Repo
 	pool  *workspace.Pool
-	state string
-	epoch int
+	state string // state is the pool's folder.
+	epoch int    // epoch counts the calls of slot, so that each one replaces the slot's files.
 }
 
 // newFixture runs script in a fresh repository and opens the folder in which the script ends.
@@ -55,7 +70,7 @@ func newFixture(t testing.TB, script string) *fixture {
 	return f
 }
 
-// slot returns the slot of a kind, freshly filled.
+// slot releases the fixture's slot of a kind, acquires it again, and fills it with the files of a commit.
 func (f *fixture) slot(kind workspace.Kind, at core.Commit) (*workspace.Slot, gittest.Dir) {
 	check(must(f.pool.Acquire(kind, "owner")).Release())
 	slot := must(f.pool.Acquire(kind, "owner"))
@@ -72,13 +87,16 @@ func (f *fixture) attempt(parent core.Commit, script string) core.Commit {
 	return must(slot.Snapshot(f.t.Context(), parent, "Work")).Commit
 }
 
+// show returns the content of a file at a commit.
 func (f *fixture) show(commit core.Commit, path string) string {
 	return string(must(f.repo.ReadFile(f.t.Context(), commit, path)))
 }
 
+// changed lists the files that differ between two commits, in the form "[a:added d:deleted m:modified]".
 func (f *fixture) changed(from, to core.Commit) string {
 	var names []string
-	for line := range strings.Lines(f.Sh(fmt.Sprintf("git -C '%s' diff-tree -r --name-status %s %s", f.repo.CommonDir(), from, to))) {
+	command := fmt.Sprintf("git -C '%s' diff-tree -r --name-status %s %s", f.repo.CommonDir(), from, to)
+	for line := range strings.Lines(f.Sh(command)) {
 		status, path, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		names = append(names, strings.ToLower(status)+":"+path)
 	}

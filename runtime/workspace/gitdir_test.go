@@ -14,10 +14,12 @@ func TestRemotesComeWithoutCredentials(t *testing.T) {
 		git remote add scp git@example.com:d.git; git config http.extraHeader 'Authorization: secret'
 		git update-ref refs/remotes/origin/trunk HEAD; git remote set-head origin trunk`)
 	_, dir := f.slot(workspace.ForAgent, f.Head())
-	equal(t, strings.Fields(dir.Sh(`! grep -r cret .git/config; git symbolic-ref refs/remotes/origin/HEAD
-		for r in origin token ssh scp; do git remote get-url $r; done; ! git push -q origin HEAD:refs/heads/x 2>/dev/null`)),
-		[]string{"refs/remotes/origin/trunk", "https://example.com/a.git", "https://example.com/b.git",
-			"ssh://git@example.com/c.git", "git@example.com:d.git"})
+	printed := dir.Sh(`! grep -r cret .git/config; git symbolic-ref refs/remotes/origin/HEAD
+		for r in origin token ssh scp; do git remote get-url $r; done; ! git push -q origin HEAD:refs/heads/x 2>/dev/null`)
+	equal(t, strings.Fields(printed), []string{
+		"refs/remotes/origin/trunk", "https://example.com/a.git", "https://example.com/b.git",
+		"ssh://git@example.com/c.git", "git@example.com:d.git",
+	})
 }
 
 func TestGitDiffWorksOnEncryptedFiles(t *testing.T) {
@@ -64,14 +66,15 @@ func TestASparseWorkspace(t *testing.T) {
 }
 
 func TestRestoreGitSettings(t *testing.T) {
-	const trap = `git config core.fsmonitor 'touch ~/ran'; mkdir -p .git/hooks
+	// This script sets up a hook and a file monitor. Each creates the file ~/ran if git runs it.
+	const addHooks = `git config core.fsmonitor 'touch ~/ran'; mkdir -p .git/hooks
 		printf '#!/bin/sh\ntouch ~/ran\n' > .git/hooks/post-index-change; chmod +x .git/hooks/*`
 	f := newFixture(t, addModule)
 	for script, wantSubject := range map[string]string{
-		"git commit -q --allow-empty -m Mine;" + trap: "Mine",
-		"cd vendor/lib;" + trap:                       "Module",
-		"git init -q new; cd new; git commit -q --allow-empty -m New; git -C .. add new 2>/dev/null;" + trap: "Module",
-		trap + "; mv .git elsewhere; echo 'gitdir: elsewhere' > .git":                                        "Module",
+		"git commit -q --allow-empty -m Mine;" + addHooks: "Mine",
+		"cd vendor/lib;" + addHooks:                       "Module",
+		"git init -q new; cd new; git commit -q --allow-empty -m New; git -C .. add new 2>/dev/null;" + addHooks: "Module",
+		addHooks + "; mv .git elsewhere; echo 'gitdir: elsewhere' > .git":                                        "Module",
 	} {
 		slot, dir := f.slot(workspace.ForAgent, f.Head())
 		dir.Sh(script)
@@ -81,7 +84,8 @@ func TestRestoreGitSettings(t *testing.T) {
 }
 
 func TestWorkThatCannotBeCommittedIsKept(t *testing.T) {
-	f, ctx := newFixture(t, addModule), t.Context()
+	f := newFixture(t, addModule)
+	ctx := t.Context()
 	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	dir.Sh("echo precious > vendor/lib/lib.txt; mkdir closed; echo a | tee a closed/b; chmod 000 a closed")
 	snapshot := must(slot.Snapshot(ctx, f.Head(), "Work"))

@@ -13,8 +13,9 @@ import (
 )
 
 func TestAnyFileName(t *testing.T) {
-	f, ctx := newFixture(t, `git config diff.external false; git config color.ui always; git config diff.noprefix true
-		git config diff.x.textconv false; mkdir -p .git/info; echo '* diff=x' > .git/info/attributes`), t.Context()
+	f := newFixture(t, `git config diff.external false; git config color.ui always; git config diff.noprefix true
+		git config diff.x.textconv false; mkdir -p .git/info; echo '* diff=x' > .git/info/attributes`)
+	ctx := t.Context()
 	names := []string{"*", "-n", ":(top)x", "a \"b\"\tc\n", "任务"}
 	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	want := []core.Change{}
@@ -38,7 +39,8 @@ func TestAnyFileName(t *testing.T) {
 }
 
 func TestChanges(t *testing.T) {
-	f, ctx := newFixture(t, ""), t.Context()
+	f := newFixture(t, "")
+	ctx := t.Context()
 	base := f.Commit("seq 5 > n")
 	first := f.Commit(`printf '1\na\nb\n4\n5\n' > n; rm README.md; printf '\0' > bin`)
 	second := f.Commit("echo 6 >> n")
@@ -59,10 +61,13 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 		"SHA-256": "rm -rf .git; git init -q --object-format=sha256; git add .; git commit -qm Start",
 	} {
 		t.Run(name, func(t *testing.T) {
-			f, ctx := newFixture(t, setup), t.Context()
+			f := newFixture(t, setup)
+			ctx := t.Context()
 			base := f.Commit("seq 20000 > big")
 			cache := must(workspace.InitBare(ctx, gittest.Folder(t).Path+"/cache", f.repo.ObjectFormat()))
 			remote := &fixture{t: t, repo: cache, pool: must(workspace.OpenPool(cache, t.TempDir()))}
+			// send moves the commit tip between repositories in a bundle, and returns the bundle's size. have lists the
+			// commits that the receiver is said to have already.
 			send := func(from, to *workspace.Repo, tip core.Commit, have ...core.Commit) (int, error) {
 				var bundle bytes.Buffer
 				check(from.Bundles().Write(ctx, &bundle, []core.Commit{tip}, have))
@@ -79,16 +84,9 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 			must(send(f.repo, cache, base, base))
 
 			work := remote.attempt(base, "git log; echo more >> big")
-			merged := must(
-				cache.Merger().Merge(
-					ctx,
-					remote.attempt(base, "echo less >> big; touch x"),
-					work,
-					"Work",
-					noon,
-					func(string) bool { return true },
-				),
-			)
+			onto := remote.attempt(base, "echo less >> big; touch x")
+			everyFile := func(string) bool { return true }
+			merged := must(cache.Merger().Merge(ctx, onto, work, "Work", noon, everyFile))
 			equal(t, merged.Conflicts, []string{"big"})
 			equal(t, must(send(cache, f.repo, work, base)) < 1000, true)
 			equal(t, f.changed(base, work), "[m:big]")

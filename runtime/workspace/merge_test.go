@@ -6,8 +6,10 @@ import (
 )
 
 func TestMergeRepeatsAndKeepsItsMessage(t *testing.T) {
-	f, ctx := newFixture(t, ""), t.Context()
-	onto, work := f.attempt(f.Head(), "touch a"), f.attempt(f.Head(), "touch b")
+	f := newFixture(t, "")
+	ctx := t.Context()
+	onto := f.attempt(f.Head(), "touch a")
+	work := f.attempt(f.Head(), "touch b")
 	const message = "-n $(x) {{\n\n# kept \x00\xff"
 	merged := must(f.repo.Merger().Merge(ctx, onto, work, message, noon, nil))
 	equal(t, must(f.repo.Merger().Merge(ctx, onto, work, message, noon, nil)), merged)
@@ -20,13 +22,12 @@ func TestMergeRepeatsAndKeepsItsMessage(t *testing.T) {
 }
 
 func TestMergeConflicts(t *testing.T) {
-	f, ctx := newFixture(t, "echo 0 | tee a.lock gone.lock; git add .; git commit -qm Locks"), t.Context()
+	f := newFixture(t, "echo 0 | tee a.lock gone.lock; git add .; git commit -qm Locks")
+	ctx := t.Context()
 	onto := f.attempt(f.Head(), "echo ours | tee README.md a.lock; rm gone.lock")
 	work := f.attempt(f.Head(), "echo theirs | tee README.md a.lock gone.lock new")
-	merged := must(
-		f.repo.Merger().
-			Merge(ctx, onto, work, "Work", noon, func(path string) bool { return strings.HasSuffix(path, ".lock") }),
-	)
+	isLockfile := func(path string) bool { return strings.HasSuffix(path, ".lock") }
+	merged := must(f.repo.Merger().Merge(ctx, onto, work, "Work", noon, isLockfile))
 	equal(t, merged.Conflicts, []string{"README.md", "a.lock", "gone.lock"})
 	equal(t, f.changed(onto, merged.Commit), "[m:README.md a:new]")
 
@@ -40,6 +41,8 @@ func TestMergeConflicts(t *testing.T) {
 func TestMergeOntoARewrittenBranch(t *testing.T) {
 	f := newFixture(t, "")
 	dropped := f.attempt(f.Head(), "touch dropped")
-	work, onto := f.attempt(dropped, "touch work"), f.attempt(f.Head(), "touch mine")
-	equal(t, f.changed(onto, must(f.repo.Merger().Merge(t.Context(), onto, work, "Work", noon, nil)).Commit), "[a:work]")
+	work := f.attempt(dropped, "touch work")
+	onto := f.attempt(f.Head(), "touch mine")
+	merged := must(f.repo.Merger().Merge(t.Context(), onto, work, "Work", noon, nil))
+	equal(t, f.changed(onto, merged.Commit), "[a:work]")
 }

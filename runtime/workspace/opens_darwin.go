@@ -1,6 +1,6 @@
 package workspace
 
-// openLog notes nothing on macOS, where only root may learn which files are opened.
+// openLog would record which files are opened. It records nothing on macOS, where only root may learn that.
 type openLog struct{}
 
 func logOpens(string, *layout) *openLog { return nil }

@@ -11,11 +11,11 @@ import (
 )
 
 func TestAChangeTravelsAsAPatchAndReplacesAnother(t *testing.T) {
-	dir, ctx := gittest.New(t), t.Context()
+	dir := gittest.New(t)
+	ctx := t.Context()
 	base := dir.Commit("mkdir folder; echo x > folder/x; echo y > file")
-	dir.Sh(
-		"rm -r folder file; ln -s README.md folder; mkdir file; echo z > 'file/*'; echo hush > .env; for i in $(seq 150); do echo $i > $i; done",
-	)
+	dir.Sh("rm -r folder file; ln -s README.md folder; mkdir file; echo z > 'file/*'; echo hush > .env; " +
+		"for i in $(seq 150); do echo $i > $i; done")
 	work := workspace.Work{Base: base, Changed: []string{"folder", "folder/x", "file", "file/*"}}
 	for i := range 150 {
 		work.Changed = append(work.Changed, strconv.Itoa(i+1))
@@ -28,10 +28,8 @@ func TestAChangeTravelsAsAPatchAndReplacesAnother(t *testing.T) {
 
 	patched := must(repo.Patches().Build(ctx, base, []workspace.Document{{Data: patch}}, nil))
 	equal(t, dir.Sh("git ls-tree -r --name-only "+string(patched)+" | grep -cv README"), "152")
-	check(
-		repo.Patches().
-			Replace(ctx, work, must(repo.Patches().Build(ctx, base, nil,
-				[]workspace.Document{{Name: "new", Data: []byte("n")}}))),
-	)
+	newFiles := []workspace.Document{{Name: "new", Data: []byte("n")}}
+	replacement := must(repo.Patches().Build(ctx, base, nil, newFiles))
+	check(repo.Patches().Replace(ctx, work, replacement))
 	equal(t, dir.Sh("git status --porcelain"), "?? .env\n?? new")
 }

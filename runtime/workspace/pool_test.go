@@ -12,11 +12,13 @@ import (
 )
 
 func TestWorkOutlivesTheProcess(t *testing.T) {
-	f, ctx := newFixture(t, ""), t.Context()
+	f := newFixture(t, "")
+	ctx := t.Context()
 	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	dir.Sh("touch half; echo torn > ../index; touch ../index.lock")
 
-	again := must(must(workspace.OpenPool(f.repo, f.state)).Acquire(workspace.ForAgent, "owner"))
+	reopened := must(workspace.OpenPool(f.repo, f.state))
+	again := must(reopened.Acquire(workspace.ForAgent, "owner"))
 	equal(t, again.Dir, slot.Dir)
 	check(again.Sync(ctx, f.Head(), f.Head(), "1"))
 	equal(t, f.changed(f.Head(), must(again.Snapshot(ctx, f.Head(), "Half")).Commit), "[a:half]")
@@ -37,11 +39,14 @@ func TestSlotsInParallel(t *testing.T) {
 	}
 	group.Wait()
 	slots := f.pool.List()
-	equal(t, [2]int{len(slots), slots[7].Number}, [2]int{8, 8})
+	// Each owner was used by two goroutines, which must have shared a slot.
+	equal(t, len(slots), 8)
+	equal(t, slots[7].Number, 8)
 }
 
 func TestReleaseAndRemove(t *testing.T) {
-	f, ctx := newFixture(t, ""), t.Context()
+	f := newFixture(t, "")
+	ctx := t.Context()
 	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	folder := must(os.Stat(slot.Dir))
 	dir.Sh("for d in . " + slot.Tmp + "; do mkdir -p $d/mod/a; touch $d/mod/a/f; chmod -R a-w $d/mod; done")
@@ -63,7 +68,8 @@ func TestReleaseAndRemove(t *testing.T) {
 	size := f.pool.List()[0].Size()
 	slots, freed, err := f.pool.RemoveFree()
 	check(err)
-	equal(t, [2]int64{int64(slots), freed}, [2]int64{1, size})
+	equal(t, slots, 1)
+	equal(t, freed, size)
 	equal(t, gittest.At(t, f.state).Sh("ls -A"), "2\nborrowed")
 }
 

@@ -15,7 +15,8 @@ import (
 	"github.com/muster/muster/runtime/workspace/gittest"
 )
 
-// Each of these scripts works on the path $p, and may fail. The first list changes a tree.
+// Each of these scripts works on the path $p, and may fail. $n is a random number. The scripts in treeChanges make
+// changes that can be committed. Those in leftovers do what an agent or a check might do to its workspace.
 var (
 	treeChanges = []string{
 		`rm -rf $p; mkdir -p $(dirname $p); echo $n > $p`,
@@ -47,11 +48,14 @@ var (
 	somePaths = []string{"a", "b", "a/a", "a/b", "b/a", "a/a/a", "README.md"}
 )
 
+// randomScript joins one to five of the scripts, each with a random path and number. The result never fails.
 func randomScript(random *rand.Rand, scripts []string) string {
 	script := "set +e\n"
 	for range 1 + random.IntN(5) {
-		script += fmt.Sprintf("p=%s n=%d; (%s) 2>/dev/null\n",
-			somePaths[random.IntN(len(somePaths))], random.IntN(100), scripts[random.IntN(len(scripts))])
+		path := somePaths[random.IntN(len(somePaths))]
+		number := random.IntN(100)
+		step := scripts[random.IntN(len(scripts))]
+		script += fmt.Sprintf("p=%s n=%d; (%s) 2>/dev/null\n", path, number, step)
 	}
 	return script + "true"
 }

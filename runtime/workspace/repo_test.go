@@ -36,44 +36,47 @@ func TestInheritedVariablesAndAHeldIndex(t *testing.T) {
 		t.Setenv(name, "/nonexistent")
 	}
 	repo := must(workspace.Open(t.Context(), dir.Path))
-	start := must(repo.Start(t.Context(), "", true))
+	start := must(repo.Start(t.Context(), "", dirtyStart))
 	equal(t, string(must(repo.ReadFile(t.Context(), start.Commit, "README.md"))), "edited\n")
 	equal(t, dir.Read(".git/index"), index)
 }
 
 func TestStart(t *testing.T) {
-	f, ctx := newFixture(
+	f := newFixture(
 		t,
 		"git tag -am One v1; git branch old; echo log > .gitignore; git add .; git commit -qm Ignore",
-	), t.Context()
+	)
+	ctx := t.Context()
 	head := must(f.repo.Resolve(ctx, "HEAD"))
-	equal(t, must(f.repo.Start(ctx, "", true)), workspace.Start{Point: head, Branch: "trunk"})
-	old := must(f.repo.Start(ctx, "old", false))
+	equal(t, must(f.repo.Start(ctx, "", dirtyStart)), workspace.Start{Point: head, Branch: "trunk"})
+	old := must(f.repo.Start(ctx, "old", cleanStart))
 	equal(t, old.Branch, "old")
-	equal(t, must(f.repo.Start(ctx, "v1", false)), workspace.Start{Point: old.Point})
+	equal(t, must(f.repo.Start(ctx, "v1", cleanStart)), workspace.Start{Point: old.Point})
 	for _, ref := range []string{"ghost", "--all", "a b"} {
-		_, err := f.repo.Start(ctx, ref, false)
+		_, err := f.repo.Start(ctx, ref, cleanStart)
 		equal(t, errors.Is(err, workspace.ErrUnknownRevision), true)
 	}
 
 	f.Write("muster.yaml", "project: shop\n")
-	equal(t, must(f.repo.Start(ctx, "", false)).LeftOut, false)
+	equal(t, must(f.repo.Start(ctx, "", cleanStart)).LeftOut, false)
 	f.Sh("rm muster.yaml README.md; touch log new staged; git add staged")
-	equal(t, must(f.repo.Start(ctx, "", false)), workspace.Start{Point: head, Branch: "trunk", LeftOut: true})
-	equal(t, f.changed(head.Commit, must(f.repo.Start(ctx, "", true)).Commit), "[d:README.md a:new a:staged]")
-	_, err := f.repo.Start(ctx, "old", true)
+	equal(t, must(f.repo.Start(ctx, "", cleanStart)), workspace.Start{Point: head, Branch: "trunk", LeftOut: true})
+	equal(t, f.changed(head.Commit, must(f.repo.Start(ctx, "", dirtyStart)).Commit), "[d:README.md a:new a:staged]")
+	_, err := f.repo.Start(ctx, "old", dirtyStart)
 	equal(t, strings.Contains(err.Error(), "--dirty"), true)
 }
 
 func TestADirtyStartSaysWhatItCannotHold(t *testing.T) {
 	for _, script := range []string{addModule + "echo mine > vendor/lib/lib.txt", "git init -q nested; touch nested/a"} {
-		start := must(newFixture(t, script).repo.Start(t.Context(), "", true))
-		equal(t, [2]bool{start.Dirty, start.LeftOut}, [2]bool{false, true})
+		start := must(newFixture(t, script).repo.Start(t.Context(), "", dirtyStart))
+		equal(t, start.Dirty, false)
+		equal(t, start.LeftOut, true)
 	}
 }
 
 func TestPins(t *testing.T) {
-	f, ctx := newFixture(t, ""), t.Context()
+	f := newFixture(t, "")
+	ctx := t.Context()
 	check(f.repo.Pins().Set(ctx, trace, "attempts/1", f.Head()))
 	check(f.repo.Pins().Set(ctx, trace+"0", "base", f.Head()))
 	equal(t, must(f.repo.Pins().List(ctx, trace)), map[string]core.Commit{"attempts/1": f.Head()})
@@ -83,8 +86,11 @@ func TestPins(t *testing.T) {
 }
 
 func TestAdvance(t *testing.T) {
-	f, ctx := newFixture(t, ""), t.Context()
-	a, b, c := f.Head(), f.Commit("touch b"), f.Commit("touch c")
+	f := newFixture(t, "")
+	ctx := t.Context()
+	a := f.Head()
+	b := f.Commit("touch b")
+	c := f.Commit("touch c")
 	branch := must(f.repo.Branches().Create(ctx, trace, a))
 	equal(t, must(f.repo.Branches().Create(ctx, trace, a)), trace.Branch())
 

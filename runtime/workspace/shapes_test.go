@@ -10,15 +10,18 @@ import (
 )
 
 const (
+	// twoFolders commits the files in/f and out/f.
 	twoFolders = "mkdir in out; echo in > in/f; echo out > out/f; git add .; git commit -qm Folders\n"
-	addModule  = `git init -q ../lib; (cd ../lib; echo lib > lib.txt; git add .; git commit -qm Lib)
+	// addModule commits a submodule at vendor/lib.
+	addModule = `git init -q ../lib; (cd ../lib; echo lib > lib.txt; git add .; git commit -qm Lib)
 		git -c protocol.file.allow=always submodule -q add ../lib vendor/lib; git commit -qm Module` + "\n"
 )
 
 // dirtyShapes are also tried with uncommitted work, because they change how the user's index or files are read.
 var dirtyShapes = []string{"no commits", "linked worktree", "sparse index", "split index", "submodule", "filter"}
 
-// Each shape goes through a whole run: start, fill, edit, snapshot, merge, advance, apply.
+// Each kind of repository goes through a whole run: start, fill, edit, snapshot, merge, advance and apply. Of a case's
+// scripts, setup makes the repository, inSlot runs in a workspace, and afterwards runs in the checkout at the end.
 func TestRepositoryShapes(t *testing.T) {
 	for name, shape := range map[string]struct{ setup, inSlot, afterwards string }{
 		"plain":      {inSlot: "git rev-parse trunk"},
@@ -63,17 +66,20 @@ func TestRepositoryShapes(t *testing.T) {
 			if dirty && !slices.Contains(dirtyShapes, name) {
 				continue
 			}
-			t.Run(name+map[bool]string{true: ", dirty"}[dirty], func(t *testing.T) {
+			t.Run(subtestName(name, dirty), func(t *testing.T) {
 				if _, err := exec.LookPath("git-lfs"); err != nil && name == "LFS" {
 					t.Skip("git-lfs is not installed")
 				}
-				f, ctx, status := newFixture(t, shape.setup), t.Context(), ""
+				f := newFixture(t, shape.setup)
+				ctx := t.Context()
+				status := ""
 				if dirty {
 					f.Write("mine.md", "mine\n")
 					status = "?? mine.md"
 				}
 				start := must(f.repo.Start(ctx, "", dirty))
-				equal(t, [2]bool{start.Dirty, start.LeftOut}, [2]bool{dirty, false})
+				equal(t, start.Dirty, dirty)
+				equal(t, start.LeftOut, false)
 				branch := must(f.repo.Branches().Create(ctx, trace, start.Commit))
 				work := f.attempt(start.Commit, `changes=$(git status --porcelain); test -z "$changes"
 					`+shape.inSlot+"\nmkdir new; echo a > new/a.txt")
@@ -82,24 +88,14 @@ func TestRepositoryShapes(t *testing.T) {
 				equal(t, f.changed(start.Commit, merged.Commit), "[a:b.md a:new/a.txt]")
 				check(f.repo.Branches().Advance(ctx, branch, start.Commit, merged.Commit))
 
-				check(
-					f.repo.Applier().Apply(
-						ctx,
-						must(f.repo.Applier().Prepare(ctx,
-							workspace.ApplyRequest{Base: start.Commit, Tip: merged.Commit, Dirty: dirty})),
-					),
-				)
+				request := workspace.ApplyRequest{Base: start.Commit, Tip: merged.Commit, Dirty: dirty}
+				prepared := must(f.repo.Applier().Prepare(ctx, request))
+				check(f.repo.Applier().Apply(ctx, prepared))
 				equal(t, strings.TrimSpace(f.Read("b.md")), "b")
 				f.Sh("git cat-file -e HEAD:new/a.txt\n" + shape.afterwards)
 				equal(t, f.Sh("git status --porcelain"), status)
-				equal(
-					t,
-					must(
-						f.repo.Applier().Prepare(ctx,
-							workspace.ApplyRequest{Base: start.Commit, Tip: merged.Commit, Dirty: dirty}),
-					).Applied,
-					true,
-				)
+				preparedAgain := must(f.repo.Applier().Prepare(ctx, request))
+				equal(t, preparedAgain.Applied, true)
 				f.slot(workspace.ForCheck, merged.Commit)
 			})
 		}

@@ -14,7 +14,9 @@ func TestSnapshotAndRecycle(t *testing.T) {
 	)
 	const (
 		listing = "find . -name .git -prune -print -o -print | sort; git status --porcelain; git rev-parse HEAD"
-		trap    = `echo '* filter=x' > .gitattributes; git config filter.x.clean 'touch ~/ran'; git config core.fsmonitor 'touch ~/ran'`
+		// This script sets up a filter and a file monitor. Each creates the file ~/ran if git runs it.
+		addFilter = `echo '* filter=x' > .gitattributes; git config filter.x.clean 'touch ~/ran'; ` +
+			`git config core.fsmonitor 'touch ~/ran'`
 	)
 	head := f.Head()
 	_, dir := f.slot(workspace.ForAgent, head)
@@ -36,14 +38,16 @@ func TestSnapshotAndRecycle(t *testing.T) {
 		{"echo x > kept.log; chmod +x in/f", "[m:in/f m:kept.log]", 0},
 		{"echo hidden > in/.gitignore; touch in/hidden", "[a:in/.gitignore]", 0},
 		{"git update-index --assume-unchanged in/f; echo IN > in/f; echo a >> .git/info/exclude; touch a", "[a:a m:in/f]", 0},
-		{trap + "; echo IN > in/f", "[a:.gitattributes m:in/f]", 0},
-		{"cd vendor/lib; " + trap + "; echo LIB > lib.txt", "[]", 1},
+		{addFilter + "; echo IN > in/f", "[a:.gitattributes m:in/f]", 0},
+		{"cd vendor/lib; " + addFilter + "; echo LIB > lib.txt", "[]", 1},
 		{"rm -rf vendor", "[]", 1},
 	} {
 		slot, dir := f.slot(workspace.ForAgent, head)
 		dir.Sh(c.script)
 		snapshot := must(slot.Snapshot(t.Context(), head, "Work"))
-		if got := f.changed(head, snapshot.Commit); got != c.want || len(snapshot.Notes())+len(snapshot.LeftOut) != c.notes {
+		got := f.changed(head, snapshot.Commit)
+		notes := len(snapshot.Notes()) + len(snapshot.LeftOut)
+		if got != c.want || notes != c.notes {
 			t.Errorf("%s: got %s %q, want %s", c.script, got, snapshot.Notes(), c.want)
 		}
 		f.slot(workspace.ForAgent, head)

@@ -9,7 +9,9 @@ import (
 	"github.com/muster/muster/runtime/workspace/gittest"
 )
 
-const ignoring = `printf '.env\ndeps\n*.o\n' > .gitignore; git add .; git commit -qm Ignore; echo A=1 > .env` + "\n"
+// addIgnoreRules commits a .gitignore for .env, deps and *.o. It also gives the user a .env file.
+const addIgnoreRules = `printf '.env\ndeps\n*.o\n' > .gitignore; git add .; git commit -qm Ignore; ` +
+	"echo A=1 > .env\n"
 
 // prepare makes a slot ready as a worker would, and says whether setup ran.
 func (f *fixture) prepare(kind workspace.Kind, stamp string) (gittest.Dir, bool) {
@@ -30,7 +32,7 @@ func (f *fixture) step(slot *workspace.Slot, step workspace.Step, stamp, script 
 }
 
 func TestACheckSeesOnlyWhatSetupMade(t *testing.T) {
-	f := newFixture(t, ignoring)
+	f := newFixture(t, addIgnoreRules)
 	const listing = "find . -path ./.git -prune -o -print | sort; cat README.md .env deps/*"
 	dir, _ := f.prepare(workspace.ForCheck, "one")
 	fresh := dir.Sh(listing)
@@ -53,7 +55,7 @@ func TestACheckSeesOnlyWhatSetupMade(t *testing.T) {
 }
 
 func TestAChangedCopyRunsSetupAgain(t *testing.T) {
-	f := newFixture(t, ignoring)
+	f := newFixture(t, addIgnoreRules)
 	dir, _ := f.prepare(workspace.ForAgent, "one")
 	f.Write(".env", "A=changed\n")
 	_, ran := f.prepare(workspace.ForAgent, "one")
@@ -62,7 +64,7 @@ func TestAChangedCopyRunsSetupAgain(t *testing.T) {
 }
 
 func TestIgnoredFilesLastAsLongAsTheirOwner(t *testing.T) {
-	f := newFixture(t, ignoring)
+	f := newFixture(t, addIgnoreRules)
 	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	slot.MarkUsed()
 	dir.Sh("touch a.o stray")
@@ -87,8 +89,9 @@ func TestSetupsTemporaryFilesLastAsLongAsItCounts(t *testing.T) {
 }
 
 func TestCopy(t *testing.T) {
-	f, ctx := newFixture(t, ignoring+twoFolders+`echo mine > in/f; echo local > in/local; mkdir -p deps/bin a/b
-		echo x > deps/x; ln -s ../x deps/bin/x; echo B > a/b/.env; echo key > ../key; ln -s ../key key`), t.Context()
+	f := newFixture(t, addIgnoreRules+twoFolders+`echo mine > in/f; echo local > in/local; mkdir -p deps/bin a/b
+		echo x > deps/x; ln -s ../x deps/bin/x; echo B > a/b/.env; echo key > ../key; ln -s ../key key`)
+	ctx := t.Context()
 	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	check(slot.Copy(ctx, []string{"**/.env", "./in/", "dep*", "key", "missing"}))
 	equal(t, dir.Sh("test -L deps/bin/x; cat .env a/b/.env in/f in/local deps/bin/x key"), "A=1\nB\nin\nlocal\nx\nkey")
@@ -98,7 +101,8 @@ func TestCopy(t *testing.T) {
 }
 
 func TestWhatSetupDidIsNotTheAgentsWork(t *testing.T) {
-	f, ctx := newFixture(t, ignoring+twoFolders), t.Context()
+	f := newFixture(t, addIgnoreRules+twoFolders)
+	ctx := t.Context()
 	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	first := f.step(
 		slot,

@@ -10,11 +10,13 @@ import (
 
 // strayFiles returns the rule and the path of each stray file that an agent leaves by running script.
 func (f *fixture) strayFiles(script string) (found []string) {
-	ctx, head := f.t.Context(), f.Head()
+	ctx := f.t.Context()
+	head := f.Head()
 	slot, dir := f.slot(workspace.ForAgent, head)
 	dir.Sh(script)
 	work := core.Span{From: head, To: must(slot.Snapshot(ctx, head, "Work")).Commit}
-	for _, finding := range must(slot.StrayFiles(ctx, work, must(f.repo.Changes(ctx, work.From, work.To)))) {
+	changes := must(f.repo.Changes(ctx, work.From, work.To))
+	for _, finding := range must(slot.StrayFiles(ctx, work, changes)) {
 		found = append(found, string(finding.Rule)+" "+finding.Path)
 	}
 	return found

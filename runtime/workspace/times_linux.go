@@ -6,6 +6,7 @@ import (
 	"time"
 )
 
+// changeTime returns a file's ctime, which is when its content or its metadata last changed.
 func changeTime(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }
