@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,21 +12,20 @@ import (
 )
 
 // BenchmarkFirstReply times a new conversation from the command to the first byte of its reply, with the daemon
-// running. In turn with that, it times the same provider alone, from the start of its process to its first chunk of
-// text.
+// running. For comparison, each round also times the same provider alone, from the start of its process to its first
+// chunk of text.
 func BenchmarkFirstReply(b *testing.B) {
 	const rounds = 15
 	r := newHarness(b, "", "- {contains: Hello, steps: [{say: Hi.}]}\n")
 	r.run("muster", "chat", "Hello.")
 	for b.Loop() {
-		var through, alone []time.Duration
+		var withMuster, alone []time.Duration
 		for range rounds {
-			through, alone = append(through, firstByteOfChat(r)), append(alone, firstChunkOfProvider(r))
+			withMuster = append(withMuster, firstByteOfChat(r))
+			alone = append(alone, firstChunkOfProvider(r))
 		}
-		slices.Sort(through)
-		slices.Sort(alone)
-		b.ReportMetric(through[rounds/2].Seconds()*1000, "ms-muster")
-		b.ReportMetric(alone[rounds/2].Seconds()*1000, "ms-alone")
+		b.ReportMetric(medianMilliseconds(withMuster), "ms-muster")
+		b.ReportMetric(medianMilliseconds(alone), "ms-alone")
 	}
 }
 
@@ -53,6 +51,7 @@ func firstChunkOfProvider(r harness) time.Duration {
 	out, err := cmd.StdoutPipe()
 	r.must(err)
 	lines := bufio.NewReader(out)
+	// request sends a request to the provider, and returns the first line of its output that contains awaited.
 	request := func(id int, method, params, awaited string) (line string) {
 		_, err := fmt.Fprintf(in, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", id, method, params)
 		for err == nil && !strings.Contains(line, awaited) {

@@ -17,8 +17,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// built is the real binary. The test binary can stand in for it, but starts more slowly.
-var built = sync.OnceValues(func() (string, error) {
+// builtBinary builds the real binary once, and returns its path. The test binary could stand in for it, but starts more
+// slowly.
+var builtBinary = sync.OnceValues(func() (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -30,13 +31,13 @@ var built = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
+// newBench returns a harness that runs the real binary. config is YAML settings, and rules are the scripted agent's.
 func newBench(b *testing.B, config, rules string) harness {
 	b.Helper()
 	r := newHarness(b, config+"\nmachine: {agents: 500, checks: 50}\n", rules) // The benchmarks set their own limits.
-	r.must(
-		r.write("env", "GOGC="),
-	) // The program sets up its collector as it does for users.
-	binary, err := built()
+	// With GOGC empty, the program sets up its garbage collector as it does for users.
+	r.must(r.write("env", "GOGC="))
+	binary, err := builtBinary()
 	r.must(err)
 	r.must(os.Remove(r.path("bin/muster")))
 	r.must(os.Symlink(binary, r.path("bin/muster")))
@@ -48,13 +49,15 @@ func newBench(b *testing.B, config, rules string) harness {
 	return r
 }
 
+// These are steps of the scripted agent. reportStep has no braces, so that it can be added to another step.
 const (
-	reporting = `call: {tool: report_to_parent, args: {success: true, summary: Done.}}`
-	writing   = `{write: {path: "${task}.txt", text: x}, ` + reporting + `}`
-	approving = `{call: {tool: submit_review, args: {verdict: approve, summary: Fine., criteria: [{met: true, evidence: Seen.}]}}}`
+	reportStep  = `call: {tool: report_to_parent, args: {success: true, summary: Done.}}`
+	writeStep   = `{write: {path: "${task}.txt", text: x}, ` + reportStep + `}`
+	approveStep = `{call: {tool: submit_review, args: {verdict: approve, summary: Fine., ` +
+		`criteria: [{met: true, evidence: Seen.}]}}}`
 )
 
-func independent(n int) (tasks []core.TaskSpec) {
+func independentTasks(n int) (tasks []core.TaskSpec) {
 	for i := range n {
 		tasks = append(tasks, task(fmt.Sprint("t", i)))
 	}
@@ -68,25 +71,18 @@ func (r harness) timed(args ...string) time.Duration {
 	return time.Since(began)
 }
 
-func median(times []time.Duration) float64 {
+func medianMilliseconds(times []time.Duration) float64 {
 	slices.Sort(times)
 	return times[len(times)/2].Seconds() * 1000
 }
 
-// BenchmarkIngest is the CPU that receiving and storing a burst costs the
-// daemon, beside what printing it costs acpx, if that is on the PATH.
+// BenchmarkIngest measures the CPU time in which the daemon receives and stores a burst of updates. For comparison, it
+// measures the time in which acpx, another ACP client, prints the same burst. That needs acpx on the PATH.
 func BenchmarkIngest(b *testing.B) {
 	const updates = 1_000_000
-	r := newBench(
-		b,
-		"",
-		fmt.Sprintf(
-			"- {role: developer, steps: [{flood: %d}, %s]}\n- {role: peer, steps: [{flood: %d}]}",
-			updates,
-			writing,
-			updates,
-		),
-	)
+	developerRule := fmt.Sprintf("- {role: developer, steps: [{flood: %d}, %s]}\n", updates, writeStep)
+	peerRule := fmt.Sprintf("- {role: peer, steps: [{flood: %d}]}", updates)
+	r := newBench(b, "", developerRule+peerRule)
 	b.Run("muster", func(b *testing.B) {
 		r.run("muster", "runs")
 		pid := r.daemon()
@@ -94,7 +90,8 @@ func BenchmarkIngest(b *testing.B) {
 		for b.Loop() {
 			r.run("muster", "run", "--workflow", "solo", "Talk.")
 		}
-		b.ReportMetric(float64(b.N*updates)/(cpuTime(pid)-before).Seconds(), "updates/cpu-s")
+		spent := cpuTime(pid) - before
+		b.ReportMetric(float64(b.N*updates)/spent.Seconds(), "updates/cpu-s")
 		b.ReportMetric(megabytes(pid), "MB")
 	})
 	b.Run("acpx", func(b *testing.B) {
@@ -104,11 +101,12 @@ func BenchmarkIngest(b *testing.B) {
 		}
 		var spent time.Duration
 		for b.Loop() {
-			cmd := r.command(acpx, "--agent", fmt.Sprint(r.path("bin/muster"), " ", scriptedAgent, " ", r.path("script.yaml")),
-				"exec", "muster: role=peer task=- attempt=1 reason=assignment")
+			agent := fmt.Sprint(r.path("bin/muster"), " ", scriptedAgent, " ", r.path("script.yaml"))
+			cmd := r.command(acpx, "--agent", agent, "exec", "muster: role=peer task=- attempt=1 reason=assignment")
 			cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH"))
 			r.must(cmd.Start())
-			// Until it is reaped, its own time can be read apart from its agent's.
+			// This waits for acpx to exit without reaping it, so that its CPU time can still be read apart from its
+			// agent's.
 			r.must(unix.Waitid(unix.P_PID, cmd.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil))
 			spent += cpuTime(cmd.Process.Pid)
 			r.must(cmd.Wait())
@@ -117,13 +115,13 @@ func BenchmarkIngest(b *testing.B) {
 	})
 }
 
-// BenchmarkHandOver is the time from one task's approval to the prompt of the task that waited for it.
+// BenchmarkHandOver measures the time from one task's approval to the prompt of the task that waited for it.
 func BenchmarkHandOver(b *testing.B) {
-	chain := independent(20)
+	chain := independentTasks(20)
 	for i := 1; i < len(chain); i++ {
 		chain[i].DependsOn = []core.TaskID{chain[i-1].ID}
 	}
-	r := newBench(b, "", planning(chain...)+"- {role: executor, steps: [{pause: 200ms}, "+writing+"]}")
+	r := newBench(b, "", planning(chain...)+"- {role: executor, steps: [{pause: 200ms}, "+writeStep+"]}")
 	var gaps []time.Duration
 	for b.Loop() {
 		r.run("muster", "run", "--yes", "Write the files.")
@@ -139,63 +137,70 @@ func BenchmarkHandOver(b *testing.B) {
 			}
 		}
 	}
-	b.ReportMetric(median(gaps), "ms/hand-over")
+	b.ReportMetric(medianMilliseconds(gaps), "ms/hand-over")
 }
 
-// BenchmarkMakespan is a run's wall time over its critical path and one start,
-// for 24 tasks of uneven length and agents that take a second to start.
+// BenchmarkMakespan runs 24 tasks of uneven length, with agents that take a second to start. It reports the run's wall
+// time divided by the least possible time, which is one agent's start plus the longest chain of dependent tasks.
 func BenchmarkMakespan(b *testing.B) {
-	const start, review, width = time.Second, 500 * time.Millisecond, 4
-	tasks, random := independent(24), rand.New(rand.NewPCG(1, 1))
-	ends, rules := make([]time.Duration, len(tasks)), ""
+	const (
+		start  = time.Second
+		review = 500 * time.Millisecond
+		// The tasks are in rows of this width. Each task depends on two of the row before.
+		width = 4
+	)
+	tasks := independentTasks(24)
+	random := rand.New(rand.NewPCG(1, 1))
+	ends := make([]time.Duration, len(tasks)) // This is the earliest time at which each task can end.
+	rules := ""
 	for i := range tasks {
-		for _, j := range random.Perm(width)[:2] {
-			if earlier := (i/width-1)*width + j; earlier >= 0 {
-				tasks[i].DependsOn, ends[i] = append(tasks[i].DependsOn, tasks[earlier].ID), max(ends[i], ends[earlier])
+		previousRow := i/width - 1
+		for _, column := range random.Perm(width)[:2] {
+			if previousRow >= 0 {
+				earlier := previousRow*width + column
+				tasks[i].DependsOn = append(tasks[i].DependsOn, tasks[earlier].ID)
+				ends[i] = max(ends[i], ends[earlier])
 			}
 		}
-		work := time.Second << max(0, random.IntN(4)-1)
+		work := time.Second << max(0, random.IntN(4)-1) // This is 1, 2 or 4 seconds.
 		ends[i] += work + review
-		rules += fmt.Sprintf("- {role: executor, task: t%d, steps: [{pause: %s}, %s]}\n", i, work, writing)
+		rules += fmt.Sprintf("- {role: executor, task: t%d, steps: [{pause: %s}, %s]}\n", i, work, writeStep)
 	}
-	r := newBench(
-		b,
-		"limits: {parallel: 12}",
-		planning(tasks...)+rules+fmt.Sprintf("- {role: reviewer, steps: [{pause: %s}, %s]}", review, approving),
-	)
-	r.must(
-		r.write(
-			"slow.yaml",
-			fmt.Sprintf(
-				"providers: {scripted: {command: [sh, -c, 'sleep 1; exec muster %s %s']}}",
-				scriptedAgent,
-				r.path("script.yaml"),
-			),
-		),
-	)
+	rules += fmt.Sprintf("- {role: reviewer, steps: [{pause: %s}, %s]}", review, approveStep)
+	r := newBench(b, "limits: {parallel: 12}", planning(tasks...)+rules)
+	slowAgent := fmt.Sprintf("sleep 1; exec muster %s %s", scriptedAgent, r.path("script.yaml"))
+	r.must(r.write("slow.yaml", "providers: {scripted: {command: [sh, -c, '"+slowAgent+"']}}"))
 	for b.Loop() {
 		r.run("muster", "--config", r.path("slow.yaml"), "run", "--yes", "Write the files.")
 	}
-	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/(start+slices.Max(ends)).Seconds(), "wall/limit")
+	secondsPerRun := b.Elapsed().Seconds() / float64(b.N)
+	leastPossible := start + slices.Max(ends)
+	b.ReportMetric(secondsPerRun/leastPossible.Seconds(), "wall/limit")
 }
 
-// BenchmarkMergeQueue is the time from the first report to the last merge, for twenty tasks that finish together under
-// a 5-second check.
+// BenchmarkMergeQueue measures the time from the first report to the last merge, for twenty tasks that finish together
+// and have a 5-second check.
 func BenchmarkMergeQueue(b *testing.B) {
-	r := newBench(b, "limits: {parallel: 20}\nchecks: [sleep 5]", planning(independent(20)...))
+	r := newBench(b, "limits: {parallel: 20}\nchecks: [sleep 5]", planning(independentTasks(20)...))
 	var first, last time.Time
 	for b.Loop() {
 		r.run("muster", "run", "--yes", "Write the files.")
 		events := r.events()
-		first = events[slices.IndexFunc(events, func(e core.Event) bool { return e.Type == "report.submitted" })].Time
+		first = timeOfFirst(events, "report.submitted")
 		slices.Reverse(events)
-		last = events[slices.IndexFunc(events, func(e core.Event) bool { return e.Type == "task.merged" })].Time
+		last = timeOfFirst(events, "task.merged")
 	}
 	b.ReportMetric(last.Sub(first).Seconds(), "s-to-merge")
 }
 
-// streaming starts a run whose executors each say so many lines a second, for ever.
-func streaming(b *testing.B, agents, rate int) harness {
+// timeOfFirst returns the time of the first event of a type in the list. There must be one.
+func timeOfFirst(events []core.Event, eventType core.EventType) time.Time {
+	index := slices.IndexFunc(events, func(e core.Event) bool { return e.Type == eventType })
+	return events[index].Time
+}
+
+// startStreamingRun starts a run whose executors each print rate lines a second, without end.
+func startStreamingRun(b *testing.B, agents, rate int) harness {
 	step := "pause: 1h"
 	if rate > 0 {
 		step = fmt.Sprintf(
@@ -206,21 +211,23 @@ func streaming(b *testing.B, agents, rate int) harness {
 	r := newBench(
 		b,
 		fmt.Sprintf("limits: {parallel: %d}", agents),
-		planning(independent(agents)...)+"- {role: executor, steps: [{"+step+"}]}",
+		planning(independentTasks(agents)...)+"- {role: executor, steps: [{"+step+"}]}",
 	)
 	r.run("muster", "run", "--yes", "--detach", "Talk.")
-	if !eventually(func() bool { return strings.Count(r.run("muster", "log", "--json"), `"agent.started"`) > agents }) {
+	// The planner is started too, so there is one more start than there are executors.
+	allStarted := func() bool { return strings.Count(r.run("muster", "log", "--json"), `"agent.started"`) > agents }
+	if !eventually(allStarted) {
 		b.Fatal("the agents did not start")
 	}
 	time.Sleep(2 * time.Second)
 	return r
 }
 
-// BenchmarkWatching is what agents that nobody is looking at cost the daemon.
+// BenchmarkWatching measures the daemon's CPU time and memory while agents run that nobody is looking at.
 func BenchmarkWatching(b *testing.B) {
 	for _, load := range []struct{ agents, rate int }{{10, 0}, {50, 60}, {200, 5}} {
 		b.Run(fmt.Sprintf("%d agents at %d lines a second", load.agents, load.rate), func(b *testing.B) {
-			pid := streaming(b, load.agents, load.rate).daemon()
+			pid := startStreamingRun(b, load.agents, load.rate).daemon()
 			before := cpuTime(pid)
 			for b.Loop() {
 				time.Sleep(10 * time.Second)
@@ -243,10 +250,11 @@ func BenchmarkCommands(b *testing.B) {
 			times := map[string][]time.Duration{}
 			for b.Loop() {
 				for range 15 {
-					_, _ = r.try("muster", "wait") // It exits with 3.
+					_, _ = r.try("muster", "wait") // It exits with status 3, because the planner's question is open.
 					var items []core.InboxEntry
 					r.must(json.Unmarshal([]byte(r.run("muster", "inbox", "--json")), &items))
-					for _, args := range [][]string{{"status"}, {"inbox"}, {"runs"}, {"answer", string(items[0].ID), "reply", "--text", "That."}} {
+					answer := []string{"answer", string(items[0].ID), "reply", "--text", "That."}
+					for _, args := range [][]string{{"status"}, {"inbox"}, {"runs"}, answer} {
 						times[args[0]] = append(times[args[0]], r.timed(args...))
 					}
 				}
@@ -254,7 +262,7 @@ func BenchmarkCommands(b *testing.B) {
 				times["cold-status"] = append(times["cold-status"], r.timed("status"))
 			}
 			for name, all := range times {
-				b.ReportMetric(median(all), "ms/"+name)
+				b.ReportMetric(medianMilliseconds(all), "ms/"+name)
 			}
 		})
 	}

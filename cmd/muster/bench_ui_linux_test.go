@@ -12,71 +12,76 @@ import (
 	"github.com/creack/pty"
 )
 
-// display is the UI on a terminal of 200×50.
-type display struct {
+// terminalUI is muster's UI on a pseudo-terminal of 200 columns and 50 rows.
+type terminalUI struct {
 	harness
 	tty    *os.File
 	output chan []byte
 }
 
-func (r harness) display(args ...string) (d display, leave func()) {
+// startUI runs muster with args on a pseudo-terminal. The caller must call stop.
+func (r harness) startUI(args ...string) (ui terminalUI, stop func()) {
 	cmd := r.command(r.path("bin/muster"), args...)
 	tty, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: 200, Rows: 50})
 	r.must(err)
-	d = display{r, tty, make(chan []byte, 1<<16)}
+	ui = terminalUI{harness: r, tty: tty, output: make(chan []byte, 1<<16)}
 	go func() {
-		defer close(d.output)
-		for buf := make([]byte, 64<<10); ; {
+		defer close(ui.output)
+		buf := make([]byte, 64<<10)
+		for {
 			n, err := tty.Read(buf)
-			d.output <- slices.Clone(buf[:n])
+			ui.output <- slices.Clone(buf[:n])
 			if err != nil {
 				return
 			}
 		}
 	}()
-	return d, func() {
+	return ui, func() {
 		r.must(cmd.Process.Kill())
 		_ = cmd.Wait() // The error only says that it was killed.
 		tty.Close()
 	}
 }
 
-// until presses keys, and returns how long it takes for a text to be painted.
-func (d display) until(keys, text string) time.Duration {
-	for range len(d.output) {
-		<-d.output
+// pressAndWait discards the output so far, presses keys, and returns how long it takes for a text to be painted.
+func (ui terminalUI) pressAndWait(keys, text string) time.Duration {
+	for range len(ui.output) {
+		<-ui.output
 	}
 	began := time.Now()
-	_, err := d.tty.WriteString(keys)
-	d.must(err)
-	for painted := []byte(nil); !bytes.Contains(painted, []byte(text)); {
+	_, err := ui.tty.WriteString(keys)
+	ui.must(err)
+	var painted []byte
+	for !bytes.Contains(painted, []byte(text)) {
 		select {
-		case more := <-d.output:
+		case more := <-ui.output:
 			painted = append(painted, more...)
 		case <-time.After(10 * time.Second):
-			d.tb.Fatalf("%q was not painted:\n%q", text, painted)
+			ui.tb.Fatalf("%q was not painted:\n%q", text, painted)
 		}
 	}
 	return time.Since(began)
 }
 
-// BenchmarkKeyToPaint types a message while agents stream.
+// BenchmarkKeyToPaint measures the time from a key press to its echo, while a person types a message and agents stream.
 func BenchmarkKeyToPaint(b *testing.B) {
 	for _, load := range []struct{ agents, rate int }{{10, 20}, {200, 5}} {
 		b.Run(fmt.Sprintf("%d agents at %d lines a second", load.agents, load.rate), func(b *testing.B) {
-			ui, leave := streaming(b, load.agents, load.rate).display()
-			defer leave()
-			ui.until("", "lazy")
-			ui.until("m", "close")
+			ui, stop := startStreamingRun(b, load.agents, load.rate).startUI()
+			defer stop()
+			ui.pressAndWait("", "lazy")
+			ui.pressAndWait("m", "close")
 			var times []time.Duration
 			for b.Loop() {
+				// Nothing else paints these letters, so each one on the screen is the echo of its key.
 				for key := 'Ā'; key < 'Ā'+100; key++ {
 					time.Sleep(20*time.Millisecond + rand.N(50*time.Millisecond))
-					times = append(times, ui.until(string(key), string(key)))
+					times = append(times, ui.pressAndWait(string(key), string(key)))
 				}
 			}
 			slices.Sort(times)
-			b.ReportMetric(times[len(times)*95/100].Seconds()*1000, "p95-ms")
+			percentile95 := times[len(times)*95/100]
+			b.ReportMetric(percentile95.Seconds()*1000, "p95-ms")
 		})
 	}
 }
@@ -88,21 +93,25 @@ func BenchmarkReopen(b *testing.B) {
 	if !eventually(func() bool { return bytes.Contains([]byte(r.run("muster", "transcript")), []byte("Ωmega")) }) {
 		b.Fatal("the agent did not finish")
 	}
+	const (
+		homeKey = "\x1b[H"
+		endKey  = "\x1b[F"
+	)
 	var opens, seeks []time.Duration
 	for b.Loop() {
 		for range 9 {
 			r.run("muster", "daemon", "stop")
 			began := time.Now()
-			ui, leave := r.display("replay")
-			ui.until("", "Ω")
+			ui, stop := r.startUI("replay")
+			ui.pressAndWait("", "Ω")
 			opens = append(opens, time.Since(began))
-			_, err := ui.tty.WriteString("\x1b[H")
+			_, err := ui.tty.WriteString(homeKey)
 			r.must(err)
 			time.Sleep(100 * time.Millisecond)
-			seeks = append(seeks, ui.until("\x1b[F", "Ω"))
-			leave()
+			seeks = append(seeks, ui.pressAndWait(endKey, "Ω"))
+			stop()
 		}
 	}
-	b.ReportMetric(median(opens), "ms/open")
-	b.ReportMetric(median(seeks), "ms/seek")
+	b.ReportMetric(medianMilliseconds(opens), "ms/open")
+	b.ReportMetric(medianMilliseconds(seeks), "ms/seek")
 }
