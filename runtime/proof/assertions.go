@@ -29,6 +29,9 @@ var (
 
 	// functionCall captures a call's receiver, its name, and its first argument if that is t, as Go's *testing.T is.
 	functionCall = lazy.Regexp(`(?:(\w+|\))\.)?(\w+)!?\((t[,)])?`)
+	// laterArgumentT matches a call that has t as an argument other than its first, and captures the call's name.
+	// One level of parentheses is allowed in the arguments before it.
+	laterArgumentT = lazy.Regexp(`(\w+)\((?:[^()]|\([^()]*\))*, t[,)]`)
 	// definedName captures the name of a function that a line declares, or that it assigns to a variable.
 	definedName = lazy.Regexp(`\b(?:def|func|fn|function|macro_rules!) (?:\([^()]*\) )?(\w+)|` +
 		`\b(\w+) :?= (?:async )?(?:func|function\b|lambda\b|\(.*=>|\($|\|)`)
@@ -44,6 +47,8 @@ type assertionFinder struct {
 	helpers map[string]testCode
 	// visited has the helpers that have been searched, since helpers may call each other.
 	visited map[string]bool
+	// hasGoTests says that some test names its *testing.T t. In other languages, t may be any variable.
+	hasGoTests bool
 }
 
 // addHelpers records the functions that some code defines.
@@ -52,6 +57,9 @@ func (a *assertionFinder) addHelpers(code testCode) {
 		name := nameDefinedBy(line)
 		if name == "" {
 			continue
+		}
+		if strings.Contains(line, "(t *testing.T)") {
+			a.hasGoTests = true
 		}
 		// A function ends at the next line that is indented no deeper, unless that line closes its parameters.
 		following := code[i+1:]
@@ -113,7 +121,8 @@ func (a *assertionFinder) lineAsserts(code testCode, i int) bool {
 func (a *assertionFinder) statementAsserts(statement string) bool {
 	defined := nameDefinedBy(statement)
 	for _, call := range functionCall().FindAllStringSubmatch(statement, -1) {
-		receiver, name, passesTest := call[1], call[2], call[3] != ""
+		receiver, name := call[1], call[2]
+		passesTest := call[3] != "" || a.passesTestLater(statement, name)
 		// On any other receiver, a method such as Check is more likely to be the product's.
 		onTest := slices.Contains([]string{"", "self", "this", "suite", "s"}, receiver)
 		body, isKnown := a.helpers[name]
@@ -132,6 +141,12 @@ func (a *assertionFinder) statementAsserts(statement string) bool {
 		statement = strings.Replace(statement, name, "", 1)
 	}
 	return !importStatement().MatchString(statement) && assertion().MatchString(statement)
+}
+
+// passesTestLater reports whether a statement passes Go's *testing.T to the named function after other arguments.
+func (a *assertionFinder) passesTestLater(statement, name string) bool {
+	call := laterArgumentT().FindStringSubmatch(statement)
+	return a.hasGoTests && call != nil && call[1] == name
 }
 
 // importStatement matches a statement that imports a package.
