@@ -60,18 +60,18 @@ func (f form) fill(ctx context.Context, schema gjson.Result) (formValues, bool) 
 	hasSeveralFields := len(fields) > 1
 	for {
 		values := formValues{}
-		review := f.message + "\nSend these answers?"
+		review := []string{f.message, "Send these answers?"}
 		for _, field := range fields {
 			answer, ok := f.fillField(ctx, values, field, hasSeveralFields)
 			if !ok {
 				return nil, false
 			}
-			review += "\n" + field.text + " → " + answer
+			review = append(review, field.text+" → "+answer)
 		}
 		if !hasSeveralFields {
 			return values, true
 		}
-		choice := f.choose(ctx, review, answerSend, answerStartAgain, answerDecline)
+		choice := f.choose(ctx, strings.Join(review, "\n"), answerSend, answerStartAgain, answerDecline)
 		if choice != answerStartAgain {
 			return values, choice == answerSend
 		}

@@ -35,11 +35,11 @@ type harness struct {
 }
 
 func newHarness(t *testing.T, preset Preset) *harness {
-	must(t, scriptedmodel.Offline())
+	must(t, scriptedmodel.CheckOffline())
 	h := &harness{t: t, preset: preset, home: t.TempDir(), dir: t.TempDir(), model: &scriptedmodel.Model{}}
 	model := httptest.NewServer(h.model)
 	t.Cleanup(model.Close)
-	env, err := scriptedmodel.Point(preset.Name, h.home, model.URL)
+	env, err := scriptedmodel.ConfigureAgent(preset.Name, h.home, model.URL)
 	must(t, err)
 	h.env = slices.Concat(env, []string{"HOME=" + h.home, "PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()})
 

@@ -107,10 +107,10 @@ func (p *promptBuilder) executorAssignment(b core.Brief, x *Extras) {
 
 // revisedTask returns the merged task that the agent's task revises under the same criteria and scope, or nil.
 func revisedTask(b core.Brief) *core.Handover {
-	if !b.Revises || len(b.Others) != 1 {
+	if !b.Revises || len(b.OtherTasks) != 1 {
 		return nil
 	}
-	earlier := &b.Others[0]
+	earlier := &b.OtherTasks[0]
 	if !slices.Equal(earlier.Criteria, b.Task.Criteria) || !slices.Equal(earlier.Scope, b.Task.Scope) {
 		return nil
 	}
@@ -136,7 +136,7 @@ func (p *promptBuilder) taskAndChecks(b core.Brief) {
 
 // dependenciesAndRejection writes the tasks that an executor's task builds on, and why its last attempt was sent back.
 func (p *promptBuilder) dependenciesAndRejection(b core.Brief) {
-	p.otherTasks("# Tasks that yours builds on\nTheir changes are in your checkout.", b.Others)
+	p.otherTasks("# Tasks that yours builds on\nTheir changes are in your checkout.", b.OtherTasks)
 	if b.Rejection != nil {
 		p.quote("# Why the last attempt was sent back\nIts files are still in your checkout. Mend every point; "+
 			"if one is mistaken, show why in your report. That report replaces your last, and later tasks read it. "+
@@ -157,7 +157,7 @@ func (p *promptBuilder) permissions(b core.Brief) {
 		p.paragraph("Write and run any experiment that helps you judge.")
 	}
 	otherwise := "A person is asked about any other."
-	switch b.Otherwise {
+	switch b.DefaultVerdict {
 	case policy.Allow:
 		p.paragraph("You may run any command unasked, unless a rule denies it.")
 		return

@@ -26,15 +26,15 @@ func slashCommand(b core.Brief) string {
 
 // openQuestion returns the person's question about an inbox item, if this turn answers one. Otherwise it returns nil.
 func openQuestion(b core.Brief) *core.Exchange {
-	if b.About == nil {
+	if b.QuestionItem == nil {
 		return nil
 	}
-	return b.About.OpenQuestion()
+	return b.QuestionItem.OpenQuestion()
 }
 
 // knowsChat reports whether the agent's session has been told everything that was said in the conversation.
 func knowsChat(b core.Brief, x *Extras) bool {
-	return x != nil && x.Remembers && x.SessionID == b.Chat.KnownTo
+	return x != nil && x.HasEarlierPrompts && x.SessionID == b.Chat.KnownTo
 }
 
 // chatTurn writes a turn of a conversation. Usually that is only what the person said.
@@ -114,8 +114,8 @@ func (p *promptBuilder) handedOverChat(b core.Brief, x *Extras) {
 
 // questionTurn writes a turn in which the agent only answers a person's question about an inbox item.
 func (p *promptBuilder) questionTurn(b core.Brief, x *Extras) error {
-	item := b.About
-	if !x.Remembers {
+	item := b.QuestionItem
+	if !x.HasEarlierPrompts {
 		description, err := describeRole(b)
 		if err != nil {
 			return err
@@ -125,7 +125,7 @@ func (p *promptBuilder) questionTurn(b core.Brief, x *Extras) error {
 		p.assignment(b, x)
 	}
 	shown := item.Title
-	if !x.Remembers || item.Kind == core.HaltItem {
+	if !x.HasEarlierPrompts || item.Kind == core.HaltItem {
 		shown = joinLines(item.Title, text.Shorten(item.Detail, maxReport))
 	}
 	p.quote(fmt.Sprintf("# What the person is deciding\nThis %s item waits for their answer.", item.Kind), shown)
@@ -159,9 +159,9 @@ func Attachments(b core.Brief, x Extras) []core.Attachment {
 			earlier = append(earlier, turn.Attachments...)
 		}
 	case b.Talking: // The session has seen those of the earlier turns.
-	case !x.Remembers:
+	case !x.HasEarlierPrompts:
 		earlier = b.Attachments
-	case b.Reason.Whole(): // The prompt has the whole assignment.
+	case b.Reason.IncludesAssignment(): // The prompt has the whole assignment.
 		seen := min(b.SeenAttachments, len(b.Attachments))
 		earlier = b.Attachments[seen:]
 	}

@@ -34,7 +34,7 @@ func TestAConversationIsRetoldOnlyToASessionThatDoesNotKnowIt(t *testing.T) {
 		return list
 	}
 
-	loaded := prompts.Extras{SessionID: "first", Remembers: true}
+	loaded := prompts.Extras{SessionID: "first", HasEarlierPrompts: true}
 	prompt, err := prompts.Render(b, loaded)
 	if err != nil || prompt != "Again."+lastLine {
 		t.Errorf("a loaded session gets %q (%v)", prompt, err)

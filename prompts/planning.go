@@ -31,14 +31,14 @@ func (p *promptBuilder) plannerAssignment(b core.Brief) {
 	}
 	p.quote("Install, run once and shared by all checkouts:", b.Install)
 	p.quote("Setup, run in each checkout:", b.Setup)
-	if b.Otherwise != policy.Allow {
+	if b.DefaultVerdict != policy.Allow {
 		p.paragraph("Executors may run the checks, the verification commands and read-only commands. " +
 			"Any other command needs permission, so list in `commands` narrow patterns for what they will need: " +
 			"a single test (`go test *`), the formatter, an install, a generator.")
 		p.list("Commands that executors may already run unasked:", b.Commands)
 	}
 	p.list("Protected paths; a task that changes one is halted:", b.Protected)
-	if b.Otherwise == policy.Deny {
+	if b.DefaultVerdict == policy.Deny {
 		p.paragraph("This run is unattended. A command that the plan does not allow is denied and no scope can be widened, " +
 			"so leave nothing out of either. A question stops the run until someone returns.")
 	}
@@ -46,7 +46,7 @@ func (p *promptBuilder) plannerAssignment(b core.Brief) {
 		"# The tasks so far\nThose that are done are merged, and those not ended will go on. Plan only what is still "+
 			"needed, under new ids; a new task may depend on these. Using the id of a task that is pending or was "+
 			"given up replaces it. `list_tasks` has the details.",
-		b.Others,
+		b.OtherTasks,
 	)
 	if b.Round != nil && b.Round.Cause != core.ForGoal {
 		p.section("Why you are planning again", whyPlanAgain(b.Round.Cause))

@@ -16,8 +16,8 @@ import (
 type Extras struct {
 	// SessionID is the provider's session that the prompt goes to.
 	SessionID string
-	// Remembers says that the session has had earlier prompts.
-	Remembers bool
+	// HasEarlierPrompts says that the session has had earlier prompts.
+	HasEarlierPrompts bool
 	// Unsent are attachments that cannot be sent with the prompt.
 	Unsent []core.Attachment
 	// Diff is the first page of the change that Brief.Diff names, and DiffCut says that more follows. In that case Diff
@@ -28,8 +28,8 @@ type Extras struct {
 	WholeFunctions bool
 	// Conversation is what a summarizer condenses.
 	Conversation string
-	// Earlier is the end of the conversation that an agent had before it moved to another provider.
-	Earlier string
+	// EarlierConversation is the end of the conversation that an agent had before it moved to another provider.
+	EarlierConversation string
 }
 
 // commonRules follows the description of the role, for every agent that has an assignment.
@@ -44,7 +44,7 @@ func Render(b core.Brief, x Extras) (string, error) {
 	}
 	var p promptBuilder
 	write := p.workTurn
-	if b.About != nil {
+	if b.QuestionItem != nil {
 		write = p.questionTurn
 	} else if b.Talking {
 		write = p.chatTurn
@@ -67,12 +67,12 @@ func (p *promptBuilder) workTurn(b core.Brief, x *Extras) error {
 			return err
 		}
 	}
-	if b.Reason.Whole() {
+	if b.Reason.IncludesAssignment() {
 		p.assignment(b, x)
 	}
 	if b.Chat == nil {
 		p.quote("# Your work so far\n\nYou began this work on another provider, and its edits are in your workspace. "+
-			"This is how that conversation ended", x.Earlier)
+			"This is how that conversation ended", x.EarlierConversation)
 	}
 	p.mail(b.Mail)
 	return p.howToFinish(b)
@@ -80,13 +80,13 @@ func (p *promptBuilder) workTurn(b core.Brief, x *Extras) error {
 
 // continuesSession reports whether this is the first prompt of an agent that has taken over another agent's session.
 func continuesSession(b core.Brief, x *Extras) bool {
-	return x != nil && x.Remembers && b.Succeeds != ""
+	return x != nil && x.HasEarlierPrompts && b.PreviousRole != ""
 }
 
 // role tells an agent what it is for, unless its session has been told the same already.
 func (p *promptBuilder) role(b core.Brief, x *Extras) error {
 	continues := continuesSession(b, x)
-	if continues && b.Succeeds == b.Role {
+	if continues && b.PreviousRole == b.Role {
 		return nil
 	}
 	description, err := describeRole(b)

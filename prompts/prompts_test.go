@@ -92,13 +92,13 @@ func TestGolden(t *testing.T) {
 			b.Fresh = false
 			b.Pool = []string{"exec_code"}
 			b.Parallel = 4
-			b.Others = []core.Handover{finishedDependency()}
+			b.OtherTasks = []core.Handover{finishedDependency()}
 			b.Round = &core.PlanningRound{Cause: core.ForRevision, Text: "Send Retry-After too."}
 		}},
 		"executor": {core.Executor, func(b *core.Brief) {
 			b.Attempt = 2
 			b.Commands = []string{"go test *"}
-			b.Others = []core.Handover{finishedDependency()}
+			b.OtherTasks = []core.Handover{finishedDependency()}
 			b.Decisions = []core.Decision{{Task: "limiter", About: "Asked: Which store?", Text: "Memory."}}
 			b.Rejection = &core.Rejection{
 				Summary:  "It races.",
@@ -115,7 +115,7 @@ func TestGolden(t *testing.T) {
 				Notes:   []string{"A stash is left out."},
 			}
 		}},
-		"guardian": {core.Guardian, func(b *core.Brief) { b.Others = []core.Handover{finishedDependency()} }},
+		"guardian": {core.Guardian, func(b *core.Brief) { b.OtherTasks = []core.Handover{finishedDependency()} }},
 		"message": {core.Executor, func(b *core.Brief) {
 			b.Fresh = false
 			b.MadeClosingCall = true
@@ -174,7 +174,7 @@ func TestThePartsOfAPromptDependOnItsReason(t *testing.T) {
 			call, _ := closingCall(b)
 			assertContains(t, prompt, "Seventeen", call)
 			assertOmits(t, prompt, "# Your role")
-			if reason.Whole() {
+			if reason.IncludesAssignment() {
 				assertContains(t, prompt, b.Goal, "so far", "store: sqlite")
 			} else {
 				assertOmits(t, prompt, b.Goal, "so far", "sqlite")
@@ -271,7 +271,7 @@ func TestUntrustedTextStaysInsideItsFence(t *testing.T) {
 				Report:       report,
 				Decisions:    []core.Decision{{About: untrusted, Text: untrusted}},
 				Memory:       map[string]string{untrusted: untrusted},
-				Others: []core.Handover{
+				OtherTasks: []core.Handover{
 					{TaskSpec: spec, Why: untrusted, Report: report, Artifacts: []core.Artifact{{Name: untrusted}}},
 				},
 				Rejection: &core.Rejection{Summary: untrusted},
@@ -317,7 +317,7 @@ func TestOnlyMentionsThatLeaveTheWorkspaceAreEscaped(t *testing.T) {
 func oversizedBrief(role core.Role) core.Brief {
 	b := sampleBrief(role)
 	long := strings.Repeat("word ", 100)
-	b.Others = slices.Repeat(
+	b.OtherTasks = slices.Repeat(
 		[]core.Handover{{TaskSpec: core.TaskSpec{ID: "t", Title: long}, Report: &core.Report{Summary: long}}},
 		core.MaxTasks,
 	)
@@ -419,18 +419,18 @@ func TestARevisionRepeatsNothingThatItsReaderKnowsOrCanAssume(t *testing.T) {
 	b := sampleBrief(core.Executor)
 	earlier := core.Handover{TaskSpec: *b.Task, Status: core.TaskDone, Report: &core.Report{Summary: "Added a bucket."}}
 	b.Revises = true
-	b.Succeeds = core.Executor
-	b.Others = []core.Handover{earlier}
+	b.PreviousRole = core.Executor
+	b.OtherTasks = []core.Handover{earlier}
 	b.Checkout.Messages = []string{"Start the server"}
 	known := []string{"Added a bucket.", "Start the server", b.Task.Criteria[0]}
 
-	continued := render(t, b, Extras{Remembers: true})
+	continued := render(t, b, Extras{HasEarlierPrompts: true})
 	assertContains(t, continued, b.Task.Objective, "report_to_parent")
 	assertOmits(t, continued, known...)
 	assertContains(t, render(t, b, Extras{}), known...)
 
 	b.Role = core.Reviewer
-	b.Succeeds = ""
+	b.PreviousRole = ""
 	review := render(t, b, Extras{})
 	assertContains(t, review, b.Task.Criteria[0], "whether it breaks a criterion")
 	assertOmits(t, review, "Added a bucket.")

@@ -12,7 +12,7 @@ func (p *promptBuilder) testerAssignment(b core.Brief) {
 	p.task("The task to write tests for", b)
 	p.list("The task's checks so far, which show how tests are run here:", b.Checks)
 	p.permissions(b)
-	p.otherTasks("# Tasks that it builds on\nTheir changes are in your checkout.", b.Others)
+	p.otherTasks("# Tasks that it builds on\nTheir changes are in your checkout.", b.OtherTasks)
 }
 
 // proofRequirements tells an executor what its attempt must show, beyond passing the task's checks.

@@ -13,9 +13,9 @@ func Remote(b core.Brief) string {
 	if b.Task != nil {
 		p.paragraph(labelled(string(b.Task.ID)+": ", b.Task.Title))
 	}
-	b.Others = slices.Clone(b.Others)
-	for i := range b.Others {
-		b.Others[i].Artifacts = nil // A remote agent has no tool with which to fetch them.
+	b.OtherTasks = slices.Clone(b.OtherTasks)
+	for i := range b.OtherTasks {
+		b.OtherTasks[i].Artifacts = nil // A remote agent has no tool with which to fetch them.
 	}
 	p.goal(b)
 	p.decisions(b)

@@ -17,9 +17,9 @@ func TestARemoteIsToldOnlyWhatItCanUse(t *testing.T) {
 		Rejection: &core.Rejection{
 			Summary: "Too slow",
 		},
-		Otherwise: policy.Allow,
-		Memory:    map[string]string{"private": "memo"},
-		Others: []core.Handover{
+		DefaultVerdict: policy.Allow,
+		Memory:         map[string]string{"private": "memo"},
+		OtherTasks: []core.Handover{
 			{TaskSpec: core.TaskSpec{ID: "b", Title: "Survey"}, Artifacts: []core.Artifact{{Name: "findings"}}},
 		},
 		Mail: []core.Mail{

@@ -15,7 +15,7 @@ func (p *promptBuilder) reviewerAssignment(b core.Brief, x *Extras) {
 			"judge it again. Judge only the diff below: whether it does what the person asks, and whether it breaks a " +
 			"criterion.")
 	} else {
-		p.otherTasks("# Tasks that it builds on\nThese are merged, and not yours to review.", b.Others)
+		p.otherTasks("# Tasks that it builds on\nThese are merged, and not yours to review.", b.OtherTasks)
 	}
 	rejection := b.Rejection
 	switch {
@@ -71,7 +71,7 @@ func describeChange(c core.Change) string {
 // guardianAssignment writes what the final review of a run needs: every task, the checks and the whole change.
 func (p *promptBuilder) guardianAssignment(b core.Brief, x *Extras) {
 	p.otherTasks("# The tasks\nOnly those that are done are merged. `get_diff` with a `task_id` shows one's change.",
-		b.Others)
+		b.OtherTasks)
 	p.checks(b)
 	p.section("The whole change", "")
 	if x != nil && x.Diff == "" && !x.DiffCut {

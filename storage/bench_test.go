@@ -87,7 +87,7 @@ func BenchmarkMillionUpdates(b *testing.B) {
 		for b.Loop() {
 			noError(b, s.Close())
 			s = must(Open(s.file.path))
-			must(s.Tail("run", "a", End, 64<<10))
+			must(s.ReadBackward("run", "a", End, 64<<10))
 		}
 	})
 	b.Run("seek by time", func(b *testing.B) {

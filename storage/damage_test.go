@@ -34,7 +34,7 @@ func writeForever(s *Store) error {
 	for seq := uint64(len(stored)) + 1; ; seq++ {
 		var err error
 		// The previous writer may have stored this event's output just before it was killed.
-		if uint64(must(s.Tail("run", "a", End, 0)).End) < seq*outputPerEvent {
+		if uint64(must(s.ReadBackward("run", "a", End, 0)).End) < seq*outputPerEvent {
 			err = s.Append("run", "a", randomBytes(byte(seq), outputPerEvent))
 		}
 		batch := Batch{Trace: "run", Events: numberedEvents(seq, seq), Snapshot: &Snapshot{Seq: seq}}

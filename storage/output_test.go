@@ -68,8 +68,8 @@ func (m *model) checkReads(t *testing.T, s *Store, name string, rng *rand.Rand) 
 		offset = m.bounds[n]
 	}
 	m.checkForward(t, must(s.Read("run", name, offset, limit)), m.floor(offset), limit)
-	m.checkBackward(t, must(s.Tail("run", name, offset, limit)), m.floor(offset), limit)
-	m.checkBackward(t, must(s.Tail("run", name, End, limit)), len(m.times), limit)
+	m.checkBackward(t, must(s.ReadBackward("run", name, offset, limit)), m.floor(offset), limit)
+	m.checkBackward(t, must(s.ReadBackward("run", name, End, limit)), len(m.times), limit)
 	var until time.Time
 	if n > 0 {
 		until = m.times[n-1]

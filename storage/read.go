@@ -54,9 +54,9 @@ func (s *Store) Read(trace, name string, from int64, maxBytes int) (Part, error)
 	return part, nil
 }
 
-// Tail reads about maxBytes backward. The result ends with the last append that ends at or before the given offset.
-// Pass [End] to read from the end of the stream.
-func (s *Store) Tail(trace, name string, before int64, maxBytes int) (Part, error) {
+// ReadBackward reads about maxBytes backward. The result ends with the last append that ends at or before the given
+// offset. Pass [End] to read from the end of the stream.
+func (s *Store) ReadBackward(trace, name string, before int64, maxBytes int) (Part, error) {
 	r, err := s.newReader(trace, name)
 	if err != nil {
 		return Part{}, err

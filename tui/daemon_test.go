@@ -116,9 +116,9 @@ func (d *fakeDaemon) serveReads(mux *http.ServeMux) {
 		if hello.Build != "" { // Only a client that would start a daemon names its build.
 			d.stopped = false
 		}
-		return api.Daemon{Strict: true, Running: true, Leaving: d.stopped}, nil
+		return api.Daemon{Strict: true, Running: true, Exiting: d.stopped}, nil
 	})
-	serve(d, mux, api.Prepare, func(api.None) (api.Readiness, error) { return d.ready, nil })
+	serve(d, mux, api.CheckReadiness, func(api.None) (api.Readiness, error) { return d.ready, nil })
 	serve(d, mux, api.Status, func(api.RunRequest) (core.Status, error) { return d.run.Status(), nil })
 	serve(d, mux, api.Inbox, func(api.None) ([]core.InboxEntry, error) { return d.run.InboxEntries(), nil })
 	serve(d, mux, api.Runs, func(api.RunsRequest) ([]core.Status, error) {
@@ -271,7 +271,7 @@ func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
 		err := d.decide(core.Input{Actor: core.Person("ada"), Command: c})
 		return d.run.Status(), err
 	}
-	serve(d, mux, api.Do, func(req api.DoRequest) (core.Status, error) {
+	serve(d, mux, api.Command, func(req api.CommandRequest) (core.Status, error) {
 		command := req.Input.Command
 		if answer, ok := command.(core.Answer); ok && answer.Option == core.Edit {
 			answer.Edit = &core.Amendment{}
@@ -290,7 +290,7 @@ func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
 	serve(d, mux, api.Say, func(req api.SayRequest) (core.Status, error) {
 		return asPerson(req, core.Steer{To: req.To, Text: req.Text, Now: req.Now})
 	})
-	serve(d, mux, api.PreviewPull, func(api.PullRequest) (api.PullPreview, error) {
+	serve(d, mux, api.PreviewPull, func(api.OpenPullParams) (api.PullPreview, error) {
 		return api.PullPreview{Commit: "seen", Title: "Limit requests", Action: "This pushes to origin."}, nil
 	})
 	serve(d, mux, api.OpenResult, func(api.RunRequest) (api.OpenedWorkspace, error) {
@@ -301,7 +301,7 @@ func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
 		_, err := asPerson(req, nil)
 		return api.HandedIn{Commit: "abcdef", Branch: d.run.Branch}, err
 	})
-	serve(d, mux, api.OpenPull, func(req api.PullRequest) (core.Status, error) { return asPerson(req, nil) })
+	serve(d, mux, api.OpenPull, func(req api.OpenPullParams) (core.Status, error) { return asPerson(req, nil) })
 	serve(d, mux, api.InstallProvider, func(req api.InstallRequest) (api.Provider, error) {
 		d.ready.Providers = []api.Provider{{Name: req.Name, Installed: true}}
 		return d.ready.Providers[0], nil
@@ -321,7 +321,7 @@ func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
 		s, err := asPerson(req, core.RunApplied{Tip: d.run.Tip.Commit, Head: "abcdef"})
 		return api.Applied{Head: "abcdef", Merged: s.Merged(), Tasks: len(s.Tasks)}, err
 	})
-	serve(d, mux, api.Trust, func(req api.Untrusted) (api.None, error) {
+	serve(d, mux, api.Trust, func(req api.UntrustedConfig) (api.None, error) {
 		if req.Digest != d.ready.Untrusted.Digest {
 			return api.None{}, core.Invalidf("it has changed")
 		}

@@ -40,7 +40,7 @@ func TestAPullRequestIsReadBeforeItIsPushed(t *testing.T) {
 	ui := open(t, d)
 	ui.press("P")
 	ui.sees("Limit requests", "This pushes to origin.")
-	equal(t, len(received[api.PullRequest](d)), 0)
+	equal(t, len(received[api.OpenPullParams](d)), 0)
 	ui.press("y")
-	equal(t, gets[api.PullRequest](ui, d).Commit, "seen")
+	equal(t, gets[api.OpenPullParams](ui, d).Commit, "seen")
 }

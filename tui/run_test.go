@@ -15,7 +15,7 @@ import (
 
 func TestStartingARunOnceItsConfigurationIsAccepted(t *testing.T) {
 	d := newFakeDaemon(t)
-	d.ready.Untrusted = &api.Untrusted{Path: "muster.yaml", Text: "checks: [./x\x1b[8m]\r\n", Digest: "d1"}
+	d.ready.Untrusted = &api.UntrustedConfig{Path: "muster.yaml", Text: "checks: [./x\x1b[8m]\r\n", Digest: "d1"}
 	ui := open(t, d)
 	ui.sees("No runs here yet", "U to read them")
 	ui.press("n", "Add daily quotas", tab, right) // The y in "daily" must not accept the configuration.
@@ -23,7 +23,7 @@ func TestStartingARunOnceItsConfigurationIsAccepted(t *testing.T) {
 	ui.press(enter)
 	ui.sees("checks: [./x⟨ESC⟩[8m]")
 	ui.press("y")
-	equal(t, gets[api.Untrusted](ui, d).Digest, "d1")
+	equal(t, gets[api.UntrustedConfig](ui, d).Digest, "d1")
 	ui.sees("Accepted", "› Add daily quotas")
 	ui.press(enter)
 	ui.sees("PLANNING", "Add daily quotas", "● planner")
@@ -35,7 +35,7 @@ func TestAConfigurationThatChangesIsReadAgain(t *testing.T) {
 	save := func(text string) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		d.ready.Untrusted = &api.Untrusted{Path: "muster.yaml", Text: text, Digest: text}
+		d.ready.Untrusted = &api.UntrustedConfig{Path: "muster.yaml", Text: text, Digest: text}
 	}
 	save("checks: first")
 	ui := open(t, d)
@@ -49,7 +49,7 @@ func TestAConfigurationThatChangesIsReadAgain(t *testing.T) {
 	ui.press("U")
 	ui.sees("checks: third")
 	ui.press("y")
-	equal(t, gets[api.Untrusted](ui, d).Digest, "checks: third")
+	equal(t, gets[api.UntrustedConfig](ui, d).Digest, "checks: third")
 }
 
 func TestARunThatStartsElsewhereCallsForThePerson(t *testing.T) {

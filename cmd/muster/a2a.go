@@ -169,7 +169,7 @@ func (s *a2aServer) prepareDaemon(ctx context.Context, c *api.Client, hash a2a.T
 		takeEnv(name)
 	}
 	c.Caller.Env = os.Environ()
-	ready, err := api.Prepare.Query(ctx, c, api.None{})
+	ready, err := api.CheckReadiness.Query(ctx, c, api.None{})
 	if err == nil && ready.Problem != "" {
 		err = core.InvalidError(ready.Problem)
 	}

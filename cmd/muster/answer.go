@@ -68,7 +68,7 @@ func sendAnswer(ctx context.Context, a *app, answer core.Answer, planPath string
 	if err != nil {
 		return err
 	}
-	req := api.DoRequest{Input: core.Input{Command: answer}, Plan: plan}
+	req := api.CommandRequest{Input: core.Input{Command: answer}, Plan: plan}
 	req.Attachments, err = readAttachments(a, attach)
 	if err != nil {
 		return err

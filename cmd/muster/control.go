@@ -48,15 +48,15 @@ func runControlCommand(a *app, command core.Command, cmd *cobra.Command) *cobra.
 	cmd.Args = between(0, 1)
 	cmd.ValidArgsFunction = completeArgs(a.complete().runIDs)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		request := api.DoRequest{Run: runArg(args).Run, Input: core.Input{Command: command}}
+		request := api.CommandRequest{Run: runArg(args).Run, Input: core.Input{Command: command}}
 		return sendControl(cmd.Context(), a, request, noConfirmation)
 	}
 	return a.withJSON(cmd)
 }
 
 // sendControl sends a person's command to a run, and prints the result with printRunState.
-func sendControl(ctx context.Context, a *app, req api.DoRequest, confirmation string) error {
-	s, err := call(ctx, a, api.Do, req)
+func sendControl(ctx context.Context, a *app, req api.CommandRequest, confirmation string) error {
+	s, err := call(ctx, a, api.Command, req)
 	if err != nil {
 		return err
 	}

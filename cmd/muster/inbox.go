@@ -122,7 +122,7 @@ func printItemText(a *app, item core.InboxEntry) {
 	body, clean := item.Detail, text.Clean
 	// The person is about to approve commands, so hidden characters are shown and not dropped.
 	if item.Kind == core.PlanItem || item.Kind == core.PermissionItem {
-		clean = text.Reveal
+		clean = text.ShowInvisible
 	}
 	titleRepeatsDetail := item.Kind == core.QuestionItem || item.Request != nil
 	if !titleRepeatsDetail {
@@ -174,7 +174,7 @@ func helpFor(item core.Item, option core.Option) optionHelp {
 	case option == core.Always && len(item.Patterns) > 0:
 		patterns := strings.Join(item.Patterns, ", ")
 		oneLine := strings.ReplaceAll(patterns, "\n", "⏎")
-		help.purpose += ": " + text.Reveal(oneLine)
+		help.purpose += ": " + text.ShowInvisible(oneLine)
 	}
 	return help
 }

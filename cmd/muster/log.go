@@ -73,7 +73,7 @@ func followLog(ctx context.Context, a *app, c *api.Client, status core.Status) e
 	}
 	reconnect := func() error {
 		if paused { // Starting a daemon now would undo a `daemon stop`, so wait for someone else to start one.
-			return c.Await(ctx)
+			return c.WaitForDaemon(ctx)
 		}
 		return c.Connect(ctx)
 	}

@@ -24,7 +24,7 @@ provider's limit to reset, and try it again now.`,
 			if len(args) == 2 {
 				move.To = args[1]
 			}
-			request := api.DoRequest{Run: run, Input: core.Input{Command: move}}
+			request := api.CommandRequest{Run: run, Input: core.Input{Command: move}}
 			return sendControl(cmd.Context(), a, request, noConfirmation)
 		},
 	})

@@ -19,7 +19,7 @@ const maxIgnoredShown = 5
 // pullRequester is `muster pr` with its flags.
 type pullRequester struct {
 	*app
-	request           api.PullRequest
+	request           api.OpenPullParams
 	yes, dryRun, stop bool
 }
 

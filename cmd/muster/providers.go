@@ -212,7 +212,7 @@ func (m providerManager) add(ctx context.Context, name string, yes bool) error {
 	}
 	m.note("muster will install %s:", plan.Name)
 	for _, row := range plan.Describe(m.env) {
-		m.note("  %-8s %s", row[0], text.Reveal(row[1]))
+		m.note("  %-8s %s", row[0], text.ShowInvisible(row[1]))
 	}
 	_, isPreset := acp.Lookup(name)
 	if mustAsk := !yes && !isPreset; mustAsk {

@@ -29,13 +29,13 @@ type realHarness struct {
 
 func newRealHarness(t *testing.T, config string, presets []string, rules ...model.Rule) realHarness {
 	t.Helper()
-	check(t, model.Offline())
+	check(t, model.CheckOffline())
 	h := realHarness{harness: newHarness(t, "", ""), model: &model.Model{Rules: rules}}
 	server := httptest.NewServer(h.model)
 	t.Cleanup(server.Close)
 	h.env = []string{"PATH=" + os.Getenv("PATH"), "MUSTER_CONFINEMENT=" + os.Getenv("MUSTER_CONFINEMENT")}
 	for _, preset := range presets {
-		env, err := model.Point(preset, h.path("home"), server.URL)
+		env, err := model.ConfigureAgent(preset, h.path("home"), server.URL)
 		check(t, err)
 		h.env = append(h.env, env...)
 	}

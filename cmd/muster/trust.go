@@ -49,7 +49,7 @@ func pendingTrust(a *app) (config.Source, *config.UntrustedError, error) {
 	if err != nil {
 		return src, nil, err
 	}
-	untrusted, err := config.Pending(src)
+	untrusted, err := config.PendingTrust(src)
 	return src, untrusted, err
 }
 
@@ -68,7 +68,7 @@ func trustRepository(a *app) error {
 	case untrusted == nil:
 		a.say("Nothing to accept: no file here awaits trust.")
 	default:
-		a.say("Accepted %s, which says:\n%s", cleanLine(untrusted.Path), blockQuote(untrusted.Text, text.Reveal))
+		a.say("Accepted %s, which says:\n%s", cleanLine(untrusted.Path), blockQuote(untrusted.Text, text.ShowInvisible))
 	}
 	return nil
 }
@@ -82,7 +82,7 @@ func askTrust(a *app) error {
 	if cfg, err := config.Load(src); err == nil && cfg.Untrusted == nil {
 		return nil // The files are settings of agents that the run does not use.
 	}
-	content := blockQuote(untrusted.Text, text.Reveal)
+	content := blockQuote(untrusted.Text, text.ShowInvisible)
 	a.note("%s names commands or loosens permissions:\n%s", cleanLine(untrusted.Path), content)
 	if confirmed := a.confirm("Trust it?"); !confirmed {
 		return untrusted // As an error, it tells the person to run `muster trust`.

@@ -136,7 +136,13 @@ func (s *trySession) runScript(ctx context.Context, kind sandbox.Kind, name, scr
 		return func() {}
 	}
 	if exit, _ := p.Await(ctx); !exit.Success() {
-		fmt.Fprintf(s.notices, "%s\nThe %s command ended with %s.\n", text.Screen([]byte(output.String())), name, exit)
+		fmt.Fprintf(
+			s.notices,
+			"%s\nThe %s command ended with %s.\n",
+			text.RenderTerminal([]byte(output.String())),
+			name,
+			exit,
+		)
 		s.printRefusals(p, script, output.String())
 	}
 	return p.Stop

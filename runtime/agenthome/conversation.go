@@ -96,9 +96,9 @@ func (c conversation) importFromUser(spec Spec) error {
 	return nil
 }
 
-// Keep records that the home holds the conversation with this id, so that a later home can load it. It does
+// KeepConversation records that the home holds the conversation with this id, so that a later home can load it. It does
 // nothing if h is nil.
-func (h *Home) Keep(session string) error {
+func (h *Home) KeepConversation(session string) error {
 	if h == nil {
 		return nil
 	}
@@ -118,5 +118,7 @@ func (c conversation) removeIfUnused() {
 	}
 }
 
-// Forget deletes the conversations of a run.
-func (s *Store) Forget(trace core.TraceID) error { return os.RemoveAll(s.conversationsOf(trace)) }
+// DeleteConversations deletes the conversations of a run.
+func (s *Store) DeleteConversations(trace core.TraceID) error {
+	return os.RemoveAll(s.conversationsOf(trace))
+}

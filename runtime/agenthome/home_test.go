@@ -103,7 +103,7 @@ func TestOnlyAKeptConversationOutlastsItsHome(t *testing.T) {
 	f := newFixture(t)
 	kept, unused := f.build("codex", ""), f.build("codex", "")
 	f.write(filepath.Join(kept.Conversations, "a"), "said")
-	must(t, kept.Keep("../an id"))
+	must(t, kept.KeepConversation("../an id"))
 	kept.Close()
 	unused.Close()
 	if _, err := os.Stat(unused.Conversations); err == nil {
@@ -116,7 +116,7 @@ func TestOnlyAKeptConversationOutlastsItsHome(t *testing.T) {
 	if contentOf(f.build("codex", "another").Conversations, "a") != "" {
 		t.Error("another session got the conversation")
 	}
-	must(t, f.store.Forget("run"))
+	must(t, f.store.DeleteConversations("run"))
 	if contentOf(kept.Conversations, "a") != "" {
 		t.Error("the conversation of a deleted run is left")
 	}

@@ -15,10 +15,10 @@ const (
 	Hello Call[HelloRequest, Daemon] = "hello"
 	// Stop pauses every run and ends the daemon.
 	Stop Call[None, None] = "stop"
-	// Prepare says whether a run could start here, and with which providers.
-	Prepare Call[None, Readiness] = "prepare"
+	// CheckReadiness says whether a run could start here, and with which providers.
+	CheckReadiness Call[None, Readiness] = "prepare"
 	// Trust accepts the repository's muster.yaml, if the file still has the digest that the request gives.
-	Trust Call[Untrusted, None] = "trust"
+	Trust Call[UntrustedConfig, None] = "trust"
 	// Doctor starts every provider that is installed or configured, and says whether each one works.
 	Doctor Call[None, Diagnosis] = "doctor"
 
@@ -28,10 +28,10 @@ const (
 	Revise Call[ReviseRequest, core.Status] = "revise"
 	// Fork starts a run from an earlier moment of another.
 	Fork Call[ForkRequest, core.Status] = "fork"
-	// Do gives a run a person's command, such as core.Answer or core.Pause, and returns once it has taken effect. The
+	// Command gives a run a person's command, such as core.Answer or core.Pause, and returns once it has taken effect. The
 	// daemon refuses a command that only an agent or the engine may give. An `edit` answer may give its change as YAML in
-	// Text, in place of Edit. An `approve` answer may give an edited plan in DoRequest.Plan.
-	Do Call[DoRequest, core.Status] = "do"
+	// Text, in place of Edit. An `approve` answer may give an edited plan in CommandRequest.Plan.
+	Command Call[CommandRequest, core.Status] = "do"
 	// TakeOver stops a task's executor, and returns once a person can work in its workspace.
 	TakeOver Call[TaskRequest, OpenedWorkspace] = "take-over"
 	// Tool calls one of the agents' MCP tools in the person's name, and returns the text of its result.

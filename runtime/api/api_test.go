@@ -141,13 +141,13 @@ func TestARequestWithAFieldUnknownToTheDaemonIsRefused(t *testing.T) {
 		Input newerInput `json:"input"`
 	}
 	mux := http.NewServeMux()
-	Do.Serve(mux, func(context.Context, Caller, DoRequest) (core.Status, error) { return core.Status{}, nil })
+	Command.Serve(mux, func(context.Context, Caller, CommandRequest) (core.Status, error) { return core.Status{}, nil })
 	c := startServer(t, mux)
 	for _, firstRelease := range []bool{false, true} {
 		c.firstRelease.Store(firstRelease)
 		for _, effort := range []string{"", "high"} {
 			req := newerRequest{Input: newerInput{Type: "answer", Command: newerAnswer{Item: "a-1", Effort: effort}}}
-			_, err := Call[newerRequest, core.Status](Do).Do(t.Context(), c, req)
+			_, err := Call[newerRequest, core.Status](Command).Do(t.Context(), c, req)
 			refused := err != nil && strings.Contains(err.Error(), restartAdvice)
 			wantRefused := effort != ""
 			if refused != wantRefused || (err != nil && !refused) {

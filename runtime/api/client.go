@@ -67,9 +67,9 @@ func (c *Client) Events(ctx context.Context, req LogRequest) iter.Seq2[core.Even
 	return Stream[LogRequest, core.Event](Log).Each(ctx, c, req)
 }
 
-// Command gives a run a person's command. See [Do].
+// Command gives a run a person's command. See [Command].
 func (c *Client) Command(ctx context.Context, run string, command core.Command) (core.Status, error) {
-	return Do.Do(ctx, c, DoRequest{Run: run, Input: core.Input{Command: command}})
+	return Command.Do(ctx, c, CommandRequest{Run: run, Input: core.Input{Command: command}})
 }
 
 // Reattach is for a client that got [ErrGone] while it followed a run. It starts a daemon, and resumes the run if a

@@ -62,8 +62,8 @@ type ForkRequest struct {
 	Effort   string   `json:"effort,omitempty"`
 }
 
-// DoRequest is a person's command. For an answer, Run may be empty, because the item's id names the run.
-type DoRequest struct {
+// CommandRequest is a person's command. For an answer, Run may be empty, because the item's id names the run.
+type CommandRequest struct {
 	Run string `json:"run"`
 	// Input holds the command. Its other fields are ignored.
 	Input core.Input `json:"input"`

@@ -21,8 +21,8 @@ const (
 	maxPause = 200 * time.Millisecond
 )
 
-// Build returns a value that changes when this program's file is replaced.
-func Build() string {
+// BuildID returns a value that changes when this program's file is replaced.
+func BuildID() string {
 	self, err := os.Executable()
 	if err != nil {
 		return ""
@@ -49,9 +49,9 @@ func (c *Client) Connect(ctx context.Context) error {
 func (c *Client) connect(ctx context.Context) error {
 	var pause time.Duration
 	for {
-		daemon, err := Hello.Do(ctx, c, HelloRequest{Build: Build(), Repo: c.Paths.Repo})
+		daemon, err := Hello.Do(ctx, c, HelloRequest{Build: BuildID(), Repo: c.Paths.Repo})
 		switch {
-		case err == nil && !daemon.Leaving:
+		case err == nil && !daemon.Exiting:
 			c.firstRelease.Store(!daemon.Strict)
 			return nil
 		case err == nil: // The daemon is about to exit. Another is started once it has.
@@ -69,11 +69,11 @@ func (c *Client) connect(ctx context.Context) error {
 	}
 }
 
-// Await returns once a daemon is serving, and starts none.
-func (c *Client) Await(ctx context.Context) error {
+// WaitForDaemon returns once a daemon is serving, and starts none.
+func (c *Client) WaitForDaemon(ctx context.Context) error {
 	for {
 		daemon, err := Hello.Do(ctx, c, HelloRequest{})
-		if !daemon.Leaving && !errors.Is(err, ErrGone) {
+		if !daemon.Exiting && !errors.Is(err, ErrGone) {
 			return err
 		}
 		if err := wait.For(ctx, time.Second); err != nil {

@@ -5,16 +5,16 @@ import "github.com/muster/muster/runtime/core"
 // These endpoints manage a run's pull request.
 const (
 	// PreviewPull says what OpenPull would push and post. It writes nothing to the forge.
-	PreviewPull Call[PullRequest, PullPreview] = "preview-pull"
+	PreviewPull Call[OpenPullParams, PullPreview] = "preview-pull"
 	// OpenPull has the run push its branch, and open or update its pull request. It returns at once, and Wait returns
 	// when that is done.
-	OpenPull Call[PullRequest, core.Status] = "open-pull"
+	OpenPull Call[OpenPullParams, core.Status] = "open-pull"
 	// StopFollowing makes muster leave the run's pull request alone.
 	StopFollowing Call[RunRequest, core.Status] = "stop-following"
 )
 
-// PullRequest is the request of [PreviewPull] and [OpenPull]. It does not describe an existing pull request.
-type PullRequest struct {
+// OpenPullParams is the request of [PreviewPull] and [OpenPull]. It does not describe an existing pull request.
+type OpenPullParams struct {
 	Run  string `json:"run"`
 	Base string `json:"base,omitempty"` // Base is the branch to merge into.
 	// Title replaces the report's title.

@@ -16,24 +16,24 @@ type Daemon struct {
 	PID         int    `json:"pid,omitempty"`
 	Runs        int    `json:"runs,omitempty"`        // Runs counts the runs that are working or waiting for an answer.
 	Confinement string `json:"confinement,omitempty"` // Confinement is the same as in [Readiness].
-	Leaving     bool   `json:"leaving,omitempty"`     // Leaving says that the daemon is about to exit.
+	Exiting     bool   `json:"leaving,omitempty"`     // Exiting says that the daemon is about to exit.
 	// Strict says that the daemon refuses a request with a field that it does not know.
 	Strict bool `json:"strict,omitempty"`
 }
 
 // Readiness says whether a new run could start, and what prevents it if not.
 type Readiness struct {
-	Project     string     `json:"project"`
-	Problem     string     `json:"problem,omitempty"` // Problem says why a new run would be refused.
-	Untrusted   *Untrusted `json:"untrusted,omitempty"`
-	Providers   []Provider `json:"providers"`
-	Confinement string     `json:"confinement"` // Confinement is "namespace", "landlock" or "none".
+	Project     string           `json:"project"`
+	Problem     string           `json:"problem,omitempty"` // Problem says why a new run would be refused.
+	Untrusted   *UntrustedConfig `json:"untrusted,omitempty"`
+	Providers   []Provider       `json:"providers"`
+	Confinement string           `json:"confinement"` // Confinement is "namespace", "landlock" or "none".
 	// Keys is the configuration's `keys`. It maps an action to the keys that replace its defaults.
 	Keys map[string][]string `json:"keys,omitempty"`
 }
 
-// Untrusted is a muster.yaml that has not been accepted.
-type Untrusted struct {
+// UntrustedConfig is a muster.yaml that has not been accepted.
+type UntrustedConfig struct {
 	Path   string `json:"path"`
 	Text   string `json:"text,omitempty"`
 	Digest string `json:"digest"`

@@ -13,8 +13,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// waitingRules returns the rules for an agent that mostly waits, as a real one waits for its model. It prints two lines a
-// second.
+// waitingRules returns the rules for an agent that mostly waits, as a real one waits for its model. It prints two lines
+// a second.
 func waitingRules(lines int) string {
 	return fmt.Sprintf(`
 - role: executor

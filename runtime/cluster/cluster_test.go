@@ -176,8 +176,10 @@ func TestWorkThatNeedsAFilterStaysOnTheCoordinator(t *testing.T) {
 	h.git("config filter.crypt.clean 'tr a-z n-za-m' && git config filter.crypt.smudge 'tr a-z n-za-m'")
 	h.git("add . && git -c user.name=A -c user.email=a@b commit -qm Encrypt")
 	h.addWorker("one", 1)
-	h.start(fmt.Sprintf("providers: {scripted: {command: [%q, agent, %q]}}\nsandbox: off", testBinary(t), h.Path+"/script.yaml"),
-		"[{id: a, title: A}]")
+	h.start(
+		fmt.Sprintf("providers: {scripted: {command: [%q, agent, %q]}}\nsandbox: off", testBinary(t), h.Path+"/script.yaml"),
+		"[{id: a, title: A}]",
+	)
 	equal(t, "the stored file", h.git("show "+h.finish(0).Branch+":a.secret"), "cynva")
 	contains(t, h.transcript(), "This agent runs on the coordinator")
 }

@@ -106,7 +106,11 @@ func TestCoordinatorKilled(t *testing.T) {
 }
 
 func TestLeavingWorkerHandsItsWorkBack(t *testing.T) {
-	_, run := afterFault(t, longLease, func(h *harness, holder string) { signalAndWait(h.workers[holder].Cmd, syscall.SIGTERM) })
+	_, run := afterFault(
+		t,
+		longLease,
+		func(h *harness, holder string) { signalAndWait(h.workers[holder].Cmd, syscall.SIGTERM) },
+	)
 	equal(t, "turns", run.Agent("exec_code-1").Turns, 1)
 }
 

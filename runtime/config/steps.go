@@ -140,7 +140,7 @@ func (all stepList) find(refs []ref, start, direction int) int {
 		func(s *resolvedStep, word string) bool { return core.CanonicalName(word) == string(s.coreStep.Role) },
 	}
 	for _, matches := range matchers {
-		for distance := range len(all) {
+		for distance := range all {
 			i := (start + direction*distance + len(all)) % len(all)
 			mismatches := func(r ref) bool { return !matches(all[i], r.text) }
 			if !slices.ContainsFunc(refs, mismatches) {

@@ -44,8 +44,8 @@ func (e *UntrustedError) Unwrap() error {
 		"read the file, then run `muster trust`", e.Path)
 }
 
-// Pending returns the files that await trust, or nil if none does.
-func Pending(src Source) (*UntrustedError, error) {
+// PendingTrust returns the files that await trust, or nil if none does.
+func PendingTrust(src Source) (*UntrustedError, error) {
 	user, project, err := src.layers()
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (s Source) withAgentSettings(project *UntrustedError) *UntrustedError {
 // Trust accepts the files that await trust, if they are still what the person read. digest is the
 // [UntrustedError.Digest] of what they were shown.
 func Trust(src Source, digest string) error {
-	pending, err := Pending(src)
+	pending, err := PendingTrust(src)
 	if err != nil || pending == nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 
 func (f *fixture) pending() *UntrustedError {
 	f.Helper()
-	pending, err := Pending(f.Source)
+	pending, err := PendingTrust(f.Source)
 	f.must(err)
 	return pending
 }

@@ -29,10 +29,10 @@ type Brief struct {
 
 	// Talking says that the agent is in a conversation with a person, and has no assignment.
 	Talking bool `json:"talking,omitempty"`
-	// About is set if the turn only answers the open question about this inbox item.
-	About *Item `json:"about,omitempty"`
-	// Succeeds is the role of the agent whose session this one continues. It is set only for the agent's first turn.
-	Succeeds Role `json:"succeeds,omitempty"`
+	// QuestionItem is set if the turn only answers the open question about this inbox item.
+	QuestionItem *Item `json:"about,omitempty"`
+	// PreviousRole is the role of the agent whose session this one continues. It is set only for the agent's first turn.
+	PreviousRole Role `json:"succeeds,omitempty"`
 	// Chat is set for the agent of a conversation, and for the planner that takes one over.
 	Chat *ChatBrief `json:"chat,omitempty"`
 	// Attachments are the files that came with the goal. SeenAttachments is how many of them, from the first on, have
@@ -56,16 +56,16 @@ type Brief struct {
 	// Commands are the patterns of the commands that need no permission.
 	Commands  []string `json:"commands,omitempty"`
 	Protected []string `json:"protected,omitempty"`
-	// Otherwise is what happens to a command that no rule allows. It is [policy.Auto] if a worker decides.
-	Otherwise policy.Verdict `json:"otherwise,omitempty"`
+	// DefaultVerdict is what happens to a command that no rule allows. It is [policy.Auto] if a worker decides.
+	DefaultVerdict policy.Verdict `json:"otherwise,omitempty"`
 
 	// These fields describe the agent's task.
 	Task         *TaskSpec `json:"task,omitempty"`
 	Instructions string    `json:"instructions,omitempty"`
 	// Revises says that the task changes the merged work of another.
 	Revises bool `json:"revises,omitempty"`
-	// Others are the task's dependencies. For an agent with no task, they are all the tasks.
-	Others []Handover `json:"others,omitempty"`
+	// OtherTasks are the task's dependencies. For an agent with no task, they are all the tasks.
+	OtherTasks []Handover `json:"others,omitempty"`
 	// Rejection is why the previous attempt was sent back.
 	Rejection *Rejection `json:"rejection,omitempty"`
 
@@ -158,7 +158,7 @@ func (r *Run) Brief(a *Agent) Brief {
 		Waived:          r.Waived,
 		Commands:        slices.Concat(r.Commands, s.Permissions.Allow, r.Allowed),
 		Protected:       s.Protected,
-		Otherwise:       unlistedCommandVerdict(r),
+		DefaultVerdict:  unlistedCommandVerdict(r),
 		Sandboxed:       isFullySandboxed(r),
 		Summary:         a.Summary,
 		Memory:          maps.Clone(r.Memory[a.BaseID]),
@@ -190,10 +190,10 @@ func (b *Brief) addConversation(r *Run, a *Agent) {
 	b.Attachments, b.SeenAttachments = r.Attachments, a.SeenAttachments
 	isFirstTurn := a.Worked == 0
 	if previous := r.Agent(a.Predecessor); previous != nil && isFirstTurn {
-		b.Succeeds = previous.Role
+		b.PreviousRole = previous.Role
 	}
 	if item := r.Item(a.AskedAbout); item != nil && a.Turn != nil {
-		b.About = new(*item)
+		b.QuestionItem = new(*item)
 	}
 	phase := chatPhaseOf(r, a)
 	if phase == Talking || phase == Reporting || plansFromChat(r, a) {
@@ -217,7 +217,7 @@ func (b *Brief) addTask(r *Run, t *Task) {
 	b.Task, b.Instructions, b.Attempt, b.Checks = &spec, t.Instructions, len(t.Attempts), r.checksOf(t)
 	b.Revises = t.Revises != ""
 	for _, id := range t.DependsOn {
-		b.Others = append(b.Others, r.Handover(r.Task(id)))
+		b.OtherTasks = append(b.OtherTasks, r.Handover(r.Task(id)))
 	}
 	// An attempt that was never submitted has no rejection of its own, so the one before it still applies.
 	earlierAttempts := t.Attempts[:max(len(t.Attempts)-1, 0)]
@@ -240,7 +240,7 @@ func (b *Brief) addRun(r *Run) {
 	if !onlyNews {
 		for _, t := range r.Tasks {
 			if !IsHandedOver(r, t) {
-				b.Others = append(b.Others, r.Handover(t))
+				b.OtherTasks = append(b.OtherTasks, r.Handover(t))
 			}
 		}
 	}

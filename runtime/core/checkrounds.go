@@ -164,7 +164,7 @@ func NewDetachedCheck(r *Run, at Point, base Commit, message string) *DetachedCh
 		return nil
 	}
 	job := Job{ID: "apply", Install: r.installCommand(), Setup: r.setupCommand(), Check: check}
-	return &DetachedCheck{effect: effectBuilder{run: r}.job(job), job: job, known: maps.Clone(r.ExpectedEdits)}
+	return &DetachedCheck{effect: newEffectBuilder(r).job(job), job: job, known: maps.Clone(r.ExpectedEdits)}
 }
 
 // Run does the rounds, and returns the commands that failed. The function perform does one round.

@@ -11,7 +11,7 @@ import (
 
 // DesiredEffects lists the effects that should be in progress.
 func (r *Run) DesiredEffects() []DesiredEffect {
-	b := effectBuilder{run: r}
+	b := newEffectBuilder(r)
 	var list []DesiredEffect
 	for _, a := range r.live {
 		list = b.appendAgentEffects(list, a)
@@ -23,7 +23,7 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 		return list
 	}
 	list = b.appendJobEffects(list)
-	return append(list, prestarter{run: r}.effects()...)
+	return append(list, newPrestarter(r).effects()...)
 }
 
 // appendAgentEffects adds an agent's turn, the mail that is to join that turn, and its process, if it needs them.
@@ -82,7 +82,7 @@ func (r *Run) Workspace(t *Task) (Effect, WorkspaceSpec) {
 }
 
 // EmptyEffect returns an effect with no work in it, which carries a run's environment.
-func EmptyEffect(r *Run) Effect { return effectBuilder{run: r}.base() }
+func EmptyEffect(r *Run) Effect { return newEffectBuilder(r).base() }
 
 // KeptWorkspaces names the owners of the workspaces that may hold the only copy of some work.
 func (r *Run) KeptWorkspaces() (owners []string) {
@@ -121,12 +121,14 @@ type effectBuilder struct {
 	run *Run
 }
 
+func newEffectBuilder(run *Run) effectBuilder { return effectBuilder{run: run} }
+
 // base returns an effect with the fields that all of the run's effects share.
 func (b effectBuilder) base() Effect {
 	env := b.run.Settings.Environment()
 	env.WorkspaceSettings, env.Config = b.run.Settings.Workspace, b.run.Options.Config
 	env.Install, env.Setup = b.run.installCommand(), b.run.setupCommand()
-	env.AgentWorkspaces = prestarter{run: b.run}.agentWorkspaces()
+	env.AgentWorkspaces = newPrestarter(b.run).agentWorkspaces()
 	env.Sandbox, env.Base = sandboxOf(b.run), b.run.Base.Commit
 	return Effect{Trace: b.run.Trace, Environment: env}
 }

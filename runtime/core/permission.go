@@ -171,7 +171,7 @@ func (p *permissionRules) askPerson(a *Agent, c AskPermission) ItemID {
 func permissionItem(rules policy.Rules, request policy.Request, detail string) Item {
 	return Item{
 		Kind:     PermissionItem,
-		Title:    text.Line(text.Reveal(request.String()), maxItemTitle),
+		Title:    text.Line(text.ShowInvisible(request.String()), maxItemTitle),
 		Detail:   strings.TrimSpace(request.String() + "\n\n" + detail),
 		Options:  []Option{Allow, Always, Deny},
 		Request:  &request,

@@ -16,6 +16,8 @@ type prestarter struct {
 	run *Run
 }
 
+func newPrestarter(run *Run) prestarter { return prestarter{run: run} }
+
 // expectedAgent is an agent that has not been created yet, with the number of its task.
 type expectedAgent struct {
 	*Agent
@@ -34,7 +36,7 @@ func (p prestarter) effects() (list []DesiredEffect) {
 		available := run.Inbox.providerHalt(next.Backend.Provider) == nil && !needsNoProcess(run, next.Agent)
 		if len(list) < room && available {
 			workspace := func() WorkspaceSpec { return p.workspace(next) }
-			list = append(list, effectBuilder{run: run}.keepRunning(next.Agent, workspace))
+			list = append(list, newEffectBuilder(run).keepRunning(next.Agent, workspace))
 		}
 	}
 	return list
@@ -42,7 +44,7 @@ func (p prestarter) effects() (list []DesiredEffect) {
 
 // workspace returns the workspace to prepare for an expected agent. An executor's has the name that its task will use.
 func (p prestarter) workspace(next expectedAgent) WorkspaceSpec {
-	spec := effectBuilder{run: p.run}.temporaryWorkspace(next.Agent, p.run.Tip.Commit)
+	spec := newEffectBuilder(p.run).temporaryWorkspace(next.Agent, p.run.Tip.Commit)
 	if next.Role.Writes() {
 		spec.Owner, spec.BelongsToTask = taskOwner(p.run.Trace, next.taskNumber), true
 	}
@@ -150,7 +152,7 @@ func PrestartChat(r *Run) (DesiredEffect, bool) {
 	if r.State != Waiting || !isPersonsTurn(r) {
 		return DesiredEffect{}, false
 	}
-	a, b := ChatAgent(r), effectBuilder{run: r}
+	a, b := ChatAgent(r), newEffectBuilder(r)
 	effect := b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) })
 	return effect, !needsNoProcess(r, a)
 }

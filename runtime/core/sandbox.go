@@ -125,8 +125,8 @@ func unlistedCommandVerdict(r *Run) policy.Verdict {
 // InFullSandbox returns the brief for an agent whose worker has the full sandbox.
 func (b Brief) InFullSandbox() Brief {
 	b.Sandboxed = true
-	if b.Otherwise == policy.Auto {
-		b.Otherwise = policy.Allow
+	if b.DefaultVerdict == policy.Auto {
+		b.DefaultVerdict = policy.Allow
 	}
 	return b
 }

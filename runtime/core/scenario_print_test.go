@@ -125,7 +125,7 @@ func (s *scenario) showBrief(b core.Brief) {
 	for _, d := range b.Decisions {
 		s.print("decision: %s: %s", d.About, d.Text)
 	}
-	for _, other := range b.Others {
+	for _, other := range b.OtherTasks {
 		s.print("task %s is %s: %s", other.ID, other.Status, cmp.Or(other.Report, &core.Report{}).Summary)
 	}
 	if b.Round != nil {

@@ -136,7 +136,7 @@ func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 		*turns-- // The turn was counted when it started.
 	}
 	// An assignment that never reached the agent is still due.
-	assignmentWasLost := f.Unsent && reason.Whole()
+	assignmentWasLost := f.Unsent && reason.IncludesAssignment()
 	stillHasWork := a.Live() && !a.MadeClosingCall
 	if assignmentWasLost && stillHasWork && a.Due == "" {
 		a.RequestPrompt(reason)
@@ -144,7 +144,7 @@ func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 	if a.Role.HasTrial() && a.Live() && f.Snapshot != nil {
 		a.Trial.Files = f.Snapshot
 	}
-	if read && reason.Whole() {
+	if read && reason.IncludesAssignment() {
 		a.SeenAttachments = a.TurnAttachments
 	}
 	interruptedAfterPrompt := interrupted && !f.Unsent
@@ -227,7 +227,7 @@ func nextReason(a *Agent) Reason {
 	switch {
 	case !a.needsPrompt(), waitsForAnswers:
 		return ""
-	case a.Due.Whole():
+	case a.Due.IncludesAssignment():
 		return a.Due
 	case a.ProcessReplaced:
 		return Resumption

@@ -105,7 +105,11 @@ func (v validator) task(spec TaskSpec) error {
 	case strings.TrimSpace(spec.Title) == "":
 		return Invalidf("the title is empty")
 	case spec.Agent != "" && !v.settings.Profiles[spec.Agent].Role.Writes():
-		return Invalidf("%q is not an executor; choose from %s", spec.Agent, commaList(v.settings.Workflow.Steps[firstStep].Agents))
+		return Invalidf(
+			"%q is not an executor; choose from %s",
+			spec.Agent,
+			commaList(v.settings.Workflow.Steps[firstStep].Agents),
+		)
 	}
 	if err := spec.Kind.validate(); err != nil {
 		return err

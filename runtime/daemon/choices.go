@@ -24,7 +24,7 @@ func (h choiceHandlers) register(mux *http.ServeMux) {
 func (h choiceHandlers) goalChoices(ctx context.Context, caller api.Caller, _ api.None) (api.GoalOptions, error) {
 	branches, err := h.repo.RecentBranches(ctx)
 	options := api.GoalOptions{Workflows: config.BuiltinWorkflows(), Branches: branches}
-	// An error in the configuration is ignored here, because the endpoint api.Prepare reports it.
+	// An error in the configuration is ignored here, because the endpoint api.CheckReadiness reports it.
 	if cfg, loadErr := config.Load(h.configSource(caller, core.Options{})); loadErr == nil {
 		workflow, profiles := cfg.Settings.Workflow, cfg.Settings.Profiles
 		developer := string(core.Developer)

@@ -13,7 +13,7 @@ import (
 type commandHandlers struct{ *daemon }
 
 func (h commandHandlers) register(mux *http.ServeMux) {
-	api.Do.Serve(mux, h.do)
+	api.Command.Serve(mux, h.do)
 	api.Tool.Serve(mux, h.tool)
 }
 
@@ -25,7 +25,7 @@ func (d *daemon) command(trace core.TraceID, caller api.Caller, c core.Command) 
 	return d.statusOf(string(trace))
 }
 
-func (h commandHandlers) do(ctx context.Context, caller api.Caller, req api.DoRequest) (core.Status, error) {
+func (h commandHandlers) do(ctx context.Context, caller api.Caller, req api.CommandRequest) (core.Status, error) {
 	trace, command, err := h.parseCommand(caller, req)
 	if err != nil {
 		return core.Status{}, err
@@ -52,7 +52,7 @@ func (h commandHandlers) do(ctx context.Context, caller api.Caller, req api.DoRe
 
 // parseCommand finds the run that a request is for and returns the command to give to that run. It refuses a
 // command that only an agent or the engine may give.
-func (h commandHandlers) parseCommand(caller api.Caller, req api.DoRequest) (core.TraceID, core.Command, error) {
+func (h commandHandlers) parseCommand(caller api.Caller, req api.CommandRequest) (core.TraceID, core.Command, error) {
 	// A command about an inbox item ignores this result, because the item's id names its run.
 	trace, err := h.resolve(req.Run)
 	switch c := req.Input.Command.(type) {

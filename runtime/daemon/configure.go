@@ -16,7 +16,7 @@ import (
 type readinessHandlers struct{ *daemon }
 
 func (h readinessHandlers) register(mux *http.ServeMux) {
-	api.Prepare.Serve(mux, h.prepare)
+	api.CheckReadiness.Serve(mux, h.prepare)
 	api.Trust.Serve(mux, h.trust)
 }
 
@@ -65,7 +65,7 @@ func (h readinessHandlers) prepare(_ context.Context, caller api.Caller, _ api.N
 		err = cfg.Untrusted
 	}
 	if untrusted, ok := errors.AsType[*config.UntrustedError](err); ok {
-		ready.Untrusted = &api.Untrusted{Path: untrusted.Path, Text: untrusted.Text, Digest: untrusted.Digest}
+		ready.Untrusted = &api.UntrustedConfig{Path: untrusted.Path, Text: untrusted.Text, Digest: untrusted.Digest}
 	}
 	mechanism, sandboxErr := sandboxMechanism(cfg.Settings)
 	ready.Confinement = mechanism
@@ -77,7 +77,7 @@ func (h readinessHandlers) prepare(_ context.Context, caller api.Caller, _ api.N
 	return ready, nil
 }
 
-func (h readinessHandlers) trust(_ context.Context, caller api.Caller, file api.Untrusted) (api.None, error) {
+func (h readinessHandlers) trust(_ context.Context, caller api.Caller, file api.UntrustedConfig) (api.None, error) {
 	return api.None{}, config.Trust(h.configSource(caller, core.Options{}), file.Digest)
 }
 

@@ -75,7 +75,7 @@ type daemon struct {
 func Serve(ctx context.Context, paths api.Paths, version string, ready func(error)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	d := &daemon{paths: paths, version: version, build: api.Build(), beginStop: cancel}
+	d := &daemon{paths: paths, version: version, build: api.BuildID(), beginStop: cancel}
 	var err error
 	d.store, err = storage.Open(filepath.Join(paths.State, storeName))
 	if errors.Is(err, storage.ErrLocked) { // Another daemon has the store.

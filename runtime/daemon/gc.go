@@ -110,7 +110,7 @@ func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) ([]co
 			}
 			deleted = append(deleted, trace)
 			catalogErr := h.publisher.folder.Remove(trace)
-			homesErr := h.worker.Homes.Forget(trace)
+			homesErr := h.worker.Homes.DeleteConversations(trace)
 			pinsErr := h.repo.Pins().Drop(ctx, trace)
 			return errors.Join(catalogErr, homesErr, pinsErr)
 		})

@@ -33,11 +33,11 @@ func (h outputHandlers) output(_ context.Context, _ api.Caller, req api.OutputRe
 	var part storage.Part
 	switch {
 	case req.Before != nil:
-		part, err = h.store.Tail(string(trace), req.Stream, *req.Before, req.Max)
+		part, err = h.store.ReadBackward(string(trace), req.Stream, *req.Before, req.Max)
 	case !req.At.IsZero():
 		part, err = h.store.TailAt(string(trace), req.Stream, req.At, req.Max)
 	default:
-		part, err = h.store.Tail(string(trace), req.Stream, storage.End, req.Max)
+		part, err = h.store.ReadBackward(string(trace), req.Stream, storage.End, req.Max)
 	}
 	return api.Part(part), err
 }

@@ -59,7 +59,10 @@ func (r pullRouter) Perform(ctx context.Context, env []string, e core.Effect) co
 
 // readConfig reads the keys under `pr` afresh, so that a person can correct them for a run that has already ended. It
 // returns where pull requests go, and the kinds of feedback that are acted on without asking.
-func (h pullHandlers) readConfig(caller api.Caller, options core.Options) (pulls.TargetHints, []core.FeedbackKind, error) {
+func (h pullHandlers) readConfig(
+	caller api.Caller,
+	options core.Options,
+) (pulls.TargetHints, []core.FeedbackKind, error) {
 	cfg, err := config.Load(h.configSource(caller, options))
 	where := pulls.TargetHints{Forge: forge.Hint{Kind: cfg.PR.Forge, URL: cfg.PR.URL}, Remote: cfg.PR.Remote}
 	return where, cfg.PR.Auto, err
@@ -77,7 +80,7 @@ type pullRun struct {
 
 // resolvePull finds the run that a request is for, and works out where its pull request goes.
 func (h pullHandlers) resolvePull(
-	ctx context.Context, caller api.Caller, req api.PullRequest,
+	ctx context.Context, caller api.Caller, req api.OpenPullParams,
 ) (run pullRun, options core.PullOptions, err error) {
 	status, err := branchHandlers(h).syncBranch(ctx, req.Run, noCheckedCommit)
 	if err != nil {
@@ -124,7 +127,7 @@ func existingPull(r *core.Run) core.PullRequest {
 }
 
 // preview describes what open would push and post, and changes nothing on the forge.
-func (h pullHandlers) preview(ctx context.Context, caller api.Caller, req api.PullRequest) (api.PullPreview, error) {
+func (h pullHandlers) preview(ctx context.Context, caller api.Caller, req api.OpenPullParams) (api.PullPreview, error) {
 	run, options, err := h.resolvePull(ctx, caller, req)
 	if err != nil {
 		return api.PullPreview{}, err
@@ -173,7 +176,7 @@ func pullNotes(run pullRun, target core.PullTarget, found pulls.Preview) []strin
 
 // open has the run push its branch, and open or update its pull request. req.Commit is the commit that the person saw
 // in the preview.
-func (h pullHandlers) open(ctx context.Context, caller api.Caller, req api.PullRequest) (core.Status, error) {
+func (h pullHandlers) open(ctx context.Context, caller api.Caller, req api.OpenPullParams) (core.Status, error) {
 	run, options, err := h.resolvePull(ctx, caller, req)
 	if err != nil {
 		return core.Status{}, err

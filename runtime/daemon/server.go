@@ -44,7 +44,7 @@ func checkPeer(ctx context.Context, conn net.Conn) context.Context {
 	case err != nil: // A peer that cannot be identified is refused too.
 	case uid != os.Getuid():
 		err = errors.New("this daemon belongs to another user")
-	case proc.Descends(pid): // The peer descends from a process that muster started.
+	case proc.IsSupervised(pid): // The peer descends from a process that muster started.
 		err = errors.New(
 			"muster takes no commands from the agents and checks that it runs; an agent uses the tools of its MCP server",
 		)
@@ -82,7 +82,7 @@ func (h lifecycleHandlers) hello(_ context.Context, caller api.Caller, req api.H
 		mechanism, _ = sandboxMechanism(core.Settings{}) // If the mechanism is unusable, starting a run says why.
 	}
 	return api.Daemon{
-		Running: true, PID: os.Getpid(), Runs: live, Confinement: mechanism, Leaving: h.stopping.Load(), Strict: true,
+		Running: true, PID: os.Getpid(), Runs: live, Confinement: mechanism, Exiting: h.stopping.Load(), Strict: true,
 	}, nil
 }
 

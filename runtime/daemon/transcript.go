@@ -110,7 +110,7 @@ func (d *daemon) printTranscript(w io.Writer, trace core.TraceID, stream string)
 
 // printTranscriptFrom is like printTranscript, but starts at an offset in the stored stream.
 func (d *daemon) printTranscriptFrom(w io.Writer, trace core.TraceID, stream string, offset int64) error {
-	last, err := d.store.Tail(string(trace), stream, storage.End, 1) // Only the offset of the end is needed.
+	last, err := d.store.ReadBackward(string(trace), stream, storage.End, 1) // Only the offset of the end is needed.
 	printer := transcript.NewPrinter(w)
 	for err == nil && offset < last.End {
 		part, readErr := d.store.Read(string(trace), stream, offset, readSize)

@@ -95,7 +95,7 @@ func (s *simAgents) doWork(c *call, a *core.Agent) {
 	switch brief := c.Prompt.Brief; {
 	case brief.MadeClosingCall && !s.chance(s.faultRate):
 		// The agent has handed its work in, and has nothing to add.
-	case brief.About != nil && !s.chance(s.faultRate):
+	case brief.QuestionItem != nil && !s.chance(s.faultRate):
 		// The agent only answers a question about an inbox item.
 	case brief.Talking && !s.chance(s.faultRate):
 		s.edit(c.Process.Workspace, s.run.Task(a.Task))

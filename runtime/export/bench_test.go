@@ -57,7 +57,11 @@ func BenchmarkMillionUpdates(b *testing.B) {
 	for i := range 1_000_000 {
 		h.say(
 			"agent",
-			transcript.Entry{Kind: transcript.Say, Time: startTime.Add(time.Duration(i) * time.Millisecond), Text: sentence(rng)},
+			transcript.Entry{
+				Kind: transcript.Say,
+				Time: startTime.Add(time.Duration(i) * time.Millisecond),
+				Text: sentence(rng),
+			},
 		)
 	}
 	bundle, err := OpenBundle(benchFormats(b, h))

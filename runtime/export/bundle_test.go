@@ -82,7 +82,7 @@ func TestOutputIsWhatTheStoreGives(t *testing.T) {
 	for range 200 {
 		n, size := rng.IntN(entries+1), 1<<rng.IntN(21)
 		before := ends[n] + rng.Int64N(3)
-		want, err := h.Store.Tail(string(h.Trace), "agent", before, size)
+		want, err := h.Store.ReadBackward(string(h.Trace), "agent", before, size)
 		h.must(err)
 		justBeforeEntry := startTime.Add(time.Duration(n)*time.Second - time.Millisecond)
 		for _, req := range []api.OutputRequest{{Before: &before}, {At: justBeforeEntry}} {

@@ -65,8 +65,8 @@ type Confinement struct {
 	Namespaces *Namespaces
 	// Guard is needed by the mechanism Landlock.
 	Guard *Guard
-	// Beside is another child of the workspace, whose processes this child may signal.
-	Beside *Process
+	// Sibling is another child of the workspace, whose processes this child may signal.
+	Sibling *Process
 	// Offline keeps the child off the network. The mechanism Namespace ignores it, because it has a network of its own.
 	Offline bool
 }
@@ -75,7 +75,7 @@ type Confinement struct {
 // where possible, because a signal that arrives while a system call waits for the guard can make that call fail with
 // EINTR.
 func (c *Confinement) interceptsSignals() bool {
-	return c.Mechanism == Landlock && (c.Beside != nil || !landlockScopesSignals())
+	return c.Mechanism == Landlock && (c.Sibling != nil || !landlockScopesSignals())
 }
 
 func (c *Confinement) validate() error {
@@ -100,8 +100,8 @@ type symlink struct{ path, text string }
 // maxLinks is how many symbolic links Linux follows in one path.
 const maxLinks = 40
 
-// Resolve follows the symbolic links in an absolute path. The last parts of the path need not exist.
-func Resolve(path string) string {
+// ResolveSymlinks follows the symbolic links in an absolute path. The last parts of the path need not exist.
+func ResolveSymlinks(path string) string {
 	target, _ := linkCache{}.follow(path)
 	return target
 }

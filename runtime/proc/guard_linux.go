@@ -41,8 +41,8 @@ func startGuard(c *Confinement, mark tree.Mark) (*os.File, error) {
 	}
 	handler := callHandler{Confinement: c, marks: []tree.Mark{mark}}
 	handler.resolvedMounts = sync.OnceValue(func() []Mount { return withResolvedSources(c.Mounts) })
-	if c.Beside != nil {
-		handler.marks = append(handler.marks, c.Beside.supervisor.mark)
+	if c.Sibling != nil {
+		handler.marks = append(handler.marks, c.Sibling.supervisor.mark)
 	}
 	go answerCalls(ours, handler.answer)
 	return theirs, nil

@@ -89,11 +89,11 @@ func landlockRuleset(c *Confinement) (*os.File, error) {
 func rightsByPath(mounts []Mount) map[string]uint64 {
 	rights := map[string]uint64{"/proc": allReads, "/dev/shm": allReads | allWrites}
 	for _, device := range append([]string{"/dev/ptmx", "/dev/pts"}, devices...) {
-		rights[Resolve(device)] = allReads | fileWrites
+		rights[ResolveSymlinks(device)] = allReads | fileWrites
 	}
 	rightsFor := map[Access]uint64{Hidden: 0, ReadOnly: allReads, Writable: allReads | allWrites}
 	for _, m := range mounts {
-		rights[Resolve(m.source())] = rightsFor[m.Access]
+		rights[ResolveSymlinks(m.source())] = rightsFor[m.Access]
 	}
 	return rights
 }

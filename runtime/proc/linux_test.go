@@ -27,8 +27,8 @@ func TestADescendantIsKnownWithoutItsSupervisor(t *testing.T) {
 	must(t, daemon.Process.Signal(syscall.SIGSTOP))
 	must(t, syscall.Kill(parent, syscall.SIGKILL))
 	waitUntil(t, "the supervisor to end", func() bool { return !alive(parent) })
-	if !Descends(peer) || !alive(peer) {
-		t.Errorf("refused: %v; alive: %v", Descends(peer), alive(peer))
+	if !IsSupervised(peer) || !alive(peer) {
+		t.Errorf("refused: %v; alive: %v", IsSupervised(peer), alive(peer))
 	}
 	must(t, daemon.Process.Signal(syscall.SIGCONT))
 	waitUntil(t, "the daemon to end the orphan", func() bool { return !alive(peer) })

@@ -22,16 +22,16 @@ func PeerPID(conn *net.UnixConn) (pid, uid int, err error) {
 	return pid, uid, nil
 }
 
-// Descends reports whether a process descends from a child that Start started. The daemon refuses connections from such
-// a process.
+// IsSupervised reports whether a process descends from a child that Start started. The daemon refuses connections from
+// such a process.
 //
-// The result is also true for a process that has exited, because nothing can be known about it. Call Descends as soon
-// as a connection is accepted.
+// The result is also true for a process that has exited, because nothing can be known about it. Call IsSupervised as
+// soon as a connection is accepted.
 //
 // On Linux, it recognises a descendant that has detached itself in any way, or has killed its supervisor. It also
 // recognises the children of another muster daemon. On macOS, it misses a process that has both left its session and
 // lost its parent.
-func Descends(pid int) bool {
+func IsSupervised(pid int) bool {
 	p, ok := tree.Find(pid)
 	if pid <= 0 || !ok || p.Zombie || tree.Marked(pid) {
 		return true

@@ -37,13 +37,13 @@ func TestAPersonIsNoDescendant(t *testing.T) {
 	person := exec.Command(os.Args[0], "dial", socket)
 	must(t, person.Start())
 	pid := accept()
-	if pid != person.Process.Pid || Descends(pid) || Descends(os.Getpid()) {
-		t.Errorf("pid %d, want %d; refused: %v", pid, person.Process.Pid, Descends(pid))
+	if pid != person.Process.Pid || IsSupervised(pid) || IsSupervised(os.Getpid()) {
+		t.Errorf("pid %d, want %d; refused: %v", pid, person.Process.Pid, IsSupervised(pid))
 	}
 	must(t, person.Process.Kill())
-	waitUntil(t, "a peer that has gone to be refused", func() bool { return Descends(pid) })
+	waitUntil(t, "a peer that has gone to be refused", func() bool { return IsSupervised(pid) })
 	_ = person.Wait()
-	if !Descends(pid) || !Descends(0) {
+	if !IsSupervised(pid) || !IsSupervised(0) {
 		t.Error("a process that does not exist was let in")
 	}
 }
@@ -57,8 +57,8 @@ func TestDescendantsAreKnown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			socket, accept := listen(t)
 			startAgent(t, shell("SOCKET="+socket+"; "+script))
-			if pid := accept(); !Descends(pid) || !alive(pid) {
-				t.Errorf("refused: %v; alive: %v", Descends(pid), alive(pid))
+			if pid := accept(); !IsSupervised(pid) || !alive(pid) {
+				t.Errorf("refused: %v; alive: %v", IsSupervised(pid), alive(pid))
 			}
 		})
 	}

@@ -29,8 +29,8 @@ type Process struct {
 	stopping   sync.Once
 }
 
-// Gone is closed when the child and all that it left running have ended.
-func (p *Process) Gone() <-chan struct{} { return p.gone }
+// AllExited is closed when the child and all that it left running have ended.
+func (p *Process) AllExited() <-chan struct{} { return p.gone }
 
 // Done is closed when Wait would return.
 func (p *Process) Done() <-chan struct{} { return p.exited }

@@ -34,7 +34,7 @@ func seatbeltProfile(c *Confinement) string {
 	}
 	mounts := slices.Clone(c.Mounts)
 	for i, m := range mounts {
-		mounts[i].Path = Resolve(m.source())
+		mounts[i].Path = ResolveSymlinks(m.source())
 	}
 	slices.SortStableFunc(mounts, func(a, b Mount) int { return cmp.Compare(a.Path, b.Path) })
 	// The operation "network*" with a path covers unix sockets.

@@ -62,7 +62,7 @@ func startSupervisor(request supervisor.Request, c *Confinement, child childFile
 // spawnSupervisor starts a supervisor's process in the way that the confinement calls for.
 func spawnSupervisor(c *Confinement, mark tree.Mark, files []*os.File) (*os.Process, error) {
 	if c != nil && c.Mechanism == Namespace {
-		return c.Namespaces.startSupervisor(files, c.Beside)
+		return c.Namespaces.startSupervisor(files, c.Sibling)
 	}
 	if c != nil && (c.Mechanism == Landlock || c.Mechanism == LandlockFiles) {
 		ruleset, err := landlockRuleset(c)

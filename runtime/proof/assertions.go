@@ -16,7 +16,9 @@ var (
 		`(?:^|[^.\w])expect[(<]|^expect \{|\b(?:t|tb|tt|b|f)\.(?:Error|Fail)|\.Fatalf?\(|\b(?:pytest|self)\.fail|` +
 		`\b(?:raises|warns|deprecated_call)\(|\bt\.(?:is|not|true|false|ok|like|regex|same|match|\w*[eE]qual|throws)`)
 	// namedAssertion matches the name of a function that judges a result, unless its definition shows otherwise.
-	namedAssertion = lazy.Regexp(`(?i:^_*(?:assert|expect|should|verify|check|require|ensure|fail)|snapshot|golden)|^(?:is|ok)$`)
+	namedAssertion = lazy.Regexp(
+		`(?i:^_*(?:assert|expect|should|verify|check|require|ensure|fail)|snapshot|golden)|^(?:is|ok)$`,
+	)
 	// tautology matches a whole assertion that has only constants in it, such as `assert True`.
 	tautology = lazy.Regexp(`(?i)^(?:self\.)?(?:assert[._]?(?:true|ok|eq|equals?)?!?|expect)[ (](?:t,)?` +
 		`(?:true|false|\d+|"+|\)\.to\w+\(|[\s,=])+[()]*$`)

@@ -30,10 +30,14 @@ var (
 	failedAssertion = lazy.Regexp(`\bAssertionError\b|\bassertion .*failed|\bDID NOT RAISE\b|expect\(received\)`)
 
 	// uncaughtError matches an exception or a panic that has ended a test.
-	uncaughtError = lazy.Regexp(`(?m)\b[A-Z]\w*(?:Error|Exception)\b|^Traceback |^panic: |\bpanicked at |Cannot find module`)
+	uncaughtError = lazy.Regexp(
+		`(?m)\b[A-Z]\w*(?:Error|Exception)\b|^Traceback |^panic: |\bpanicked at |Cannot find module`,
+	)
 
 	// missingSource is how a linker or make reports that a build lacks one of its source files.
-	missingSource = lazy.Regexp(`undefined reference to|Undefined symbols|undefined symbol|No rule to make target .*needed by`)
+	missingSource = lazy.Regexp(
+		`undefined reference to|Undefined symbols|undefined symbol|No rule to make target .*needed by`,
+	)
 
 	// missingTest is how a command reports that a test or a file which it names does not exist.
 	missingTest = lazy.Regexp(`(?i)not found|no such file|can't open|cannot open|cannot find|could not find|no tests? |` +

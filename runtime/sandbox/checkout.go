@@ -100,10 +100,10 @@ func (s checkoutSurvey) tracks(path string) bool {
 func (b *builder) addCheckoutTools() {
 	folders := append(filepath.SplitList(b.user["PATH"]), b.user.expand("$VIRTUAL_ENV/bin"))
 	for _, dir := range folders {
-		if !filepath.IsAbs(dir) || !proc.Contains(b.workspace.Checkout, proc.Resolve(dir)) {
+		if !filepath.IsAbs(dir) || !proc.Contains(b.workspace.Checkout, proc.ResolveSymlinks(dir)) {
 			continue
 		}
-		tool := proc.Resolve(dir)
+		tool := proc.ResolveSymlinks(dir)
 		parent := filepath.Dir(tool)
 		if filepath.Base(parent) == "node_modules" || isVirtualEnv(parent) {
 			tool = parent
@@ -132,13 +132,13 @@ func (b *builder) addCheckoutTools() {
 func (b *builder) redirectLinkedPrograms() {
 	checkout := b.workspace.Checkout
 	for _, dir := range filepath.SplitList(b.user["PATH"]) {
-		if checkout == "" || proc.Contains(checkout, proc.Resolve(dir)) {
+		if checkout == "" || proc.Contains(checkout, proc.ResolveSymlinks(dir)) {
 			continue
 		}
 		newLinksDir := b.sandbox.statePath(buildFolder, "links-"+fileNameFor(dir))
 		hasNewLinks := false
 		for _, link := range linksIn(dir) {
-			program := proc.Resolve(link)
+			program := proc.ResolveSymlinks(link)
 			if !proc.Contains(checkout, program) || !b.checkout().tracks(program) {
 				continue
 			}
@@ -195,7 +195,7 @@ func (b *builder) redirectFromCheckout() {
 		return
 	}
 	redirect := func(path string) string {
-		resolved := proc.Resolve(path)
+		resolved := proc.ResolveSymlinks(path)
 		if !filepath.IsAbs(path) || !proc.Contains(checkout, resolved) {
 			return path
 		}
@@ -209,11 +209,11 @@ func (b *builder) redirectFromCheckout() {
 		items := strings.Split(value, ":")
 		for i, item := range items {
 			switch {
-			case filepath.IsAbs(item) && proc.Contains(checkout, proc.Resolve(item)):
+			case filepath.IsAbs(item) && proc.Contains(checkout, proc.ResolveSymlinks(item)):
 				items[i] = redirect(item)
 			case filepath.IsAbs(item) && proc.Contains(checkout, item) && isFolder(item):
 				// The path leads out of the checkout, through a link that the workspace may lack.
-				items[i] = proc.Resolve(item)
+				items[i] = proc.ResolveSymlinks(item)
 			case strings.Contains(item, checkout):
 				if embeddedPath == nil {
 					embeddedPath = regexp.MustCompile(regexp.QuoteMeta(checkout) + `[^\s,;'"]*`)
@@ -229,7 +229,7 @@ func (b *builder) redirectFromCheckout() {
 func (b *builder) separateBuildFolders() {
 	// A variable names a shared folder if it is an absolute path outside the checkout.
 	isShared := func(name string) bool {
-		return filepath.IsAbs(b.user[name]) && !proc.Contains(b.workspace.Checkout, proc.Resolve(b.user[name]))
+		return filepath.IsAbs(b.user[name]) && !proc.Contains(b.workspace.Checkout, proc.ResolveSymlinks(b.user[name]))
 	}
 	useOwnFolder := func(name string) {
 		folder := b.sandbox.statePath(buildFolder, name)

@@ -143,7 +143,7 @@ func newFixture(t testing.TB, mechanism string) *fixture {
 	f := &fixture{TB: t, support: forceMechanism(t, mechanism)}
 	root, err := os.MkdirTemp("", "") // The path of t.TempDir is too long for a socket.
 	must(t, err)
-	root = proc.Resolve(root)
+	root = proc.ResolveSymlinks(root)
 	t.Cleanup(func() { must(t, removeTree(root)) })
 	f.home = filepath.Join(root, "home")
 	f.checkout = filepath.Join(root, "home/src/app")

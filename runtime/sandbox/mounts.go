@@ -60,7 +60,7 @@ func (p *Policy) mounts(shared *sharedNamespaces) ([]proc.Mount, error) {
 		// hidden mount at the original path comes first, only so that those links exist in the sandbox too.
 		resolved := m.Path
 		if m.Source != "" && m.Access == proc.Writable {
-			resolved = proc.Resolve(m.Path)
+			resolved = proc.ResolveSymlinks(m.Path)
 		}
 		if resolved != m.Path && isFolder(m.Source) {
 			mounts = append(mounts, proc.Mount{Path: m.Path, Access: proc.Hidden})

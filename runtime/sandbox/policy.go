@@ -83,7 +83,7 @@ func (s *Sandbox) Policy(r Request) (*Policy, error) {
 		env:       parseEnvironment(r.Env),
 	}
 	if filepath.IsAbs(b.user["HOME"]) && b.user["HOME"] != "/" {
-		b.home = proc.Resolve(b.user["HOME"])
+		b.home = proc.ResolveSymlinks(b.user["HOME"])
 	}
 	if support.hasMounts() {
 		b.Tmp = "/tmp"
@@ -141,7 +141,7 @@ func (b *builder) addDiscovered(path string, access Access) {
 		return
 	}
 	rule := Rule{Path: filepath.Clean(path), Access: access}
-	if b.mayShow(proc.Resolve(path)) && !slices.Contains(b.Rules, rule) {
+	if b.mayShow(proc.ResolveSymlinks(path)) && !slices.Contains(b.Rules, rule) {
 		b.Rules = append(b.Rules, rule)
 	}
 }
@@ -213,7 +213,7 @@ func (b *builder) addHome() {
 	b.addOwnFolder(b.user["HOME"], b.privateHome())
 	for _, name := range slices.Concat(writtenFolderVariables, []string{"npm_config_cache"}) {
 		path := b.user.expand("$" + name)
-		resolved := proc.Resolve(path)
+		resolved := proc.ResolveSymlinks(path)
 		if path != "" && !proc.Contains(b.home, resolved) && b.mayShow(resolved) {
 			b.addOwnFolder(path, b.sandbox.statePath(privateFolder, fileNameFor(path)))
 		}
@@ -284,7 +284,7 @@ func (b *builder) addUserSettings() {
 // cannot be expanded, or if the path lies in a folder that stays hidden whatever the settings say.
 func (b *builder) settingPath(entry string) string {
 	path := b.expandSetting(entry)
-	if b.isPrivate(proc.Resolve(path)) {
+	if b.isPrivate(proc.ResolveSymlinks(path)) {
 		return ""
 	}
 	return path
@@ -332,7 +332,7 @@ func (b *builder) addWorkspace() {
 		}
 	}
 	for _, link := range w.Borrowed {
-		objects := proc.Resolve(link)
+		objects := proc.ResolveSymlinks(link)
 		b.Rules = append(b.Rules, Rule{Path: link, Source: objects, Access: Read})
 		// The user's repository may itself borrow objects from others.
 		for line := range strings.Lines(readText(filepath.Join(objects, "info", "alternates"))) {

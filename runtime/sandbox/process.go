@@ -45,7 +45,7 @@ func (p *Policy) Start(spec proc.Spec) (*Process, error) {
 	}
 	s.running[process] = true
 	go func() {
-		<-process.Gone()
+		<-process.AllExited()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		process.disconnect()
@@ -102,14 +102,14 @@ func (p *Policy) confinement(shared *sharedNamespaces) (*proc.Confinement, error
 	// Teardown must be able to stop, by its pid, what setup left running.
 	setup := p.sandbox.findRunning(func(other *Process) bool { return other.keepsLeftovers })
 	if p.request.Kind == Teardown && setup != nil {
-		c.Beside = setup.Process
+		c.Sibling = setup.Process
 	}
 	return c, nil
 }
 
 func (p *Process) hasEnded() bool {
 	select {
-	case <-p.Gone():
+	case <-p.AllExited():
 		return true
 	default:
 		return false

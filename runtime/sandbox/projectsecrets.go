@@ -64,7 +64,7 @@ var projectSecrets surveyCache[secretSearch]
 
 // hideProjectSecrets hides the credentials in a folder that the sandbox can read.
 func (b *builder) hideProjectSecrets(dir string) {
-	search := projectSecrets.get(proc.Resolve(dir), func(root string, last secretSearch) secretSearch {
+	search := projectSecrets.get(proc.ResolveSymlinks(dir), func(root string, last secretSearch) secretSearch {
 		if last.isCurrent() {
 			return last
 		}

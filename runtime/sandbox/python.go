@@ -37,7 +37,7 @@ func (b *builder) redirectPython() {
 	}
 	folders := filepath.SplitList(b.env["PATH"])
 	for i, dir := range folders {
-		venv := filepath.Dir(proc.Resolve(dir))
+		venv := filepath.Dir(proc.ResolveSymlinks(dir))
 		// An environment in the checkout is replaced by the workspace's own, unless addCheckoutTools has added it.
 		isReplaced := proc.Contains(b.workspace.Checkout, venv) && !b.inCheckoutToolFolder(venv)
 		if !filepath.IsAbs(dir) || !isVirtualEnv(venv) || isReplaced {
@@ -48,7 +48,7 @@ func (b *builder) redirectPython() {
 		b.addOwnFolder(derived, derived)
 		folders[i] = filepath.Join(derived, "bin")
 		b.env["PATH"] = strings.Join(folders, ":")
-		if proc.Resolve(b.env["VIRTUAL_ENV"]) == venv {
+		if proc.ResolveSymlinks(b.env["VIRTUAL_ENV"]) == venv {
 			b.env["VIRTUAL_ENV"] = derived
 		}
 	}
@@ -167,7 +167,7 @@ func copyPrograms(from, to string, redirect *strings.Replacer) error {
 		if strings.HasPrefix(text, "#!") || strings.Contains(strings.ToLower(entry.Name()), "activate") {
 			err = errors.Join(err, os.WriteFile(target, []byte(redirect.Replace(text)), 0o700))
 		} else {
-			err = errors.Join(err, os.Symlink(proc.Resolve(source), target))
+			err = errors.Join(err, os.Symlink(proc.ResolveSymlinks(source), target))
 		}
 	}
 	return err

@@ -129,8 +129,8 @@ func (p *Policy) refusedPaths(output string) (read, write []string) {
 			if isWrite && !exists(path) {
 				path = filepath.Dir(path) // To create a file, the process must be able to write its folder.
 			}
-			rule := p.ruleFor(proc.Resolve(path))
-			isShown := rule.Path == path || p.isVisible(proc.Resolve(path))
+			rule := p.ruleFor(proc.ResolveSymlinks(path))
+			isShown := rule.Path == path || p.isVisible(proc.ResolveSymlinks(path))
 			isWritable := isShown && rule.Access != Read
 			if !p.mayOffer(path) {
 				continue
@@ -151,7 +151,7 @@ var failedAccess = lazy.Regexp(`(?i)permission denied|not permitted|EACCES|EPERM
 // refusedSharedTmp reports whether a command's output says that a file could not be made in /tmp. That happens where
 // nothing can be mounted, because /tmp is then the user's own, and the process may not write it.
 func (p *Policy) refusedSharedTmp(output string) bool {
-	tmp := proc.Resolve("/tmp")
+	tmp := proc.ResolveSymlinks("/tmp")
 	if p.Support.hasMounts() || p.ruleFor("/tmp").Access == Write {
 		return false
 	}
@@ -161,7 +161,7 @@ func (p *Policy) refusedSharedTmp(output string) bool {
 			if !failedAccess().MatchString(line) {
 				continue
 			}
-			isDirectlyInTmp := proc.Resolve(filepath.Dir(path)) == tmp
+			isDirectlyInTmp := proc.ResolveSymlinks(filepath.Dir(path)) == tmp
 			if isDirectlyInTmp && !exists(path) {
 				return true
 			}
@@ -185,5 +185,5 @@ func (p *Policy) mayOffer(path string) bool {
 	isDevice := proc.Contains("/dev", path) && !proc.Contains("/dev/kvm", path) // Virtual machines need /dev/kvm.
 	isKernelFile := isDevice || proc.Contains("/proc", path)
 	isBelowTopLevel := strings.Count(path, "/") > 1
-	return exists(path) && !isKernelFile && isBelowTopLevel && p.mayShow(proc.Resolve(path))
+	return exists(path) && !isKernelFile && isBelowTopLevel && p.mayShow(proc.ResolveSymlinks(path))
 }

@@ -48,7 +48,7 @@ func New(w Workspace) *Sandbox {
 	var private []string
 	for _, folder := range w.Private {
 		if filepath.IsAbs(folder) && filepath.Clean(folder) != "/" {
-			private = append(private, proc.Resolve(folder))
+			private = append(private, proc.ResolveSymlinks(folder))
 		}
 	}
 	w.Private = private

@@ -67,7 +67,7 @@ func manifestsIn(dir string) (manifests []string) {
 // addSiblings adds the packages that the repository depends on by path, without their secrets.
 func (b *builder) addSiblings() {
 	for _, sibling := range b.checkout().siblings {
-		if !b.mayShow(proc.Resolve(sibling)) {
+		if !b.mayShow(proc.ResolveSymlinks(sibling)) {
 			continue
 		}
 		b.addDiscovered(sibling, Read)
@@ -87,7 +87,7 @@ func (b *builder) linkSibling(sibling string) {
 	}
 	link := filepath.Join(b.workspace.Dir, relative)
 	// No link is needed if there is one already, to this sibling or to a sibling that contains it.
-	if proc.Resolve(link) != link || exists(link) {
+	if proc.ResolveSymlinks(link) != link || exists(link) {
 		return
 	}
 	if makeFolders(filepath.Dir(link)) == nil {

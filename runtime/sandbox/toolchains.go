@@ -65,7 +65,7 @@ func (b *builder) addProgramFolder(dir string) {
 		return
 	}
 	dir = filepath.Clean(dir)
-	resolved := proc.Resolve(dir)
+	resolved := proc.ResolveSymlinks(dir)
 	if b.isVisible(dir) && b.isVisible(resolved) {
 		return
 	}
@@ -120,7 +120,7 @@ func linksIn(dir string) (links []string) {
 
 // addProgram adds a program, with the package that it is part of.
 func (b *builder) addProgram(path string) {
-	program := proc.Resolve(path)
+	program := proc.ResolveSymlinks(path)
 	info, err := os.Stat(program)
 	if err != nil || !info.Mode().IsRegular() || b.isVisible(program) {
 		return
@@ -139,7 +139,7 @@ func (b *builder) addProgram(path string) {
 // muster's state or in the checkout.
 func (b *builder) addProviderProgram(path string) {
 	b.addProgram(path)
-	program := proc.Resolve(path)
+	program := proc.ResolveSymlinks(path)
 	if b.isVisible(program) && b.isVisible(path) {
 		return
 	}

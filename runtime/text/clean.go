@@ -72,10 +72,10 @@ func Line(s string, limit int) string {
 
 var controlNames = map[rune]string{'\t': "⟨TAB⟩", '\n': "⟨LF⟩\n", '\r': "⟨CR⟩", escape: "⟨ESC⟩"}
 
-// Reveal shows all of s, for a command that awaits approval. Whatever a terminal would hide or obey is spelled out, as
-// in ⟨ESC⟩ or ⟨U+202E⟩. A newline is marked, and also kept. Backslash escapes are not used, because a real newline
-// would then look like a harmless \n in the command.
-func Reveal(s string) string {
+// ShowInvisible shows all of s, for a command that awaits approval. Whatever a terminal would hide or obey is spelled
+// out, as in ⟨ESC⟩ or ⟨U+202E⟩. A newline is marked, and also kept. Backslash escapes are not used, because a real
+// newline would then look like a harmless \n in the command.
+func ShowInvisible(s string) string {
 	var b strings.Builder
 	for s != "" {
 		r, size := utf8.DecodeRuneInString(s)

@@ -44,7 +44,7 @@ func FuzzClean(f *testing.F) {
 		return (unicode.IsControl(r) && r != '\n' && r != '\t') || unicode.Is(unicode.Bidi_Control, r)
 	}
 	f.Fuzz(func(t *testing.T, in string) {
-		for _, out := range []string{Clean(in), Screen([]byte(in)), Line(in, 20), Reveal(in)} {
+		for _, out := range []string{Clean(in), RenderTerminal([]byte(in)), Line(in, 20), ShowInvisible(in)} {
 			if !utf8.ValidString(out) || strings.ContainsFunc(out, unsafe) || Clean(out) != out {
 				t.Fatalf("%q gave the unsafe %q", in, out)
 			}
@@ -61,8 +61,8 @@ func FuzzClean(f *testing.F) {
 			t.Errorf("%q byte by byte gave %q, whole %q", in, got, Clean(in))
 		}
 		_ = w.Close()
-		if len(in) < maxHeldLine/4 && screen.String() != Screen([]byte(in)) {
-			t.Errorf("%q byte by byte drew %q, whole %q", in, screen.String(), Screen([]byte(in)))
+		if len(in) < maxHeldLine/4 && screen.String() != RenderTerminal([]byte(in)) {
+			t.Errorf("%q byte by byte drew %q, whole %q", in, screen.String(), RenderTerminal([]byte(in)))
 		}
 	})
 }
@@ -74,8 +74,8 @@ func TestReveal(t *testing.T) {
 		"a\u202e\u200b\u00a0\u3164\xff":  "a⟨U+202E⟩⟨U+200B⟩⟨U+00A0⟩⟨U+3164⟩⟨0xFF⟩",
 		"b\ufe0f\U000e0041\u2800\u009b.": "b⟨U+FE0F⟩⟨U+E0041⟩⟨U+2800⟩⟨U+009B⟩.",
 	} {
-		if got := Reveal(in); got != want {
-			t.Errorf("Reveal(%q) = %q, want %q", in, got, want)
+		if got := ShowInvisible(in); got != want {
+			t.Errorf("ShowInvisible(%q) = %q, want %q", in, got, want)
 		}
 	}
 }
@@ -120,7 +120,7 @@ func TestScreen(t *testing.T) {
 		"1/2\x1b[2K\x1b[1G2/2\x1b[K\n":       "2/2\n",
 		"a\n\bwait 任\b/\b-":                  "a\nwait -",
 	} {
-		if got := Screen([]byte(in)); got != want {
+		if got := RenderTerminal([]byte(in)); got != want {
 			t.Errorf("Screen(%q) = %q, want %q", in, got, want)
 		}
 	}

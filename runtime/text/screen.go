@@ -9,9 +9,9 @@ import (
 // maxHeldLine is how many bytes of an unfinished line are held back, in case a carriage return replaces the line.
 const maxHeldLine = 64 << 10
 
-// Screen returns terminal output as clean text. A line that was drawn over, such as a progress bar, appears in its last
-// state.
-func Screen(output []byte) string {
+// RenderTerminal returns terminal output as clean text. A line that was drawn over, such as a progress bar, appears in
+// its last state.
+func RenderTerminal(output []byte) string {
 	var b strings.Builder
 	w := NewScreenWriter(&b)
 	_, _ = w.Write(output) // Writing to a Builder never fails.
@@ -19,7 +19,7 @@ func Screen(output []byte) string {
 	return b.String()
 }
 
-// A ScreenWriter does what [Screen] does, for a stream. It passes each line on once the line is complete.
+// A ScreenWriter does what [RenderTerminal] does, for a stream. It passes each line on once the line is complete.
 type ScreenWriter struct {
 	w             io.Writer
 	scanner       scanner

@@ -119,7 +119,7 @@ func (p *Printer) printToolHeading(e Entry) {
 
 func (p *Printer) printToolDetails(t *ToolCall) {
 	if t.Command != "" {
-		p.printBlock("$ " + text.Reveal(t.Command))
+		p.printBlock("$ " + text.ShowInvisible(t.Command))
 	}
 	for _, path := range t.Paths {
 		p.printBlock(path)
@@ -127,7 +127,7 @@ func (p *Printer) printToolDetails(t *ToolCall) {
 	for _, d := range t.Diffs {
 		p.printBlock(cmp.Or(udiff.Unified(d.Path, d.Path, d.Old, d.New), d.Path))
 	}
-	p.printBlock(text.Screen([]byte(t.Output)))
+	p.printBlock(text.RenderTerminal([]byte(t.Output)))
 }
 
 // printBlock prints s cleaned and indented, and ends its last line.

@@ -10,7 +10,11 @@ func TestACheckHasNothingOfAnEarlierOne(t *testing.T) {
 	h := newHarness(t)
 	h.repo.Commit("echo '*.ignored' > .gitignore")
 	h.check("touch mark mark.ignored $TMPDIR/mark; echo more >> README.md")
-	if got := h.check("test ! -e mark -a ! -e mark.ignored -a ! -e $TMPDIR/mark && ! grep more README.md"); anyFailed(got) {
+	if got := h.check(
+		"test ! -e mark -a ! -e mark.ignored -a ! -e $TMPDIR/mark && ! grep more README.md",
+	); anyFailed(
+		got,
+	) {
 		t.Errorf("%+v", got)
 	}
 }

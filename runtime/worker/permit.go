@@ -121,5 +121,5 @@ func resolveLinks(path string) string {
 	if !filepath.IsAbs(path) {
 		return path
 	}
-	return proc.Resolve(path)
+	return proc.ResolveSymlinks(path)
 }

@@ -29,7 +29,7 @@ type message struct {
 // compose makes the message for a turn of the session's current process.
 func (s *session) compose(ctx context.Context, e request) (m message, err error) {
 	opened := s.process.opened
-	extras := prompts.Extras{SessionID: opened.ID, Remembers: s.prompted || opened.Loaded}
+	extras := prompts.Extras{SessionID: opened.ID, HasEarlierPrompts: s.prompted || opened.Loaded}
 	attachments := prompts.Attachments(e.Prompt.Brief, extras)
 	m.attachments, err = s.loadAttachments(attachments)
 	if err != nil {
@@ -48,7 +48,7 @@ func (w *Worker) prompt(ctx context.Context, e request, extras prompts.Extras) (
 	if support.Full() {
 		brief = brief.InFullSandbox()
 	}
-	if brief.Diff != nil && brief.Reason.Whole() {
+	if brief.Diff != nil && brief.Reason.IncludesAssignment() {
 		err := w.addDiff(ctx, &extras, *brief.Diff)
 		if err != nil {
 			return "", machineFailure("read the diff for its prompt", err)
@@ -69,7 +69,7 @@ func (w *Worker) prompt(ctx context.Context, e request, extras prompts.Extras) (
 		}
 		whole := conversation.String()
 		tailStart := max(0, len(whole)-earlierTail)
-		extras.Earlier = strings.ToValidUTF8(whole[tailStart:], "") // The cut may have split a character.
+		extras.EarlierConversation = strings.ToValidUTF8(whole[tailStart:], "") // The cut may have split a character.
 	}
 	return prompts.Render(brief, extras)
 }

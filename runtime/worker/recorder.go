@@ -124,5 +124,5 @@ func (t *tail) take() string {
 	defer t.mu.Unlock()
 	end := t.end[max(0, len(t.end)-maxTail):]
 	t.end = nil
-	return text.Screen(end)
+	return text.RenderTerminal(end)
 }

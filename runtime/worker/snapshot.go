@@ -29,7 +29,7 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 	var diffFindings, strayFindings []policy.Finding
 	// Each of the following steps starts git, so they run at the same time.
 	var group errgroup.Group
-	inBackground := func(step func() error) { group.Go(panics.Caught(step)) }
+	inBackground := func(step func() error) { group.Go(panics.WithCatch(step)) }
 	inBackground(func() error { return w.Repo.Pins().Set(ctx, trace, name, made.Commit) })
 	for _, side := range made.SideCommits {
 		inBackground(func() error { return w.Repo.Pins().KeepSideCommit(ctx, trace, side.Commit) })

@@ -147,7 +147,7 @@ func (s *session) runTurn(ctx context.Context, e request, end *core.TurnEnded) e
 
 // announce tells the run which process and conversation the prompt goes to.
 func (s *session) announce(p *process) {
-	if err := p.home.Keep(p.opened.ID); err != nil {
+	if err := p.home.KeepConversation(p.opened.ID); err != nil {
 		p.notices = append(p.notices, "its conversation cannot be kept: "+err.Error())
 	}
 	for _, notice := range p.notices {

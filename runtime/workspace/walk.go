@@ -60,7 +60,7 @@ func (w *walker) walkEntry(name string, info fs.FileInfo) error {
 	// Another goroutine takes the folder if one is free. The top folder is never handed over, because this goroutine
 	// would then have nothing to do.
 	if name != "." {
-		handedOver := w.helpers.TryGo(panics.Caught(func() error { return w.walkFolder(name) }))
+		handedOver := w.helpers.TryGo(panics.WithCatch(func() error { return w.walkFolder(name) }))
 		if handedOver {
 			return nil
 		}

@@ -38,10 +38,10 @@ func (s Sender) send(host *ui.Host, request func([]api.File) (core.Status, error
 
 // Do gives a run a person's command.
 func (s Sender) Do(host *ui.Host, run *watch.Run, command core.Command) {
-	req := api.DoRequest{Run: string(run.Trace), Input: core.Input{Command: command}, Plan: s.Plan}
+	req := api.CommandRequest{Run: string(run.Trace), Input: core.Input{Command: command}, Plan: s.Plan}
 	s.send(host, func(files []api.File) (core.Status, error) {
 		req.Attachments = files
-		return api.Do.Do(host.Context, run.Repo.Client, req)
+		return api.Command.Do(host.Context, run.Repo.Client, req)
 	})
 }
 

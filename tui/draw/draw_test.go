@@ -65,12 +65,12 @@ func TestNothingOverflowsAndACommandLosesNothing(t *testing.T) {
 		if got := Fit(Bold.Paint(s), w); Width(got) != w {
 			t.Fatalf("%q fitted to %d is %q", s, w, got)
 		}
-		rows := Break("", Reveal(s), w)
+		rows := Break("", ShowInvisible(s), w)
 		for i, row := range rows {
 			rows[i] = Cut(row, w)
 		}
-		if got := strings.Join(rows, ""); got != Reveal(s) {
-			t.Fatalf("%q broken at %d shows as %q", Reveal(s), w, rows)
+		if got := strings.Join(rows, ""); got != ShowInvisible(s) {
+			t.Fatalf("%q broken at %d shows as %q", ShowInvisible(s), w, rows)
 		}
 	}
 }

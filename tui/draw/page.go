@@ -13,7 +13,7 @@ type Page struct {
 }
 
 // Add appends text that is already safe, wrapped to the page's width. Safe text has been through [Clean], [Line] or
-// [Reveal], and may have styles.
+// [ShowInvisible], and may have styles.
 func (p *Page) Add(lead, safe string) { p.Rows = append(p.Rows, Wrap(lead, safe, p.Width)...) }
 
 // Gap adds an empty row, unless the last row is already empty.
@@ -51,7 +51,7 @@ func (p *Page) List(title string, items []string) {
 func (p *Page) Commands(lead string, commands ...string) {
 	for _, command := range commands {
 		if command != "" {
-			p.Code(lead+Faint.Paint("$ "), Cyan.Paint(Reveal(command)))
+			p.Code(lead+Faint.Paint("$ "), Cyan.Paint(ShowInvisible(command)))
 		}
 	}
 }

@@ -1,7 +1,7 @@
 // Package draw turns text into rows of a terminal: styled, wrapped, fitted and boxed.
 //
 // A row holds printable text and this package's styles, and nothing else. Untrusted
-// text gets there through [Clean], [Line] or [Reveal].
+// text gets there through [Clean], [Line] or [ShowInvisible].
 package draw
 
 import (

@@ -49,7 +49,7 @@ func SyntaxOf(file string) Syntax {
 	return lookUp(&syntaxByFile, path.Base(file), lexers.Match)
 }
 
-// Paint colours one line, which has been through [Clean] or [Reveal].
+// Paint colours one line, which has been through [Clean] or [ShowInvisible].
 func (s Syntax) Paint(line string) string {
 	if s.lexer == nil || len(line) > longestColoured {
 		return line

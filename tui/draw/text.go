@@ -22,8 +22,8 @@ func Line[S ~string](s S) string {
 	return text.Line(start, longestLine)
 }
 
-// Reveal makes untrusted text safe to draw. It shows control characters instead of dropping them.
-func Reveal(s string) string { return text.Reveal(s) }
+// ShowInvisible makes untrusted text safe to draw. It shows control characters instead of dropping them.
+func ShowInvisible(s string) string { return text.ShowInvisible(s) }
 
 // Spaces returns n spaces, or none if n is negative.
 func Spaces(n int) string {

@@ -137,13 +137,13 @@ func (r renderer) tool(t *transcript.ToolCall) []string {
 	}
 	rows := []string{draw.Spread(draw.Blue.Paint("▸ ")+r.title(t), draw.Join(" ", stat, mark), r.width)}
 	if r.unfolded && t.Command != "" {
-		rows = append(rows, draw.Break(draw.Faint.Paint("  $ "), draw.Cyan.Paint(draw.Reveal(t.Command)), r.width)...)
+		rows = append(rows, draw.Break(draw.Faint.Paint("  $ "), draw.Cyan.Paint(draw.ShowInvisible(t.Command)), r.width)...)
 	}
 	rows = append(rows, changes...)
 	if t.Output == "" || (!r.unfolded && t.Status != "failed") {
 		return rows
 	}
-	printed := draw.Clean(text.Screen([]byte(t.Output)))
+	printed := draw.Clean(text.RenderTerminal([]byte(t.Output)))
 	output := draw.Break("  ", draw.Faint.Paint(strings.TrimSpace(printed)), r.width)
 	if !r.unfolded {
 		output = output[max(len(output)-foldedOutput, 0):]
@@ -218,13 +218,13 @@ func (r renderer) diffs(diffs []transcript.Diff) (rows []string, stat string) {
 func (it *item) source() string {
 	switch it.kind {
 	case transcript.Terminal:
-		return text.Screen(it.text)
+		return text.RenderTerminal(it.text)
 	case transcript.Tool:
 		parts := append([]string{it.tool.Title, it.tool.Command}, it.tool.Paths...)
 		for _, d := range it.tool.Diffs {
 			parts = append(parts, udiff.Unified(d.Path, d.Path, d.Old, d.New))
 		}
-		parts = append(parts, text.Screen([]byte(it.tool.Output)))
+		parts = append(parts, text.RenderTerminal([]byte(it.tool.Output)))
 		return text.Clean(draw.Join("\n", parts...))
 	case transcript.Plan:
 		var steps []string

@@ -152,7 +152,7 @@ func (w Writer) scopeRequest(item *view.Item) (mustRead int) {
 	w.Add("", w.asker(item)+" wants to change files outside its scope:")
 	w.Gap()
 	for _, path := range item.Paths {
-		w.Code("  ", draw.Cyan.Paint(draw.Reveal(path)))
+		w.Code("  ", draw.Cyan.Paint(draw.ShowInvisible(path)))
 	}
 	mustRead = len(w.Rows)
 	w.Gap()
@@ -166,7 +166,7 @@ func (w Writer) permission(item *view.Item) (mustRead int) {
 	request := item.Request.String()
 	w.Add("", w.asker(item)+" asks for this:")
 	w.Gap()
-	w.Code("  ", draw.Bold.Paint(draw.Cyan.Paint(draw.Reveal(request))))
+	w.Code("  ", draw.Bold.Paint(draw.Cyan.Paint(draw.ShowInvisible(request))))
 	mustRead = len(w.Rows)
 	w.Gap()
 	// The detail may start with the request, which is already written.
@@ -174,15 +174,15 @@ func (w Writer) permission(item *view.Item) (mustRead int) {
 	for line := range strings.Lines(detail) {
 		line = strings.TrimSuffix(line, "\n")
 		line = strings.ReplaceAll(line, "\t", "    ")
-		w.Code("", draw.Language("diff").Paint(draw.Reveal(line)))
+		w.Code("", draw.Language("diff").Paint(draw.ShowInvisible(line)))
 	}
 	w.Gap()
 	if dir := item.Request.Dir; dir != "" && dir != item.Request.Root {
-		w.Fact("in", draw.Reveal(dir))
+		w.Fact("in", draw.ShowInvisible(dir))
 	}
 	w.Add(draw.Faint.Paint("“allow” would "), item.MeaningOfAllow())
 	for _, pattern := range item.Patterns {
-		w.Add(draw.Faint.Paint("“always” would allow "), draw.Reveal(pattern))
+		w.Add(draw.Faint.Paint("“always” would allow "), draw.ShowInvisible(pattern))
 	}
 	return mustRead
 }

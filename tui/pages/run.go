@@ -146,7 +146,7 @@ func (w Writer) evidence() {
 			shown = shown[:min(len(shown), maxEvidence)]
 		}
 		for _, item := range shown {
-			w.Add(lead, draw.Join(" ", draw.Cyan.Paint(draw.Reveal(item.Code)), draw.Clean(item.Text)))
+			w.Add(lead, draw.Join(" ", draw.Cyan.Paint(draw.ShowInvisible(item.Code)), draw.Clean(item.Text)))
 		}
 		if more := section.More + len(section.Items) - len(shown); more > 0 {
 			w.Text("  ", draw.Faint, fmt.Sprintf("and %d more", more))

@@ -207,7 +207,7 @@ func (w Writer) checks(results []core.CheckResult) {
 }
 
 func (w Writer) check(mark, command, note string) {
-	w.Add(mark+" ", draw.Cyan.Paint(draw.Reveal(command))+" "+draw.Faint.Paint(note))
+	w.Add(mark+" ", draw.Cyan.Paint(draw.ShowInvisible(command))+" "+draw.Faint.Paint(note))
 }
 
 func (w Writer) checkOutput(output string) {

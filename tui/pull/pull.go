@@ -31,7 +31,7 @@ type Screen struct {
 // Preview asks the daemon what a pull request for the run would be, and then shows that.
 func Preview(host *ui.Host, run *watch.Run, routes Routes) {
 	host.RequestInDialog("Pull request", "Nothing is pushed until you have read it.", func() {
-		req := api.PullRequest{Run: string(run.Trace)}
+		req := api.OpenPullParams{Run: string(run.Trace)}
 		ui.Call(host, run.Repo.Client, api.PreviewPull, req, func(preview api.PullPreview) {
 			if run.Context.Err() == nil { // The run is still open.
 				routes.Show(&Screen{host: host, run: run, preview: preview, leave: routes.Leave})
@@ -51,7 +51,7 @@ func (s *Screen) Keys() []keys.Binding {
 // push has the daemon push exactly the commit that was previewed, and open or update the pull request.
 func (s *Screen) push() {
 	ctx, client := s.host.Context, s.run.Repo.Client
-	req := api.PullRequest{Run: string(s.run.Trace), Commit: s.preview.Commit}
+	req := api.OpenPullParams{Run: string(s.run.Trace), Commit: s.preview.Commit}
 	s.sent = true
 	open := func() (core.Status, error) { return api.OpenPull.Do(ctx, client, req) }
 	opened := func(core.Status) {

@@ -17,7 +17,7 @@ import (
 type Screen struct {
 	host  *ui.Host
 	repo  *watch.Repository
-	shown api.Untrusted
+	shown api.UntrustedConfig
 	leave func(accepted bool)
 	pager ui.Pager
 }
@@ -46,7 +46,7 @@ func (s *Screen) write(page *draw.Page) {
 		"These settings may have come with a clone. Once you accept them, muster runs the commands in them as you.")
 	page.Gap()
 	for line := range strings.Lines(text.Decode([]byte(s.shown.Text))) {
-		safeLine := draw.Reveal(strings.TrimSuffix(line, "\n"))
+		safeLine := draw.ShowInvisible(strings.TrimSuffix(line, "\n"))
 		page.Code("", draw.Language("yaml").Paint(safeLine))
 	}
 }
@@ -69,7 +69,7 @@ func (s *Screen) accept() {
 		return
 	}
 	ctx, client := s.host.Context, s.repo.Client
-	req := api.Untrusted{Path: s.shown.Path, Digest: s.shown.Digest}
+	req := api.UntrustedConfig{Path: s.shown.Path, Digest: s.shown.Digest}
 	accepted := func(api.None) {
 		s.repo.Ready.Untrusted = nil
 		s.host.ShowNotice("Accepted.")

@@ -81,7 +81,7 @@ func (r *Repository) Close() { r.close() }
 
 // Prepare asks the daemon again whether a new run could start, and then calls done.
 func (r *Repository) Prepare(done func()) {
-	ui.Call(r.host, r.Client, api.Prepare, api.None{}, func(ready api.Readiness) {
+	ui.Call(r.host, r.Client, api.CheckReadiness, api.None{}, func(ready api.Readiness) {
 		r.Ready = ready
 		r.onReadiness(r)
 		done()
@@ -170,7 +170,7 @@ func (r *Repository) restartDaemon() {
 // findDaemon succeeds if someone else has started a daemon.
 func (r *Repository) findDaemon(ctx context.Context) error {
 	daemon, err := api.Hello.Do(ctx, r.Client, api.HelloRequest{})
-	if err == nil && daemon.Leaving {
+	if err == nil && daemon.Exiting {
 		return api.ErrGone
 	}
 	return err
@@ -180,17 +180,17 @@ func (r *Repository) findDaemon(ctx context.Context) error {
 // attaches to the daemon.
 func (r *Repository) retry(ctx context.Context, connect func() error) {
 	r.retryIn = min(max(2*r.retryIn, minRetryDelay), maxRetryDelay)
-	attempt := func() (api.None, error) { return api.None{}, connect() }
+	done := func(_ api.None, err error) {
+		if err != nil {
+			r.host.Fail(err)
+			r.retry(ctx, connect)
+			return
+		}
+		r.host.Notice = ui.Notice{}
+		r.attach()
+	}
 	r.host.After(ctx, r.retryIn, func() {
-		ui.Fetch(ctx, r.host, attempt, func(_ api.None, err error) {
-			if err != nil {
-				r.host.Fail(err)
-				r.retry(ctx, connect)
-				return
-			}
-			r.host.Notice = ui.Notice{}
-			r.attach()
-		})
+		ui.Fetch(ctx, r.host, func() (api.None, error) { return api.None{}, connect() }, done)
 	})
 }
 

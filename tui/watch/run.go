@@ -157,6 +157,6 @@ func (r *Run) Command(command core.Command, notice string) {
 
 // Do sends a person's command, and calls done once it has taken effect.
 func (r *Run) Do(command core.Command, done func()) {
-	req := api.DoRequest{Run: string(r.Trace), Input: core.Input{Command: command}}
-	ui.Call(r.host, r.Repo.Client, api.Do, req, func(core.Status) { done() })
+	req := api.CommandRequest{Run: string(r.Trace), Input: core.Input{Command: command}}
+	ui.Call(r.host, r.Repo.Client, api.Command, req, func(core.Status) { done() })
 }

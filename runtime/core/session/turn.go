@@ -15,8 +15,8 @@ const (
 	ForEvent   Reason = "event"      // Something has happened that the agent was waiting for.
 )
 
-// Whole reports whether a prompt for this reason carries the whole assignment, and not just what is new.
-func (r Reason) Whole() bool { return r == Assignment || r == Resumption }
+// IncludesAssignment reports whether a prompt for this reason carries the whole assignment, and not just what is new.
+func (r Reason) IncludesAssignment() bool { return r == Assignment || r == Resumption }
 
 // Turn is a prompt that an agent has not finished answering.
 type Turn struct {

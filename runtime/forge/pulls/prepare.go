@@ -13,7 +13,8 @@ import (
 
 // This file has what the daemon asks of a Worker outside any job: a pull request's target, its preview, and an issue.
 
-// TargetHints holds what the person and the configuration have said about a pull request's target. Any of it may be empty.
+// TargetHints holds what the person and the configuration have said about a pull request's target. Any of it may be
+// empty.
 type TargetHints struct {
 	Forge  forge.Hint
 	Remote string // Remote is the name of a git remote.
@@ -63,7 +64,12 @@ func (w *Worker) FindTarget(ctx context.Context, env []string, where TargetHints
 }
 
 // ReadIssue reads an issue, which is given by its number or its address.
-func (w *Worker) ReadIssue(ctx context.Context, env []string, where TargetHints, reference string) (forge.Issue, error) {
+func (w *Worker) ReadIssue(
+	ctx context.Context,
+	env []string,
+	where TargetHints,
+	reference string,
+) (forge.Issue, error) {
 	target, _, err := w.locate(ctx, where)
 	if err != nil {
 		return forge.Issue{}, err

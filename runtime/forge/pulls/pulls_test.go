@@ -53,7 +53,16 @@ func perform[Result core.Command](f fixture, job core.PullJob) Result {
 func TestHowACommitStandsToTheRemoteBranch(t *testing.T) {
 	f := newFixture(t)
 	pushed := f.commitOn(f.base, "touch pushed")
-	ours, theirs, amended := f.commitOn(pushed, "touch ours"), f.commitOn(pushed, "touch theirs"), f.commitOn(f.base, "touch amended")
+	ours, theirs, amended := f.commitOn(
+		pushed,
+		"touch ours",
+	), f.commitOn(
+		pushed,
+		"touch theirs",
+	), f.commitOn(
+		f.base,
+		"touch amended",
+	)
 	f.Sh("git branch run " + string(ours))
 	for _, c := range []struct {
 		name                  string
@@ -119,7 +128,10 @@ func TestCIFilesInTheCommitsThatARunBeganFrom(t *testing.T) {
 		t.Errorf("when the base branch has the change, got %q", got)
 	}
 	f.setRemote("run", f.commitOn(f.base, "touch pushed"))
-	job.Pushed, job.Compare.Commit = f.Head(), f.commitOn(f.Head(), "git merge -q --no-edit "+string(start)+" && touch more")
+	job.Pushed, job.Compare.Commit = f.Head(), f.commitOn(
+		f.Head(),
+		"git merge -q --no-edit "+string(start)+" && touch more",
+	)
 	if got := perform[core.PullCompared](f, job); got.Relation != core.BranchAhead || len(got.CIFiles) > 0 {
 		t.Errorf("when the change came with a merge of the base branch, got %+v", got)
 	}

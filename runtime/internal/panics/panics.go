@@ -24,8 +24,8 @@ func Catch(work func() error) (err error) {
 	return work()
 }
 
-// Caught returns a function that calls work with [Catch], as an errgroup needs.
-func Caught(work func() error) func() error {
+// WithCatch returns a function that calls work with [Catch], as an errgroup needs.
+func WithCatch(work func() error) func() error {
 	return func() error { return Catch(work) }
 }
 

@@ -1,7 +1,7 @@
 package tree
 
-// A Mark identifies the processes of one tree. Linux stores it in a resource limit, which children inherit. On macOS one
-// process cannot read another's limits, so a Mark is always zero.
+// A Mark identifies the processes of one tree. Linux stores it in a resource limit, which children inherit. On macOS
+// one process cannot read another's limits, so a Mark is always zero.
 type Mark uint64
 
 // NewMark returns no mark.

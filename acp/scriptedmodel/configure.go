@@ -9,9 +9,9 @@ import (
 	"strings"
 )
 
-// Offline returns an error unless loopback is the only network interface. A
+// CheckOffline returns an error unless loopback is the only network interface. A
 // test must not start a real agent otherwise.
-func Offline() error {
+func CheckOffline() error {
 	interfaces, err := net.Interfaces()
 	if err != nil {
 		return err
@@ -24,13 +24,13 @@ func Offline() error {
 	return nil
 }
 
-// Point directs the agent of a preset to the model at url, with telemetry,
+// ConfigureAgent directs the agent of a preset to the model at url, with telemetry,
 // updates and downloads off and its permissions at their defaults. It writes the
 // agent's settings under home, a scratch folder, and returns its environment.
 //
 // The default model of Codex and Qwen is "one". OpenCode has "scripted/one",
 // which has a price, and "scripted/two".
-func Point(preset, home, url string) (env []string, err error) {
+func ConfigureAgent(preset, home, url string) (env []string, err error) {
 	setup, ok := agentSetups[preset]
 	if !ok {
 		return nil, fmt.Errorf("no way is known to point %q at the scripted model", preset)
