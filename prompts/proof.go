@@ -64,7 +64,8 @@ func (p *promptBuilder) proof(b core.Brief) {
 	}
 	lead := "No test notices a small fault in these changed lines. Read them closely. That alone is no reason to reject:"
 	if b.Revises {
-		lead = "No test notices a small fault in these lines. Only those that are in the diff below are yours to review:"
+		lead = "No test notices a small fault in these lines. Ignore any that the diff below does not add. " +
+			"That alone is no reason to reject:"
 	}
 	untested := joinFirst(result.Faults.Untested, maxList, "\n", func(line core.UntestedLine) string {
 		return unlabelled(line.String() + ": " + line.Fault + " went unnoticed")

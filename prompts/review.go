@@ -11,9 +11,9 @@ import (
 func (p *promptBuilder) reviewerAssignment(b core.Brief, x *Extras) {
 	p.task("The task to review", b)
 	if revisedTask(b) != nil {
-		p.paragraph("Another reviewer found the merged work to meet the criteria, and its tests still pass. Do not read or " +
-			"judge it again. Judge only the diff below: whether it does what the person asks, and whether it breaks a " +
-			"criterion.")
+		p.paragraph("This is a revision. Another reviewer found the merged work to meet the criteria, and its tests " +
+			"still pass, so do not read that work or go through the criteria again. Judge only the diff below: " +
+			"whether it does what the person asks, and whether it breaks a criterion.")
 	} else {
 		p.otherTasks("# Tasks that it builds on\nThese are merged, and not yours to review.", b.OtherTasks)
 	}
