@@ -29,6 +29,8 @@ func readFile(t *testing.T, path string) string {
 	return string(text)
 }
 
+// Each row has the text in a launch that takes away the editing tools, and the text that takes away the shell. A text
+// is empty if the agent has no way to lose those tools.
 func TestEachRoleLosesItsTools(t *testing.T) {
 	for name, denials := range map[string]struct{ edit, run string }{
 		"claude":   {`"Write"`, `"Bash"`},
@@ -43,11 +45,13 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 			if i := slices.Index(launch.args, "--policy"); i >= 0 {
 				text += readFile(t, launch.args[i+1])
 			}
-			editDenied := strings.Contains(text, denials.edit)
-			runDenied := strings.Contains(text, denials.run)
-			if editDenied == options.MayEdit || runDenied == options.MayRunCommands {
-				t.Errorf("%s with %+v is launched with %s", name, options, text)
+			check := func(denial string, allowed bool) {
+				if denial != "" && strings.Contains(text, denial) == allowed {
+					t.Errorf("%s with %+v: %s must be present only if the tool is not allowed: %s", name, options, denial, text)
+				}
 			}
+			check(denials.edit, options.MayEdit)
+			check(denials.run, options.MayRunCommands)
 		}
 	}
 }

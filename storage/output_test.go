@@ -58,7 +58,7 @@ func (m *model) checkBackward(t *testing.T, got Part, j, limit int) {
 	m.check(t, got, i, j)
 }
 
-// checkReads compares Read, Tail and TailAt with the model, at a random place and with a random limit.
+// checkReads compares Read, ReadBackward and TailAt with the model, at a random place and with a random limit.
 func (m *model) checkReads(t *testing.T, s *Store, name string, rng *rand.Rand) {
 	t.Helper()
 	offset := rng.Int64N(int64(len(m.data)) + 10) // It may be past the end.

@@ -8,7 +8,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// End is the offset that asks Tail for the end of the stream.
+// End is the offset that asks ReadBackward for the end of the stream.
 const End = -1
 
 // A chunk's key is three numbers: the stream's number, the offset at which the chunk ends, and the time at which it

@@ -86,7 +86,7 @@ func (s *Store) Resolve(prefix string) (string, error) {
 		return "", err
 	case len(found) == 0:
 		return "", noRun(prefix)
-	case len(found) > 1 && found[0] != prefix:
+	case len(found) > 1:
 		return "", fmt.Errorf("%w %q, such as %s: give more digits", ErrAmbiguous, prefix, strings.Join(found, " and "))
 	}
 	return found[0], nil

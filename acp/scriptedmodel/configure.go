@@ -49,7 +49,7 @@ func ConfigureAgent(preset, home, url string) (env []string, err error) {
 }
 
 // agentSetups has each preset's variables, separated by white space. It also has the path and the text of the preset's
-// settings file, if it needs one. Point fills in <url> and <key>.
+// settings file, if it needs one. ConfigureAgent fills in <url> and <key>.
 var agentSetups = map[string]struct{ env, file, settings string }{
 	"claude": {env: `ANTHROPIC_API_KEY=<key> ANTHROPIC_BASE_URL=<url> CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1
 		DISABLE_TELEMETRY=1 DISABLE_ERROR_REPORTING=1 DISABLE_AUTOUPDATER=1

@@ -69,8 +69,8 @@ func BenchmarkKeyToPaint(b *testing.B) {
 		b.Run(fmt.Sprintf("%d agents at %d lines a second", load.agents, load.rate), func(b *testing.B) {
 			ui, stop := startStreamingRun(b, load.agents, load.rate).startUI()
 			defer stop()
-			ui.pressAndWait("", "lazy")
-			ui.pressAndWait("m", "close")
+			ui.pressAndWait("", "lazy")   // This word is in the text that the agents print.
+			ui.pressAndWait("m", "close") // This word is in the footer of the box for a message.
 			var times []time.Duration
 			for b.Loop() {
 				// Nothing else paints these letters, so each one on the screen is the echo of its key.

@@ -141,7 +141,8 @@ func (l *lease) importLogs(checks []core.CheckResult) error {
 	return nil
 }
 
-// effect returns the latest effect that writes a transcript. It fails if the lease was sent no such effect.
+// effect returns the latest effect that writes the transcript named stream. An agent's transcript is named by the
+// agent's id. It fails if the lease was sent no such effect.
 func (l *lease) effect(stream string) (core.Effect, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -81,7 +81,7 @@ func sandboxOf(r *Run) Sandbox {
 	return r.Settings.EffectiveSandbox().Plus(r.Opened).Plus(allowedInRun)
 }
 
-// EffectiveSandbox returns the sandbox settings, with the hosts that the permission rules allow as a whole.
+// EffectiveSandbox returns the sandbox settings, plus each host of which the permission rules allow every URL.
 func (s Settings) EffectiveSandbox() Sandbox {
 	return s.Sandbox.Plus(Sandbox{Hosts: policy.AllowedHosts(s.Permissions.Allow)})
 }
@@ -204,7 +204,7 @@ func (p *permissionRules) decideHost(a *Agent, request policy.Request) {
 	case slices.Contains(p.run.Denied, what) || !a.Role.Runs():
 		// The request is refused with no event, because the host was denied before or the role may not fetch.
 	case decided.Verdict == policy.Deny:
-		p.actor = Muster
+		p.actor = Muster // The log attributes the denial to muster, and not to the agent that asked.
 		p.emitForAgent(a, PermissionDecided{Request: what, Verdict: policy.Deny, Reason: decided.Reason})
 	case open == nil:
 		const detail = "The sandbox does not list this host. Your answer holds for every agent and check in this run."
@@ -214,6 +214,7 @@ func (p *permissionRules) decideHost(a *Agent, request policy.Request) {
 		isOwn := open.Agent == a.ID && a.turnWaitsOn(open)
 		if !isOwn && !slices.Contains(a.Turn.AwaitedHosts, request.Host) {
 			p.emitForAgent(a, HostAwaited{Host: request.Host})
+			// The agent's messages are acknowledged now, so that their timers cannot cancel the turn while it waits.
 			p.mail.acknowledge(a)
 		}
 	}

@@ -43,7 +43,7 @@ const (
 	Flaky            Flag = "flaky"             // A check failed and then passed.
 	SuspectedTimeout Flag = "suspected_timeout" // The executor ran out of time.
 	Overridden       Flag = "overridden"        // A person accepted work that was rejected.
-	Unchecked        Flag = "unchecked"         // The run has no check at all.
+	Unchecked        Flag = "unchecked"         // No check applies, apart from waived ones and those of abandoned tasks.
 	Waiver           Flag = "waived"            // One of the run's checks does not count.
 	Partial          Flag = "partial"           // The run ended with tasks that were not merged.
 	Unconfined       Flag = "unconfined"        // Agents can write wherever the user can.

@@ -72,13 +72,13 @@ func (i Issue) Goal(instructions string) string {
 	)
 	commentBytes := 0
 	for n, c := range i.Comments {
+		quoted := quotePost("A comment", c.Author, c.Body, maxIssueComment)
+		commentBytes += len(quoted)
 		if commentBytes > maxIssueComments {
 			parts = append(parts, fmt.Sprintf("The last %d comments are left out.", len(i.Comments)-n))
 			break
 		}
-		quoted := quotePost("A comment", c.Author, c.Body, maxIssueComment)
 		parts = append(parts, quoted)
-		commentBytes += len(quoted)
 	}
 	return strings.Join(parts, "\n\n")
 }

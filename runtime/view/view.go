@@ -69,22 +69,22 @@ type RunActions struct {
 
 // Details is the part of a run that can be large and seldom changes.
 type Details struct {
-	Goal         string            `json:"goal"`
-	Project      string            `json:"project,omitempty"`
-	Branch       string            `json:"branch"`
-	Base         core.Base         `json:"base"`
-	Workflow     string            `json:"workflow"`
-	BudgetUSD    float64           `json:"budget_usd,omitempty"`
-	BudgetTokens int64             `json:"budget_tokens,omitempty"`
-	Providers    []string          `json:"providers,omitempty"`
-	Profiles     []Profile         `json:"profiles,omitempty"`
-	Proposal     *Proposal         `json:"proposal,omitempty"`
-	Summary      string            `json:"summary,omitempty"`  // Summary is set once the run has ended.
-	Commands     []string          `json:"commands,omitempty"` // Commands are the repository's checks.
-	Risks        []string          `json:"risks,omitempty"`
-	Decisions    []core.Decision   `json:"decisions,omitempty"`
-	Notes        map[string]string `json:"notes,omitempty"`
-	Artifacts    []core.Artifact   `json:"artifacts,omitempty"` // Artifacts are sorted by name.
+	Goal             string            `json:"goal"`
+	Project          string            `json:"project,omitempty"`
+	Branch           string            `json:"branch"`
+	Base             core.Base         `json:"base"`
+	Workflow         string            `json:"workflow"`
+	BudgetUSD        float64           `json:"budget_usd,omitempty"`
+	BudgetTokens     int64             `json:"budget_tokens,omitempty"`
+	Providers        []string          `json:"providers,omitempty"`
+	Profiles         []Profile         `json:"profiles,omitempty"`
+	Proposal         *Proposal         `json:"proposal,omitempty"`
+	Summary          string            `json:"summary,omitempty"` // Summary is set once the run has ended.
+	RepositoryChecks []string          `json:"commands,omitempty"`
+	Risks            []string          `json:"risks,omitempty"`
+	Decisions        []core.Decision   `json:"decisions,omitempty"`
+	Notes            map[string]string `json:"notes,omitempty"`
+	Artifacts        []core.Artifact   `json:"artifacts,omitempty"` // Artifacts are sorted by name.
 	// Evidence and SummaryTitle are set once the run has ended or is paused.
 	Evidence     core.Evidence    `json:"evidence,omitzero"`
 	SummaryTitle string           `json:"summary_title,omitempty"`

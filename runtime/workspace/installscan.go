@@ -12,7 +12,7 @@ import (
 
 // anyMentions searches installed files for a path. It reports whether wantedPath is in the content of any file, or in
 // the target of any link. It searches the roots, which are files and folders relative to dir. A file that cannot be
-// read counts as a match.
+// read counts as a match. An install that mentions its own folder would not work in another, so it cannot be shared.
 func anyMentions(dir string, roots []string, wantedPath string) bool {
 	errFound := errors.New("the path is mentioned")
 	buffer := make([]byte, 1<<20)

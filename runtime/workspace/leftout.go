@@ -118,9 +118,9 @@ func (w leftOutWork) keepCopies(names []string) error {
 	return nil
 }
 
-// keepCheckout moves the whole checkout to where work is kept, and leaves the slot with an empty one.
+// moveCheckoutToKept moves the whole checkout to where work is kept, and leaves the slot with an empty one.
 // It is the only way to keep files that muster can neither read nor move.
-func (w leftOutWork) keepCheckout() error {
+func (w leftOutWork) moveCheckoutToKept() error {
 	if err := os.MkdirAll(w.keptDir(), 0o700); err != nil {
 		return err
 	}

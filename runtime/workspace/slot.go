@@ -190,8 +190,9 @@ func (s *Slot) Pristine() bool {
 	return s.pristineLayout != nil
 }
 
-// Release frees the slot. The checkout stays, to be recycled, and so does what setup put in Tmp.
-// It is safe to repeat.
+// Release frees the slot. The checkout stays, to be recycled, and so does what setup put in Tmp. The exception is a
+// checkout with files that the last snapshot could not read, which is moved to where work is kept. Release is safe to
+// repeat.
 func (s *Slot) Release() error {
 	s.folder.mu.Lock()
 	defer s.folder.mu.Unlock()
@@ -202,7 +203,7 @@ func (s *Slot) Release() error {
 		return fmt.Errorf("release workspace %d: %s is not the folder that muster made", s.Number, s.folder.dir)
 	}
 	if exists(s.folder.file(unreadableFile)) {
-		if err := s.leftOut().keepCheckout(); err != nil {
+		if err := s.leftOut().moveCheckoutToKept(); err != nil {
 			return err
 		}
 	}

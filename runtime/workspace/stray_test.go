@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
 	"github.com/muster/muster/runtime/workspace"
 )
 
@@ -24,7 +25,7 @@ func (f *fixture) strayFiles(script string) (found []string) {
 
 func TestOnlyANewLargeFileIsStray(t *testing.T) {
 	f := newFixture(t, "touch old")
-	check(os.Truncate(f.Path+"/old", 10_000_001))
+	check(os.Truncate(f.Path+"/old", policy.MaxNewFile+1))
 	f.Commit(":")
 	equal(t, f.strayFiles("mv old moved; cat moved README.md > new; touch small"), []string{"large new"})
 }

@@ -111,7 +111,7 @@ func (s *Slot) removeLeftovers(l *layout, agentMayRun bool) error {
 	_, err := s.keepOnly(l, inventory{}, agentMayRun)
 	if errors.Is(err, fs.ErrPermission) {
 		// Another user's files cannot be removed. A container that runs as root leaves such files.
-		return s.leftOut().keepCheckout()
+		return s.leftOut().moveCheckoutToKept()
 	}
 	return err
 }

@@ -59,7 +59,7 @@ func SubmitConversation(host *ui.Host, run *watch.Run) {
 		"The changes to %s go through the checks, the proof and a review, with what you said as the goal.",
 		text.Count(len(run.Chat.Changed), "file"),
 	)
-	if len(run.Commands) == 0 {
+	if len(run.RepositoryChecks) == 0 {
 		about = fmt.Sprintf("The changes to %s get a review, with what you said as the goal. No test is run, because this "+
 			"repository has no checks set. `muster init` sets them for later conversations.",
 			text.Count(len(run.Chat.Changed), "file"))

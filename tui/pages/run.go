@@ -130,7 +130,7 @@ func (w Writer) origin() {
 	if run.Confinement != "" {
 		w.Fact("sandbox", core.DescribeConfinement(run.Confinement))
 	}
-	w.Fact("checks", draw.Cyan.Paint(draw.List(run.Commands)))
+	w.Fact("checks", draw.Cyan.Paint(draw.List(run.RepositoryChecks)))
 }
 
 // evidence writes what muster itself knows of the merged work.

@@ -37,7 +37,7 @@ type Screen struct {
 
 // Routes are the functions that the screen calls to come into view and to leave it.
 type Routes struct {
-	// Show is called once the shell has started. The owner hides the screen to end the shell.
+	// Show is called once the shell has started. The shell ends when the screen gets [ui.Hide].
 	Show  func(*Screen)
 	Leave func()
 }

@@ -42,7 +42,8 @@ type Repository struct {
 	// Inbox holds the items of all its runs, most urgent first.
 	Inbox []core.InboxEntry
 	Link  Link
-	// Connections counts the times that the link was made. Changes counts the changes to any run's state or inbox.
+	// Connections counts the times that the link was made. Changes counts the times that any run's inbox has changed,
+	// or a field of its [api.RunChange]. Other changes to a run are not counted.
 	// A screen remembers these counts when it loads its data, and loads the data again when they have changed.
 	Connections, Changes int
 

@@ -14,7 +14,8 @@ import (
 // Run is one run, either live or in a replay.
 type Run struct {
 	*view.Run
-	// History can be a little behind or ahead of the view.
+	// History holds what has happened in the run, such as its finished checks. It can be a little behind or ahead of the
+	// view, so a screen that must agree with the view leaves out what comes after the view's Seq.
 	History *view.History
 	// Version changes whenever the view or the history does.
 	Version int

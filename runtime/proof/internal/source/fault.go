@@ -93,7 +93,7 @@ var (
 	capacityHint = lazy.Regexp(`\b(?:with_capacity|reserve|Grow)\(|\bmake\((?:map|[^,]*, 0,)`)
 )
 
-// tokenFaults flips each comparison of a line, and moves each of its whole numbers by one.
+// tokenFaults flips each comparison and boolean constant of a line, and moves each of its whole numbers by one.
 func tokenFaults(line codeLine, style style) []Fault {
 	var flipped, moved []Fault
 	hasBoundary := false // The line has had a comparison such as < or >=.
