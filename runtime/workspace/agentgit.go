@@ -91,8 +91,9 @@ type SideCommit struct {
 // maxSideCommits is how many side commits of one workspace are kept.
 const maxSideCommits = 20
 
-// keepSideCommits copies the agent's side commits to the user's object store, and returns those that it copied. start
-// is the commit that the workspace began with.
+// keepSideCommits copies the agent's side commits to the user's object store, and returns those that it copied. It
+// skips a commit that is already in the history of the user's refs, of the agent's HEAD or of a commit that it has
+// copied. start is the commit that the workspace began with.
 func (a agentGit) keepSideCommits(ctx context.Context, start core.Commit) (kept []SideCommit, err error) {
 	candidates := a.sideCommits()
 	if len(candidates) == 0 {
@@ -126,7 +127,8 @@ func (a agentGit) keepSideCommits(ctx context.Context, start core.Commit) (kept 
 }
 
 // sideCommits lists the entries of the stash, the branches that the agent has made or moved, and the commits that it
-// has left by a checkout. The user's own branches are not read, because they are all in the file packed-refs.
+// has left by a checkout. It leaves out the commit that is checked out. Only the branches with a ref file of their own
+// are read. That leaves out the user's branches, which muster writes to the file packed-refs.
 func (a agentGit) sideCommits() (all []SideCommit) {
 	for line := range strings.Lines(a.read("logs/refs/stash")) {
 		// The second field of a line of the reflog is the commit that was stashed.

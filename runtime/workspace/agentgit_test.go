@@ -69,6 +69,7 @@ func TestWorkInTheStashOrOnAnotherBranchOutlivesTheWorkspace(t *testing.T) {
 	equal(t, len(snapshot.SideCommits), 3)
 	stash := snapshot.SideCommits[0]
 	side := snapshot.SideCommits[1]
+	// The third parent of a stash holds its untracked files.
 	equal(t, f.show(stash.Commit+"^3", "new"), "stashed\n")
 	equal(t, f.show(side.Commit, "other"), "aside\n")
 	equal(t, f.show(snapshot.SideCommits[2].Commit, "left"), "left\n")

@@ -97,7 +97,8 @@ func (a Applier) updateCheckout(ctx context.Context, p Prepared) error {
 	if err != nil {
 		return err
 	}
-	// A path whose index entry is already the target's is left alone.
+	// A path whose index entry is already the target's is left alone. An earlier apply may have written it, and have
+	// been killed before it moved HEAD.
 	notYetStaged, err := a.repo.git.list(ctx, "diff-index", "--cached", "-z", "--name-only", string(p.Target.Tree), "--")
 	if err != nil {
 		return err

@@ -27,6 +27,8 @@ func (a *applyPlanner) prepareDirty(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// [Applier.Apply] refuses a blocked apply, and names the files. So such an apply is not done yet, and needs no
+	// checks.
 	isBlocked := len(plan.blockingEdits) > 0
 	changesNothing := targetTree == a.headTree && plan.after == plan.before
 	a.Applied = changesNothing && !isBlocked

@@ -46,12 +46,13 @@ func (b Branches) checkNewName(ctx context.Context, name string) error {
 }
 
 // IsAt reports whether a branch is certainly at a commit. It starts no process, so it may return false although the
-// branch is there.
+// branch is at that commit.
 func (b Branches) IsAt(branch string, commit core.Commit) bool {
 	return readTrimmed(filepath.Join(b.repo.commonDir, branchRefPrefix, branch)) == string(commit)
 }
 
-// CurrentName returns the name that a branch has after any `git branch -m`. A deleted branch keeps its name.
+// CurrentName returns the name that a branch has after any `git branch -m`. For a branch that was deleted, it returns
+// the name that it was given.
 func (b Branches) CurrentName(ctx context.Context, branch string) (string, error) {
 	// If the branch has a ref file, it exists, and git need not be started.
 	refFile := filepath.Join(b.repo.commonDir, branchRefPrefix, branch)

@@ -66,7 +66,8 @@ func (r *Repo) identity(role string, fallback identity) identity {
 	return identity{name: cmp.Or(lookUp("name"), fallback.name), email: cmp.Or(lookUp("email"), fallback.email)}
 }
 
-// Sparse reports whether the checkout holds only some of the tracked files. Its workspaces hold the same ones.
+// Sparse reports whether the checkout holds only some of the tracked files. Its workspaces hold the same ones, and also
+// the files that differ from the user's HEAD.
 func (r *Repo) Sparse() bool { return r.settings().isTrue("core.sparsecheckout") }
 
 // Partial reports whether the repository is a partial clone, which downloads objects when they are first needed.

@@ -23,8 +23,8 @@ type copyRecord struct {
 // Copy brings untracked files, such as .env, from the user's checkout. Call it after each [Slot.Sync].
 //
 // Patterns are paths, folders or globs from the checkout's top, and need not match anything. Setup may have adapted a
-// copy, so a file is copied again only if the slot lacks it or the original has changed. An agent's slot also gets the
-// user's untracked settings for agents.
+// copy, so a file is copied again only if the slot lacks it or the original has changed. While an agent's slot is
+// [Slot.Pristine], it also gets the user's untracked settings for agents.
 func (s *Slot) Copy(ctx context.Context, patterns []string) error {
 	return s.withLock("copy files into", func() error { return s.copy(ctx, patterns) })
 }
@@ -76,8 +76,9 @@ func copyMissing(to *os.Root, source string, files inventory) error {
 	return nil
 }
 
-// removeStaleCopies removes the copies that are out of date, and makes setup run again. It records the names of the
-// next copies before those files exist, so that no snapshot can include one.
+// removeStaleCopies removes the copies whose originals have changed, and makes setup run again. It does not remove a
+// copy whose original is gone. It records the names of the next copies before those files exist, so that no snapshot
+// can include one.
 func (s *Slot) removeStaleCopies(root *os.Root, last, next copyRecord) error {
 	err := s.folder.invalidate(SetupStep)
 	for name, state := range next.Sources {

@@ -53,7 +53,8 @@ func (r *Repo) Derive(
 	return r.commit(ctx, tree, "Files for an experiment", fixedDate, source)
 }
 
-// entryWithContent stores content, and returns an index entry for it with the mode that the path has in a commit.
+// entryWithContent stores content, and returns an index entry for it at a path. The entry is executable if that path is
+// executable in the commit.
 func entryWithContent(ctx context.Context, g git, commit core.Commit, path, content string) (string, error) {
 	listed, err := g.text(ctx, withPaths("literal", []string{path}, "ls-tree", string(commit))...)
 	if err != nil {

@@ -14,6 +14,7 @@ func TestADifferWritesWhatSingleDiffsDo(t *testing.T) {
 	ctx := t.Context()
 	commits := []core.Commit{
 		f.Head(),
+		// The diff of this file is larger than the Differ's buffer.
 		f.Commit("seq 40000 > long; printf 'no end' > short"),
 		f.Commit(`mv long moved; printf '\0' > bin`),
 	}

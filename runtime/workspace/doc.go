@@ -1,12 +1,12 @@
-// Package workspace runs every git command that muster needs, and keeps the workspaces' files.
+// Package workspace runs git for the other packages, and keeps the workspaces' files.
 //
 // A [Repo] is the user's repository. Only [Applier.Apply] changes its checkout. Everything else adds objects,
 // refs under refs/muster, and the run's branch. Each larger job has a type of its own, which the Repo's method of the
 // same name returns: [Applier], [Branches], [Pins], [Merger], [Bundles] and [Patches].
 //
-// A [Pool] hands out [Slot]s, which are private checkouts that read the repository's objects. An agent may do
-// anything to its slot's .git folder, so muster never runs git through that folder. It always names the user's
-// git directory and an index of its own.
+// A [Pool] hands out [Slot]s, which are private checkouts that read the repository's objects. An agent may do anything
+// to its slot's .git folder, so outside a sandbox muster never runs git through that folder. It names the user's git
+// directory and an index of its own.
 //
 // A slot is made ready in four steps: [Slot.Sync] writes the tracked files, [Slot.Copy] brings the user's untracked
 // ones, and the install and setup commands each run between [Steps.Begin] and [Steps.Finish]. An [Install] is the

@@ -152,7 +152,7 @@ func (r *Repo) RecentMessages(ctx context.Context, at core.Commit, count int) ([
 }
 
 // HasWord reports whether a text file of a commit holds a word. In a partial clone it returns true without searching,
-// because a search would download every file.
+// because a search would download every file. It also returns true if git fails.
 func (r *Repo) HasWord(ctx context.Context, commit core.Commit, word string) bool {
 	if r.Partial() {
 		return true

@@ -88,6 +88,7 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 			everyFile := func(string) bool { return true }
 			merged := must(cache.Merger().Merge(ctx, onto, work, "Work", noon, everyFile))
 			equal(t, merged.Conflicts, []string{"big"})
+			// The file big has about 100 kB, so a bundle of this size holds only the change to it.
 			equal(t, must(send(cache, f.repo, work, base)) < 1000, true)
 			equal(t, f.changed(base, work), "[m:big]")
 			f.Sh("git fsck --no-dangling")

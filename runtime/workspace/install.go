@@ -97,8 +97,9 @@ func (in Installs) claim(name, recordPath string) bool {
 	return err == nil
 }
 
-// Store moves what the install step made out of this slot, and stores it under key. The argument samePath
-// says that every workspace is seen at the same path, so that the files can be shared even if they hold that path.
+// Store moves what the install step made out of this slot, and stores it under key. If the files cannot be shared, it
+// stores only a record that says so. The argument samePath says that every workspace is seen at the same path, so that
+// the files can be shared even if they hold that path.
 func (in Installs) Store(key string, samePath bool) error {
 	err := in.slot.withLock("store the install of", func() error {
 		install := in.describe(key, samePath)
@@ -126,6 +127,7 @@ func (in Installs) Store(key string, samePath bool) error {
 		if err := os.MkdirAll(filepath.Join(in.slot.pool.dir, installsFolder), 0o700); err != nil {
 			return err
 		}
+		// The claim keeps the new install from being removed as unused.
 		in.claim(install.Name, filepath.Join(draft, recordFile))
 		return os.Rename(draft, filepath.Join(in.slot.pool.dir, installsFolder, install.Name))
 	})

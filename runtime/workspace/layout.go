@@ -122,9 +122,10 @@ func (l *layout) conversionDigest() string {
 // It is called from several goroutines at once.
 type keepRule func(name string, info fs.FileInfo) (keep, lookInside bool)
 
-// prune removes everything below root that a fresh checkout would not have, unless the rule keeps it. That includes
-// a tracked file with the wrong type or permissions, which git then writes again. Git itself overlooks some of
-// these, such as a socket, a read-only file, or a repository inside a tracked folder.
+// prune removes everything below root that a fresh checkout would not have, unless the rule keeps it. That includes a
+// tracked file with the wrong type or permissions, which git then writes again. Git itself overlooks some of these,
+// such as a socket, a read-only file, or a repository inside a tracked folder. The .git of each checkout stays, because
+// [Slot.writeGitDir] replaces it.
 func (l *layout) prune(root string, rule keepRule) error {
 	gitDirs := map[string]bool{}
 	for _, c := range l.checkouts {

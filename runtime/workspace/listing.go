@@ -13,7 +13,8 @@ func (r *Repo) TrackedFiles(ctx context.Context) ([]string, error) {
 	return r.git.list(ctx, "ls-tree", "-r", "-z", "--name-only", "--full-tree", "HEAD")
 }
 
-// RecentBranches lists the user's own branches, most recently changed first.
+// RecentBranches lists the branches with the newest commits, newest first, up to maxRecentBranches. It leaves out those
+// that start with "muster/", which belong to runs.
 func (r *Repo) RecentBranches(ctx context.Context) ([]string, error) {
 	names, err := r.git.text(ctx, "for-each-ref", "--sort=-committerdate", "--format=%(refname:lstrip=2)", "refs/heads")
 	belongsToRun := func(name string) bool { return strings.HasPrefix(name, "muster/") }

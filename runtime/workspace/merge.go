@@ -93,7 +93,8 @@ func (m Merger) Join(
 }
 
 // Mark merges the user's own commit into a run's tip, and leaves conflict markers in the files. If that commit has an
-// unrelated history, it is treated as a change of the run's base. Then only what both sides changed conflicts.
+// unrelated history, it is treated as a change of the run's base. Then only what both sides changed conflicts. keepOurs
+// is as for [Merger.Merge].
 func (m Merger) Mark(
 	ctx context.Context,
 	base, tip core.Commit,

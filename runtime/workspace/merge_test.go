@@ -3,6 +3,8 @@ package workspace_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/muster/muster/runtime/workspace"
 )
 
 func TestMergeRepeatsAndKeepsItsMessage(t *testing.T) {
@@ -31,7 +33,7 @@ func TestMergeConflicts(t *testing.T) {
 	equal(t, merged.Conflicts, []string{"README.md", "a.lock", "gone.lock"})
 	equal(t, f.changed(onto, merged.Commit), "[m:README.md a:new]")
 
-	slot, dir := f.slot("agent", onto)
+	slot, dir := f.slot(workspace.ForAgent, onto)
 	check(slot.Sync(ctx, onto, merged.Commit, "conflict"))
 	equal(t, strings.HasPrefix(dir.Read("README.md"), "<<<<<<<"), true)
 	equal(t, dir.Sh("git status --porcelain"), " M README.md\n?? new")

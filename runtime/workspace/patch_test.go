@@ -14,6 +14,7 @@ func TestAChangeTravelsAsAPatchAndReplacesAnother(t *testing.T) {
 	dir := gittest.New(t)
 	ctx := t.Context()
 	base := dir.Commit("mkdir folder; echo x > folder/x; echo y > file")
+	// The 150 numbered files are more than one git command is given.
 	dir.Sh("rm -r folder file; ln -s README.md folder; mkdir file; echo z > 'file/*'; echo hush > .env; " +
 		"for i in $(seq 150); do echo $i > $i; done")
 	work := workspace.Work{Base: base, Changed: []string{"folder", "folder/x", "file", "file/*"}}
@@ -27,6 +28,7 @@ func TestAChangeTravelsAsAPatchAndReplacesAnother(t *testing.T) {
 	equal(t, errors.Is(err, workspace.ErrTooLarge), true)
 
 	patched := must(repo.Patches().Build(ctx, base, []workspace.Document{{Data: patch}}, nil))
+	// Besides README.md, the tree has the 150 numbered files, the link folder and the file file/*.
 	equal(t, dir.Sh("git ls-tree -r --name-only "+string(patched)+" | grep -cv README"), "152")
 	newFiles := []workspace.Document{{Name: "new", Data: []byte("n")}}
 	replacement := must(repo.Patches().Build(ctx, base, nil, newFiles))

@@ -20,6 +20,7 @@ func TestWorkOutlivesTheProcess(t *testing.T) {
 	reopened := must(workspace.OpenPool(f.repo, f.state))
 	again := must(reopened.Acquire(workspace.ForAgent, "owner"))
 	equal(t, again.Dir, slot.Dir)
+	// The fixture filled the slot with the epoch "1". That epoch keeps the files, and another one replaces them.
 	check(again.Sync(ctx, f.Head(), f.Head(), "1"))
 	equal(t, f.changed(f.Head(), must(again.Snapshot(ctx, f.Head(), "Half")).Commit), "[a:half]")
 	check(again.Sync(ctx, f.Head(), f.Head(), "2"))

@@ -51,10 +51,11 @@ type Prepared struct {
 	lastApplied core.Point
 }
 
-// Prepare works out how a run's work joins HEAD. It changes nothing.
+// Prepare works out how a run's work joins HEAD. It only adds objects, and changes no checkout and no ref.
 //
 // The run's branch is merged where that brings nothing but the run's change. Otherwise its commits are copied: after a
-// dirty start, when HEAD lacks the run's base, when the user's git signs commits, and when the request asks for it.
+// dirty start, when HEAD lacks the run's base, when HEAD has copies of some of them already, when the user's git signs
+// commits, and when the request asks for it.
 func (a Applier) Prepare(ctx context.Context, request ApplyRequest) (Prepared, error) {
 	if a.repo.isBare() {
 		return Prepared{}, errors.New("a bare repository has no checkout to apply to")

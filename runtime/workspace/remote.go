@@ -31,7 +31,7 @@ type Remote struct {
 
 // RemoteAccess is how git signs in to a remote.
 type RemoteAccess struct {
-	// Env is the person's environment. Only the variables for SSH and for proxies are used.
+	// Env is the person's environment. Only the variables for SSH, TLS and proxies are used.
 	Env []string
 	// If Token is set, git uses it for the server at Origin, such as https://github.com, in place of the person's
 	// credential helpers.

@@ -32,6 +32,7 @@ func TestRepositoryShapes(t *testing.T) {
 		"odd path":   {setup: `git clone -q . '../a "b" é'; cd '../a "b" é'`},
 		"linked worktree": {setup: "git worktree add -q ../linked; cd ../linked",
 			afterwards: "git diff --quiet trunk HEAD -- README.md; ! git cat-file -e trunk:new/a.txt"},
+		// The run's branch is named after the first eight digits of the constant trace.
 		"branch named muster": {setup: "git branch muster", afterwards: "git rev-parse muster muster-01234567"},
 		"shallow": {setup: twoFolders + `git clone -q --depth 1 "file://$PWD" ../shallow; cd ../shallow`,
 			inSlot: "git log"},
@@ -51,6 +52,7 @@ func TestRepositoryShapes(t *testing.T) {
 			setup: `git config filter.rot.clean 'tr a-z n-za-m'; git config filter.rot.smudge 'tr a-z "n-za-m"'
 				echo '*.txt filter=rot' > .gitattributes; echo abc > s.txt; git add .; git commit -qm Filter`,
 			inSlot: "grep abc s.txt", afterwards: "git show HEAD:new/a.txt | grep n; grep a new/a.txt"},
+		// README.md has 7 bytes if it holds "hello\r\n".
 		"CRLF": {setup: "git config core.autocrlf true; git config core.safecrlf true", inSlot: "test $(wc -c < README.md) = 7"},
 		"LFS": {
 			setup:  "git lfs install --local; git lfs track '*.txt'; echo big > b.txt; git add .; git commit -qm LFS",

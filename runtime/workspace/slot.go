@@ -12,7 +12,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// These are the entries of a slot's folder. An agent is given only the folders.
+// These are the entries of a slot's folder, apart from the records of each [Step]. An agent may write in the
+// subfolders, but the files are muster's own.
 const (
 	workFolder    = "work"
 	tmpFolder     = "tmp"
@@ -90,6 +91,7 @@ func (f *slotFolder) lastCopy() copyRecord {
 
 // setOwner stores the slot's new owner. An empty owner frees the slot. The caller holds the pool's lock.
 func (f *slotFolder) setOwner(owner string) error {
+	// With these records, the next owner's Sync could take the last owner's files for its own work.
 	if err := f.removeRecords(syncedFile, checkpointFile); err != nil {
 		return err
 	}

@@ -44,7 +44,8 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 		var background sync.WaitGroup
 		defer background.Wait()
 		background.Go(panics.Logged(func() { snapshot.Ignored = s.ignoredSincePrepared(ctx) }))
-		background.Go(func() { _ = s.folder.flushState() }) // If the disk fails, git says so below.
+		// The slot now holds work, so its records must outlast a power cut. If the disk fails, git says so below.
+		background.Go(func() { _ = s.folder.flushState() })
 		staged, err := s.stage(ctx)
 		if err != nil {
 			return err

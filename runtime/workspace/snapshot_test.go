@@ -23,7 +23,7 @@ func TestSnapshotAndRecycle(t *testing.T) {
 	fresh := dir.Sh(listing)
 	for _, c := range []struct {
 		script, want string
-		notes        int
+		notes        int // notes counts the snapshot's notes and its findings of left-out work.
 	}{
 		{"echo HELLO > README.md", "[m:README.md]", 0},
 		{"git switch -qc b; touch a; git add a; git commit -qm A; touch b", "[a:a a:b]", 0},
@@ -48,7 +48,8 @@ func TestSnapshotAndRecycle(t *testing.T) {
 		got := f.changed(head, snapshot.Commit)
 		notes := len(snapshot.Notes()) + len(snapshot.LeftOut)
 		if got != c.want || notes != c.notes {
-			t.Errorf("%s: got %s %q, want %s", c.script, got, snapshot.Notes(), c.want)
+			t.Errorf("%s: got %s with the notes %q and %v, want %s with %d notes",
+				c.script, got, snapshot.Notes(), snapshot.LeftOut, c.want, c.notes)
 		}
 		f.slot(workspace.ForAgent, head)
 		equal(t, dir.Sh("test ! -e ~/ran; "+listing), fresh)

@@ -199,8 +199,8 @@ func (st Steps) resetToBefore(ctx context.Context, step Step) error {
 		if err := errors.Join(folder.forgetStep(step), folder.forgetStep(SetupStep)); err != nil {
 			return err
 		}
-		agentMayRun := st.slot.owner.Kind == ForAgent
-		if err := st.slot.removeLeftovers(st.slot.pristineLayout, agentMayRun); err != nil {
+		agentMayBeRunning := st.slot.owner.Kind == ForAgent
+		if err := st.slot.removeLeftovers(st.slot.pristineLayout, agentMayBeRunning); err != nil {
 			return err
 		}
 		copied := st.slot.folder.lastCopy()

@@ -123,6 +123,7 @@ func TestWhatSetupDidIsNotTheAgentsWork(t *testing.T) {
 	// This setup is cut short by a crash.
 	check(slot.Steps().Begin(ctx, workspace.SetupStep))
 	dir.Sh("echo half >> README.md; touch half")
+	// The fixture filled the slot with the epoch "1", so this Sync keeps the files, as it does after a restart.
 	check(slot.Sync(ctx, f.Head(), f.Head(), "1"))
 
 	work := must(slot.Snapshot(ctx, f.Head(), "Work")).Commit

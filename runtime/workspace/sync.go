@@ -32,8 +32,9 @@ type syncRecord struct {
 // For a new owner the result equals a fresh clone, apart from what the install and setup steps made. An owner that has
 // worked in the slot also keeps the files that git ignores, such as its build output.
 //
-// The epoch is any text that the caller changes when it wants the files replaced. If the owner's last Sync had the
-// same epoch, the files stay as they are. That is how work outlives a restart.
+// The epoch is any text that the caller changes when it wants the files replaced. If the owner's last Sync had the same
+// epoch, the files stay as they are. That is how work outlives a restart. Only the edits of a step that a crash
+// interrupted are undone.
 func (s *Slot) Sync(ctx context.Context, head, files core.Commit, epoch string) error {
 	return s.withLock("fill", func() error {
 		last, ownerHasSynced := s.folder.lastSync()
@@ -52,8 +53,8 @@ func (s *Slot) Sync(ctx context.Context, head, files core.Commit, epoch string) 
 		if ownerHasWorked {
 			err = s.removeUnignored(ctx, layout)
 		} else {
-			agentMayRun := ownerHasSynced // A process starts in a slot only after the slot has been filled.
-			err = s.removeLeftovers(layout, agentMayRun)
+			agentMayBeRunning := ownerHasSynced // A process starts in a slot only after the slot has been filled.
+			err = s.removeLeftovers(layout, agentMayBeRunning)
 		}
 		if err != nil {
 			return err
@@ -92,14 +93,15 @@ func (s *Slot) gitIn(gitDir, path string) git {
 func (s *Slot) git() git { return s.gitIn(s.pool.repo.git.gitDir, topLevelPath) }
 
 // removeLeftovers leaves only the tracked files and what the steps made. A step whose files were changed or removed no
-// longer counts as done, and its files go too. The argument agentMayRun says that an agent's process may be running in
-// the slot.
-func (s *Slot) removeLeftovers(l *layout, agentMayRun bool) error {
+// longer counts as done, and its files go too. If an agent's process may be running in the slot, the folders that may
+// be its mount points stay. If permissions keep a file from being removed, the whole checkout is moved to where work is
+// kept.
+func (s *Slot) removeLeftovers(l *layout, agentMayBeRunning bool) error {
 	// Setup's inventory includes the installed files, so it is tried first.
 	for _, step := range []Step{SetupStep, InstallStep} {
 		made, hasInventory := load[inventory](s.folder.file(step.inventoryFile()))
 		if hasInventory && s.folder.step(step).Reusable {
-			intact, err := s.keepOnly(l, made, agentMayRun)
+			intact, err := s.keepOnly(l, made, agentMayBeRunning)
 			if intact && err == nil {
 				return nil
 			}
@@ -108,7 +110,7 @@ func (s *Slot) removeLeftovers(l *layout, agentMayRun bool) error {
 			return err
 		}
 	}
-	_, err := s.keepOnly(l, inventory{}, agentMayRun)
+	_, err := s.keepOnly(l, inventory{}, agentMayBeRunning)
 	if errors.Is(err, fs.ErrPermission) {
 		// Another user's files cannot be removed. A container that runs as root leaves such files.
 		return s.leftOut().moveCheckoutToKept()
@@ -116,13 +118,13 @@ func (s *Slot) removeLeftovers(l *layout, agentMayRun bool) error {
 	return err
 }
 
-// keepOnly removes the untracked files that are not as an inventory has them. It reports whether all of the
-// inventory's files were there.
-func (s *Slot) keepOnly(l *layout, made inventory, agentMayRun bool) (intact bool, err error) {
+// keepOnly removes the untracked files that are not as an inventory has them. It reports whether all of the inventory's
+// files were there, unchanged. The argument agentMayBeRunning is as for [Slot.removeLeftovers].
+func (s *Slot) keepOnly(l *layout, made inventory, agentMayBeRunning bool) (intact bool, err error) {
 	var found atomic.Int64
 	err = l.prune(s.Dir, func(name string, info fs.FileInfo) (keep, lookInside bool) {
 		if !made.hasUnchanged(name, info) {
-			return agentMayRun && s.mayBeMountPoint(name, info), true
+			return agentMayBeRunning && s.mayBeMountPoint(name, info), true
 		}
 		found.Add(1)
 		return true, true
@@ -130,7 +132,9 @@ func (s *Slot) keepOnly(l *layout, made inventory, agentMayRun bool) (intact boo
 	return int(found.Load()) == len(made), err
 }
 
-// removeUnignored leaves only the tracked files, the ignored files, and what the steps made.
+// removeUnignored leaves only the tracked files, the ignored files, and what the steps made. It also leaves the files
+// that the last snapshot could not read, and the folders that may be mount points. A step no longer counts as done if
+// one of its topmost files or folders is gone.
 func (s *Slot) removeUnignored(ctx context.Context, l *layout) error {
 	// If the index is damaged, the ignored files are removed too.
 	kept, _ := s.git().untracked(ctx, "--exclude-standard", "--ignored", "--directory")

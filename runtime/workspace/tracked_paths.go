@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// OnlyUntracked returns those of the paths in a checkout that did not come from git. A path counts as tracked if
-// git tracks it or any folder above it, which may be a symbolic link or a submodule. Letter case is ignored,
-// because some file systems ignore it.
+// OnlyUntracked returns those of the paths in a checkout that did not come from git. A path counts as tracked if git
+// tracks it, or if it leads through a tracked symbolic link or a submodule. Letter case is ignored, because some file
+// systems ignore it.
 func OnlyUntracked(ctx context.Context, checkout string, paths []string) ([]string, error) {
 	args := []string{"ls-files", "-z", "--"}
 	for _, name := range paths {
-		// Git lists everything below the path's first element, so that a tracked folder above the path is found too.
+		// Git lists everything below the path's first element, so that such a link or submodule is found too.
 		args = append(args, ":(top,literal,icase)"+topOf(name))
 	}
 	tracked, err := git{dir: checkout}.list(ctx, args...)

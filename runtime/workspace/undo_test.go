@@ -23,7 +23,7 @@ func TestUndoNoticesEveryKindOfChange(t *testing.T) {
 		slot, dir := f.slot(workspace.ForCheck, f.Head())
 		dir.Sh(script)
 		if edits := must(slot.Undo(t.Context())); (edits != nil) != editsTrackedFiles {
-			t.Errorf("after `%s`, the edits are %+v", script, edits)
+			t.Errorf("after `%s`, the edits are %+v; want edits: %t", script, edits, editsTrackedFiles)
 		}
 		equal(t, describeFolder(slot.Dir), fresh)
 	}
