@@ -17,8 +17,8 @@ import (
 // even if the user bypassed it for the others.
 const baselineMessages = 10
 
-// check runs a job's commands once each, in a clean workspace. The files are restored after each command, so that
-// every command judges the commit itself.
+// check runs a job's commands one after another, in a clean workspace. The files are restored after each command, so
+// that every command judges the commit itself.
 func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, error) {
 	job := e.Job.Check
 	ws, err := w.openCheckWorkspace(ctx, e)
@@ -46,7 +46,7 @@ func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, erro
 				return nil, err
 			}
 		}
-		ws.sandbox().Refresh()
+		ws.sandbox().Refresh() // Undo and hookScript change the files from outside the sandbox.
 		result, err := ws.runWithoutForeignServers(ctx, check)
 		if err != nil {
 			return nil, err

@@ -10,13 +10,7 @@ func TestACheckHasNothingOfAnEarlierOne(t *testing.T) {
 	h := newHarness(t)
 	h.repo.Commit("echo '*.ignored' > .gitignore")
 	h.check("touch mark mark.ignored $TMPDIR/mark; echo more >> README.md")
-	if got := h.check(
-		"test ! -e mark -a ! -e mark.ignored -a ! -e $TMPDIR/mark && ! grep more README.md",
-	); anyFailed(
-		got,
-	) {
-		t.Errorf("%+v", got)
-	}
+	h.passes("test ! -e mark -a ! -e mark.ignored -a ! -e $TMPDIR/mark && ! grep more README.md")
 }
 
 func TestEachCommandJudgesTheCommit(t *testing.T) {
@@ -28,11 +22,11 @@ func TestEachCommandJudgesTheCommit(t *testing.T) {
 		`test "$(cat README.md)" = hello -a ! -e generated`,
 	)
 	if anyFailed(got) || len(got) != 4 {
-		t.Fatalf("%+v", got)
+		t.Fatalf("want passing results for the setup and the three commands, got %+v", got)
 	}
 	if !got[0].Setup || !strings.Contains(got[0].Edits.Diff, "+built") ||
 		!strings.Contains(got[1].Edits.Diff, "-hello\n+fixed") {
-		t.Errorf("the edits are %+v and %+v", got[0].Edits, got[1].Edits)
+		t.Errorf("want the edits of the setup and of the first command, got %+v and %+v", got[0].Edits, got[1].Edits)
 	}
 	if got[2].Edits != nil {
 		t.Errorf("a file that was only touched counts as edited: %+v", got[2].Edits)
@@ -43,11 +37,11 @@ func TestACheckHasNothingOfAnotherSetup(t *testing.T) {
 	h := newHarness(t)
 	h.environment.Setup = "touch installed; sleep 600 & echo $! > $OUT/server"
 	if got := h.check("test -f installed", "kill -0 $(cat $OUT/server)"); !got[0].Passed || !got[1].Passed {
-		t.Fatalf("with the setup: %+v", got)
+		t.Fatalf("with the setup, both commands must pass, got %+v", got)
 	}
 	h.environment.Setup = ""
 	if got := h.check("test -f installed", "kill -0 $(cat $OUT/server)"); got[0].Passed || got[1].Passed {
-		t.Errorf("without it: %+v", got)
+		t.Errorf("without the setup, both commands must fail, got %+v", got)
 	}
 }
 
@@ -58,10 +52,10 @@ func TestACheckThatIsCutShortFails(t *testing.T) {
 	got := h.check("trap 'exit 0' TERM; while :; do echo again and again and again; done")[0]
 	if got.Passed || got.TimedOut || !strings.Contains(got.Output, "and was stopped") || got.Log == nil ||
 		got.Log.Size > 65<<10 {
-		t.Errorf("endless output: %+v", got)
+		t.Errorf("want a check that was stopped for its output, with a log of about maxOutput bytes, got %+v", got)
 	}
 	h.environment.Timeout = 100 * time.Millisecond
 	if got := h.check("trap 'exit 0' TERM; sleep 600 & wait")[0]; got.Passed || !got.TimedOut {
-		t.Errorf("out of time: %+v", got)
+		t.Errorf("want a check that timed out, got %+v", got)
 	}
 }

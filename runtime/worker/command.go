@@ -51,13 +51,15 @@ type command struct {
 	adopt func(*sandbox.Process)
 }
 
-// run runs a command in the workspace. An error means that it could not be run. A command that fails is no error.
+// run runs a command in the workspace. An error means that it could not be run. A command that fails is no error,
+// unless the disk is full.
 func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult, error) {
 	result := core.CheckResult{Command: c.line}
 	policy, err := ws.policyFor(c)
 	if err != nil {
 		return result, err
 	}
+	// Checks that share the machine's network run one at a time, because they could want the same port.
 	hasOwnNetwork := policy.Support.Network
 	if c.kind == sandbox.Check && !hasOwnNetwork {
 		unlock, err := ws.w.ports.lock(ctx, c.rec)

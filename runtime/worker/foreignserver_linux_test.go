@@ -58,6 +58,7 @@ func TestACheckIsNotAnsweredByAServerInTheCheckout(t *testing.T) {
 			address, _, err := bufio.NewReader(output).ReadLine()
 			must(t, err)
 
+			// A check that names the port passes as long as it does not connect. The next one connects.
 			h.passes(fmt.Sprintf("echo %s", address))
 			job := &core.CheckJob{At: core.Point{Commit: h.repo.Head()}}
 			h.repo.Write(".env", fmt.Sprintf("SERVER=%s", address))
@@ -65,7 +66,7 @@ func TestACheckIsNotAnsweredByAServerInTheCheckout(t *testing.T) {
 			job.Commands = []string{". ./.env; git ls-remote git://$SERVER/x; true"}
 			end := h.perform(t.Context(), core.Effect{Job: &core.Job{ID: "check.1", Check: job}}).(core.JobEnded)
 			if !strings.Contains(end.Error, fmt.Sprintf("process %d in %s listens", server.Process.Pid, h.repo.Path)) {
-				t.Errorf("%+v", end)
+				t.Errorf("want an error that names the server's process, got %+v", end)
 			}
 		})
 	}

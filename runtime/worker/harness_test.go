@@ -125,6 +125,7 @@ func (h *harness) perform(ctx context.Context, e core.Effect) core.Command {
 		"PATH=" + os.Getenv("PATH"),
 		"HOME=" + os.Getenv("HOME"),
 		"OUT=" + h.out.Path,
+		// Without this, the race detector makes each scripted agent sleep for a second before it exits.
 		"GORACE=atexit_sleep_ms=0",
 	}
 	return h.worker.Perform(ctx, env, e)
@@ -165,14 +166,14 @@ func (h *harness) until(holds func() bool) {
 			return
 		}
 	}
-	h.t.Fatal("it did not happen")
+	h.t.Fatal("the condition on the worker did not become true within a minute")
 }
 
 func (h *harness) job(ctx context.Context, job core.Job) core.JobEnded {
 	h.t.Helper()
 	end, ok := h.perform(ctx, core.Effect{Job: &job}).(core.JobEnded)
 	if !ok || end.Error != "" {
-		h.t.Fatalf("the job ended with %+v", end)
+		h.t.Fatalf("want a job that ends without an error, got %+v", end)
 	}
 	return end
 }

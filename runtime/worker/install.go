@@ -33,7 +33,8 @@ type mountedInstall struct {
 	layered bool   // The install's files are mounted beneath the workspace's own. Otherwise only its caches are shown.
 }
 
-// mountedBy returns the stored install that a sandbox must show, given the slot's record of its install step.
+// mountedBy returns the stored install that a sandbox must show, given the slot's record of its install step. A layered
+// install is shown even if the step is not done, because the workspace has no copy of its files.
 func mountedBy(step workspace.StepResult) mountedInstall {
 	isDone := step.Stamp != ""
 	if !isDone && !step.Layered {
@@ -195,7 +196,7 @@ func (ws *activeWorkspace) installOnce(
 	if err != nil || anyFailed(results) {
 		return nil, results, err
 	}
-	installer.sandbox().Close()
+	installer.sandbox().Close() // Store moves the sandbox's caches, which must not be in use.
 	// A sandbox with overlays shows every workspace at the path of the user's checkout.
 	samePath := support.Overlay && ws.w.Repo.Root() != ""
 	if err := installer.slot.Installs().Store(key, samePath); err != nil {

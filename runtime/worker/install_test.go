@@ -28,10 +28,11 @@ func inEachSandbox(t *testing.T, test func(t *testing.T, h *harness)) {
 func (h *harness) passes(commands ...string) {
 	h.t.Helper()
 	if got := h.check(commands...); anyFailed(got) {
-		h.t.Errorf("%+v", got)
+		h.t.Errorf("want every command to pass, got %+v", got)
 	}
 }
 
+// wantInstalls checks how often an install or a setup has run. The command adds a line to $OUT/installs each time.
 func (h *harness) wantInstalls(count int) {
 	h.t.Helper()
 	if got := strings.Count(h.out.Read("installs"), "\n"); got != count {
@@ -133,7 +134,7 @@ func TestTheProofRunsTheOldCodeThatAStepBuilds(t *testing.T) {
 				job.Verification = []string{check}
 				got := h.job(t.Context(), core.Job{ID: "proof.1", Proof: job}).Proof
 				if len(got.FailedOnOldCode) != 1 || len(got.Faults.Untested) > 0 {
-					t.Errorf("%+v", got)
+					t.Errorf("want the check to fail on the old code, and no untested fault, got %+v", got)
 				}
 			})
 		})
@@ -149,7 +150,7 @@ func TestAnAgentThatStartedEarlyGetsTheInstall(t *testing.T) {
 		h.until(func() bool { return h.worker.workspaces[h.workspace.Owner] != nil })
 		end := h.turn(agent, time.Minute, time.Minute)
 		if end.Snapshot == nil || len(end.Snapshot.Changes) != 1 || end.Snapshot.Changes[0].Path != "copied" {
-			t.Errorf("%+v", end)
+			t.Errorf("want a snapshot whose only change is the file copied, got %+v", end)
 		}
 	})
 }
@@ -166,7 +167,8 @@ func TestATeardownThatWasCutShortIsRunByTheNextWorker(t *testing.T) {
 	must(t, next.Sweep(func(string) bool { return false }))
 	next.sweeping.Wait()
 	if got := h.out.Read("torn-down"); got != string(trace)+"\n" || next.Pool.List()[0].Owner != "" {
-		t.Errorf("the teardown wrote %q, and the pool is %+v", got, next.Pool.List())
+		t.Errorf("want the run's id and a free slot, but the teardown wrote %q and the pool is %+v",
+			got, next.Pool.List())
 	}
 }
 
@@ -191,7 +193,7 @@ func TestHooksJudgeTheStagedChange(t *testing.T) {
 		for _, c := range []struct {
 			at      core.Commit
 			message string
-			want    [2]bool
+			want    [2]bool // want says whether pre-commit and commit-msg pass.
 		}{
 			{at: base, want: [2]bool{true, true}},
 			{at: base, message: "Wrong", want: [2]bool{true, false}},
@@ -203,7 +205,7 @@ func TestHooksJudgeTheStagedChange(t *testing.T) {
 				Hooks:    &core.HookInput{Parent: base, Message: c.message},
 			}}).Checks
 			if [2]bool{got[0].Passed, got[1].Passed} != c.want {
-				t.Errorf("with the message %q: %+v", c.message, got)
+				t.Errorf("with the message %q, want the passes %v, got %+v", c.message, c.want, got)
 			}
 		}
 	})

@@ -155,7 +155,8 @@ func (s *session) startChild(p *process) (acp.Launch, error) {
 	return launch, machineFailure("start its process", err)
 }
 
-// open opens the session, and makes sure that the agent can call muster's tools.
+// open opens the session. Unless the agent is in a conversation with a person, it then makes sure that the agent can
+// call muster's tools.
 func (s *session) open(ctx context.Context, p *process) (err error) {
 	p.opened, err = p.conn.Open(ctx, acp.Setup{
 		Dir:          s.workspace.slot.Dir,
@@ -171,7 +172,7 @@ func (s *session) open(ctx context.Context, p *process) (err error) {
 	if p.opened.Loaded {
 		s.conversationBytes = s.spec.Used * bytesPerToken
 	}
-	if s.spec.Talking { // The agent is in a conversation with a person.
+	if s.spec.Talking {
 		return nil // The agent needs no tool to reply, and the person is waiting.
 	}
 	return s.provideTools(ctx, p)

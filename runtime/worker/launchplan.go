@@ -128,7 +128,8 @@ func (l *launchPlan) isTrusted(file acp.SettingsFile) bool {
 }
 
 // removeRepositorySettings keeps a probe from starting the repository's hooks and servers, trusted or not. The
-// workspace is thrown away afterwards. A file that cannot be removed is found again, and counts as untrusted.
+// workspace is thrown away afterwards. A file that cannot be removed is found again, and [launchPlan.isTrusted] then
+// decides whether the agent may read it.
 func (l *launchPlan) removeRepositorySettings() {
 	slot := l.session.workspace.slot
 	files := l.preset.Repository.Find(slot.Dir)

@@ -19,7 +19,8 @@ type listener struct {
 	entries []transcript.Entry
 }
 
-// Updates writes output to the transcript. The run is told only about usage and about the first sign of activity.
+// Updates writes output to the transcript. The run is told only about usage, the provider's quota, its slash commands,
+// and the first sign of activity.
 func (l *listener) Updates(updates []acp.Update) {
 	t := l.currentTurn.Load()
 	if t == nil {

@@ -48,16 +48,16 @@ func TestAFullDiskIsNobodysFailure(t *testing.T) {
 	check := &core.CheckJob{At: core.Point{Commit: h.repo.Head()}, Commands: []string{fill}}
 	jobEnd := h.perform(t.Context(), core.Effect{Job: &core.Job{ID: "check.1", Check: check}}).(core.JobEnded)
 	if !strings.Contains(jobEnd.Error, "disk is full") && !strings.Contains(jobEnd.Error, "no space") {
-		t.Errorf("a check: %+v", jobEnd)
+		t.Errorf("want a check whose error names the full disk, got %+v", jobEnd)
 	}
 	h.out.Sh("rm filler")
 	end := h.turn(h.executor("{run: {command: '"+fill+"'}}, {exit: 1}"), ample, ample)
 	if end.Outcome != core.MachineFailed || !strings.Contains(end.Message, "disk is full") {
-		t.Errorf("a turn: %+v", end)
+		t.Errorf("want a turn that fails because of the full disk, got %+v", end)
 	}
 	h.out.Sh("rm filler")
 	end = h.turn(h.executor("{write: {path: work, text: x}}"), ample, ample)
 	if end.Outcome != core.Finished || len(end.Snapshot.Changes) != 1 {
-		t.Errorf("with room again: %+v", end)
+		t.Errorf("with room again, want a finished turn with one change, got %+v", end)
 	}
 }

@@ -13,11 +13,11 @@ func TestAPanicFailsOnlyItsEffect(t *testing.T) {
 	job := core.Effect{Job: &core.Job{ID: "job-1", Merge: &core.MergeJob{}}}
 	jobEnd, _ := w.Perform(t.Context(), nil, job).(core.JobEnded)
 	if jobEnd.Job != "job-1" || !strings.Contains(jobEnd.Error, "bug") {
-		t.Errorf("the job ended with %+v", jobEnd)
+		t.Errorf("want job-1 to end with an error that reports a bug, got %+v", jobEnd)
 	}
 	turn := core.Effect{Process: &core.Process{}, Prompt: &core.Prompt{Turn: 3}}
 	turnEnd, _ := w.Perform(t.Context(), nil, turn).(core.TurnEnded)
 	if turnEnd.Turn != 3 || turnEnd.Outcome != core.Crashed {
-		t.Errorf("the turn ended with %+v", turnEnd)
+		t.Errorf("want turn 3 to end as a crash, got %+v", turnEnd)
 	}
 }

@@ -13,7 +13,7 @@ func TestAFailedGrepShowsWhatItWasGiven(t *testing.T) {
 	} {
 		output, err := exec.Command("sh", "-c", scriptShowingGrepInput(line)).CombinedOutput()
 		if string(output) != want || (err == nil) != (want == "") {
-			t.Errorf("%s: got %q, %v", line, output, err)
+			t.Errorf("%s: got %q and the error %v, want %q and an error only with output", line, output, err, want)
 		}
 	}
 	if script := scriptShowingGrepInput("grep -q a file | cat"); script != "" {

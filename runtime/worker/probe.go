@@ -27,8 +27,8 @@ type Probed struct {
 	Err      error
 }
 
-// Probe starts a provider as a run would, in a workspace at a commit. It sends a short prompt only if nothing else
-// shows whether the provider is logged in.
+// Probe starts a provider as a run would, in a workspace at a commit. It sends a short prompt only to a preset that
+// opens a session even when it is logged out.
 func (w *Worker) Probe(
 	ctx context.Context,
 	env []string,

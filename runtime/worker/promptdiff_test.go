@@ -21,7 +21,7 @@ func TestAReviewerGetsWholeFunctionsWhileTheyAreShort(t *testing.T) {
 		must(t, h.worker.addDiff(t.Context(), &extras, span))
 		showsStart := strings.Contains(extras.Diff, "first()")
 		if !strings.Contains(extras.Diff, "+    return 2") || showsStart != whole || extras.WholeFunctions != whole {
-			t.Errorf("a function of %d lines gave %+v", steps, extras)
+			t.Errorf("a function of %d lines gave %+v; want the whole function: %t", steps, extras, whole)
 		}
 	}
 }
@@ -41,6 +41,6 @@ func TestAReviewerGetsSourceFilesFirstAndOnlyTheChangedPartOfATest(t *testing.T)
 	source, test, found := strings.Cut(extras.Diff, "diff --git a/a_test.py")
 	if !found || !strings.Contains(source, "start_of_source") || strings.Contains(test, "start_of_test") ||
 		!strings.Contains(test, "+    assert f() == 2") {
-		t.Errorf("the diff is:\n%s", extras.Diff)
+		t.Errorf("want the whole source function, and then only the end of the test, got:\n%s", extras.Diff)
 	}
 }

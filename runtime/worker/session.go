@@ -48,7 +48,8 @@ type session struct {
 	currentTurn atomic.Pointer[turn]
 	// reportedWindow is the provider's latest report of how full the context is. It is nil if there has been none.
 	reportedWindow atomic.Pointer[core.Window]
-	// allowedHosts says, for each host that the agent has asked to reach, whether it may.
+	// allowedHosts holds true for each host that the agent was allowed to reach. It holds false for a host that has
+	// only been refused so far, about which the run is asked again.
 	allowedHosts sync.Map
 }
 

@@ -90,7 +90,9 @@ func (ws *activeWorkspace) setup(ctx context.Context, p preparation) ([]core.Che
 	return ws.runStep(ctx, workspace.SetupStep, workspace.StepResult{Stamp: stamp}, c)
 }
 
-// setupStamp returns a digest of everything that a setup depends on. It is empty if there is nothing to set up.
+// setupStamp returns a digest of the commands, the files and the services' nonce that a setup depends on. It does not
+// cover the sources that setup has read, which [workspace.Steps.SetupFits] compares. It is empty if there is nothing to
+// set up.
 func (ws *activeWorkspace) setupStamp(ctx context.Context, p preparation) (string, error) {
 	if p.Setup == "" && p.Teardown == "" && len(p.Copy) == 0 {
 		return "", nil
@@ -164,7 +166,7 @@ func (ws *activeWorkspace) expectTeardown(environment core.Environment) error {
 	return ws.slot.ExpectTeardown(workspace.Teardown{Trace: ws.currentRequest().Trace, Environment: data})
 }
 
-// teardown runs the teardown command, if a setup has not been undone yet. A teardown that fails is only logged. The
+// teardown runs the teardown command, if the slot records that one is due. A teardown that fails is only logged. The
 // only error that it returns is ctx's.
 func (ws *activeWorkspace) teardown(ctx context.Context) error {
 	if _, pending := ws.slot.PendingTeardown(); !pending {

@@ -144,8 +144,8 @@ func (t *activeTry) finishSetup(ctx context.Context) error {
 	return err
 }
 
-// EndTry ends a try whose teardown has run, and returns the user's edits. The edits in a temporary workspace are
-// saved as a commit.
+// EndTry ends a try whose teardown has run, and returns the user's edits. The edits are kept or dropped as
+// [Results.end] describes.
 func (r *Results) EndTry(ctx context.Context, id string) (edits []core.Change, saved core.Commit, err error) {
 	try := r.takeTry(id)
 	if try == nil {
@@ -180,8 +180,9 @@ func (r *Results) takeTry(id string) *activeTry {
 	return try
 }
 
-// end releases a try's workspace, and returns the user's edits. The workspace of a run's result stays if it has edits.
-// Those in a temporary workspace are saved as a commit.
+// end releases a try's workspace, and returns the user's edits. The workspace of a run's result stays if it has edits,
+// or if it may be open in an editor. The edits in a temporary workspace are saved as a commit. Those of a try of
+// [OfCheckout] are dropped, and are not returned.
 func (r *Results) end(ctx context.Context, try *activeTry) (edits []core.Change, saved core.Commit, err error) {
 	ws := try.ws
 	defer ws.release()

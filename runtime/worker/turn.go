@@ -36,7 +36,7 @@ type turn struct {
 }
 
 // turn prompts the agent, and returns how the turn ended. If the agent's files are needed, it commits the workspace,
-// even after a turn that failed or was cancelled.
+// even after a turn that failed or was cancelled. It commits nothing if the prompt was never sent.
 func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 	end := core.TurnEnded{Turn: e.Prompt.Turn, Unsent: true}
 	err := s.lock(ctx)
@@ -128,6 +128,7 @@ func (s *session) runTurn(ctx context.Context, e request, end *core.TurnEnded) e
 	}
 	var announcing sync.WaitGroup
 	defer announcing.Wait()
+	// A later prompt is announced only if it has messages to acknowledge. The run starts their timeouts at that moment.
 	if !s.prompted || e.Prompt.ReportActivity {
 		announcing.Go(panics.Logged(func() { s.announce(p) }))
 	}

@@ -32,7 +32,7 @@ func TestHowATurnEnds(t *testing.T) {
 			h := newHarness(t)
 			end := h.turn(h.executor(work+c.steps), c.timeout, c.stall)
 			if end.Outcome != c.want || end.Snapshot == nil || len(end.Snapshot.Changes) != 1 {
-				t.Errorf("got %+v", end)
+				t.Errorf("want the outcome %v with one change, got %+v", c.want, end)
 			}
 		})
 	}
@@ -46,7 +46,7 @@ func TestTheClocksStopWhileAPersonIsAsked(t *testing.T) {
 	}
 	end := h.turn(h.executor("{write: {path: work, text: x, ask: true}}"), brief, brief)
 	if end.Outcome != core.Finished || end.Worked > brief || len(end.Snapshot.Changes) != 1 {
-		t.Errorf("got %+v", end)
+		t.Errorf("want a finished turn with one change and at most %s of work, got %+v", brief, end)
 	}
 }
 
@@ -56,7 +56,7 @@ func TestAnAgentThatWillNotStopIsStopped(t *testing.T) {
 	s.Provider.Env = map[string]string{"IGNORE_CANCEL": "yes"}
 	h.keepRunning(s)
 	if end := h.turn(s, brief, ample); end.Outcome != core.TimedOut || h.alive("agent") {
-		t.Errorf("it could go on writing after %+v", end)
+		t.Errorf("want a turn that timed out and whose process has ended, got %+v", end)
 	}
 }
 
@@ -66,7 +66,7 @@ func TestAWorkspaceThatCannotBeMadeIsNamed(t *testing.T) {
 	end := h.turn(h.executor("{say: Hello}"), ample, ample)
 	if end.Outcome != core.MachineFailed || !end.Unsent ||
 		!strings.HasPrefix(end.Message, "muster could not prepare its workspace") {
-		t.Errorf("got %+v", end)
+		t.Errorf("want an unsent turn whose machine failure names the workspace, got %+v", end)
 	}
 }
 
@@ -77,7 +77,7 @@ func TestAProgramThatCannotRunIsNoCrash(t *testing.T) {
 		s := h.executor("")
 		s.Provider.Command = []string{program}
 		if end := h.turn(s, ample, ample); end.Outcome != core.Unavailable || !strings.Contains(end.Message, says) {
-			t.Errorf("%s: got %+v", program, end)
+			t.Errorf("%s: want an unavailable provider and the words %q, got %+v", program, says, end)
 		}
 	}
 }
@@ -87,18 +87,14 @@ func TestBadSettingsAreNoFaultOfTheMachine(t *testing.T) {
 	h := newHarness(t)
 	s := h.executor("")
 	s.Provider.Preset, s.Provider.Env = "opencode", map[string]string{"OPENCODE_CONFIG_CONTENT": "{"}
-	if end := h.turn(
-		s,
-		ample,
-		ample,
-	); end.Outcome != core.Unavailable ||
-		!strings.Contains(end.Message, "OPENCODE_CONFIG_CONTENT") {
-		t.Errorf("a provider's settings: got %+v", end)
+	end := h.turn(s, ample, ample)
+	if end.Outcome != core.Unavailable || !strings.Contains(end.Message, "OPENCODE_CONFIG_CONTENT") {
+		t.Errorf("want an unavailable provider whose message names the bad variable, got %+v", end)
 	}
 	prompt := &core.Prompt{Brief: core.Brief{Role: core.Executor, Fresh: true, Template: "{{index .goal 3}}"}}
-	end := h.perform(t.Context(), core.Effect{Process: h.executor("{say: Hello}"), Prompt: prompt}).(core.TurnEnded)
+	end = h.perform(t.Context(), core.Effect{Process: h.executor("{say: Hello}"), Prompt: prompt}).(core.TurnEnded)
 	if end.Outcome != core.Crashed || !strings.Contains(end.Message, "template") {
-		t.Errorf("an agent's template: got %+v", end)
+		t.Errorf("want a crash whose message names the template, got %+v", end)
 	}
 }
 
@@ -120,11 +116,12 @@ func TestRequestsHaveTheirLinksFollowed(t *testing.T) {
 		steps = append(steps, "{write: {ask: true, text: x, path: "+path+"}}")
 	}
 	h.turn(h.executor(strings.Join(steps, ", ")), ample, ample)
-	if got := strings.Join(asked, " "); got != "ROOT/sub/a/b OUT/deep/a OUT/deep/absent ROOT/knot" {
-		t.Errorf("asked about %s", got)
+	const want = "ROOT/sub/a/b OUT/deep/a OUT/deep/absent ROOT/knot"
+	if got := strings.Join(asked, " "); got != want {
+		t.Errorf("asked about %s, want %s", got, want)
 	}
 	if got := resolveLinks(h.repo.Path + "/outer/../a"); got != h.out.Path+"/a" {
-		t.Errorf("the folder above a link's target is %s", got)
+		t.Errorf("the path beside a link's target is %s, want %s/a", got, h.out.Path)
 	}
 }
 
@@ -135,10 +132,10 @@ func TestAReleaseCanBeRepeated(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "work"), []byte("the only copy"), 0o600))
 	first, second := h.release(t.Context()), h.release(t.Context())
 	if len(first.Changes) != 1 || second.Tree != first.Tree {
-		t.Errorf("first %+v, then %+v", first, second)
+		t.Errorf("want the same tree with one change twice, got %+v and then %+v", first, second)
 	}
 	if got := h.repo.Sh("git show refs/muster/" + string(trace) + "/release.1:work"); got != "the only copy" {
-		t.Errorf("the pin has %q", got)
+		t.Errorf("want the pin to hold the file that was written, got %q", got)
 	}
 }
 
@@ -153,6 +150,7 @@ func TestThoseWhoWaitForAnAgentDoNotWaitForEachOther(t *testing.T) {
 	defer cancel()
 	openErrors := make(chan error, 2)
 	go func() {
+		// The agent and the release are the first two users. Two people then join, and the agent stops once all wait.
 		for users := 2; users <= 3; users++ {
 			h.until(func() bool { return h.worker.workspaces[h.workspace.Owner].users == users })
 			go func() { _, err := h.openForUser(ctx); openErrors <- err }()
@@ -161,12 +159,12 @@ func TestThoseWhoWaitForAnAgentDoNotWaitForEachOther(t *testing.T) {
 		stop()
 	}()
 	if kept := h.release(ctx); len(kept.Changes) != 1 {
-		t.Errorf("the release kept %+v", kept)
+		t.Errorf("want the release to keep one change, got %+v", kept)
 	}
 	must(t, <-openErrors)
 	must(t, <-openErrors)
 	h.out.Sh("test -f torn-down") // The teardown ran with the run's environment, which a person's visit does not have.
 	if slots := h.worker.Pool.List(); len(slots) != 1 || slots[0].Owner != "" {
-		t.Errorf("the workspaces are %+v", slots)
+		t.Errorf("want one free workspace, got %+v", slots)
 	}
 }

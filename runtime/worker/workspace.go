@@ -30,7 +30,7 @@ type activeWorkspace struct {
 	request request // request is the latest request that came with the run's environment.
 	users   int     // users counts the calls of acquire that have not been released.
 	agents  int     // agents counts the users that are agents' sessions.
-	keep    bool    // keep says that the workspace holds a task's work, so it stays when its users have gone.
+	keep    bool    // keep says that the workspace holds a task's work or a person's edits, so it is not freed.
 	freeing bool    // freeing says that the last user is leaving, and the next one must wait for that.
 
 	mu       sync.Mutex // mu is held for each change to the files.
@@ -107,7 +107,7 @@ func (w *Worker) awaitRelease(ctx context.Context, condition func() bool) error 
 	return nil
 }
 
-// release ends one use. The last one frees the workspace, unless it holds a task's work.
+// release ends one use. The last one frees the workspace, unless ws.keep is set.
 func (ws *activeWorkspace) release() {
 	w := ws.w
 	w.mu.Lock()
@@ -230,7 +230,7 @@ func (w *Worker) Sweep(kept func(owner string) bool) error {
 	return nil
 }
 
-// Close stops the teardowns that are running. The next worker runs them again.
+// Close stops the teardowns that are running, and closes the sandboxes. The next worker runs those teardowns again.
 func (w *Worker) Close() {
 	w.endLifetime()
 	w.sweeping.Wait()
