@@ -41,7 +41,8 @@ func TestSchedule(t *testing.T) {
 		}
 		granted, evicted := schedule(claims)
 		if numbersOf(granted) != c.granted || numbersOf(evicted) != c.evicted {
-			t.Errorf("%s: granted %s and evicted %s", name, numbersOf(granted), numbersOf(evicted))
+			t.Errorf("%s: granted %s and evicted %s, want %s and %s",
+				name, numbersOf(granted), numbersOf(evicted), c.granted, c.evicted)
 		}
 	}
 }
@@ -58,7 +59,7 @@ func TestDefaultLimits(t *testing.T) {
 		{8, 32, core.MachineLimits{Agents: 8, Checks: 4}},
 	} {
 		if got := limitsFor(c.gibibytes<<30, c.cores); got != c.want {
-			t.Errorf("%d GiB and %d cores: got %+v", c.gibibytes, c.cores, got)
+			t.Errorf("%d GiB and %d cores: got %+v, want %+v", c.gibibytes, c.cores, got, c.want)
 		}
 	}
 }

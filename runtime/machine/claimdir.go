@@ -82,6 +82,8 @@ func (d *claimDir) claims() []claim {
 	return claims
 }
 
+// isLocked reports whether another daemon holds the lock on an owner file. It also returns true if the file exists and
+// cannot be tested, so that the claims of a living daemon are never removed.
 func (d *claimDir) isLocked(name string) bool {
 	file, err := openLocked(filepath.Join(d.path, name), os.O_RDONLY, syscall.LOCK_SH|syscall.LOCK_NB)
 	if err == nil {

@@ -132,7 +132,8 @@ func TestDaemonsKeepTheLimitTogetherAndAllWorkEnds(t *testing.T) {
 	}
 	all.Wait()
 	if worker.maxSeen > limit || worker.alive != 0 || turns.Load() != turnsEach*daemons*agentsEach {
-		t.Errorf("at most %d processes, %d left, and %d turns", worker.maxSeen, worker.alive, turns.Load())
+		t.Errorf("got %d processes at once, %d left and %d turns, want at most %d, none and %d",
+			worker.maxSeen, worker.alive, turns.Load(), limit, turnsEach*daemons*agentsEach)
 	}
 }
 
@@ -148,7 +149,7 @@ func TestAnIdleProcessMakesRoom(t *testing.T) {
 		outcomeOf(two.Perform(t.Context(), nil, other)), " ",
 		outcomeOf(one.Perform(t.Context(), nil, executor)))
 	if want := fmt.Sprint(core.Finished, " ", core.Finished, " ", core.Evicted); got != want || worker.maxSeen != 1 {
-		t.Errorf("the turns ended as %s, with %d processes at once", got, worker.maxSeen)
+		t.Errorf("the turns ended as %s with %d processes at once, want %s with one", got, worker.maxSeen, want)
 	}
 }
 
@@ -218,12 +219,13 @@ func TestAUsageLimitIsSharedWithTheSameAccount(t *testing.T) {
 	reset := time.Now().Add(time.Hour)
 	prompts := 0
 	worker := &fakeWorker{work: func(core.Effect) { prompts++ }, limitedUntil: reset}
+	// Each turn below has a limit of 9 agents, so that none waits for a slot.
 	first, second := newTestLimiter(t, worker, dir), newTestLimiter(t, worker, dir)
 	expect := func(l *Limiter, run core.TraceID, key string, outcome core.Outcome, promptsSoFar int) {
 		t.Helper()
 		end := l.Perform(t.Context(), []string{"SOME_API_KEY=" + key}, turnEffect(run, "agent", 9)).(core.TurnEnded)
 		if end.Outcome != outcome || prompts != promptsSoFar || end.RetryAt.Equal(reset) != (outcome != core.Finished) {
-			t.Errorf("after %d prompts: %+v", prompts, end)
+			t.Errorf("run %s: got %+v after %d prompts, want %v after %d", run, end, prompts, outcome, promptsSoFar)
 		}
 	}
 	expect(first, "one", "made-up", core.UsageLimited, 1)

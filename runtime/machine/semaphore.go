@@ -13,7 +13,7 @@ import (
 )
 
 // recheckInterval is how often a daemon with a waiting claim looks for daemons that were killed. Every other change
-// shows in the folder, which is watched.
+// shows in the folder, which is watched. If the folder cannot be watched, a daemon with any claim looks this often.
 const recheckInterval = time.Second
 
 // semaphore hands out the slots of one kind to this daemon, in agreement with the other daemons.
@@ -44,6 +44,7 @@ func newSemaphore(dir string) *semaphore {
 }
 
 // acquire waits for a slot. It calls onWait if none is free at once. evict is called if the slot is taken away later.
+// It may be nil for a claim that stays active, because such a claim is never evicted.
 func (s *semaphore) acquire(ctx context.Context, run core.TraceID, limit int, evict, onWait func()) (*slot, error) {
 	var added *slot
 	s.update(func() { added = s.add(waiting, run, limit, evict) })
@@ -64,6 +65,7 @@ func (s *semaphore) acquireIfFree(run core.TraceID, limit int, evict func()) (ad
 	return added
 }
 
+// add makes a claim and writes its file. Call it only inside [semaphore.update].
 func (s *semaphore) add(state claimState, run core.TraceID, limit int, evict func()) *slot {
 	s.lastCreated = max(s.lastCreated+1, time.Now().UnixNano()) // No two claims may have the same time.
 	added := &slot{
@@ -173,7 +175,7 @@ func (s *semaphore) close() {
 	s.dir.close()
 }
 
-// await returns once a waiting claim has been granted. It calls onWait if that has not happened yet.
+// await returns once the claim is no longer waiting, or when ctx ends. If it has to wait, it first calls onWait.
 func (s *slot) await(ctx context.Context, onWait func()) error {
 	s.semaphore.mu.Lock()
 	granted := s.granted
@@ -199,7 +201,7 @@ func (s *slot) transition(from []claimState, to claimState) (moved bool) {
 			return
 		}
 		if s.claim.state == waiting {
-			close(s.granted)
+			close(s.granted) // A call of await must return, although the schedule has granted nothing.
 		}
 		if to == waiting {
 			s.granted = make(chan struct{})

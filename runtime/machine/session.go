@@ -22,7 +22,8 @@ type session struct {
 	users   int // users counts the effects in progress that use the session. It is guarded by the limiter's mu.
 	inTurn  atomic.Bool
 
-	// turnMu is held for a whole turn, and to start or stop the process. Only one turn has a given key at a time.
+	// turnMu is held for a whole turn, and to start the process early. It guards prompted. Only one turn has a given
+	// key at a time.
 	turnMu   sync.Mutex
 	prompted bool // The process has a conversation, which is lost if it is evicted.
 
@@ -106,7 +107,9 @@ func (s *session) stopProcess() {
 	s.setCurrent(nil)
 }
 
-// turn performs an effect that has a prompt. It first waits for a slot and starts the process, if that is necessary.
+// turn performs an effect that has a prompt. It first waits for a slot and starts the process, if that is necessary. It
+// sends no prompt if the account is known to have reached its usage limit, or if the process was evicted after an
+// earlier prompt.
 func (s *session) turn(ctx context.Context, env []string, e core.Effect) core.Command {
 	s.turnMu.Lock()
 	defer s.turnMu.Unlock()
@@ -169,6 +172,7 @@ func (s *session) endTurn() {
 	})
 }
 
+// beginAsking gives up the agent's slot while it waits for an answer. The process goes on running.
 func (s *session) beginAsking() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
