@@ -16,7 +16,7 @@ import (
 
 const (
 	agentTraceVersion = "0.1.0"
-	maxModelID        = 250
+	maxModelID        = 250 // The specification allows no longer model_id.
 )
 
 // These types are a trace record of the Agent Trace specification, which says who wrote each line of a change. In it,
@@ -138,7 +138,8 @@ func (rec *record) add(path string, segments []lineSegment) {
 	}
 }
 
-// newConversation returns an author's entry for one file. It also lists an agent in the record's metadata.
+// newConversation returns an author's entry for one file. If the author is an agent, it also lists that agent in the
+// record's metadata.
 func (rec *record) newConversation(a author) *conversation {
 	c := &conversation{Contributor: contributor{Type: a.Type, Model: a.Model}}
 	if a.Model != "" && !strings.Contains(a.Model, "/") {

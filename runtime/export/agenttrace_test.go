@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// credits says who is credited with each line of each file: a model, a kind of contributor, or "-".
+// credits says who is credited with each line of each file: a model, a kind of contributor, or "-" for nobody.
 func credits(h *harness) map[string]string {
 	var rec record
 	h.must(json.Unmarshal(h.export("agent-trace"), &rec))
@@ -53,7 +53,7 @@ func TestAgentTraceHasTheSpecificationsFields(t *testing.T) {
 		t,
 		got,
 		`{"version":"0.1.0",`,
-		`"timestamp":"2026-03-01T12:00:11Z"`,
+		`"timestamp":"2026-03-01T12:00:11Z"`, // This is the time of the last event, which is the eleventh.
 		`"vcs":{"type":"git","revision":"`+string(h.run.Tip.Commit),
 		`"tool":{"name":"muster","version":"1.2.3"}`,
 		`"files":[{"path":"new.txt","conversations":[{"url":"`+url+
@@ -147,6 +147,7 @@ func TestCreditsFollowRandomEdits(t *testing.T) {
 		}
 		h.merge(task)
 	}
+	// The first attempt, by the model a0, creates the file, so it is credited with the line that the test began with.
 	for i, line := range lines {
 		lines[i] = strings.Replace(strings.Fields(line)[0], "-", "a0", 1)
 	}

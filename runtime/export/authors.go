@@ -26,8 +26,8 @@ var (
 	unknownAuthor = author{Type: "unknown"}
 )
 
-// combinedWith returns the author of lines that either of two authors may have written. It names no model if they
-// differ.
+// combinedWith returns the author of lines that either of two authors may have written. A zero author is ignored. For
+// two different authors, the result names no agent or model.
 func (a author) combinedWith(b author) author {
 	switch {
 	case a == b || a == author{}:
@@ -101,7 +101,7 @@ func (h *workspaceHistory) note(r *core.Run, t *core.Task, e core.Event) {
 	case core.TaskStarted:
 		h.addCommit(t.Workspace().Files, author{})
 	case core.TaskRebased:
-		h.addCommit(f.Files, author{})
+		h.addCommit(f.Files, author{}) // muster makes the rebase, so its changes have no author.
 	case core.TurnStarted:
 		if a.Role.Writes() {
 			h.epoch = t.Workspace().Epoch

@@ -25,11 +25,11 @@ func TestFormat1BundleOpens(t *testing.T) {
 	defer b.Close()
 	r := harnessFromBundle(t, nil).run
 	if r.State != core.Done || r.Goal != "Greet the reader" || r.Status().Merged() != 6 {
-		t.Errorf("the run is %+v", r.Status())
+		t.Errorf("the run is %+v, want a greeting that is done, with 6 tasks merged", r.Status())
 	}
 	part, err := b.Output(t.Context(), api.OutputRequest{Stream: "planner", Max: 1 << 20})
 	if err != nil || part.Start != 0 {
-		t.Fatal(part.Start, err)
+		t.Fatalf("the planner's output starts at %d, want 0: %v", part.Start, err)
 	}
 	wantAll(t, textOf(part.Data, transcript.Thought), "Five tasks will do.")
 	wantAll(
@@ -96,10 +96,10 @@ func TestOutputIsWhatTheStoreGives(t *testing.T) {
 	}
 	got, err := b.Output(t.Context(), api.OutputRequest{Stream: "agent", Max: 1})
 	if err != nil || got.Start != ends[entries-1] {
-		t.Errorf("the last entry starts at %d: %v", got.Start, err)
+		t.Errorf("the last entry starts at %d, want %d: %v", got.Start, ends[entries-1], err)
 	}
 	if got, err := b.Output(t.Context(), api.OutputRequest{Stream: "nobody", Max: 1}); err != nil || got.End != 0 {
-		t.Errorf("a transcript that is not there: %+v, %v", got, err)
+		t.Errorf("a transcript that is not there gave %+v, %v, want an empty part", got, err)
 	}
 }
 
@@ -149,6 +149,8 @@ func TestEarlierTipsStayWithinTheBudget(t *testing.T) {
 	h := newHarness(t)
 	h.start()
 	tips := []core.Commit{h.run.Tip.Commit}
+	// The file takes a little over half of the budget, and it is in the diff to every tip. The diffs to the first two
+	// tips therefore use up the budget. The diff to the last tip is the run's whole diff, which is always added.
 	h.commit("", map[string]string{"large": strings.Repeat("a line of a large file\n", maxIntermediateBytes/40)})
 	for i := range 4 {
 		h.emit("", "", core.BranchMoved{Point: h.commit("", map[string]string{"small": fmt.Sprintln(i)})})
@@ -157,7 +159,7 @@ func TestEarlierTipsStayWithinTheBudget(t *testing.T) {
 	b := h.bundle()
 	for i, held := range []bool{true, true, true, false, true} {
 		if _, ok := b.diffs[core.Span{From: tips[0], To: tips[i]}]; i > 0 && ok != held {
-			t.Errorf("that tip %d is held is %v", i, ok)
+			t.Errorf("the bundle has the diff to tip %d: got %v, want %v", i, ok, held)
 		}
 	}
 }

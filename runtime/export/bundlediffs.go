@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// These bound the intermediate diffs. Each repeats most of the one before, so together they grow quadratically.
+	// No more intermediate diffs are added once either limit is reached. The last diff may take them past the limit in
+	// bytes. Each diff repeats most of the one before, so together they grow quadratically.
 	maxIntermediateDiffs = 200
 	maxIntermediateBytes = 32 << 20
 )
@@ -104,8 +105,8 @@ func (b *bundler) addDiffs(ctx context.Context) error {
 	return nil
 }
 
-// addDiff adds a span's diff and returns its size. If git cannot make the diff, as when its commits
-// were pruned, the span is listed with the reason, so that the rest of the run still replays.
+// addDiff adds a span's diff and returns its size. If the diff is too large, or git cannot make it because its commits
+// were pruned or for another reason, the index lists the span with that problem. The rest of the run still replays.
 func (b *bundler) addDiff(ctx context.Context, differ *workspace.Differ, span core.Span) (int, error) {
 	w, err := b.zip.Create(diffFile(len(b.index.Diffs)))
 	if err != nil {

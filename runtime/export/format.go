@@ -56,12 +56,12 @@ type blockIndex struct {
 
 type diffIndex struct {
 	core.Span
-	Problem string `json:"problem,omitempty"` // Problem says why git could not make the diff.
+	Problem string `json:"problem,omitempty"` // Problem says why the diff is missing or incomplete.
 }
 
 // These limit what a bundle may hold, so that no file can make its reader use memory without bound.
 const (
-	blockSize   = 128 << 10 // A block ends with the frame that takes it past this size.
+	blockSize   = 128 << 10 // A block ends with the frame that takes it to this size or beyond.
 	maxBlock    = 8 << 20   // Masking can make an entry of 32 KiB grow, but not this far.
 	maxDiff     = 256 << 20
 	maxArtifact = 4 << 20   // This is the size before masking.

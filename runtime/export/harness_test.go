@@ -116,6 +116,7 @@ var eventTypes = map[string]core.EventType{
 	"TaskCreated":       "task.created",
 }
 
+// event returns an event whose time is seq seconds after startTime.
 func event(seq core.Seq, task core.TaskID, agent core.AgentID, f core.Fact) core.Event {
 	return core.Event{
 		Seq:   seq,
@@ -246,6 +247,8 @@ func openBytes(t testing.TB, data []byte) (*Bundle, error) {
 	return b, err
 }
 
+// format1 is the bundle of a run of scripted agents. runtime/daemon/format1_make_test.go has their script, which is the
+// origin of the texts that the tests expect.
 const format1 = "testdata/format1/run.muster"
 
 // harnessFromBundle returns a harness that holds the events of the run in the committed bundle, up to the first for

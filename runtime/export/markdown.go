@@ -91,6 +91,7 @@ func (r *report) noteDecisions(e core.Event) error {
 		r.lastAnswerTime, r.lastAnswerListed = e.Time, isListed
 	case core.DecisionRecorded:
 		// The events of one command have the same time. A decision that came with an answer joins that answer's line.
+		// If the answer is not listed, the decision is left out too.
 		switch withAnswer := e.Time.Equal(r.lastAnswerTime); {
 		case !withAnswer:
 			r.decisions = append(r.decisions, decisionLine(core.Decision(f)))

@@ -93,10 +93,11 @@ func TestMarkdownFitsAPullRequest(t *testing.T) {
 	for _, spec := range plan.Tasks[:core.MaxTasks-1] {
 		h.emit(spec.ID, "", core.TaskEnded{Status: core.TaskDone})
 	}
+	// The last task is the only one that failed. The report must list it although the list is cut.
 	h.emit("4999", "", core.TaskEnded{Status: core.TaskFailed})
 	got := string(h.export("markdown"))
 	wantAll(t, got, "`4999` · **failed**", " more\n", "## Cost")
 	if len(got) > 1<<16 {
-		t.Errorf("it has %d bytes", len(got))
+		t.Errorf("the report has %d bytes, want at most %d", len(got), 1<<16)
 	}
 }

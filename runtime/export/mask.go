@@ -82,7 +82,8 @@ func (m *masker) rememberValue(value string) {
 // text returns s with its secrets masked.
 func (m *masker) text(s string) string { return m.labelled("", s) }
 
-// labelled masks a value whose label, such as "password", may show that it is a secret.
+// labelled returns s with its secrets masked. The label, such as "password", may show that s is a secret. It is not
+// part of the result.
 func (m *masker) labelled(label, s string) string {
 	if label != "" {
 		label += ": "

@@ -49,6 +49,8 @@ func TestNoFormatHoldsASecret(t *testing.T) {
 		"DB_PASSWORD=" + password,
 		"REFERRED=by-reference-1",
 		"DATABASE_URL=postgres://ada:in-a-url-1@db/shop",
+		// The values below must stay readable. The first is a common word, the second does not have a secret's name, and
+		// the third is a commit's id.
 		"SORT_KEY=executor",
 		"KEYBOARD=plain-words-1",
 		"CACHE_KEY=" + string(base),
@@ -167,9 +169,10 @@ func TestDiffsKeepTheirLinesAcrossWindows(t *testing.T) {
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}
+	// The first 27 bytes are the BEGIN line. The line breaks after it and after the 20 lines of the key must stay.
 	each := "+" + pem[:27] + "[masked private key]" + strings.Repeat("\n+", 21) +
 		"-----END PRIVATE KEY-----\n+\n-[masked GitHub token]\n"
 	if rest := strings.ReplaceAll(out.String(), each, ""); rest != "" || out.Len() != 1500*len(each) {
-		t.Errorf("left over: %.400q", rest)
+		t.Errorf("the masked diff should be 1500 copies of %q, and this is left over: %.400q", each, rest)
 	}
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// event masks every text in an event, in place. From a run's first event it also learns the secrets in the settings.
+// event masks every text in an event, in place. From a run's first event it also learns the secrets in the settings,
+// and empties the values of the providers' and the MCP servers' variables and headers.
 func (m *masker) event(e *core.Event) {
 	if started, ok := e.Data.(core.RunStarted); ok {
 		for _, p := range started.Settings.Providers {

@@ -11,7 +11,7 @@ import (
 
 // This file writes the section Tasks of the Markdown report.
 
-// tasks describes every task in full, if that fits in size bytes. If not, each task gets one line.
+// tasks describes every task in full, if that fits in size bytes. If not, it returns the shorter taskList.
 func (r *report) tasks(size int) string {
 	var b strings.Builder
 	for _, t := range r.Tasks {
@@ -92,7 +92,8 @@ func (r *report) task(t *core.Task) string {
 	return s
 }
 
-// criteria lists a task's criteria with their evidence. It ticks those that every reviewer found to be met.
+// criteria lists a task's criteria with their evidence. It ticks a criterion if at least one reviewer judged it, and
+// all who did found it to be met.
 func criteria(asked []string, reviews []core.StepReview) (lines []string) {
 	for i, criterion := range asked {
 		evidence, met := "", true
@@ -113,7 +114,8 @@ func criteria(asked []string, reviews []core.StepReview) (lines []string) {
 	return lines
 }
 
-// checks lists the task's own checks, and those of the repository's that failed or were flaky.
+// checks lists the task's own checks and its tester's commands. It lists any other check only if that failed or was
+// flaky.
 func (r *report) checks(t *core.Task, a *core.Attempt) (lines []string) {
 	var tree core.Tree
 	if a.Work != nil {

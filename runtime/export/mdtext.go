@@ -28,7 +28,7 @@ var (
 		"<", "&lt;", ">", "&gt;", "&", "&amp;", "~", `\~`, "|", `\|`, "#", `\#`, "$", `\$`)
 )
 
-// prose returns untrusted text as one line of Markdown that has no markup, links or mentions.
+// prose returns untrusted text as one line of Markdown that has no links or mentions. Its only markup is code spans.
 func prose[T ~string](untrusted T, limit int) string {
 	s := oneLine(string(untrusted), limit)
 	var b strings.Builder
@@ -82,7 +82,7 @@ func quote(untrusted string, size int) string {
 	return b.String()
 }
 
-// verbatim is the function line of [list], for items that are Markdown already.
+// verbatim returns its argument. It is passed to [list] for items that are Markdown already.
 func verbatim(markdown string) string { return markdown }
 
 // list returns a bulleted list of as many items as fit in about size bytes, and says how many it leaves out. line

@@ -102,12 +102,12 @@ func TestBadBundlesAreRefused(t *testing.T) {
 	} {
 		_, err := openBytes(t, c.data)
 		if _, invalid := errors.AsType[core.InvalidError](err); !invalid || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s: %v", name, err)
+			t.Errorf("%s: got %v, want an InvalidError with %q", name, err, c.want)
 		}
 	}
 	for _, path := range []string{t.TempDir(), "no-such.muster"} {
 		if _, err := OpenBundle(path); !errors.As(err, new(core.InvalidError)) {
-			t.Errorf("%s: %v", path, err)
+			t.Errorf("%s: got %v, want an InvalidError", path, err)
 		}
 	}
 }
@@ -138,7 +138,7 @@ func browse(t *testing.T, b *Bundle) {
 	r := core.New("")
 	for e, err := range b.Events(t.Context()) {
 		if err := errors.Join(err, r.Apply(e)); err != nil {
-			t.Fatalf("a bundle that opened does not fold: %v", err)
+			t.Fatalf("the bundle opened, but its log cannot be applied: %v", err)
 		}
 		_, _, _, _, _ = e.Describe(), r.Status(), r.Stats(), r.InboxEntries(), r.CriticalPath()
 	}

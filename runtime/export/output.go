@@ -18,7 +18,8 @@ type frame struct {
 	data []byte
 }
 
-// Output reads from the end of a transcript, as the daemon does. A transcript that the bundle lacks is empty.
+// Output reads the part of a transcript that ends at the offset req.Before, or else at the time req.At, or else at the
+// transcript's end. A transcript that the bundle lacks is empty.
 func (b *Bundle) Output(ctx context.Context, req api.OutputRequest) (api.Part, error) {
 	stream, ok := b.streams[req.Stream]
 	if !ok {
@@ -41,8 +42,8 @@ func (b *Bundle) Output(ctx context.Context, req api.OutputRequest) (api.Part, e
 			return api.Part{}, fmt.Errorf("reading the transcript of %s from the bundle: %w", req.Stream, err)
 		}
 		withinLimit := sort.Search(len(frames), func(i int) bool { return pastLimit(frames[i].blockIndex) })
-		hasRoom := collected.prepend(frames[:withinLimit], req.Max)
-		if !hasRoom || ctx.Err() != nil {
+		tookAll := collected.prepend(frames[:withinLimit], req.Max)
+		if !tookAll || ctx.Err() != nil {
 			break
 		}
 	}
@@ -62,7 +63,8 @@ type tail struct {
 	end    int64 // end is the offset in the transcript at which the last frame ends.
 }
 
-// prepend takes as many frames as fit in maxBytes, but at least one, and reports whether there is room for more.
+// prepend takes frames, last first, while the tail stays within maxBytes. An empty tail takes one frame of any size. It
+// reports whether it took all the frames.
 func (t *tail) prepend(frames []frame, maxBytes int) bool {
 	for _, f := range slices.Backward(frames) {
 		if t.size > 0 && t.size+len(f.data) > maxBytes {

@@ -117,7 +117,8 @@ func (t *tracer) ensureTaskSpan(e core.Event) *span {
 	return t.tasks[e.Task]
 }
 
-// parent returns the span of an event's attempt if that is open, or else of its task, or else of the run.
+// parent returns the span of an event's attempt if that is open, or else of its task. If the event has no task, or its
+// task has ended, it returns the run's span.
 func (t *tracer) parent(e core.Event) *span {
 	if task := t.run.Task(e.Task); task == nil || task.Stage.Ended() {
 		return t.root()
@@ -213,6 +214,7 @@ func (t *tracer) noteJob(e core.Event) {
 	}
 }
 
+// beginJob starts a span for a check, a proof or a merge. Other jobs get no span.
 func (t *tracer) beginJob(e core.Event, job *core.Job) {
 	e.Task = job.Task // The span belongs to the job's task, whichever task the event names.
 	switch {

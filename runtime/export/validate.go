@@ -86,8 +86,9 @@ func mayAddCycle(e core.Event, t *core.Task, addedTask bool) bool {
 	return false
 }
 
-// hasValidChat reports whether a conversation has its task, and whether each of its turns follows an earlier one. Only
-// a fork and a return to an earlier turn can make that false.
+// hasValidChat reports whether a conversation has its task, and whether each of its turns follows an earlier one. It
+// also checks the numbers of the current and the merged turn. Only a fork and a return to an earlier turn can make the
+// result false, so it returns true for any other event.
 func hasValidChat(r *core.Run, e core.Event) bool {
 	_, starts := e.Data.(core.RunStarted)
 	_, rewinds := e.Data.(core.ChatRewound)
