@@ -8,7 +8,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// checkFindingLines refuses a review if a finding names a line that does not exist in the reviewer's workspace.
+// checkFindingLines refuses a review if a finding names a line that does not exist in the reviewer's workspace. A
+// person has no workspace, so their findings are not checked.
 func (c *call) checkFindingLines(findings []core.Finding) error {
 	for i, f := range findings {
 		if f.Line == 0 || c.Workspace == nil {

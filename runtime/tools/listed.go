@@ -17,7 +17,7 @@ var listedFor = map[core.Role][]string{
 	core.Summarizer: {"report_to_parent"},
 }
 
-// teamTools are of no use to an agent that works alone.
+// teamTools are not listed for an agent that has no other task to look at, no agent to write to and no note to read.
 var teamTools = []string{
 	"list_tasks", "get_workspace", "send_message_to_agent", "write_note", "read_note", "list_notes", "remember", "recall",
 }

@@ -31,7 +31,7 @@ func TestAnAgentIsShownOnlyTheToolsThatItsWorkflowNeeds(t *testing.T) {
 	} {
 		names := shownTo(c.caller)
 		if !slices.Contains(names, c.shown) || slices.Contains(names, c.hidden) {
-			t.Errorf("%+v is shown %q", c.caller, names)
+			t.Errorf("%+v is shown %q, want %s and not %s", c.caller, names, c.shown, c.hidden)
 		}
 	}
 	for role, names := range listedFor {

@@ -16,6 +16,7 @@ func submitPlan(c *call, plan core.Plan) (string, error) {
 		advice := "End your turn; the answers will be your next prompt. Then submit the whole plan."
 		return c.doAndReply(submission, c.withAdvice("The questions go to the person.", advice))
 	case plan.Tasks == nil:
+		// The schema cannot require tasks, because a plan may have only questions. The core counts this refusal too.
 		submission.Malformed = "tasks is missing: give the tasks, or questions"
 	}
 	next := "End your turn now; you will be prompted if it needs changes."

@@ -56,7 +56,7 @@ func TestCallsOverTheRateLimitWaitAndDelayNoOtherWork(t *testing.T) {
 		}
 		calls.Wait()
 		if time.Since(began) != longestWait {
-			t.Errorf("the queue took %s", time.Since(began))
+			t.Errorf("the queue took %s, want %s", time.Since(began), longestWait)
 		}
 	})
 }

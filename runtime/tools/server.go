@@ -175,6 +175,7 @@ func (s *Server) runAgentCall(ctx context.Context, req *mcp.CallToolRequest) (st
 	if err := access.limiter.wait(ctx, req.Params.Name); err != nil {
 		return "", err
 	}
+	// The turn often ends right after a tool call, so what the agent has said must be stored first.
 	access.caller.Workspace.FlushOutput()
 	c := &call{
 		Caller:  access.caller,

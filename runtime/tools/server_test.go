@@ -47,6 +47,7 @@ func TestTheTokenDecidesWhatAnAgentMayCall(t *testing.T) {
 		"report_to_parent",
 	)
 	executor.callOK("list_notes", "null")
+	// The output is flushed for the two refused calls too.
 	if n := h.flushCalls.Load(); n != 3 {
 		t.Errorf("the output was flushed for %d calls, not 3", n)
 	}
@@ -56,7 +57,7 @@ func TestTheTokenDecidesWhatAnAgentMayCall(t *testing.T) {
 	executor.Revoke()
 	for _, a := range []agent{executor, {h, &Access{}}, {h, &Access{Token: "other"}}} {
 		if status, _ := a.post("tools/list", "{}"); status != http.StatusUnauthorized {
-			t.Errorf("the token %q got status %d", a.Token, status)
+			t.Errorf("the token %q got status %d, want 401", a.Token, status)
 		}
 	}
 }
@@ -69,7 +70,7 @@ func TestAWebPageIsRefused(t *testing.T) {
 	reply := httptest.NewRecorder()
 	h.server.ServeHTTP(reply, req)
 	if reply.Code != http.StatusForbidden {
-		t.Errorf("got status %d", reply.Code)
+		t.Errorf("got status %d, want 403", reply.Code)
 	}
 }
 
@@ -91,7 +92,7 @@ func isUnknownTool(err error) bool {
 func TestAnUnknownToolIsAProtocolError(t *testing.T) {
 	session := newHarness(t, planningWorkflow, task("a")).register("executor-1", core.Executor).connect()
 	if _, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "nothing"}); !isUnknownTool(err) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want the protocol's error for invalid parameters", err)
 	}
 }
 
@@ -128,13 +129,14 @@ func TestDisconnectingCancelsACall(t *testing.T) {
 		cancel()
 	}()
 	if _, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "get_workspace"}); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want %v", err, context.Canceled)
 	}
 	<-workspace.ended
 }
 
 func TestARefusalHoldsNoEscapeCode(t *testing.T) {
 	a := newHarness(t, planningWorkflow, task("a")).register("executor-1", core.Executor)
+	// The refusal repeats the path. Without the escape code in its middle, the path reads "absent".
 	a.callRefused("put_artifact", `{"name":"n","path":"ab\u001b[2Jsent"}`, "absent")
 }
 
@@ -165,11 +167,11 @@ func TestAPersonCalls(t *testing.T) {
 		{"put_artifact", `{"name":"n","text":"x"}`, `{"id":`},
 	} {
 		if got, err := call(c.tool, c.args); err != nil || !strings.Contains(got, c.want) {
-			t.Errorf("%s: %q, %v", c, got, err)
+			t.Errorf("%s %s: got %q, %v, want %q in the result", c.tool, c.args, got, err, c.want)
 		}
 	}
 	if from := h.run.Agent("executor-1").Mail.Waiting[0].Message.From; from != "person:ada" {
-		t.Errorf("the message is from %q", from)
+		t.Errorf("the message is from %q, want person:ada", from)
 	}
 	for _, c := range []struct{ tool, args string }{
 		{"nothing", "{}"},
@@ -192,7 +194,7 @@ func TestAPersonCalls(t *testing.T) {
 }
 
 func TestBridge(t *testing.T) {
-	for _, version := range []string{"", "2025-06-18"} {
+	for _, version := range []string{"", "2025-06-18"} { // The empty string selects the newest version of MCP.
 		h := newHarness(t, planningWorkflow, task("a"))
 		a := h.register("executor-1", core.Executor)
 		in, requests := io.Pipe()
@@ -206,7 +208,7 @@ func TestBridge(t *testing.T) {
 		}
 		list, err := session.ListTools(t.Context(), nil)
 		if err != nil || len(list.Tools) != len(callableBy(core.Executor)) {
-			t.Fatalf("%+v, %v", list, err)
+			t.Fatalf("the list is %+v, %v, want all of an executor's tools", list, err)
 		}
 		if list.Tools[0].Meta["anthropic/alwaysLoad"] != true {
 			t.Fatalf("the bridge dropped a tool's _meta: %+v", list.Tools[0])
@@ -217,7 +219,7 @@ func TestBridge(t *testing.T) {
 		for name, refused := range map[string]bool{"get_my_task": false, "read_note": true, "submit_plan": true} {
 			got, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name})
 			if err != nil || got.IsError != refused {
-				t.Errorf("%s: %+v, %v", name, got, err)
+				t.Errorf("%s: got %+v, %v, want IsError to be %v", name, got, err, refused)
 			}
 		}
 		if _, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "nothing"}); !isUnknownTool(err) {

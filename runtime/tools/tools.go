@@ -36,7 +36,7 @@ type AgentWorkspace interface {
 	Open(ctx context.Context, path string) (io.ReadCloser, error)
 	// Changes lists the files that the agent has changed.
 	Changes(ctx context.Context) ([]core.Change, error)
-	// FlushOutput stores the output that the agent has written so far. It is called before every tool call.
+	// FlushOutput stores the output that the agent has written so far. It is called before each of its tool calls.
 	FlushOutput()
 }
 

@@ -29,6 +29,7 @@ func TestMalformedPlansCountTowardTheHalt(t *testing.T) {
 	if len(h.run.Inbox) != 0 {
 		t.Fatal("halted after two refusals")
 	}
+	// Each of the 100 entries is a fault, and the refusal describes only the first maxProblems of them.
 	planner.callRefused("submit_plan", `{"tasks":[`+strings.Repeat("1,", 99)+`1]}`, "and 88 more")
 	if len(h.run.Inbox) != 1 || h.run.Inbox[0].Kind != core.HaltItem {
 		t.Fatalf("no halt after three refusals: %+v", h.run.Inbox)
@@ -42,13 +43,13 @@ func TestPlanning(t *testing.T) {
 	planner.callOK("submit_plan", `{"tasks":[],"questions":["Which store?"]}`)
 	planner.callOK("submit_plan", `{"tasks":[`+taskA+`],"risks":null,"setup":"npm ci"}`, "valid")
 	if p := h.run.Proposal; len(p.Tasks) != 1 || p.Setup != "npm ci" || p.Questions != nil {
-		t.Errorf("the proposal is %+v", p)
+		t.Errorf("the proposal is %+v, want one task, the setup command and no questions", p)
 	}
 	planner.callRefused("ask_human", `{"question":"Why?","holds":true}`, "holds is not a field")
 	planner.callRefused("ask_human", `{"question":"Why?","Holds":true}`, "Holds is not a field")
 	planner.callOK("ask_human", `{"question":"Why?","options":["because"]}`, "End your turn")
 	if item := h.run.Inbox[0]; item.Kind != core.QuestionItem || item.Turn != 0 {
-		t.Errorf("the item is %+v", item)
+		t.Errorf("the item is %+v, want a question that no turn waits for", item)
 	}
 }
 
@@ -100,9 +101,10 @@ func TestWorkAndReview(t *testing.T) {
 	reviewer := h.register("reviewer-1", core.Reviewer)
 	diff, pages := reviewer.readAllPages("get_diff", "")
 	if diff != "base..work []\n"+h.diff || pages < 5 || h.diffCalls.Load() != 1 {
-		t.Errorf("%d bytes in %d pages took %d diffs", len(diff), pages, h.diffCalls.Load())
+		t.Errorf("%d bytes in %d pages took %d diffs, want all of one diff in at least 5 pages",
+			len(diff), pages, h.diffCalls.Load())
 	}
-	reviewer.callOK("get_diff", `{"offset":14}`, `{"text":"+an added`)
+	reviewer.callOK("get_diff", `{"offset":14}`, `{"text":"+an added`) // The first line, "base..work []\n", has 14 bytes.
 	reviewer.callOK("get_diff", `{"task_id":"a","path":"./src/"}`, "base..work [src]")
 	reviewer.callRefused("get_diff", `{"path":"/src"}`, "relative")
 	reviewer.callRefused("get_diff", `{"task_id":"z"}`, `no task "z"`)
@@ -125,7 +127,7 @@ func TestACallAcknowledgesMessages(t *testing.T) {
 	h.do("executor-1", core.TurnEnded{Turn: 1, Outcome: core.Finished})
 	m := h.run.Messages[0]
 	if m.Acknowledged || string(m.Payload) != `{"n":12345678901234567890,"x":null}` {
-		t.Fatalf("the message is %+v", m)
+		t.Fatalf("the message is %+v, want it unacknowledged and with its payload unchanged", m)
 	}
 	a.callOK("list_notes", `{}`)
 	if !m.Acknowledged {
@@ -177,8 +179,9 @@ func TestThousandsOfTasksComeInPages(t *testing.T) {
 	h.register("planner", core.Planner).callOK("submit_plan", args)
 
 	h = newHarness(t, planningWorkflow, plan.Tasks...)
+	// A run that starts with a plan has no planner, so an executor is given a planner's tools.
 	list, pages := h.register("executor-1", core.Planner).readAllPages("list_tasks", "")
 	if lines := strings.Split(list, "\n"); len(lines) != core.MaxTasks || pages < 2 {
-		t.Errorf("%d lines in %d pages", len(lines), pages)
+		t.Errorf("got %d lines in %d pages, want %d lines in several pages", len(lines), pages, core.MaxTasks)
 	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxFiles is the most files in each list that get_workspace returns.
+	// maxFiles is the most files in each list that get_workspace returns to a model.
 	maxFiles          = 200
 	awaitAnswerAdvice = "End your turn; the answer will be your next prompt."
 )
@@ -130,6 +130,7 @@ func getDiff(c *call, request diffRequest) (string, error) {
 }
 
 // spanOf returns a task's change. If no task is named, it returns that of the caller's task, or else that of the run.
+// For a reviewer's own task, the change is the attempt that it is judging.
 func spanOf(r *core.Run, caller *core.Agent, id core.TaskID) (core.Span, error) {
 	callerHasTask := caller != nil && caller.Task != ""
 	if callerHasTask && (id == "" || id == caller.Task) {
