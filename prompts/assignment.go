@@ -19,6 +19,7 @@ func (p *promptBuilder) assignment(b core.Brief, x *Extras) {
 		p.submittedChat(b, x)
 		return
 	}
+	// A session that the agent continues has been told the goal, unless that session was a conversation.
 	if !continuesSession(b, x) || b.Chat != nil {
 		p.goal(b)
 	}
@@ -92,7 +93,7 @@ func (p *promptBuilder) task(title string, b core.Brief) {
 	p.list("Scope (a folder covers all below it):", t.Scope)
 }
 
-// executorAssignment writes the assignment of an executor.
+// executorAssignment writes the assignment of an executor or a developer.
 func (p *promptBuilder) executorAssignment(b core.Brief, x *Extras) {
 	if continuesSession(b, x) && revisedTask(b) != nil && b.Rejection == nil {
 		p.ownRevision(b)
@@ -172,7 +173,8 @@ func (p *promptBuilder) permissions(b core.Brief) {
 	p.list(lead, b.Commands)
 }
 
-// otherTasks describes tasks in full while there is room. Each of the remaining tasks gets one line.
+// otherTasks describes tasks in full while there is room. Further tasks get one line each, up to maxList bytes. The
+// rest are only counted.
 func (p *promptBuilder) otherTasks(lead string, tasks []core.Handover) {
 	parts, rest := describeWithin(tasks, maxHistory, describeHandover)
 	parts = append(parts, joinFirst(rest, maxList, "\n", headline))

@@ -8,7 +8,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// These limit, in bytes, the parts of a prompt that grow with a run. The goal and the task itself are never cut.
+// These limit, in bytes, the parts of a prompt that grow with a run. The last item of a list may go over the list's
+// limit. The goal and the task itself are never cut.
 const (
 	// maxList limits a list of paths or commands.
 	maxList = 8 << 10

@@ -10,7 +10,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// maxEarlierAttachments is how many attachments from earlier prompts are sent to a session that has not seen them.
+// maxEarlierAttachments is how many attachments from earlier prompts are sent to a session that has not seen them. If
+// there are more, the latest are sent.
 const maxEarlierAttachments = 10
 
 // slashCommand returns the provider's slash command that is the whole of a turn's prompt, or "".
@@ -70,6 +71,7 @@ func (p *promptBuilder) chatTurn(b core.Brief, x *Extras) error {
 }
 
 // chatMail writes mail in a conversation. The person's words are the prompt itself, so they are not put in a fence.
+// Mail from anyone else is written as it is outside a conversation.
 func (p *promptBuilder) chatMail(m core.Mail) {
 	if m.Said == "" {
 		p.mail([]core.Mail{m})
@@ -137,7 +139,8 @@ func (p *promptBuilder) questionTurn(b core.Brief, x *Extras) error {
 	return nil
 }
 
-// Steering returns the text of mail that joins a turn in progress. In a conversation, it is just what the person said.
+// Steering returns the text of mail that joins a turn in progress. In a conversation, a person's message is just what
+// they said.
 func Steering(m core.Mail, talking bool) string {
 	var p promptBuilder
 	if talking {

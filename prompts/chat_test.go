@@ -37,24 +37,24 @@ func TestAConversationIsRetoldOnlyToASessionThatDoesNotKnowIt(t *testing.T) {
 	loaded := prompts.Extras{SessionID: "first", HasEarlierPrompts: true}
 	prompt, err := prompts.Render(b, loaded)
 	if err != nil || prompt != "Again."+lastLine {
-		t.Errorf("a loaded session gets %q (%v)", prompt, err)
+		t.Errorf("a loaded session gets %q (%v), want only the new message", prompt, err)
 	}
 	if got := attachmentNames(loaded); !slices.Equal(got, []string{"new.png"}) {
-		t.Errorf("a loaded session gets the attachments %q", got)
+		t.Errorf("a loaded session gets the attachments %q, want only the new one", got)
 	}
 	other := prompts.Extras{SessionID: "second"}
 	prompt, err = prompts.Render(b, other)
 	if err != nil || !strings.Contains(prompt, "Wrote it.") || !strings.HasSuffix(prompt, "Again."+lastLine) {
-		t.Errorf("a new session gets %q (%v)", prompt, err)
+		t.Errorf("a new session gets %q (%v), want the earlier turn and then the new message", prompt, err)
 	}
 	if got := attachmentNames(other); !slices.Equal(got, []string{"old.png", "new.png"}) {
-		t.Errorf("a new session gets the attachments %q", got)
+		t.Errorf("a new session gets the attachments %q, want the old one and the new one", got)
 	}
 }
 
 func TestASlashCommandIsTheWholePrompt(t *testing.T) {
 	prompt, err := prompts.Render(chatBrief(core.Mail{Said: "/review the limiter", Command: true}), prompts.Extras{})
 	if err != nil || prompt != "/review the limiter" {
-		t.Errorf("the prompt is %q (%v)", prompt, err)
+		t.Errorf("the prompt is %q (%v), want only the command", prompt, err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 )
 
 // checkout tells a planner or an executor what it cannot see from its workspace, unless its session has been told.
+// A session that was a conversation has not been told the style of commits.
 func (p *promptBuilder) checkout(b core.Brief, x *Extras) {
 	if continuesSession(b, x) && b.Chat == nil {
 		return
@@ -15,7 +16,7 @@ func (p *promptBuilder) checkout(b core.Brief, x *Extras) {
 	p.commitStyle(b)
 }
 
-// location says where in the repository the person is, and what is missing from the checkout.
+// location says where in the repository the person is, and whether the checkout is sparse.
 func (p *promptBuilder) location(b core.Brief) {
 	c := b.Checkout
 	p.quote("The person started the run in this subfolder, so words like \"here\" or \"this service\" mean it. "+

@@ -1,8 +1,9 @@
 // Package prompts writes what an agent is told in a turn.
 //
 // A role's description is a Markdown file in this package, or a user's template. Everything else is added around it, so
-// no template can hide the task. Text from people and agents is quoted. It is never parsed as a template, and it cannot
-// look like muster's own words.
+// no template can hide the task. Text from people and agents is never parsed as a template. It is quoted, so that it
+// cannot look like muster's own words. The person's messages in a conversation are not quoted, because they are the
+// prompt.
 package prompts
 
 import (
@@ -70,7 +71,7 @@ func (p *promptBuilder) workTurn(b core.Brief, x *Extras) error {
 	if b.Reason.IncludesAssignment() {
 		p.assignment(b, x)
 	}
-	if b.Chat == nil {
+	if b.Chat == nil { // An agent with a chat brief is given the conversation's history instead.
 		p.quote("# Your work so far\n\nYou began this work on another provider, and its edits are in your workspace. "+
 			"This is how that conversation ended", x.EarlierConversation)
 	}
@@ -98,6 +99,7 @@ func (p *promptBuilder) role(b core.Brief, x *Extras) error {
 			"still holds, so do not read it again. Work in the current directory, even if its path has changed.")
 	}
 	p.section("Your role", description)
+	// A session that the agent continues has had the common rules, unless that session was a conversation.
 	if !continues || b.Chat != nil {
 		p.paragraph(commonRules)
 	}

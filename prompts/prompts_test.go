@@ -295,7 +295,7 @@ func TestUntrustedTextStaysInsideItsFence(t *testing.T) {
 		assertContains(t, unquoted(prompt), "# How to finish")
 		lastLines := regexp.MustCompile(`(?i)muster:\s*role=`).FindAllString(prompt, -1)
 		if len(lastLines) != 1 || prompt[0] != '#' {
-			t.Errorf("%s: %d last lines, and it starts with %q", role, len(lastLines), prompt[0])
+			t.Errorf("%s: the prompt has %d last lines and starts with %q, want 1 and '#'", role, len(lastLines), prompt[0])
 		}
 	}
 }
@@ -337,10 +337,10 @@ func TestAHugeRunMakesABoundedPrompt(t *testing.T) {
 		prompt := render(t, oversizedBrief(role), Extras{Conversation: strings.Repeat("said\n", 200_000)})
 		limit := 256 << 10
 		if role == core.Summarizer {
-			limit = 576 << 10
+			limit = 576 << 10 // A summarizer is also given up to maxConversation bytes of a conversation.
 		}
 		if len(prompt) > limit {
-			t.Errorf("%s: %d bytes", role, len(prompt))
+			t.Errorf("%s: the prompt has %d bytes, want at most %d", role, len(prompt), limit)
 		}
 		for _, s := range []string{"the newest", "the answer", "more events are left out"} {
 			if !strings.Contains(prompt, s) {
@@ -407,7 +407,7 @@ func TestATemplateCannotGrowText(t *testing.T) {
 	templates := []string{`{{printf "%999999s" goal}}`, `{{if eq (print goal goal) ""}}{{end}}`, `{{goal | js}}`}
 	for _, template := range templates {
 		if err := CheckTemplate(template, nil); err == nil || !strings.Contains(err.Error(), "line 1") {
-			t.Errorf("%s: got %v", template, err)
+			t.Errorf("%s: got %v, want an error in line 1", template, err)
 		}
 	}
 	if err := CheckTemplate(`{{if and (eq role "reviewer") (not task)}}{{goal}}{{end}}`, nil); err != nil {

@@ -31,5 +31,5 @@ func TestTesterIsAskedForCommands(t *testing.T) {
 	b.Sandboxed = true
 	prompt := render(t, b, Extras{})
 	assertContains(t, prompt, "A burst of 11 gets one 429", "`verification_commands`", "role=tester")
-	assertOmits(t, prompt, "thrown away")
+	assertOmits(t, prompt, "thrown away") // A reviewer is told that its files are thrown away, but a tester's are kept.
 }

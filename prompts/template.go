@@ -24,6 +24,7 @@ var descriptions embed.FS
 func isCoordinator(b core.Brief) bool { return b.Role == core.Planner && b.Delegates }
 
 // describeRole returns the description of the agent's role: the user's template, or else one of the Markdown files.
+// An agent that is talking to a person never gets the template.
 func describeRole(b core.Brief) (string, error) {
 	if b.Template != "" && !b.Talking {
 		return expandTemplate(b)
@@ -101,8 +102,9 @@ func rewordTemplateError(err error, values map[string]string) error {
 // allowedBuiltins are the built-in functions that a template may call. Others can make text grow without bound.
 var allowedBuiltins = []string{"and", "or", "not", "eq", "ne", "index"}
 
-// checkNames finds unknown names, even in a branch that is seldom taken. It also refuses loops and calls of other
-// templates, because they might never end. A template needs neither, since all its values are text.
+// checkNames finds unknown names, even in a branch that is seldom taken. It refuses built-in functions other than
+// allowedBuiltins. It also refuses loops and calls of other templates, because they might never end. A template needs
+// neither, since all its values are text.
 func checkNames(tree *parse.Tree, node parse.Node, values map[string]string) error {
 	name := ""
 	switch n := node.(type) {
