@@ -27,7 +27,8 @@ type driver struct {
 	trace  core.TraceID
 	// users counts the callers that have acquired the driver. It is guarded by engine.mu.
 	users int
-	// active says that the run is open, as isOpen defines it, or that an effect is in progress.
+	// active says that the run is open, as isOpen defines it, or that an effect is in progress. It is false until the
+	// effects have first been reconciled.
 	active atomic.Bool
 
 	// queueMu guards queue, so that a command can be queued while mu is held for an earlier batch.
@@ -46,7 +47,8 @@ type driver struct {
 	storedAsOpen bool
 	// running holds the effects in progress, by their keys.
 	running map[string]runningEffect
-	// needsRelease says that an effect has started since Worker.ReleaseIdle was last called.
+	// needsRelease says that the worker may hold something for the run. Since Worker.ReleaseIdle was last called, an
+	// effect has started that is not in the background, or a prestarted process has ended.
 	needsRelease bool
 	// fault is why the result of an effect cannot be stored. It is nil if no result is waiting to be stored.
 	fault    error

@@ -1,8 +1,8 @@
 // Package engine drives runs. It hands commands to the core and stores the events. Only then does it have a [Worker]
 // perform the effects that the run wants.
 //
-// Apart from each run's environment variables, it keeps no state that the log does not have. Recovery is therefore the
-// ordinary path: read the log, and start the effects that the state calls for.
+// Apart from each run's environment variables and a conversation's prestarted process, it keeps no state that the log
+// does not have. Recovery is therefore the ordinary path: read the log, and start the effects that the state calls for.
 package engine
 
 import (
@@ -23,7 +23,7 @@ type Worker interface {
 	// as [core.Effect] describes. A job whose ctx ends may return nil instead.
 	Perform(ctx context.Context, env []string, e core.Effect) core.Command
 	// ReleaseIdle frees what the worker keeps between a run's effects. It is called when the run is idle and no effect
-	// is in progress.
+	// is in progress, other than those that run in the background.
 	ReleaseIdle(trace core.TraceID)
 }
 
@@ -72,9 +72,9 @@ func New(store Store, worker Worker, observe Observer) *Engine {
 	return e
 }
 
-// Recover loads the runs that an earlier engine left open. Those that were in progress are paused. Those that had
-// ended finish cleaning up, with the environment env. If a run cannot be read, the error says so, and the other runs
-// are still recovered.
+// Recover loads the runs that an earlier engine left open. Those that were in progress are paused, except for a
+// conversation that waits for the person. Those that had ended finish cleaning up, with the environment env. If a run
+// cannot be read, the error says so, and the other runs are still recovered.
 func (e *Engine) Recover(env []string) error {
 	open, err := e.store.OpenRuns()
 	for _, stored := range open {
@@ -113,8 +113,8 @@ func (e *Engine) View(trace core.TraceID, read func(*core.Run) error) error {
 	return d.view(read)
 }
 
-// Each calls read with every run that is not settled or that follows a pull request. It also passes whether an effect
-// of that run is in progress, not counting those that run in the background.
+// Each calls read with every run in memory that is not settled, follows a pull request, or has an effect in progress.
+// It also passes whether an effect of that run is in progress, not counting those that run in the background.
 func (e *Engine) Each(read func(run *core.Run, busy bool)) {
 	e.mu.Lock()
 	drivers := slices.Collect(maps.Values(e.drivers))
@@ -131,8 +131,8 @@ func (e *Engine) Each(read func(run *core.Run, busy bool)) {
 	}
 }
 
-// Close pauses every run, and waits until its turns have ended and been committed, or until ctx ends. Then it cancels
-// the effects that are left.
+// Close pauses every run that is in progress. It waits until only background effects remain, or until ctx ends. Then it
+// cancels the effects that are left, and waits for them to return.
 func (e *Engine) Close(ctx context.Context) (err error) {
 	var open, stopping []core.TraceID
 	e.Each(func(r *core.Run, _ bool) { open = append(open, r.Trace) })

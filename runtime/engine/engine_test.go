@@ -108,7 +108,7 @@ func TestFollowerSeesEveryConcurrentCommandOnceAndARestartKeepsThem(t *testing.T
 	check(t, e.Recover(nil))
 	check(t, e.View(trace, func(r *core.Run) error {
 		if len(r.Notes) != writers*each || r.Paused != core.ByStop {
-			t.Errorf("%d notes, paused by %q", len(r.Notes), r.Paused)
+			t.Errorf("%d notes, paused by %q, want %d and %q", len(r.Notes), r.Paused, writers*each, core.ByStop)
 		}
 		return nil
 	}))
@@ -125,7 +125,7 @@ func TestAgentsGetTheEnvironmentOfWhoeverSetTheRunGoing(t *testing.T) {
 	do(t, e, core.Input{Command: core.Resume{}}, "resume")
 	got = append(got, <-w.envs...)
 	if !slices.Equal(got, []string{"start", "start", "resume"}) {
-		t.Errorf("the turns had %v", got)
+		t.Errorf("the turns had the environments %v, want start, start and resume", got)
 	}
 }
 
@@ -135,11 +135,11 @@ func TestARunExistsOnlyOnceItHasStarted(t *testing.T) {
 		t.Fatal("a run started with no goal")
 	}
 	if _, err := e.Do(trace, core.Input{Command: core.Pause{}}, nil); !errors.Is(err, storage.ErrNoRun) {
-		t.Fatalf("pausing no run: %v", err)
+		t.Fatalf("pausing no run gave %v, want %v", err, storage.ErrNoRun)
 	}
 	do(t, e, startSolo)
 	if r, err := e.At(trace, 1); err != nil || r.Goal != "the goal" || len(r.Tasks) > 0 {
-		t.Errorf("after the first event: %+v, %v", r, err)
+		t.Errorf("after the first event: %+v, %v, want the goal and no tasks", r, err)
 	}
 	if _, err := e.At(trace, 1000); err == nil {
 		t.Error("an event that never happened was found")
@@ -161,7 +161,9 @@ func TestAskWaitsForTheAnswerOrTheWithdrawal(t *testing.T) {
 			then    core.Command
 			want    string
 		}{
+			// A read-only command is allowed at once, so the note changes nothing. In want, "<nil>" is the error from Ask.
 			{"ls", core.WriteNote{Name: "beside", Text: "the point"}, "allow<nil>"},
+			// An item's id is the start of the run's trace and the item's number.
 			{"deploy", core.Answer{Item: "01234567-1", Option: core.Deny}, "deny<nil>"},
 			{"deploy", core.Cancel{}, "the request was withdrawn"},
 		} {
@@ -189,7 +191,7 @@ func TestAFullDiskRefusesCommandsAndHoldsResults(t *testing.T) {
 
 		d.failNextCommits(1)
 		if _, err := e.Do(trace, core.Input{Command: core.Cancel{}}, nil); !errors.Is(err, errDisk) {
-			t.Fatalf("cancel: %v", err)
+			t.Fatalf("cancelling gave %v, want %v", err, errDisk)
 		}
 		if err := e.Until(expired, trace, idle); !errors.Is(err, context.Canceled) {
 			t.Fatalf("the run should go on as it was: %v", err)
@@ -201,9 +203,9 @@ func TestAFullDiskRefusesCommandsAndHoldsResults(t *testing.T) {
 		}
 		fault := e.Fault(trace)
 		d.failNextCommits(0)
-		time.Sleep(time.Minute)
+		time.Sleep(time.Minute) // This is longer than the pause between two tries to store a result.
 		if !strings.Contains(fault, errDisk.Error()) || e.Fault(trace) != "" {
-			t.Errorf("the fault was %q, and is %q", fault, e.Fault(trace))
+			t.Errorf("the fault was %q and is %q, want the disk's error and then none", fault, e.Fault(trace))
 		}
 		turnEnded := func(r *core.Run, busy bool) bool { return !busy && r.Agent(developer).Turn == nil }
 		check(t, e.Until(expired, trace, turnEnded))
@@ -230,10 +232,10 @@ func TestASnapshotOfAnotherVersionIsRebuiltFromTheLog(t *testing.T) {
 		return summary
 	}
 	if got := summary(); got != "From the snapshot." {
-		t.Errorf("with a current snapshot, the summary is %q", got)
+		t.Errorf("with a current snapshot, the summary is %q, want the snapshot's", got)
 	}
 	stored.snapshot.Data = bytes.Replace(stored.snapshot.Data, []byte(`"version":"`), []byte(`"version":"0`), 1)
 	if got := summary(); got != "Cancelled." {
-		t.Errorf("with a snapshot of another version, the summary is %q", got)
+		t.Errorf("with a snapshot of another version, the summary is %q, want the log's", got)
 	}
 }

@@ -70,8 +70,9 @@ func (e *Engine) Fault(trace core.TraceID) string {
 	return d.fault.Error()
 }
 
-// Follow yields a run's stored events after a given one, and waits for more until ctx ends. Before each wait it calls
-// caughtUp, unless that is nil. A slow reader does not slow the run down.
+// Follow yields a run's stored events after a given one, and waits for more until ctx ends. It then yields ctx's error.
+// Whenever it has yielded all the stored events, it calls caughtUp, unless that is nil. An error from caughtUp is
+// yielded, and ends the sequence. A slow reader does not slow the run down.
 func (e *Engine) Follow(
 	ctx context.Context,
 	trace core.TraceID,

@@ -16,7 +16,8 @@ type chatPrestart struct {
 }
 
 // PrestartChat starts the process that will take a conversation's next message. The process ends if no message has come
-// within the given time. PrestartChat does nothing unless it is the person's turn.
+// within the given time. env becomes the run's environment, as it would with the message itself. PrestartChat does
+// nothing unless it is the person's turn.
 func (e *Engine) PrestartChat(trace core.TraceID, env []string, lifetime time.Duration) error {
 	d, err := e.acquire(trace)
 	if err != nil {

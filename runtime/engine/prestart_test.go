@@ -36,7 +36,8 @@ func TestTypingStartsTheProcessOfTheNextMessageOnly(t *testing.T) {
 			t.Helper()
 			synctest.Wait()
 			if w.started.Load() != started || w.running.Load() != running {
-				t.Errorf("%s, %d processes have started and %d are running", when, w.started.Load(), w.running.Load())
+				t.Errorf("%s, %d processes have started and %d are running, want %d and %d",
+					when, w.started.Load(), w.running.Load(), started, running)
 			}
 		}
 		start := core.Start{RunStarted: core.RunStarted{Settings: coretest.Settings("solo")}, Chat: true}

@@ -65,7 +65,7 @@ func (s *simAgents) endTurn(c *call, outcome core.Outcome) {
 		outcome = core.Interrupted
 	}
 	end := core.TurnEnded{Turn: c.Prompt.Turn, Outcome: outcome, Unsent: !c.begun, Worked: time.Second}
-	s.giveResetTime(&end)
+	s.addLimitDetails(&end)
 	if s.chance(s.faultRate / 2) {
 		end.Context = core.Window{Used: 8, Size: 10} // This is full enough to call for a summary.
 	}
@@ -78,8 +78,9 @@ func (s *simAgents) endTurn(c *call, outcome core.Outcome) {
 	s.finish(c, end)
 }
 
-// giveResetTime has a provider that refuses a turn say, or not say, when it will serve again.
-func (s *simAgents) giveResetTime(end *core.TurnEnded) {
+// addLimitDetails completes the result of a turn that has met a limit. A provider that refuses a turn may say when it
+// will serve again. A turn that went over its allowance gets an estimate of its tokens.
+func (s *simAgents) addLimitDetails(end *core.TurnEnded) {
 	refused := end.Outcome == core.Throttled || end.Outcome == core.UsageLimited
 	if refused && s.chance(0.7) {
 		end.RetryAt = time.Now().UTC().Add(pick(s.seedState, -time.Minute, 5*time.Second, 5*time.Hour))

@@ -113,8 +113,9 @@ func (s *progressChecker) checkState() {
 	}
 }
 
-// checkNobodyForgotten requires that each halted agent has a halt in the inbox that frees it. It also requires that
-// each message which is not acknowledged is waiting to be read, or has a timer.
+// checkNobodyForgotten requires that each halted agent has a halt in the inbox that frees it, unless a person has taken
+// its task over. It also requires that each message which is not acknowledged is in its recipient's mail, or has a
+// timer.
 func (s *progressChecker) checkNobodyForgotten() {
 	r := s.run
 	for _, a := range r.LiveAgents() {
@@ -147,7 +148,7 @@ func (s *progressChecker) checkSlotsUsed() {
 		return item.Kind == core.BudgetItem || item.Provider != "" || isMachineHalt(item)
 	})
 	writers := count(r.LiveAgents(), func(a *core.Agent) bool { return a.Role.Writes() && !a.Halted() })
-	tooManyWriters := writers > 2*parallel+1
+	tooManyWriters := writers > 2*parallel+1 // The core allows at most 2*parallel+2 executors' processes.
 	isPlanning := r.Round != nil && !r.Settings.Workflow.Delegates
 	slotsAreFull := count(r.Tasks, holdsSlot) >= parallel
 	switch {
@@ -161,6 +162,7 @@ func (s *progressChecker) checkSlotsUsed() {
 		if t.Status() != core.TaskPending || t.Held {
 			continue
 		}
+		// A task that starts again may have to wait until its earlier workspace has been released.
 		hasHadWorkspace := t.Workspace().Epoch > 0
 		waitsForDependency := slices.ContainsFunc(t.DependsOn, notDone)
 		s.require(hasHadWorkspace || waitsForDependency, "parallel", "%s could start, and a slot is free", t.ID)

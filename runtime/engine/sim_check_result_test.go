@@ -182,7 +182,8 @@ func (s *resultChecker) checkProved(t *core.Task, work core.Commit) {
 	needsProof := s.run.Settings.Proof && hasCommands && isOrdinaryTask
 	s.require(!needsProof || testsNoticed || proof.State == core.ProofUnproven,
 		"proof", "%s is merged as %s, and no test failed without it", t.ID, proof.State)
-	// A conversation's task has no tester, because it has no criteria to write tests from.
+	// A conversation's task has no tester, because it has no criteria to write tests from. The core gives that
+	// task an objective with these words.
 	fromChat := strings.Contains(t.Objective, "in a conversation")
 	if s.run.Settings.Workflow.Tester == "" || !isOrdinaryTask || fromChat {
 		return
@@ -198,7 +199,8 @@ func (s *resultChecker) checkProved(t *core.Task, work core.Commit) {
 	}
 }
 
-// checkDone requires that the final tree has passed every check, and that the guardian has approved it.
+// checkDone requires that the final tree has passed every check, and that the guardian has approved it if the run needs
+// one. It requires neither if no task is done.
 func (s *resultChecker) checkDone() {
 	w, tip := s.run.Settings.Workflow, s.run.Tip.Tree
 	for _, t := range s.run.Tasks {

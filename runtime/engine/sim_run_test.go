@@ -265,6 +265,7 @@ func (s *sim) finish(c *call, result core.Command) {
 	)
 	ended, isJobResult := result.(core.JobEnded)
 	jobFailed := isJobResult && ended.Error != ""
+	// A job's failure is never repeated. A retry keeps the job's id, so the core would take it for a second failure.
 	if result != nil && !jobFailed {
 		in := core.Input{Command: result}
 		if c.Process != nil {
