@@ -20,7 +20,7 @@ Anonymous:             0 kB
 Anonymous:             0 kB
 `
 	if got := cleanMappings(smaps); !slices.Equal(got, []mapping{{start: 0x1000, end: 0x2000}}) {
-		t.Errorf("got %x", got)
+		t.Errorf("got %x, want only the first mapping", got)
 	}
 	trim()
 	own, err := os.ReadFile("/proc/self/smaps")

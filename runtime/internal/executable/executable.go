@@ -38,12 +38,12 @@ func Retain(dir string) (release func(), err error) {
 	retained.program = program
 	retained.path = path
 	retained.copyFailed = false
-	return release, os.RemoveAll(path)
+	return release, os.RemoveAll(path) // A file that an earlier process left there may be another build.
 }
 
 // Path returns the path of a file that holds the same build as the running program. After [Retain], that is a hard link
 // or a copy, which an upgrade does not touch. If neither can be made, it is the original file for as long as that is
-// unchanged.
+// unchanged. Without Retain, Path returns the result of [os.Executable], which an upgrade may have replaced.
 func Path() (string, error) {
 	retained.Lock()
 	defer retained.Unlock()

@@ -20,7 +20,7 @@ func TestTheProgramIsKeptWhateverHappensToItsFile(t *testing.T) {
 		program, err := os.Open(original)
 		err = errors.Join(err, upgrade(original), linkOrCopy(program, kept), program.Close())
 		if content, _ := os.ReadFile(kept); err != nil || string(content) != "old" {
-			t.Errorf("%s: got %q: %v", name, content, err)
+			t.Errorf("%s: got %q, want the old content: %v", name, content, err)
 		}
 	}
 }
