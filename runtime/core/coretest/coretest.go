@@ -13,7 +13,7 @@ import (
 //
 //   - "panel" has two reviewers.
 //   - "relay" has two executors, one after the other.
-//   - "ask", "fail" and "replan" have that OnFail for a review.
+//   - "ask", "fail" and "replan" have that OnFail for a review. The first two have it for the guardian too.
 //   - "strict" asks a person when the first step fails. It is not the built-in workflow of that name.
 var Workflows = []string{"team", "solo", "coordinator", "panel", "relay", "ask", "fail", "replan", "strict"}
 

@@ -1,7 +1,8 @@
 // Package mail holds what agents are told between their assignments.
 //
-// Each agent has a [Box]. Everything in it goes into the agent's next prompt, and comes back to the box if that prompt
-// may not have been read. [Pending] follows the messages whose senders asked for an acknowledgement.
+// Each agent has a [Box]. Its mail goes into the agent's next prompt, and comes back to the box if that prompt may not
+// have been read. A slash command gets a prompt of its own. [Pending] follows the messages whose senders asked for an
+// acknowledgement.
 package mail
 
 import (
@@ -13,7 +14,8 @@ import (
 )
 
 // Mail is one thing that an agent is told in its next prompt. Its content is in Text if muster wrote it, in Message if
-// it is a message between agents, and in Said if a person typed it.
+// it is a message between agents, and in Said if a person typed it. Outside a conversation, a person's message that is
+// not a slash command also has a Text, which introduces and repeats Said.
 type Mail struct {
 	Reason  session.Reason `json:"reason"`
 	Text    string         `json:"text,omitempty"`

@@ -7,18 +7,19 @@ import "time"
 const (
 	maxReminders = 2
 	maxRestarts  = 2
-	maxBackoffs  = 12 // The delays add up to about half an hour.
+	maxBackoffs  = 12 // The delays add up to about 24 minutes.
 
 	// The delay after a failure starts at firstDelay, and doubles with each further failure up to longestDelay.
 	firstDelay   = time.Second
 	longestDelay = 5 * time.Minute
 )
 
-// Retries counts what has been tried since the agent last made progress or was resumed by a person.
+// Retries counts what has been tried to get the agent to finish. [Session.ResetRetries] clears all of it.
 type Retries struct {
 	// Reminders counts the prompts in a row that only reminded the agent to finish.
 	Reminders int `json:"reminders,omitempty"`
-	// Restarts counts the processes that were replaced because they crashed or stalled.
+	// Restarts counts the processes that were replaced because the agent was at fault, as after a crash or a stall. A
+	// turn that goes well does not reset it.
 	Restarts int `json:"restarts,omitempty"`
 	// Backoffs counts the prompts in a row that were not sent, because the worker was gone.
 	Backoffs int `json:"backoffs,omitempty"`
@@ -82,7 +83,7 @@ type Recovery int
 
 // The ways to recover.
 const (
-	// KeepProcess means that the same process takes the next prompt, after [Session.Delay].
+	// KeepProcess means that the same process takes the next prompt.
 	KeepProcess Recovery = iota
 	// ReplaceProcess means that the agent gets a new process, and that this does not count as a restart.
 	ReplaceProcess

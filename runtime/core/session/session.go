@@ -24,9 +24,11 @@ const (
 	InTurn State = "in_turn"
 	// Waiting means that the agent has answered its last prompt and can take another.
 	Waiting State = "waiting"
-	// BackingOff means that the provider refused the last prompt, so the next one is sent after a delay.
+	// BackingOff means that the provider refused the last prompt, or that the worker was gone before it was sent. The
+	// next prompt is sent after a wait.
 	BackingOff State = "backing_off"
-	// Halted means that the agent has no process and gets no prompt until it is resumed.
+	// Halted means that the agent keeps no process and does no work until it is resumed. It may still take an aside,
+	// which is a turn that only answers a person's question.
 	Halted State = "halted"
 	// Ended means that the agent will never be prompted again.
 	Ended State = "ended"
