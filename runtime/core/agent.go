@@ -204,7 +204,8 @@ func (f AgentStopped) apply(r *Run, e Event) {
 	}
 }
 
-// AgentResumed records that a halted agent continues, with all its limits reset.
+// AgentResumed records that an agent continues on Backend, and is no longer halted if it was. Its own counts of turns,
+// time, refused plans and retries start again. Those of its task are reset by [TaskRetried].
 type AgentResumed struct {
 	Backend Backend `json:"backend"`
 }

@@ -95,6 +95,7 @@ func (r *attemptRules) submit(t *Task, submitted AttemptSubmitted) {
 // inspect rejects a submitted attempt that leaves its scope, breaks one of the guardian's rules, or still has conflict
 // markers. Otherwise it starts the checks.
 func (r *attemptRules) inspect(t *Task) {
+	// If the attempt must wait for its tester or for an overlay, inspect is called again afterwards.
 	ready := r.testers.prepareFiles(t)
 	if !ready {
 		return

@@ -22,7 +22,8 @@ type baselineRules struct {
 
 func isBaselineCheck(j *Job) bool { return j.checks(OnBaseline) }
 
-// check starts the baseline check, if one is needed and none is in progress.
+// check starts the baseline check, if one is needed and none is in progress. If there is nothing that could be run, it
+// settles the baseline at once.
 func (b *baselineRules) check() {
 	run := b.run
 	if run.BaselineSettled || run.Jobs.has(isBaselineCheck) || run.Inbox.has(BaselineItem) {
@@ -75,6 +76,7 @@ func (b *baselineRules) checked(results []CheckResult) {
 func (b *baselineRules) answer(item *Item, ans Answer) (func(), error) {
 	switch ans.Option {
 	case Allow:
+		// The baseline is still not settled, so rules.advance starts the check again.
 		return func() { b.emitForRun(SandboxOpened(item.Refused)) }, nil
 	case Waive:
 		return func() { b.waive(item, ans.Text) }, nil

@@ -107,7 +107,7 @@ func (d *runDriver) finish() {
 		}
 	}
 	if d.run.State != core.Done || len(d.backlog) > 0 {
-		d.b.Fatalf("the run is %s", d.run.State)
+		d.b.Fatalf("the run is %s with %d tasks not created, want done with none", d.run.State, len(d.backlog))
 	}
 }
 

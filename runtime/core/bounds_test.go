@@ -26,16 +26,18 @@ func countAccepted(t *testing.T, command func(n int) core.Command) int {
 
 func TestAnAgentsOpenQuestionsAndNotesAreBounded(t *testing.T) {
 	question := func(n int) core.Command { return core.AskHuman{Question: fmt.Sprint("Question ", n)} }
-	if got := countAccepted(t, question); got != 20 {
-		t.Errorf("%d questions were opened", got)
+	const wantQuestions = 20 // This is the core's maxItemsPerAgent.
+	if got := countAccepted(t, question); got != wantQuestions {
+		t.Errorf("%d questions were opened, want %d", got, wantQuestions)
 	}
 	large := strings.Repeat("x", core.MaxText)
 	newNote := func(n int) core.Command { return core.WriteNote{Name: fmt.Sprint(n), Text: large} }
-	if got := countAccepted(t, newNote); got != 8 {
-		t.Errorf("%d notes of 1 MiB were written", got)
+	const wantNotes = 8 // The core's maxNotesSize is 8 MiB.
+	if got := countAccepted(t, newNote); got != wantNotes {
+		t.Errorf("%d notes of 1 MiB were written, want %d", got, wantNotes)
 	}
 	sameNote := func(int) core.Command { return core.WriteNote{Name: "same", Text: large} }
 	if got := countAccepted(t, sameNote); got != maxTries {
-		t.Errorf("a note was overwritten only %d times", got)
+		t.Errorf("a note was overwritten only %d times, want %d", got, maxTries)
 	}
 }

@@ -35,8 +35,8 @@ type Brief struct {
 	PreviousRole Role `json:"succeeds,omitempty"`
 	// Chat is set for the agent of a conversation, and for the planner that takes one over.
 	Chat *ChatBrief `json:"chat,omitempty"`
-	// Attachments are the files that came with the goal. SeenAttachments is how many of them, from the first on, have
-	// already been sent to the agent's session.
+	// Attachments is a copy of Run.Attachments. SeenAttachments is how many of them, from the first on, have already
+	// been sent to the agent's session.
 	Attachments     []Attachment `json:"attachments,omitempty"`
 	SeenAttachments int          `json:"seen_attachments,omitempty"`
 
@@ -64,7 +64,8 @@ type Brief struct {
 	Instructions string    `json:"instructions,omitempty"`
 	// Revises says that the task changes the merged work of another.
 	Revises bool `json:"revises,omitempty"`
-	// OtherTasks are the task's dependencies. For an agent with no task, they are all the tasks.
+	// OtherTasks are the task's dependencies. For an agent with no task, they are the run's tasks. They are left out if
+	// a planner whose process already knows them is prompted for an event.
 	OtherTasks []Handover `json:"others,omitempty"`
 	// Rejection is why the previous attempt was sent back.
 	Rejection *Rejection `json:"rejection,omitempty"`

@@ -70,6 +70,7 @@ func (f AgentSpent) apply(r *Run, e Event) {
 		a.SessionCost += f.USD
 		r.dropEstimatedCost(a)
 	}
+	// A report that arrives between turns may describe a context that has since been compacted or dropped.
 	if f.Context.Size > 0 && a.Turn != nil {
 		a.Context = f.Context
 	}

@@ -51,7 +51,7 @@ type CheckResult struct {
 	Exit     int           `json:"exit,omitempty"`
 	TimedOut bool          `json:"timed_out,omitempty"`
 	Took     time.Duration `json:"took,omitempty"`
-	// Output is the part of the output that matters. If that is not all of it, Log has the rest.
+	// Output is the part of the output that matters. If that is not all of it, Log has the whole output.
 	Output string    `json:"output,omitempty"`
 	Log    *Artifact `json:"log,omitempty"`
 	// Refused is what the sandbox refused or withheld from a command that failed.
@@ -194,8 +194,8 @@ func (r *Run) checksOf(t *Task) []string {
 	return r.unwaived(t.ownChecks(), except(r.Checks, r.Deferred))
 }
 
-// ownChecks returns the task's verification commands and its tester's. It leaves out those that a person accepted as
-// failing, and those that a later plan retired.
+// ownChecks returns the task's verification commands, and its tester's unless the executor disputes those. It leaves
+// out the commands that a person accepted as failing, and those that a later plan retired.
 func (t *Task) ownChecks() []string {
 	own := t.Verification
 	if t.Tests.areRequiredOf(t.Attempt()) {

@@ -8,7 +8,7 @@ import (
 // A check job may need several rounds. The worker runs the commands of one round, each once, and the rules here
 // decide from the results whether another round is needed:
 //
-//   - If install or setup fails, everything is tried a second time.
+//   - If install or setup fails in the first round, everything is tried a second time.
 //   - A command that fails is tried a second time, in a fresh workspace. If it passes then, it is flaky.
 //   - A command that edits tracked files is run on the commit that the work started from. If it makes the same edits
 //     there, the work is not to blame for them.
@@ -153,8 +153,9 @@ type DetachedCheck struct {
 	known  ExpectedEdits
 }
 
-// NewDetachedCheck returns the run's final checks for a commit whose change was made on top of base.
-// It returns nil if all of them have passed on that tree. If message is not empty, the git hooks judge the commit too.
+// NewDetachedCheck returns the run's final checks for a commit whose change was made on top of base. It leaves out the
+// checks that have already passed on that tree. If message is not empty, the git hooks judge the commit too. It returns
+// nil if there is nothing to run.
 func NewDetachedCheck(r *Run, at Point, base Commit, message string) *DetachedCheck {
 	check := &CheckJob{Purpose: OnApply, At: at, Base: base, Commands: r.notYetPassed(at.Tree, r.FinalChecks())}
 	if message != "" {

@@ -24,7 +24,7 @@ const (
 // commitMessage returns the message of a task's commit.
 //
 // It is the message that the executor last proposed. If there is none, it is made from the task's title and the first
-// report, because later reports tend to answer a rejection and not to describe the task.
+// report, because later reports tend to answer a rejection and not to describe the task. Only reports of success count.
 func commitMessage(r *Run, t *Task) string {
 	var proposed, summary string
 	rejectedByReviewer := false

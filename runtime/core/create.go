@@ -7,7 +7,8 @@ import (
 
 // This file has the commands that create, change and cancel a single task outside a plan.
 
-// CreateTask adds a task outside a plan. Nobody has approved its checks, so they go through the permission rules.
+// CreateTask adds a task outside a plan. If an agent creates it, nobody has approved its checks, so they go through the
+// permission rules.
 type CreateTask TaskSpec
 
 func (c CreateTask) decide(d *rules) error {

@@ -28,10 +28,12 @@ func (r *Run) Decide(in Input) ([]Event, Reply, error) {
 // not related to [Decision], which is something that a person has said.
 type decision struct {
 	// run is for reading. A rule changes it only by emitting an event.
-	run   *Run
-	now   time.Time
+	run *Run
+	now time.Time
+	// actor is who gave the command. A rule sets it to Muster if the command only asks, and muster decides.
 	actor Actor
-	// caller is the agent that gave the command, or that a worker's result is about. It is nil for a person.
+	// caller is the agent that gave the command, or that a worker's result is about. It is nil for any other command,
+	// such as a person's or the result of a job.
 	caller *Agent
 
 	events []Event

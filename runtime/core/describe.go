@@ -30,7 +30,8 @@ func (e Event) Notable() bool {
 	return e.headline() != ""
 }
 
-// headline describes the events that are notable. It is empty for the others.
+// headline describes the events that can be notable. It is empty for the others, apart from a review that does not
+// approve and a job that has failed. Notable leaves those two out.
 func (e Event) headline() string {
 	switch f := e.Data.(type) {
 	case RunStarted:

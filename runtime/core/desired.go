@@ -9,7 +9,8 @@ import (
 
 // This file turns a run's state into the effects that should be in progress. effect.go has their types.
 
-// DesiredEffects lists the effects that should be in progress.
+// DesiredEffects lists the effects that should be in progress. A paused run wants no job and no process. It still wants
+// the results of its cancelled turns, and the effect on its pull request.
 func (r *Run) DesiredEffects() []DesiredEffect {
 	b := newEffectBuilder(r)
 	var list []DesiredEffect
@@ -170,6 +171,8 @@ func (b effectBuilder) processKey(a *Agent, launch int) string {
 func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Effect {
 	settings := &b.run.Settings
 	e, profile := b.base(), settings.Profiles[a.Name]
+	// SetupEarly waits until the baseline is settled and no plan is being made, because the baseline check or a plan
+	// may still change the setup command.
 	e.Process = &Process{
 		Key:         b.processKey(a, launch),
 		Agent:       a.ID,
@@ -198,8 +201,8 @@ func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Ef
 }
 
 // worksAlone reports whether an agent has no use for the tools that concern other tasks, other agents and notes. That
-// is so for a planner that makes the run's first plan. It is also so for the agents of the only unfinished task, as
-// long as no plan is being made and the run has no notes.
+// is so for a planner that makes the run's first plan, unless it is a coordinator. It is also so for the agents of the
+// only unfinished task, as long as no plan is being made and the run has no notes.
 func worksAlone(r *Run, a *Agent) bool {
 	if a.Role.plans() {
 		return len(r.Tasks) == 0 && !r.Settings.Workflow.Delegates
@@ -236,7 +239,8 @@ func (b effectBuilder) steering(a *Agent, m Mail) Effect {
 	return e
 }
 
-// workspaceOf returns the workspace in which an agent works.
+// workspaceOf returns the workspace in which an agent works. A reviewer or a tester that has ended may still have a
+// turn that is stopping. Its task may no longer have the work or the tests by then, so it gets the run's tip.
 func (b effectBuilder) workspaceOf(a *Agent) WorkspaceSpec {
 	t := b.run.Task(a.Task)
 	switch {

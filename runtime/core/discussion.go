@@ -65,6 +65,7 @@ func CanAskAgent(r *Run, item *Item) error {
 // AgentOfItem returns the agent that an item is about, or nil.
 func AgentOfItem(r *Run, item *Item) *Agent {
 	if item.Cause == HaltRejected {
+		// The halt of a rejected attempt names only the task.
 		return r.Task(item.Task).Executor()
 	}
 	return r.Agent(item.Agent)

@@ -14,6 +14,6 @@ func TestTheEnvironmentWithholdsARemoteAgentsToken(t *testing.T) {
 		Workspace: core.WorkspaceSettings{Teardown: "drop"},
 	}.Environment()
 	if !slices.Contains(environment.Withheld, "LEGAL") || environment.Teardown != "" {
-		t.Errorf("got %+v", environment)
+		t.Errorf("got %+v, want LEGAL withheld and no teardown command", environment)
 	}
 }

@@ -93,6 +93,7 @@ func EvidenceOf(r *Run) Evidence {
 	// The deferred checks failed on the base, and a person asked for them to be fixed.
 	deferred := r.unwaived(r.Deferred)
 	e.NowPassing = union(e.NowPassing, r.passedOn(r.Tip.Tree, deferred))
+	// A command that was waived, excused or retired is no evidence for the result.
 	finalChecks := r.FinalChecks()
 	e.NowPassing = filter(e.NowPassing, func(command string) bool { return slices.Contains(finalChecks, command) })
 	e.Touched, e.Risks, e.Questions = distinct(e.Touched), distinct(e.Risks), distinct(e.Questions)
@@ -161,6 +162,7 @@ func (e *Evidence) addTouched(t *Task, a *Attempt) {
 	for _, c := range unlisted {
 		switch kind := filekind.Of(c.Path); {
 		case kind == filekind.Test && c.Removed > 0 && a.Experiments == nil:
+			// If the experiments were run, AlteredTests has already given the altered tests.
 			add(c.Path, c.Path, "altered")
 		case kind == filekind.CheckConfig || kind == filekind.Manifest:
 			add(c.Path, c.Path, "")
@@ -200,7 +202,7 @@ func (e *Evidence) addDoubts(r *Run, t *Task, report *Report) {
 	}
 }
 
-// runExceptions explains the run's flags.
+// runExceptions explains the run's flags. It also says if the branch has commits that no task made.
 func runExceptions(r *Run) (items []EvidenceItem) {
 	add := func(flag Flag, text string) { items = append(items, EvidenceItem{Code: string(flag), Text: text}) }
 	for _, o := range r.Overrides {

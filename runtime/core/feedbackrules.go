@@ -233,7 +233,8 @@ func (f *feedbackRules) mergeOthersCommits(head Point, join Join) {
 	f.reviseWithMerge("Merge the commits that were pushed to the branch", intro, join, noAdvice)
 }
 
-// finishRound ends the round whose revision is done, and prepares an answer to each of its comments.
+// finishRound ends the round whose revision is done. If one of the round's tasks is done, the round's comments count as
+// answered, and the replies to them are prepared.
 func (f *feedbackRules) finishRound() {
 	pr := f.run.PR
 	if pr.Round == nil {

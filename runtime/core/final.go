@@ -73,7 +73,8 @@ type finalRules struct {
 	reviews   *reviewRules
 }
 
-// startIfReady starts the final review once every task has ended and no planner is at work.
+// startIfReady starts the final review once every task has ended, the baseline is settled and no planner is at work. If
+// no task is done, there is nothing to review, and the run ends at once.
 func (f *finalRules) startIfReady() {
 	run := f.run
 	isPlanning := run.Round != nil || run.planner() != nil
@@ -140,8 +141,8 @@ func (f *finalRules) startGuard(step int) {
 	f.lifecycle.end(Done, f.lastReport("Every task is merged."))
 }
 
-// lastReport returns the summary that a coordinator, or the executor of the only task, gave last. If there is none, it
-// returns fallback.
+// lastReport returns the summary in the last report of a coordinator, or of an executor whose task is done. It returns
+// fallback if there is no such report, or if that report covers only one of a plan's several tasks.
 func (f *finalRules) lastReport(fallback string) string {
 	var last *Agent
 	for _, a := range f.run.Agents {
@@ -165,7 +166,8 @@ func (f *finalRules) lastReport(fallback string) string {
 	return cmp.Or(last.Report.Summary, fallback)
 }
 
-// fail acts on a fault in the branch. The first fault goes to the planner, and the second to a person.
+// fail acts on a fault in the branch. The first fault goes to the planner, and any later one to a person. If then is
+// FailAsk, even the first goes to a person. If it is FailRun, the run fails.
 func (f *finalRules) fail(why Rejection, then OnFail) {
 	f.emitForRun(FinalFailed(why))
 	switch {

@@ -16,7 +16,7 @@ type ForkState struct {
 	Tip   Point          `json:"tip"`
 	Round *PlanningRound `json:"round,omitempty"`
 	Tasks []Task         `json:"tasks,omitempty"`
-	// Chat is set if the run is a conversation that has not been submitted.
+	// Chat is set if the fork continues a conversation, or if the conversation was handed to the planner.
 	Chat   *Chat    `json:"chat,omitempty"`
 	Checks []string `json:"checks,omitempty"`
 	// Title is the run's PlanTitle.
@@ -113,6 +113,7 @@ func forkTask(r *Run, t *Task) Task {
 	}
 	switch {
 	case t.Stage == TaskDone || t.Merged != nil:
+		// A fork may start between the events task.merged and task.ended, when the task is merged and not yet done.
 		copied.Stage, copied.Flags, copied.Excused = TaskDone, t.Flags, t.Excused
 		copied.Tests, copied.Retired = t.Tests, t.Retired
 		copied.Merged, copied.Started, copied.Ended = t.Merged, t.Started, t.Ended
@@ -134,6 +135,8 @@ func forkTask(r *Run, t *Task) Task {
 // run did, or if the task's failure is the latest event.
 func continuedWithout(r *Run, t *Task) bool {
 	endedWithRun := r.State.Ended() && !t.Ended.Before(r.Ended)
+	// A failure is followed by the end of the run or by a new round of planning. A fork that starts before either has
+	// been recorded tries the task again.
 	justFailed := t.Stage == TaskFailed && r.Round == nil && !t.Ended.Before(r.Updated)
 	return t.Stage.abandoned() && !endedWithRun && !justFailed
 }
@@ -178,7 +181,8 @@ func (f *ForkState) copyTo(r *Run) {
 	r.reindex()
 }
 
-// start continues what was in progress when the fork was made: the planning, and any open questions about checks.
+// start continues what was in progress when the fork was made: the conversation or the planning, any open questions
+// about checks, and a coordinator's wait for its tasks.
 func (f *ForkState) start(d *rules) {
 	switch {
 	case f.Chat != nil && f.Chat.Phase == Talking:

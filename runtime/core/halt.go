@@ -138,8 +138,9 @@ func (h *haltRules) resumeAgent(a *Agent, t *Task, choice agentChoice) {
 	}
 }
 
-// edit changes a halted task's checks, scope or criteria. Work that was already submitted is judged again, without
-// another turn of the executor.
+// edit changes a halted task's checks, scope or criteria. If the task was halted because its work was rejected for a
+// fault of its own, that work is judged again without another turn of the executor. Otherwise the task gets a new
+// attempt.
 func (h *haltRules) edit(t *Task, item *Item, ans Answer) (func(), error) {
 	if ans.Edit == nil || ans.Edit.Install != nil || ans.Edit.Setup != nil {
 		return nil, Invalidf("edit takes the task's new `checks`, `scope` or `criteria`, and nothing else")

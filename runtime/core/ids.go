@@ -13,7 +13,7 @@ type TraceID string
 // Short returns the prefix that people see and type.
 func (t TraceID) Short() string { return string(t[:min(len(t), shortIDLength)]) }
 
-// Branch returns the run's git branch.
+// Branch returns the usual name of the run's git branch. Run.Branch has the actual name, which may differ.
 func (t TraceID) Branch() string { return "muster/" + t.Short() }
 
 // ItemID names an inbox item: the run's short id, a dash and a number.

@@ -134,7 +134,7 @@ func (j *Job) stopsWithJudging(t *Task) bool {
 		return !j.inProgress() && (j.Task == t.ID || j.advancesOver(t))
 	}
 	if j.Agent != "" && t.Tests != nil && !t.Tests.Settled {
-		// This is the tester's job. It goes on whatever happens to an attempt.
+		// This is the tester's job. It goes on whatever happens to an attempt, and stops only when the task has ended.
 		return j.Task == t.ID && t.Stage.Ended()
 	}
 	return j.Task == t.ID

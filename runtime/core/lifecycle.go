@@ -43,7 +43,7 @@ type RunPaused Pause
 func (f RunPaused) apply(r *Run, _ Event) { r.Paused = f.Cause }
 
 // Recover tells a run that was just read from the log that none of its effects is in progress any more. A run that has
-// not ended is paused, so that looking at it spends nothing.
+// not ended is paused, so that looking at it spends nothing. A conversation that waits for the person needs no pause.
 type Recover struct{}
 
 func (Recover) decide(d *rules) error {
@@ -151,8 +151,8 @@ func (l *lifecycleRules) end(state RunState, summary string) {
 	l.cleanUp()
 }
 
-// cleanUp stops everything that is in progress in a run that has ended. A job that moves the branch is left to finish,
-// because the branch may already have moved. cleanUp is called again when that job ends.
+// cleanUp stops what is in progress in a run that has ended. A job that releases a workspace is left to finish. So is a
+// job that moves the branch, because the branch may already have moved. cleanUp is called again when that move ends.
 func (l *lifecycleRules) cleanUp() {
 	for _, a := range l.run.LiveAgents() {
 		l.agents.end(a)

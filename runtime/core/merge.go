@@ -82,7 +82,8 @@ func (m *mergeRules) candidates(landing []TaskID) []*Candidate {
 	return list[:min(len(list), m.run.Settings.Limits.Parallel)]
 }
 
-// attemptIsFinal reports whether the task's executor has no turn, and nothing to read, that could change the attempt.
+// attemptIsFinal reports whether the task's attempt can no longer change. That is so if its executor has no turn and
+// nothing to read, and the workspace holds exactly what was submitted.
 func (m *mergeRules) attemptIsFinal(t *Task) bool {
 	a := t.Executor()
 	if a.Turn != nil || a.needsPrompt() || m.run.Messages.AwaitsAckFrom(string(a.ID)) {

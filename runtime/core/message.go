@@ -215,6 +215,7 @@ func (m *mailRules) acknowledge(a *Agent) {
 			m.jobs.drop(isTimerOf(message))
 		}
 	}
+	// During a turn, the agent may still reply, so its messages are closed when the turn ends.
 	if a.Turn == nil {
 		m.closeAcknowledged(a)
 	}
@@ -236,7 +237,7 @@ func (m *mailRules) closeAll(a *Agent) {
 	}
 }
 
-// close closes a message, and tells its sender if it was never acknowledged.
+// close closes a message. If it was never acknowledged and its sender is still at work, the sender is told.
 func (m *mailRules) close(recipient *Agent, message *mail.PendingMessage) {
 	m.emitForAgent(recipient, MessageClosed{ID: message.ID})
 	m.jobs.drop(isTimerOf(message))
@@ -248,7 +249,8 @@ func (m *mailRules) close(recipient *Agent, message *mail.PendingMessage) {
 	}
 }
 
-// ackTimedOut sends a message again when its timer has run out. After the last send, it also restarts the recipient.
+// ackTimedOut cancels the recipient's turn when a message's timer has run out, and sends the message again. After the
+// last send, it also restarts the recipient, unless that is halted.
 func (r *turnRules) ackTimedOut(id MessageID) {
 	message := r.run.Messages.Find(id)
 	a := r.run.Agent(AgentID(message.To))

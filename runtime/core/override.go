@@ -70,6 +70,7 @@ func (h *haltRules) override(t *Task, item *Item, ans Answer) {
 // A failing check of the repository's will fail on the branch too, so it is waived for the run, or other tasks would be
 // blamed for it. A failing check of the task's own is excused for this task alone, by [TaskOverridden].
 func (h *haltRules) excuse(t *Task, last *Attempt) {
+	// A command that failed only because it edits files is not waived. Its edits are recorded as expected instead.
 	shared := filter(last.Rejection.Checks, func(c CheckResult) bool {
 		return !c.Edited && (c.Setup || slices.Contains(h.run.Checks, c.Command))
 	})

@@ -125,6 +125,7 @@ func (p *permissionRules) policyFor(a *Agent) policy.Rules {
 	}
 	profile := run.Settings.Profiles[a.Name]
 	rules.Programs, rules.Forbidden = profile.Tools, profile.Deny
+	// A reviewer does not get Writes. In a full sandbox, package policy lets it write because it has Runs.
 	rules.Writes, rules.Runs = a.Role.Writes() || a.Role.writesTests(), a.Role.Runs()
 	if t := run.Task(a.Task); t != nil {
 		rules.Checks = slices.Concat(rules.Checks, t.Verification, t.trialCommands())

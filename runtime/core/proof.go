@@ -68,7 +68,8 @@ type proofRules struct {
 	attempts *attemptRules
 }
 
-// start starts the experiments, or judges the attempt at once if there are none to run.
+// start starts the experiments, or judges the attempt at once if there are none to run. If the proof is off, or the
+// task is a join, the attempt goes to its next step without being judged.
 func (p *proofRules) start(t *Task) {
 	attempt := t.Attempt()
 	if !p.run.Settings.Proof || t.Join != nil {
@@ -157,6 +158,7 @@ func (p *proofRules) finished(t *Task, result *ProofResult) {
 	case !t.Kind.NeedsProof():
 		p.conclude(t, ProofJudged{State: ProofNotNeeded, Flags: flags})
 	case len(result.FailedOnOldCode) == 0 && len(result.EmbeddedTests) == 0:
+		// Embedded tests cannot be run on the old code, so whyUnproven judges them by the small faults instead.
 		p.notShown(t, "Every check still passes when the change to the code is undone.", flags...)
 	case weakness != "":
 		p.conclude(t, ProofJudged{State: ProofUnproven, Reason: weakness, Flags: append(flags, Unproven)})
@@ -202,8 +204,9 @@ func (p *proofRules) conclude(t *Task, judged ProofJudged) {
 const checksChanged policy.Rule = "checks"
 
 // unforeseenCheckChange returns the reason to halt an attempt that passes only because it changes how the checks run.
-// It returns nil if the attempt also passes with the old versions of those files. It also returns nil if the change to
-// each file was foreseen by the approved plan or accepted by a person.
+// It returns nil if the attempt also passes with the old versions of those files, or fails only because they do not
+// list its new source files. It also returns nil if the change to each file was foreseen by the approved plan or
+// accepted by a person.
 func (p *proofRules) unforeseenCheckChange(t *Task, result *ProofResult) *Rejection {
 	if result.OldChecksFailure == nil || result.OldChecksLackSources {
 		return nil

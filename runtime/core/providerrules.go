@@ -37,7 +37,7 @@ func (f AgentMoved) apply(r *Run, e Event) {
 }
 
 // MoveProvider moves all of a provider's work to another provider, or to the backend of an agent, for the rest of the
-// run. With To empty, it has the provider tried again at once instead.
+// run. If To is empty or leads to the same provider, the command ends the wait for that provider instead.
 type MoveProvider struct {
 	From string `json:"from"`
 	To   string `json:"to,omitempty"`

@@ -140,7 +140,8 @@ func needsNoProcess(r *Run, a *Agent) bool {
 	return waitsLong && a.Turn == nil && a.ProcessIsNew()
 }
 
-// served notes that a provider has served a turn.
+// served resets a provider's count of failures, because it has served a turn. It does nothing while the provider
+// refuses prompts, since that turn started before the refusal.
 func (s ProviderStates) served(provider string) {
 	if p := s[provider]; p != nil && !p.refusesPrompts() {
 		p.Failures, p.FailingSince = 0, time.Time{}

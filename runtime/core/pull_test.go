@@ -128,6 +128,8 @@ func (s *scenario) possiblePullCommands(step int) []string {
 	if job != nil && job.Watch != nil {
 		commands = append(commands, "pr sees {state: closed}", "pr sees {conflicts: [a]}")
 		likely(fmt.Sprintf("pr sees {ci: failed, failed: [{id: job%d}]}", step))
+		// The comment's id stays the same for ten steps, so that several polls find the same comment. The author of the
+		// comment x has no write access, and checkPullRules looks for its body in the plans.
 		likely(fmt.Sprintf("pr sees {comments: [{id: c%d, can_write: true}, {id: x, body: OUTSIDER}]}", step/10))
 	}
 	return commands
@@ -135,6 +137,7 @@ func (s *scenario) possiblePullCommands(step int) []string {
 
 // checkPullRules checks what must always hold. It works from the log, and not from the core's own counts.
 func (s *scenario) checkPullRules() error {
+	const maxAutomaticRounds = 3 // This repeats the core's constant of the same name.
 	automaticRounds := 0
 	roundIsAutomatic := false
 	replied := map[core.CommentID]bool{}
@@ -143,6 +146,7 @@ func (s *scenario) checkPullRules() error {
 		case core.FixRoundStarted:
 			roundIsAutomatic = f.Automatic
 		case core.RunRevised:
+			// The revision of a round comes right after the step await_run. One that a person asks for does not.
 			_, followsStep := s.log[i-1].Data.(core.PullStepped)
 			if roundIsAutomatic && followsStep && e.Actor == core.Muster {
 				automaticRounds++
@@ -165,8 +169,8 @@ func (s *scenario) checkPullRules() error {
 	job := s.pullJob()
 	pr := s.run.PR
 	switch {
-	case automaticRounds > 3:
-		return fmt.Errorf("there were %d automatic rounds", automaticRounds)
+	case automaticRounds > maxAutomaticRounds:
+		return fmt.Errorf("there were %d automatic rounds, want at most %d", automaticRounds, maxAutomaticRounds)
 	case job != nil && job.Watch == nil && !s.run.Settled():
 		return fmt.Errorf("the step %s goes on while the run changes the branch", pr.Step)
 	case pr.Active() && job == nil && len(s.run.Inbox) == 0:

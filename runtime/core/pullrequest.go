@@ -104,6 +104,7 @@ func (f PullRequested) apply(r *Run, _ Event) {
 		pr.Number, pr.URL, pr.Seen = 0, "", PullFacts{}
 	}
 	pr.PullOptions = f.PullOptions
+	// The person was shown the commit, so its CI files count as approved.
 	pr.Push = PendingPush{Approved: f.Commit, Replies: pr.Push.Replies}
 }
 
@@ -161,6 +162,7 @@ func (p *PullRequest) stepToRepeat() PullStep {
 type PullHeld struct{}
 
 func (PullHeld) apply(r *Run, _ Event) {
+	// Clearing Digest makes the next poll report what it finds, even if nothing has changed.
 	r.PR.Held, r.PR.Digest = true, ""
 	r.PR.JobID++
 	if r.PR.Pushed == "" {
@@ -186,6 +188,7 @@ func (f PullPublished) apply(r *Run, _ Event) {
 	pr := r.PR
 	push := pr.Push
 	pr.Number, pr.URL, pr.Seen.State = f.Number, cmp.Or(f.URL, pr.URL), f.State
+	// The title is sent only once, so that a later push keeps a title that was edited on the forge.
 	pr.Push, pr.Title, pr.Digest = PendingPush{}, "", ""
 	if pr.ended() {
 		return

@@ -10,7 +10,8 @@ import (
 
 // This file describes a pull request and its feedback in words: for the status, the log, inbox items and agents.
 
-// maxQuotedFeedback bounds, in bytes, the comments that one item or task quotes.
+// maxQuotedFeedback is the number of bytes that is divided equally between the comments that one item or task quotes.
+// Each comment's body is shortened to its share. Its author, its position and the fences come on top of that.
 const maxQuotedFeedback = 256 << 10
 
 // PullStatus is a run's pull request in a [Status].

@@ -41,8 +41,8 @@ type ProviderQuota struct {
 	Windows  []QuotaWindow `json:"windows"`
 }
 
-// Describe names the window that has the least left, as in "claude: 38% left (5-hour limit)". It returns "" if no
-// window is still open.
+// Describe names the General window that has the least left, as in "claude: 38% left (5-hour limit)". It returns "" if
+// no such window is still open.
 func (q ProviderQuota) Describe(now time.Time) string {
 	var fullest *QuotaWindow
 	for _, w := range q.Windows {
@@ -73,6 +73,7 @@ type QuotaReported ProviderQuota
 func (f QuotaReported) apply(r *Run, _ Event) { r.Providers.ensure(f.Provider).Quota = f.Windows }
 
 func (f QuotaReported) decide(d *rules) error {
+	// Only whole percentages are compared, so that not every report of a slightly higher use is recorded.
 	sameWindow := func(a, b QuotaWindow) bool {
 		return a.Label == b.Label && int(a.UsedPercent) == int(b.UsedPercent) && a.ResetsAt.Equal(b.ResetsAt)
 	}

@@ -20,7 +20,7 @@ type RejectedBy string
 const (
 	ByScope    RejectedBy = "scope"    // It changed a file outside the task's scope.
 	ByRule     RejectedBy = "rule"     // It broke one of the guardian's rules.
-	ByCheck    RejectedBy = "check"    // A check failed on it.
+	ByCheck    RejectedBy = "check"    // A check or a reviewer's command failed on it, or it has conflict markers.
 	ByReview   RejectedBy = "review"   // A reviewer rejected it.
 	ByConflict RejectedBy = "conflict" // It conflicts with the run's branch.
 	ByMerge    RejectedBy = "merge"    // A check failed after it was merged with the run's branch.
@@ -39,7 +39,8 @@ type Rejection struct {
 	Checks []CheckResult `json:"checks,omitempty"`
 	// Rules are the violations of the guardian's rules.
 	Rules []policy.Finding `json:"rules,omitempty"`
-	// Hints say why a check that failed might still pass in the executor's workspace.
+	// Hints are further texts for whoever must fix the fault, such as why a check that failed might still pass in the
+	// executor's workspace.
 	Hints []string `json:"hints,omitempty"`
 }
 
@@ -77,8 +78,8 @@ func (f TaskRejected) apply(r *Run, e Event) {
 	}
 }
 
-// reject records why an attempt is rejected, and does what onFail says. It halts the task instead of going on with it
-// if it has been rejected too often.
+// reject records why an attempt is rejected, and does what the parameter then says. If the task has been rejected too
+// often, it is halted instead of being reworked or planned again.
 func (r *attemptRules) reject(t *Task, why Rejection, then OnFail) {
 	r.emitForTask(t, TaskRejected(why))
 	line := text.Line(why.Summary, maxCauseInTitle)
@@ -101,8 +102,8 @@ func (r *attemptRules) reject(t *Task, why Rejection, then OnFail) {
 	}
 }
 
-// mayReplan reports whether another rejection may send work back to the planner. Each task that has already gone back
-// counts against limits.max_rejections, so that planning cannot repeat for ever.
+// mayReplan reports whether another rejection may send work back to the planner. The attempts at this task count
+// against limits.max_rejections. So does each task that has already gone back, so that planning cannot repeat for ever.
 func (r *attemptRules) mayReplan(t *Task) bool {
 	failed := filter(r.run.Tasks, func(other *Task) bool { return other.Stage == TaskFailed })
 	return len(failed)+len(t.Attempts) <= r.run.Settings.Limits.MaxRejections

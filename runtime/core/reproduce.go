@@ -41,7 +41,8 @@ func (c Review) reproduceCommands() (commands []string) {
 	return commands
 }
 
-// reproductionRules run the commands in a reviewer's findings, and run those that failed again on later attempts.
+// reproductionRules run the commands in a reviewer's findings. A command that shows a fault is run again on the task's
+// later attempts.
 type reproductionRules struct {
 	*decision
 	jobs     *jobRules

@@ -84,7 +84,8 @@ func CanReviseTask(r *Run, t *Task) error {
 	return nil
 }
 
-// CanReopenChat says whether a conversation that has ended can be continued.
+// CanReopenChat says whether the person can send a conversation another message. They can while it is still open, and
+// once its work is merged and the run has ended.
 func CanReopenChat(r *Run) error {
 	workIsMerged := r.Chat != nil && r.Chat.Phase == Submitted && r.Task(r.Chat.Task).Stage == TaskDone
 	if !workIsMerged {

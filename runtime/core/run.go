@@ -58,7 +58,7 @@ type Run struct {
 	Checkout Checkout  `json:"checkout,omitzero"`
 	// TipUnchecked says that someone else moved the branch last, so the run may not have checked its tree.
 	TipUnchecked bool `json:"tip_unchecked,omitempty"`
-	// Attachments are the files that the person has sent with the goal and with revisions.
+	// Attachments are the files that the person has sent with the goal, or with a text that amends the goal or a task.
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Tip is the commit that Branch points at.
 	Tip      Point    `json:"tip"`

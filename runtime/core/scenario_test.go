@@ -33,6 +33,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 //	next JOB fails CMD | flaky CMD | conflicts FILE | errors | forgets | finds COMMIT
 //	next JOB edits CMD | stamps CMD | drops COMMIT
 //	                                            a command that stamps makes its edit on the base too
+//	next proof gives {...}                      the result of the experiments
 //	hold JOB, free JOB                          any other job but a timer succeeds at once
 //	recover, revise TEXT, reopen {text, task, chat}, fork {settings}, fork after EVENT
 //	pr ...                                      see runPullCommand
@@ -251,6 +252,7 @@ func (s *scenario) endTurn(who core.AgentID, args string) {
 	default:
 		made := s.commit()
 		end.Snapshot.Point = core.Point{Commit: made.Commit, Tree: cmp.Or(end.Snapshot.Tree, made.Tree)}
+		// The verb "reports" names no file, which gives one change with an empty path.
 		end.Snapshot.Changes = slices.DeleteFunc(end.Snapshot.Changes, func(c core.Change) bool { return c.Path == "" })
 	}
 	s.do(who, end)
@@ -295,6 +297,7 @@ func (s *scenario) result(job *core.Job) core.JobEnded {
 	case how == "errors":
 		end.Error = "disk full"
 	case how == "forgets":
+		// The worker gives an empty result.
 	case how == "finds":
 		end.Point = core.Point{Commit: core.Commit(what), Tree: core.Tree(what)}
 	case how == "drops":
@@ -318,6 +321,7 @@ func (s *scenario) result(job *core.Job) core.JobEnded {
 	case job.Merge != nil:
 		end.Point = s.commit()
 		end.Conflicts = strings.Fields(what)
+		// As in git, merging an attempt onto its own base gives the attempt's tree.
 		if attempt := s.run.Task(job.Task).Attempt(); attempt.Base == job.Merge.Onto {
 			end.Point.Tree = attempt.Work.Tree
 		}

@@ -21,7 +21,8 @@ type TaskStarted struct {
 
 func (f TaskStarted) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
-	// A task that starts for a second time keeps its Epoch, so that the worker sees that the files must be replaced.
+	// The Epoch of a task that starts for a second time goes on counting, so that the worker sees that the files must
+	// be replaced.
 	t.NextWorkspace = new(*t.Workspace())
 	if t.Join != nil {
 		t.NextWorkspace.refill(t.Join.Marked, t.Join.Marked, t.Join.Conflicts)
@@ -90,7 +91,7 @@ func (s *schedulingRules) start(t *Task) {
 }
 
 // draftFor returns the files of a conversation that was handed over, if t is the task that starts from them. That is
-// the first pending task which depends on no other.
+// the first pending task which depends on no other and is not a join.
 func (s *schedulingRules) draftFor(t *Task) *Draft {
 	if s.run.Chat == nil || s.run.Chat.Draft == nil {
 		return nil

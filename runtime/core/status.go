@@ -152,6 +152,7 @@ func (r *Run) Flags() []Flag {
 			flags = append(flags, flag)
 		}
 	}
+	// In a run that is done, a task that failed or was cancelled was given up on purpose, so only skipped tasks count.
 	leftOut := func(t *Task) bool { return t.Stage == TaskSkipped || (t.Stage != TaskDone && r.State != Done) }
 	hasWorkToCheck := len(r.Tasks) > 0 && ChatAgent(r) == nil
 	addIf(hasWorkToCheck && !r.hasChecks(), Unchecked)
@@ -177,7 +178,7 @@ func (r *Run) hasChecks() bool {
 	})
 }
 
-// Merged counts the tasks that are done, apart from those whose change was empty.
+// Merged counts the tasks that are done, apart from those with the flag Empty.
 func (s Status) Merged() int {
 	isMerged := func(t TaskBrief) bool { return t.Status == TaskDone && !slices.Contains(t.Flags, Empty) }
 	return len(filter(s.Tasks, isMerged))

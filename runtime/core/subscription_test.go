@@ -25,8 +25,9 @@ func TestSubscriptionsFireExactlyWhenTheyShould(t *testing.T) {
 			fired += sub.fired
 		}
 	}
-	if fired < 1000 {
-		t.Errorf("only %d fired, which shows too little", fired)
+	const minFired = 1000 // With fewer, the random steps have tried too little for a pass to mean anything.
+	if fired < minFired {
+		t.Errorf("subscriptions fired %d times, want at least %d", fired, minFired)
 	}
 }
 
@@ -69,6 +70,7 @@ func newModel(t *testing.T, seed uint64) *model {
 		{finished: true, Subscribe: core.Subscribe{Types: []core.EventType{"task.ended"}, Mode: m.randomMode()}},
 	}
 	settings := coretest.Settings("coordinator")
+	// The workflow has no review step, and no agent can run out of turns.
 	settings.Workflow.Steps = settings.Workflow.Steps[:1]
 	settings.Limits.Turns = 1000
 	m.do(
@@ -244,7 +246,7 @@ func (m *model) compare() {
 			sub.seen = nil
 		}
 		if len(got) != sub.fired {
-			m.t.Fatalf("seed %d, event %d: %+v fired %d times", m.seed, m.run.Seq, *sub, len(got))
+			m.t.Fatalf("seed %d, event %d: %+v fired %d times, want %d", m.seed, m.run.Seq, *sub, len(got), sub.fired)
 		}
 	}
 }

@@ -42,7 +42,7 @@ type Flag string
 const (
 	Flaky            Flag = "flaky"             // A check failed and then passed.
 	SuspectedTimeout Flag = "suspected_timeout" // The executor ran out of time.
-	Overridden       Flag = "overridden"        // A person accepted work that was rejected.
+	Overridden       Flag = "overridden"        // A person accepted work that had been halted.
 	Unchecked        Flag = "unchecked"         // No check applies, apart from waived ones and those of abandoned tasks.
 	Waiver           Flag = "waived"            // One of the run's checks does not count.
 	Partial          Flag = "partial"           // The run ended with tasks that were not merged.
@@ -57,7 +57,8 @@ type Task struct {
 	TaskSpec
 	// Number counts the run's tasks from 1, in the order in which they were created.
 	Number int `json:"number"`
-	// Approved says that the task comes from an approved plan.
+	// Approved says that the task comes from an approved plan, or is that of a conversation. What it says it will do is
+	// then excused from the guardian's rules. It is false if the plan was Unread, or an agent has changed the task.
 	Approved bool `json:"approved,omitempty"`
 	// Held says that the task cannot start until it is delegated.
 	Held bool `json:"held,omitempty"`
@@ -116,7 +117,7 @@ type Task struct {
 	Waited time.Duration `json:"waited,omitempty"`
 
 	taskLinks
-	// agents are the task's live agents.
+	// agents are the task's agents that have not ended, or whose last turn is still stopping.
 	agents []*Agent
 	// items are the open inbox items that concern the task.
 	items Inbox

@@ -83,7 +83,8 @@ func (r *testerRules) start(t *Task) {
 	r.agents.start(name, t, noParent)
 }
 
-// checkReport says what is wrong with the fields of a report that concern a tester's tests.
+// checkReport says what is wrong with the fields of a report that concern a tester's tests. If a tester's report is
+// valid, it also drops the trial of that tester's earlier report.
 func (r *testerRules) checkReport(a *Agent, report Report) error {
 	if a.Role.writesTests() {
 		if report.Success && len(report.Verification) == 0 {
@@ -144,7 +145,7 @@ func (r *testerRules) testerClosed(a *Agent) {
 // testFiles picks the tests from the files that a tester has changed. A new file that one of the commands names counts
 // as a test. It also returns the code and the build files that are left out, because they could be a part of the
 // solution. Any other file is in neither list.
-func testFiles(files *Snapshot, commands []string) (tests, others []string) {
+func testFiles(files *Snapshot, commands []string) (tests, leftOut []string) {
 	for _, c := range files.Changes {
 		isRun := slices.Contains(files.Created, c.Path) &&
 			slices.ContainsFunc(commands, func(command string) bool { return strings.Contains(command, c.Path) })
@@ -152,10 +153,10 @@ func testFiles(files *Snapshot, commands []string) (tests, others []string) {
 		case kind == filekind.Test || isRun:
 			tests = append(tests, c.Path)
 		case kind != filekind.Other:
-			others = append(others, c.Path)
+			leftOut = append(leftOut, c.Path)
 		}
 	}
-	return tests, others
+	return tests, leftOut
 }
 
 func testerAdvice(refused, leftOut []string) string {

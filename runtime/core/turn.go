@@ -36,6 +36,7 @@ func (f TurnStarted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	if a.Role.Writes() {
 		workspace := r.Task(a.Task).Workspace()
+		// The turn may change the files, so the snapshot no longer describes them.
 		a.TurnEpoch, workspace.Snapshot = workspace.Epoch, nil
 	}
 	a.AskedAbout, a.TurnAttachments = f.About, len(r.Attachments)
@@ -229,7 +230,7 @@ func nextReason(a *Agent) Reason {
 		return ""
 	case a.Due.IncludesAssignment():
 		return a.Due
-	case a.ProcessReplaced:
+	case a.ProcessReplaced: // The new process needs the whole assignment, which a prompt for this reason carries.
 		return Resumption
 	}
 	for _, reason := range []Reason{ForAnswer, ForMessage, ForEvent} {
@@ -243,6 +244,7 @@ func nextReason(a *Agent) Reason {
 // hasRoom reports whether the limits on parallel work allow this agent to start a turn.
 func (r *turnRules) hasRoom(a *Agent) bool {
 	if a.Role.Writes() {
+		// An executor must also wait while another turn can change its workspace, or a job commits it.
 		commitsWorkspace := func(j *Job) bool { return j.Task == a.Task && j.Snapshot != nil }
 		if r.run.Task(a.Task).beingWritten() || r.run.Jobs.has(commitsWorkspace) {
 			return false

@@ -124,6 +124,7 @@ func (v validator) task(spec TaskSpec) error {
 
 func isValidTaskID(id TaskID) bool {
 	const maxBytes = 200
+	// A prompt uses "-" as the task's id of an agent that has no task.
 	if id == "" || id == "-" || len(id) > maxBytes {
 		return false
 	}
