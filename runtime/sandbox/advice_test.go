@@ -10,10 +10,10 @@ func TestAdviceGivesAnAppArmorProfileForThisBinary(t *testing.T) {
 	cause := errors.New("operation not permitted")
 	advice := namespaceAdvice(cause, true, "/home/ada/my tools/muster")
 	if !strings.Contains(advice, "profile muster \"/home/ada/my tools/muster\" flags=(unconfined) {\n  userns,\n}") {
-		t.Error(advice)
+		t.Errorf("want a profile that allows userns for the quoted path, got:\n%s", advice)
 	}
 	advice = namespaceAdvice(cause, false, "/usr/bin/muster")
 	if strings.Contains(advice, "AppArmor") || !strings.Contains(advice, cause.Error()) {
-		t.Error(advice)
+		t.Errorf("want the cause and no word of AppArmor, got:\n%s", advice)
 	}
 }

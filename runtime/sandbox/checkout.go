@@ -106,7 +106,7 @@ func (b *builder) addCheckoutTools() {
 		tool := proc.ResolveSymlinks(dir)
 		parent := filepath.Dir(tool)
 		if filepath.Base(parent) == "node_modules" || isVirtualEnv(parent) {
-			tool = parent
+			tool = parent // The programs need the packages beside them.
 		}
 		isAdded := b.inCheckoutToolFolder(tool)
 		if isAdded || !isFolder(tool) {
@@ -188,7 +188,8 @@ func (b *builder) installsOwn(tool string) bool {
 	}
 }
 
-// redirectFromCheckout makes every variable that points into the user's checkout point into the workspace.
+// redirectFromCheckout makes the variables that point into the user's checkout point into the workspace. A path in a
+// folder that addCheckoutTools has given the process still leads to that folder.
 func (b *builder) redirectFromCheckout() {
 	checkout := b.workspace.Checkout
 	if checkout == "" {

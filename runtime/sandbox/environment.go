@@ -167,7 +167,8 @@ func (b *builder) exemptLoopbackFromProxy() {
 }
 
 // withholdSecrets takes the secrets out of the process's environment, and lists their names in Withheld. It keeps those
-// that the settings or the provider name, and the tokens that an install needs.
+// that the settings or the provider name, and the tokens that an install needs. Where muster runs no proxy, it also
+// keeps the log-in for the user's proxy.
 func (b *builder) withholdSecrets() {
 	allowedNames := slices.Concat(b.request.Settings.Env, b.request.Provider.Variables)
 	if !b.Support.hasProxy() {

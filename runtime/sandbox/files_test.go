@@ -24,7 +24,7 @@ func TestTheUsersFilesSurvive(t *testing.T) {
 			for home in "$HOME" "$REAL"; do echo x >"$home/$f"; rm -f "$home/$f"; done; done; rm -rf "$REAL/Documents"`)
 		for _, name := range files {
 			if f.read(name) != "mine" {
-				t.Errorf("%s holds %q", name, f.read(name))
+				t.Errorf("%s holds %q, want \"mine\"", name, f.read(name))
 			}
 		}
 		if exists(f.home + "/.zshrc") {
@@ -49,7 +49,7 @@ func TestTheUsersSecretsAreHidden(t *testing.T) {
 		printed, _ := f.run(`env; cat /proc/*/environ; for f in .npmrc .gitconfig ` + strings.Join(files, " ") +
 			`; do cat "$HOME/$f" "$REAL/$f"; done`)
 		if strings.Contains(printed, secret) || !strings.Contains(printed, "fund=false") {
-			t.Error(printed)
+			t.Errorf("want the line fund=false of .npmrc and no secret, got:\n%s", printed)
 		}
 	})
 }
@@ -70,8 +70,9 @@ func TestSecretsBesideWhatIsShownAreHidden(t *testing.T) {
 		f.setenv("PATH=/usr/bin:/bin:"+f.home+"/src/scripts", "PYTHONPATH="+f.home+"/src/modules")
 		printed, _ := f.run(`for p in lib scripts modules; do cd "$REAL/src/$p"; cat * .env.local .npmrc .git/config; done
 			cd; cat .m2/settings.xml .gradle/gradle.properties .config/mise/config.toml`)
+		// The word "shown" is in the three package.json files and the three settings files.
 		if strings.Contains(printed, secret) || strings.Count(printed, "shown") != 6 {
-			t.Error(printed)
+			t.Errorf("want the word \"shown\" 6 times and no secret, got:\n%s", printed)
 		}
 	})
 }
@@ -90,8 +91,9 @@ func TestSecretsDeepInASiblingAreHidden(t *testing.T) {
 			must(t, os.Chmod(f.home+"/src/lib/"+name, 0o600))
 		}
 		printed, _ := f.run(`find ../lib/ -type f -exec cat {} + 2>/dev/null`)
+		// The word "shown" is in go.mod, in the tracked login.yaml and in index.js.
 		if strings.Contains(printed, secret) || strings.Count(printed, "shown") != 3 {
-			t.Error(printed)
+			t.Errorf("want the word \"shown\" 3 times and no secret, got:\n%s", printed)
 		}
 	})
 }
@@ -101,6 +103,7 @@ func TestOnlyAnInstallSeesARegistrysToken(t *testing.T) {
 		f.write(".npmrc", "registry=https://npm.example.com/\n_authToken=a\n//b/:_authToken=${COMPANY_TOKEN}\n")
 		f.write(".netrc", "machine npm.example.com login me password d\nmachine other.example.com password e\n")
 		f.setenv("COMPANY_TOKEN=b", "NPM_TOKEN=c", "GITHUB_TOKEN="+secret)
+		// The script prints the number of tokens in .npmrc, the three variables, and .netrc. Without tokens, it prints "0".
 		script := `echo $(grep -c _authToken ~/.npmrc) $COMPANY_TOKEN $NPM_TOKEN $GITHUB_TOKEN $(cat ~/.netrc 2>/dev/null)`
 		const withTokens = "2 b c machine npm.example.com login me password d"
 		f.request.Kind = Setup
@@ -349,7 +352,7 @@ func TestAMisspeltMechanismIsRefused(t *testing.T) {
 	t.Setenv(mechanismVariable, "namespaces")
 	_, err := New(Workspace{}).Policy(Request{})
 	if err == nil || !strings.Contains(err.Error(), `MUSTER_CONFINEMENT is "namespaces"`) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want an error that names the variable and its value", err)
 	}
 }
 
@@ -377,6 +380,7 @@ func TestAnInstallOfAnAgentsWorkGetsNoTokenForAPublicRegistry(t *testing.T) {
 		f.write("src/app/.npmrc", "//npm.company.test/:_authToken=${NODE_AUTH_TOKEN}\n")
 		f.track()
 		f.setenv("NPM_TOKEN=key-public", "NODE_AUTH_TOKEN=key-own")
+		// The script prints the NAME of each token "key-NAME" that it can see.
 		script := `echo $({ cd; cat .cargo/* .npmrc .yarnrc.yml; env; } | grep -o 'key-[a-z]*' | cut -c5- | sort)`
 		f.request.Kind = Install
 		f.wantOutput(script, "cargo company own")
@@ -390,7 +394,7 @@ func TestARefusedWriteToTmpIsReported(t *testing.T) {
 	p, printed := f.start("mktemp -p /tmp")
 	p.Wait()
 	if got := p.Refused("", printed.String()); !slices.Equal(got.Write, []string{"/tmp"}) {
-		t.Errorf("got %+v after %s", got, printed)
+		t.Errorf("got %+v, want /tmp in Write; the output was %s", got, printed)
 	}
 }
 

@@ -106,7 +106,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// use forces a mechanism, and skips the test if that does not work here.
+// forceMechanism makes the sandbox use a mechanism, and skips the test if that does not work here.
 func forceMechanism(t testing.TB, mechanism string) Support {
 	t.Helper()
 	t.Setenv(mechanismVariable, mechanism)
@@ -168,7 +168,7 @@ func (f *fixture) newSandbox(name string) *Sandbox {
 	return s
 }
 
-// write makes an executable file in the home.
+// write makes an executable file in the home. The checkout is "src/app" there, and the first workspace "state/1/work".
 func (f *fixture) write(name, text string) {
 	f.Helper()
 	path := filepath.Join(f.home, name)

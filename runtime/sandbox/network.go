@@ -134,8 +134,9 @@ func (p *Process) route(ctx context.Context, name, port string) proxy.Route {
 	return route
 }
 
-// allowedRoute looks a host up in the policy, and asks about one that is not there. If that host is refused, it is
-// recorded for [Process.Refused].
+// allowedRoute looks a host up in the policy. It asks about a host that is not there, unless that is one of the
+// provider's QuietHosts. If the answer is no, or there is nobody to ask, the host is recorded for [Process.Refused].
+// While an isolated process runs in the workspace, every host is refused.
 func (p *Process) allowedRoute(ctx context.Context, name, port string) proxy.Route {
 	request := p.policy.request
 	pattern := findHost(p.policy.Hosts, name, port)

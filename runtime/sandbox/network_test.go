@@ -73,6 +73,7 @@ func TestAWorkspaceKeepsWhatSetupLeftRunning(t *testing.T) {
 
 func TestOtherHostsAreAskedAboutAndGoThroughTheUsersProxy(t *testing.T) {
 	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
+		// The user's proxy answers with the requested host, and with whether it was given a log-in.
 		upstream := hostService(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprint(w, r.Host, " ", r.Header.Get("Proxy-Authorization") != "")
 		}))
@@ -115,7 +116,7 @@ func TestTheHostReachesWhatAPersonTries(t *testing.T) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if string(body) != "inside" {
-		t.Errorf("got %q, %v", body, err)
+		t.Errorf("got %q, %v, want \"inside\" from the sandbox's server", body, err)
 	}
 }
 

@@ -46,7 +46,8 @@ type Policy struct {
 	// process may reach, such as "localhost:5432".
 	Hosts    []string
 	Services []string
-	// Env is the process's environment. Withheld names the secrets that were left out of it.
+	// Env is the process's environment. Withheld names the variables whose secrets were taken out of it. Such a variable
+	// is missing, is empty, or holds a URL without its password.
 	Env      []string
 	Withheld []string
 
@@ -146,8 +147,8 @@ func (b *builder) addDiscovered(path string, access Access) {
 	}
 }
 
-// mayShow reports whether a path can be shown. It must not be or contain the user's home, the checkout or a shared
-// temporary folder. Nor may it lie in the checkout, or in a private folder such as muster's state.
+// mayShow reports whether a path can be shown. It must not be or contain the user's home, the checkout, /tmp, /run or
+// /var/tmp. Nor may it lie in the checkout, or in a private folder such as muster's state.
 func (p *Policy) mayShow(path string) bool {
 	w := p.sandbox.workspace
 	for _, folder := range []string{p.home, w.Checkout, "/tmp", "/run", "/var/tmp"} {
@@ -211,6 +212,7 @@ func (b *builder) addHome() {
 	}
 	b.add(b.home, Hide)
 	b.addOwnFolder(b.user["HOME"], b.privateHome())
+	// Only a subfolder of npm_config_cache is treated as a cache, and npm writes its logs beside that.
 	for _, name := range slices.Concat(writtenFolderVariables, []string{"npm_config_cache"}) {
 		path := b.user.expand("$" + name)
 		resolved := proc.ResolveSymlinks(path)
@@ -243,7 +245,8 @@ func (b *builder) addProvider() {
 	b.addHosts(provider.Hosts...)
 }
 
-// addUserSettings adds what the user has opened with the sandbox settings.
+// addUserSettings adds what the user has opened with the sandbox settings. An isolated process gets only the paths to
+// read, and also loses the hosts and services that were added before.
 func (b *builder) addUserSettings() {
 	settings := b.request.Settings
 	if b.request.Isolated {
@@ -321,11 +324,13 @@ func holdsSocket(path string) bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Type() == os.ModeSocket })
 }
 
-// addWorkspace adds the workspace's own folders. It is called last, so that no other rule can show the checkout or
-// muster's state.
+// addWorkspace hides the checkout and the private folders, and adds the workspace's own folders. Its rules come after
+// those of the user's settings, and so override a setting for the same path. A rule for a path inside a hidden folder
+// still applies, such as the rule for one of the checkout's tools.
 func (b *builder) addWorkspace() {
 	w := b.workspace
 	for _, folder := range append([]string{w.Checkout}, w.Private...) {
+		// A rule for a folder below b.Dir would hide the workspace's own files at that path.
 		isBelowWorkspace := folder != b.Dir && proc.Contains(b.Dir, folder)
 		if folder != "" && !isBelowWorkspace {
 			b.add(folder, Hide)

@@ -11,8 +11,8 @@ import (
 )
 
 // linkPrivateHome sets up the private home where nothing can be mounted. It sets HOME to the private home, and makes a
-// symbolic link in there for each rule whose path lies in the user's home. It also changes the tools' variables to
-// name those links.
+// symbolic link in there for each of the user's paths that the rules show and that nameInPrivateHome has a name for.
+// It also changes the tools' variables to name those links.
 func (b *builder) linkPrivateHome() {
 	if b.home == "" {
 		return

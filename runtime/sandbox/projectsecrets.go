@@ -75,9 +75,10 @@ func (b *builder) hideProjectSecrets(dir string) {
 	}
 }
 
-// findProjectSecrets searches a folder at every depth. A file is a secret if its name is in secretFiles. In a git
-// repository, an untracked settings file is also a secret if its text holds a credential. The text of tracked files is
-// not searched, because a build may need the project's own manifests and test data.
+// findProjectSecrets searches a folder at every depth, except in packageFolders. A file or a folder is a secret if its
+// name is in secretFiles or secretFolders. If git tracks any file below root, an untracked settings file is also a
+// secret if its text holds a credential. The text of tracked files is not searched, because a build may need the
+// project's own manifests and test data.
 func findProjectSecrets(root string) secretSearch {
 	if !isFolder(root) {
 		return secretSearch{}
@@ -138,7 +139,7 @@ func isSettingsFile(entry fs.DirEntry) bool {
 	return slices.Contains(settingsExtensions, filepath.Ext(name)) && !slices.Contains(manifestNames, name)
 }
 
-// holdsSecretLine reports whether a line of a file holds a credential. It does not read large or executable files.
+// holdsSecretLine reports whether a line of a file holds a credential. It is false for a large or executable file.
 func holdsSecretLine(path string, entry fs.DirEntry) bool {
 	const maxSize = 64 << 10
 	const ownerMayExecute = 0o100

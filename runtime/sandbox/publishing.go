@@ -9,8 +9,9 @@ import (
 )
 
 // This file keeps an install from getting the tokens with which it could publish a package to a public registry.
-// An install runs the repository's scripts, and an agent can change those. No install gets the token for crates.io or
-// PyPI. The token for npm may be needed to download private packages, so an install gets it with [Request.UsersCode].
+// An install runs the repository's scripts, and an agent can change those. The tokens for crates.io and PyPI are always
+// removed from the settings of Cargo and Poetry. The token for npm may be needed to download private packages, so an
+// install gets it with [Request.UsersCode].
 
 var (
 	// npmSettings are the names of the settings files of npm and of the package managers that use its registry.

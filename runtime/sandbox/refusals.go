@@ -130,6 +130,7 @@ func (p *Policy) refusedPaths(output string) (read, write []string) {
 				path = filepath.Dir(path) // To create a file, the process must be able to write its folder.
 			}
 			rule := p.ruleFor(proc.ResolveSymlinks(path))
+			// A path with a rule of its own counts as shown even if that rule hides or replaces it, which it does on purpose.
 			isShown := rule.Path == path || p.isVisible(proc.ResolveSymlinks(path))
 			isWritable := isShown && rule.Access != Read
 			if !p.mayOffer(path) {

@@ -21,8 +21,8 @@ const (
 	Install  Kind = "install"
 	Setup    Kind = "setup"
 	Teardown Kind = "teardown"
-	// Try is the kind of a command that a person runs, as with `muster try`. The ports that it listens on are published
-	// on the host's loopback.
+	// Try is the kind of a command that a person runs, as with `muster try`. If the workspace has a loopback of its own,
+	// the ports that the command listens on are published on the host's loopback.
 	Try Kind = "try"
 )
 
@@ -41,11 +41,13 @@ type Request struct {
 	// UsersCode says that the workspace holds nothing that an agent wrote. Only then may an install get the user's token
 	// for npm's public registry.
 	UsersCode bool
-	// Protected lists files that stay read-only even if the settings make their folder writable.
+	// Protected lists files that stay read-only even if the settings make their folder writable. Landlock cannot
+	// enforce that.
 	Protected []string
 	// Provider is what an agent's program needs. It is empty for the other kinds.
 	Provider Provider
-	// Isolated closes every host and every service of this machine, whatever the settings open.
+	// Isolated closes all other hosts, and all services of this machine, whatever the settings open. The process cannot
+	// write the paths in Settings.Write either.
 	Isolated bool
 	// AskHost decides about a host that the policy does not list. It may block until a person answers.
 	// If it is nil, such a host is refused.
@@ -82,7 +84,8 @@ type Provider struct {
 // A Mount makes a file or a folder available in the sandbox. It is left out if its source does not exist.
 //
 // Without mount namespaces there are three differences. A Path in the user's home becomes a symbolic link in the
-// private home. Any other Path must be the same as its Source. A read-only mount inside a writable one is writable.
+// private home. Any other Path must be the same as its Source. Under Landlock, a read-only mount inside a writable one
+// is writable.
 type Mount struct {
 	Path     string // Path is where the process finds the file.
 	Source   string // Source is where the file really is. It is empty if that is Path.

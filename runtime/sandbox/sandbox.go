@@ -17,8 +17,8 @@ const (
 	privateFolder    = "private"    // It replaces folders outside the home, such as XDG_RUNTIME_DIR.
 	toolchainsFolder = "toolchains" // It holds the changes to each toolchain.
 	cachesFolder     = "caches"     // It holds the changes to each cache.
-	buildFolder      = "build"      // It holds build output that the user's settings would put in a shared folder.
-	settingsFolder   = "settings"   // It holds copies of the user's settings, without their tokens.
+	buildFolder      = "build"      // It holds build output, derived virtual environments and links for the PATH.
+	settingsFolder   = "settings"   // It holds the edited copies of the user's settings, for each [Kind].
 	overlaysFolder   = "overlays"   // It holds the work folders of the overlays.
 	trashFolder      = "trash"      // It holds what is being removed in the background.
 )
@@ -42,7 +42,7 @@ type Sandbox struct {
 	released    bool // The namespaces are to be closed as soon as no process runs.
 }
 
-// New returns the sandbox of a workspace. It takes no resources until a process starts.
+// New returns the sandbox of a workspace. It takes no resources until it is used.
 func New(w Workspace) *Sandbox {
 	w.Dir, w.Tmp = filepath.Clean(w.Dir), filepath.Clean(w.Tmp)
 	var private []string
@@ -114,8 +114,8 @@ func (s *Sandbox) Close() {
 	s.trash.empty()
 }
 
-// Reset forgets what earlier processes wrote to the private home and to the toolchains. It keeps the caches.
-// No process may be running.
+// Reset forgets what earlier processes wrote to the private home, the toolchains and the other folders in
+// [Workspace.State]. It keeps the caches. No process may be running.
 func (s *Sandbox) Reset() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -43,7 +43,8 @@ func findSiblings(root string, tracked []string) (siblings []string) {
 			if proc.Contains(root, path) || slices.Contains(siblings, path) {
 				continue
 			}
-			// A manifest is not trusted, and could name any folder of the user's. So the path must hold a package.
+			// A manifest is not trusted, and could name any folder of the user's. So the path must be a package: either
+			// a folder with a manifest, or an archive.
 			siblingManifests := manifestsIn(path)
 			isArchive := slices.Contains([]string{".tgz", ".whl", ".gem"}, filepath.Ext(path))
 			if len(siblingManifests) > 0 || isArchive {

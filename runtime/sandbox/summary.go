@@ -6,7 +6,7 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// A Summary is a policy as a person reads it. It leaves out the workspace's own folders.
+// A Summary is a policy as a person reads it. It leaves out the workspace's own folders, and the hidden paths.
 type Summary struct {
 	Support
 	Write       []string `json:"write"`

@@ -52,7 +52,7 @@ var probes = map[string]func() (Support, error){
 
 // Probe finds out what the sandbox can enforce on this machine. That is nothing if off is true, which says that the
 // settings turn the sandbox off. Probe takes the best mechanism that works, or the one that MUSTER_CONFINEMENT names.
-// It fails only if the named one does not work. Only the first call takes time.
+// It fails only if the named one is unknown or does not work. Each mechanism is tested only once.
 func Probe(off bool) (Support, error) {
 	none := Support{Mechanism: proc.Unconfined}
 	forced := strings.ToLower(strings.TrimSpace(os.Getenv(mechanismVariable)))

@@ -53,7 +53,8 @@ func (c Config) upstreamFor(target *url.URL) (*url.URL, error) {
 	return c.Upstream(target)
 }
 
-// dialerFor asks whether a target may be reached, and returns what makes the first hop.
+// dialerFor returns what makes the first hop to a target. It asks c.Route whether the target may be reached, unless the
+// target is on the loopback. That is left to c.DialLoopback.
 func (c Config) dialerFor(ctx context.Context, target *url.URL) (dialFunc, error) {
 	if IsLoopback(hostOf(target)) {
 		return func(ctx context.Context, _ string) (net.Conn, error) { return c.DialLoopback(ctx, portOf(target)) }, nil

@@ -58,7 +58,7 @@ func secureSite(t *testing.T) (address string, get func(through *url.URL, target
 // usersProxy starts a proxy that requires the log-in me:pw, and connects every tunnel to one address.
 func usersProxy(t *testing.T, address string) *url.URL {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Proxy-Authorization") != "Basic bWU6cHc=" {
+		if r.Header.Get("Proxy-Authorization") != "Basic bWU6cHc=" { // This is me:pw in base64.
 			w.WriteHeader(http.StatusProxyAuthRequired)
 			return
 		}
@@ -98,7 +98,7 @@ func TestTLSGoesThroughTheUsersProxy(t *testing.T) {
 		Config{Route: alwaysRoute(Public), Upstream: func(*url.URL) (*url.URL, error) { return anonymous, nil }})
 	_, err = get(proxy, "https://example.com/")
 	if err == nil || !strings.Contains(err.Error(), "Bad Gateway") {
-		t.Errorf("without a log-in: %v", err)
+		t.Errorf("without a log-in: got %v, want Bad Gateway", err)
 	}
 }
 
@@ -107,11 +107,11 @@ func TestARefusedHostIsForbidden(t *testing.T) {
 	proxy := start(t, Config{Route: alwaysRoute(Refused)})
 	_, err := get(proxy, "https://refused.test/")
 	if err == nil || !strings.Contains(err.Error(), "Forbidden") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want Forbidden", err)
 	}
 	body, err := get(proxy, "http://refused.test/")
 	if !strings.Contains(body, "refused.test: muster's sandbox does not allow this host") {
-		t.Errorf("got %q, %v", body, err)
+		t.Errorf("got %q, %v, want a page that says that the host is not allowed", body, err)
 	}
 }
 
@@ -144,7 +144,7 @@ func TestAPublicNameMayNotHaveALocalAddress(t *testing.T) {
 	}
 	for address, refused := range cases {
 		if err := refuseLocalAddresses("tcp", address, nil); (err != nil) != refused {
-			t.Errorf("%s: %v", address, err)
+			t.Errorf("%s: got %v, want a refusal: %v", address, err, refused)
 		}
 	}
 }
