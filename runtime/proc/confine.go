@@ -67,13 +67,14 @@ type Confinement struct {
 	Guard *Guard
 	// Sibling is another child of the workspace, whose processes this child may signal.
 	Sibling *Process
-	// Offline keeps the child off the network. The mechanism Namespace ignores it, because it has a network of its own.
+	// Offline keeps the child off the network. The mechanism Namespace ignores this field, because the namespaces have
+	// no network but their own loopback.
 	Offline bool
 }
 
 // interceptsSignals reports whether the guard decides on the signals that the child sends. That is left to Landlock
 // where possible, because a signal that arrives while a system call waits for the guard can make that call fail with
-// EINTR.
+// EINTR. It is not possible for a child with a Sibling, because Landlock would forbid the signals to that too.
 func (c *Confinement) interceptsSignals() bool {
 	return c.Mechanism == Landlock && (c.Sibling != nil || !landlockScopesSignals())
 }

@@ -28,7 +28,7 @@ func TestADescendantIsKnownWithoutItsSupervisor(t *testing.T) {
 	must(t, syscall.Kill(parent, syscall.SIGKILL))
 	waitUntil(t, "the supervisor to end", func() bool { return !alive(parent) })
 	if !IsSupervised(peer) || !alive(peer) {
-		t.Errorf("refused: %v; alive: %v", IsSupervised(peer), alive(peer))
+		t.Errorf("supervised: %v; alive: %v; want both", IsSupervised(peer), alive(peer))
 	}
 	must(t, daemon.Process.Signal(syscall.SIGCONT))
 	waitUntil(t, "the daemon to end the orphan", func() bool { return !alive(peer) })
@@ -47,7 +47,7 @@ func TestTheSupervisorStartsBeforeCostlyPackages(t *testing.T) {
 	}
 	trace, err := cmd.CombinedOutput()
 	if err != nil || !strings.Contains(string(trace), "init os @") || strings.Contains(string(trace), "chroma") {
-		t.Errorf("%v:\n%s", err, trace)
+		t.Errorf("got %v, want a trace that has package os and not chroma:\n%s", err, trace)
 	}
 }
 
@@ -58,7 +58,7 @@ func TestIdleAgentsTakeNoThreads(t *testing.T) {
 		startAgent(t, shell("cat"))
 	}
 	if added := statusNumber(t, os.Getpid(), "Threads:") - before; added > agents/2 {
-		t.Errorf("%d agents took %d threads", agents, added)
+		t.Errorf("%d agents took %d threads, want at most %d", agents, added, agents/2)
 	}
 }
 
@@ -84,6 +84,8 @@ func statusNumber(t testing.TB, pid int, label string) int {
 }
 
 func TestAvailableMemoryRespectsCgroupLimits(t *testing.T) {
+	// The system has 8 KiB available. The process is in the group /a/b of version 2, and in /docker/x of version 1.
+	// A group allows its limit less its usage, and the cache "inactive_file" does not count as usage.
 	const v1, v2 = "sys/fs/cgroup/memory/", "sys/fs/cgroup/"
 	for name, c := range map[string]struct {
 		files map[string]string

@@ -63,7 +63,7 @@ func (n *Namespaces) tcpSocket(address netip.AddrPort, setUp func(int, syscall.S
 // ListeningPorts lists the TCP ports that are listened on inside the namespaces.
 func (n *Namespaces) ListeningPorts() []int { return listeningPorts(strconv.Itoa(n.holder.Pid)) }
 
-// HostPorts lists the TCP ports that are listened on outside any sandbox. It is empty on macOS.
+// HostPorts lists the TCP ports that are listened on in this process's network namespace. It is empty on macOS.
 func HostPorts() []int { return listeningPorts("self") }
 
 func listeningPorts(pidOrSelf string) (ports []int) {

@@ -107,7 +107,7 @@ func (t mountTable) add(m Mount, cache linkCache) {
 // isNeeded reports whether a step changes anything that the mounts above it do not already give.
 func (t mountTable) isNeeded(step supervisor.Mount) bool {
 	if step.Path == "/" {
-		return false
+		return false // The supervisor always makes the root itself, as an empty folder.
 	}
 	parent := t.parentOf(step.Path)
 	parentShowsHost := parent.Source != "" && parent.Source == parent.Path

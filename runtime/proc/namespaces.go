@@ -15,7 +15,8 @@ import (
 )
 
 // Namespaces are the user, network and IPC namespaces that the children in one workspace share, with its overlays.
-// Each child also gets a mount namespace and a PID namespace of its own. They are safe for concurrent use.
+// Each child also gets a mount namespace of its own. It gets its own PID namespace too, unless it joins that of its
+// [Confinement.Sibling]. The methods are safe for concurrent use.
 type Namespaces struct {
 	// holder is the process that keeps the namespaces alive. It does what the daemon needs to have done inside them.
 	holder *os.Process

@@ -38,13 +38,13 @@ func TestAPersonIsNoDescendant(t *testing.T) {
 	must(t, person.Start())
 	pid := accept()
 	if pid != person.Process.Pid || IsSupervised(pid) || IsSupervised(os.Getpid()) {
-		t.Errorf("pid %d, want %d; refused: %v", pid, person.Process.Pid, IsSupervised(pid))
+		t.Errorf("pid %d, want %d; supervised: %v, want false", pid, person.Process.Pid, IsSupervised(pid))
 	}
 	must(t, person.Process.Kill())
-	waitUntil(t, "a peer that has gone to be refused", func() bool { return IsSupervised(pid) })
+	waitUntil(t, "a dead peer to count as supervised", func() bool { return IsSupervised(pid) })
 	_ = person.Wait()
 	if !IsSupervised(pid) || !IsSupervised(0) {
-		t.Error("a process that does not exist was let in")
+		t.Error("a process that does not exist must count as supervised")
 	}
 }
 
@@ -58,7 +58,7 @@ func TestDescendantsAreKnown(t *testing.T) {
 			socket, accept := listen(t)
 			startAgent(t, shell("SOCKET="+socket+"; "+script))
 			if pid := accept(); !IsSupervised(pid) || !alive(pid) {
-				t.Errorf("refused: %v; alive: %v", IsSupervised(pid), alive(pid))
+				t.Errorf("supervised: %v; alive: %v; want both", IsSupervised(pid), alive(pid))
 			}
 		})
 	}

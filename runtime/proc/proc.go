@@ -18,13 +18,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Spec says what to start. The child's stderr and controlling terminal are a PTY. A read from that gives end of file
-// at once, so that no program waits at a prompt.
+// A Spec says what to start. The child's controlling terminal is a PTY. Unless the child is interactive, that PTY is
+// also its stderr, and a read from it gives end of file at once, so that no program waits at a prompt.
 type Spec struct {
 	// Argv[0] is looked up on Env's PATH or, if it holds a slash, from Dir. All paths are as the child sees them.
 	Argv []string
 	Dir  string
-	// Env is the whole environment; the last value of a name wins.
+	// Env is the child's environment, to which nothing of this process's is added. The last value of a name wins. Start
+	// sets PWD, and for a command the variables that turn off pagers and git's prompts.
 	Env []string
 	// Confinement is nil if the child is not confined.
 	Confinement *Confinement
@@ -39,6 +40,7 @@ type Spec struct {
 	Input []byte
 
 	// Interactive connects the child to this process's own stdin, stdout and stderr, for a person to work with.
+	// Output and Input are then ignored.
 	Interactive bool
 
 	// KeepLeftovers lets the processes that the child leaves running live until Stop.

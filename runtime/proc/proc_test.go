@@ -37,7 +37,7 @@ func TestCommands(t *testing.T) {
 			output, exit := run(t, spec)
 			wantExit := cmp.Or(c.exit, "exit code 0")
 			if output != c.output || exit.String() != wantExit || exit.Success() != (c.exit == "") {
-				t.Errorf("got %.200q and %v, want %.200q and %q", output, exit, c.output, c.exit)
+				t.Errorf("got %.200q and %v, want %.200q and %s", output, exit, c.output, wantExit)
 			}
 		})
 	}
@@ -58,7 +58,7 @@ func TestAnAgentHasPipesAndATerminal(t *testing.T) {
 	}
 	fmt.Fprintln(p.Stdin, "hello")
 	if exit := p.Wait(); !exit.Success() || terminal.String() != "tty\r\nerr\r\n" {
-		t.Errorf("got %v and %q", exit, &terminal)
+		t.Errorf("got %v and %q, want success and the lines tty and err", exit, &terminal)
 	}
 	if rest, err := io.ReadAll(stdout); string(rest) != "got hello\n" || err != nil {
 		t.Errorf("its last output is %q, %v", rest, err)
@@ -74,7 +74,7 @@ func TestTheProgramComesFromTheSpec(t *testing.T) {
 			Spec{Argv: []string{name}, Dir: dir, Env: []string{"PATH=/nowhere", "MODE=old", "PATH=" + dir, "MODE=new"}},
 		)
 		if output != "new "+dir {
-			t.Errorf("%s printed %q", name, output)
+			t.Errorf("%s printed %q, want %q", name, output, "new "+dir)
 		}
 	}
 	t.Chdir(dir)
@@ -108,7 +108,7 @@ func TestRunEndsWithItsContext(t *testing.T) {
 	spec := shell("while :; do echo more; done")
 	spec.Output = writerFunc(func() { cancel(errEnough) })
 	if exit, err := Run(ctx, spec); !errors.Is(err, errEnough) || exit.Signal != syscall.SIGTERM {
-		t.Errorf("got %v, %v", exit, err)
+		t.Errorf("got %v, %v, want SIGTERM and the context's cause", exit, err)
 	}
 }
 
@@ -130,7 +130,7 @@ func TestChildrenStartAfterTheBinaryIsReplaced(t *testing.T) {
 		must(t, os.WriteFile(binary, []byte("#!/bin/sh\n"), 0o755))
 	})
 	if line := readLine(t, output); line != "started" {
-		t.Error(line)
+		t.Errorf("got %q, want \"started\"", line)
 	}
 }
 
@@ -163,6 +163,6 @@ func TestNoDescriptorIsLeft(t *testing.T) {
 
 func TestAvailableMemoryIsPlausible(t *testing.T) {
 	if bytes, known := AvailableMemory(); !known || bytes < 1<<20 || bytes > 1<<50 {
-		t.Errorf("got %d, %v", bytes, known)
+		t.Errorf("got %d, %v, want a known amount between 1 MiB and 1 PiB", bytes, known)
 	}
 }

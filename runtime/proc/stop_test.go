@@ -69,7 +69,7 @@ func TestAnAgentMayKillItsSupervisorAtOnce(t *testing.T) {
 	for range 20 {
 		// This is a race: the process either fails to start or is killed.
 		if exit, _ := Run(t.Context(), shell("kill -9 $PPID; sleep 60")); exit.Code != -1 {
-			t.Fatal(exit)
+			t.Fatalf("got %v, want the code -1", exit)
 		}
 	}
 }
@@ -92,6 +92,7 @@ func TestRunEndsAServerThatHoldsTheTerminal(t *testing.T) {
 
 func TestLeftoversCanBeKept(t *testing.T) {
 	var output strings.Builder
+	// The leftover waits for a line on the FIFO "go". It then prints about 100 KB, and creates the file "spoke".
 	spec := shell(
 		`mkfifo go; (read x <go; i=0; while [ $i -lt 9000 ]; do echo 0123456789; i=$((i+1)); done; : >spoke; sleep 60) & echo $!`,
 	)
@@ -119,6 +120,6 @@ func TestWaitReturnsThoughALeftoverNeverStopsWriting(t *testing.T) {
 	spec := shell("while :; do echo more; done & exit 6")
 	spec.KeepLeftovers = true
 	if _, exit := run(t, spec); exit.Code != 6 {
-		t.Error(exit)
+		t.Errorf("got %v, want exit code 6", exit)
 	}
 }

@@ -168,7 +168,7 @@ func (c *supervisorConn) kill() { _ = c.process.Kill() }
 
 func (c *supervisorConn) askToStop() {
 	_, _ = c.control.Write([]byte{0})
-	c.resume()
+	c.resume() // The child may have suspended its supervisor with SIGSTOP.
 }
 
 // close waits for the supervisor to end. If it died before it had ended the child's processes, the daemon ends them.
@@ -178,7 +178,7 @@ func (c *supervisorConn) close() {
 		orphans := tree.New(c.process.Pid, c.mark)
 		orphans.End(supervisor.LeftoverGrace, orphans.Empty)
 	}
-	_, _ = io.Copy(io.Discard, c.reports)
+	_, _ = io.Copy(io.Discard, c.reports) // This waits for the supervisor's exit, which closes the socket.
 	supervisors.Delete(c.process.Pid)
 	_, _ = c.process.Wait() // Its own exit status says nothing that the reports did not.
 	c.control.Close()

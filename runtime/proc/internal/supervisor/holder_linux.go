@@ -12,9 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// holdNamespaces is the main function of a holder, which is the process that keeps one workspace's user, network and
-// mount namespaces alive. A Go program has several threads, and so cannot join a user namespace. The daemon therefore
-// asks the holder for everything that must be done inside. The holder ends when the daemon closes the control socket.
+// holdNamespaces is the main function of a holder, which is the process that keeps one workspace's user, network, IPC
+// and mount namespaces alive. A Go program has several threads, and so cannot join a user namespace. The daemon
+// therefore asks the holder for everything that must be done inside. The holder ends when the daemon closes the control
+// socket.
 func holdNamespaces() {
 	syscall.CloseOnExec(controlFD)
 	ready := reportIfFailed("forbid tracing", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
@@ -23,6 +24,7 @@ func holdNamespaces() {
 	}
 	reply(ready, nil)
 	EnlargeChildTables()
+	// Only OpSpawn comes with descriptors. They are those of a new supervisor, and none is numbered above rulesetFD.
 	const descriptorSize, maxDescriptors = 4, rulesetFD + 1
 	const maxMessageSize = 64 << 10
 	message := make([]byte, maxMessageSize)

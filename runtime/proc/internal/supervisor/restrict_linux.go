@@ -53,7 +53,7 @@ func restrictThread(r Request) Report {
 
 func dropCapabilities() error {
 	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
-	var sets [2]unix.CapUserData
+	var sets [2]unix.CapUserData // The first element has the capabilities 0 to 31, which include all that are kept.
 	if err := unix.Capget(&header, &sets[0]); err != nil {
 		return err
 	}

@@ -88,7 +88,8 @@ func supervise() {
 		s.tree.End(grace, s.allEnded)
 	}
 	if s.child == 0 {
-		// Without this last report, the daemon ends the child's processes itself.
+		// The child has been reaped, or never started. If it is still running, this last report is left out, and the
+		// daemon then tries to end the child's processes itself.
 		s.report(Report{})
 	}
 }

@@ -56,13 +56,13 @@ func (t *Tree) Empty() bool {
 	return true
 }
 
-// End sends SIGTERM to every member and, after grace, SIGKILL to the rest. It
-// returns as soon as gone reports true.
+// End sends SIGTERM to every member and, after grace, SIGKILL to the rest. It returns as soon as gone reports true. It
+// gives up killTimeout after the first SIGKILL.
 func (t *Tree) End(grace time.Duration, gone func() bool) {
 	if gone() {
 		return
 	}
-	t.signal(syscall.SIGTERM, syscall.SIGCONT)
+	t.signal(syscall.SIGTERM, syscall.SIGCONT) // A suspended process handles SIGTERM only once it is resumed.
 	if pollUntil(gone, grace) {
 		return
 	}
