@@ -449,7 +449,7 @@ func TestAPlannerThatReadsByShellRunsOnlyWhatReads(t *testing.T) {
 		request := command(text)
 		request.ReadsByShell = true
 		if got := Decide(Rules{Allow: []string{"make"}}, request); got.Verdict != want {
-			t.Errorf("%s: %+v", text, got)
+			t.Errorf("%s: %+v, want %s", text, got, want)
 		}
 	}
 }

@@ -154,6 +154,7 @@ func startsWith(want, args []word, how certainty) bool {
 		maySkip := arg.isOption() || strings.HasPrefix(arg.text, "+") || mayBeOptionValue
 		// The loop runs backwards, so that matched[i-1] still has its value from before this argument.
 		for i := len(want); i >= 0; i-- {
+			// matched[len(want)] is false here, so want[i] is never out of range.
 			stays := matched[i] && (maySkip || want[i].isStar())
 			advances := i > 0 && matched[i-1] && want[i-1].matchesForDenial(arg, how)
 			matched[i] = stays || advances

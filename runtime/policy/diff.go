@@ -29,7 +29,7 @@ func (l diffLine) path() string {
 }
 
 // readDiff parses the output of git diff. It calls moved for each file that was renamed or deleted, and changed for
-// each line that was added or removed.
+// each line that was added or removed. It misses the deletion of an empty or binary file, which has no "+++" line.
 func readDiff(r io.Reader, moved func(diffFile), changed func(diffLine)) error {
 	in := bufio.NewReaderSize(r, 64<<10)
 	d := diffReader{moved: moved, changed: changed}

@@ -18,7 +18,9 @@ import (
 // must be one of these:
 //   - all of the finding's tests, by name;
 //   - their file, or a folder that holds it;
-//   - "the tests", if the text places them in that file or folder, or if the scope covers the file.
+//   - "the tests", if the text places them in that file or folder;
+//   - "the tests", if the text names no other path for them, and an entry of the scope covers the file. An entry that
+//     covers the whole repository does not count.
 //
 // No other finding is ever foreseen.
 func Foreseen(f Finding, taskText string, scope []string) bool {

@@ -21,7 +21,7 @@ func TestForeseesCheckChange(t *testing.T) {
 		{file: "package.json", text: "Add left-pad to package.json.", scope: "package.json"},
 	} {
 		if got := ForeseesCheckChange(c.file, c.text, []string{c.scope}); got != c.want {
-			t.Errorf("%+v: got %v", c, got)
+			t.Errorf("%s, with the text %q and the scope %q: got %v, want %v", c.file, c.text, c.scope, got, c.want)
 		}
 	}
 }

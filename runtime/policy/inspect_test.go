@@ -164,14 +164,15 @@ func TestMovedFiles(t *testing.T) {
 func TestInspectBounds(t *testing.T) {
 	token := " ghp_" + randomText(base62, 36)
 	if found := inspect(t, newFileDiff("a.js", strings.Repeat("x", 2<<20)+token)); len(found) != 1 {
-		t.Errorf("at the end of a long line: %v", found)
+		t.Errorf("got %v, want the one token at the end of a long line", found)
 	}
 	found := inspect(t, newFileDiff("a", strings.Repeat(token+"\n", 500)))
 	if len(found) != maxFindings+1 || !strings.HasPrefix(found[maxFindings].Detail, "400 more") {
-		t.Errorf("%d findings, the last being %v", len(found), found[len(found)-1])
+		t.Errorf("got %d findings, the last being %v; want %d of the 500 tokens, and one finding that counts the rest",
+			len(found), found[len(found)-1], maxFindings)
 	}
 	if _, err := Inspect(iotest.ErrReader(io.ErrClosedPipe)); !errors.Is(err, io.ErrClosedPipe) {
-		t.Errorf("a failed read gives %v", err)
+		t.Errorf("a failed read gives %v, want the reader's error", err)
 	}
 }
 

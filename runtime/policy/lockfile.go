@@ -34,8 +34,8 @@ func manifestOf(lockfile string) string {
 // IsLockfile reports whether a file is a package manager's generated lockfile.
 func IsLockfile(path string) bool { return manifestOf(path) != "" }
 
-// IsManifest reports whether a change to a file means that setup must run
-// again. Lockfiles count.
+// IsManifest reports whether a file says which dependencies are installed, so that a change to it calls for a new
+// install. Lockfiles count.
 func IsManifest(file string) bool {
 	name := path.Base(file)
 	saysRequirements := strings.Contains(name, "requirements") || path.Base(path.Dir(file)) == "requirements"

@@ -15,7 +15,7 @@ const (
 	Deny  Verdict = "deny"
 	Ask   Verdict = "ask"
 	// Auto is a value for [Rules.Default], and is never the verdict of a [Decision]. It allows commands, reads and edits
-	// in a full sandbox, and asks about everything else.
+	// in a full sandbox, and fetches from the hosts that such a sandbox allows. It asks about everything else.
 	Auto Verdict = "auto"
 )
 
@@ -53,7 +53,8 @@ type Request struct {
 	Sandboxed bool `json:"sandboxed,omitempty"`
 	// HostAllowed says that the sandbox lets the agent reach the host of URL without asking.
 	HostAllowed bool `json:"host_allowed,omitempty"`
-	// ReadsByShell says that the agent can read files only by running commands.
+	// ReadsByShell says that the agent can read files only by running commands. It may then run the commands that only
+	// read the workspace, even without [Rules.Runs].
 	ReadsByShell bool `json:"reads_by_shell,omitempty"`
 }
 
@@ -104,7 +105,7 @@ type Rules struct {
 	Programs  []string // Programs may be run with any arguments. They come from the agent's "tools" setting.
 	Forbidden []string // Forbidden holds the programs and patterns from the agent's "deny" setting.
 	Writes    bool     // The role may edit files inside its workspace.
-	Runs      bool     // The role may run commands and fetch web pages.
+	Runs      bool     // The role may run commands, fetch web pages and connect to hosts.
 	// ListedOnly says that even a read-only command needs a check or a pattern to allow it.
 	ListedOnly bool
 }

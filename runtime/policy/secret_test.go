@@ -44,11 +44,11 @@ func TestSecrets(t *testing.T) {
 		text := c.before + c.body + c.after
 		found := inspect(t, newFileDiff("config", text))
 		if len(found) != 1 || found[0].Rule != Secret || found[0].Line != 1 || strings.Contains(found[0].String(), c.body) {
-			t.Errorf("%s…: found %v", c.before, found)
+			t.Errorf("%s…: found %v, want one finding on line 1 that does not show the secret", c.before, found)
 		}
 		masked := Mask("one " + text + " two")
 		if strings.Contains(masked, c.body[:8]) || !strings.HasPrefix(masked, "one ") || !strings.HasSuffix(masked, " two") {
-			t.Errorf("%s…: masked as %q", c.before, masked)
+			t.Errorf("%s…: masked as %q, want the secret gone and the words around it kept", c.before, masked)
 		}
 		encoded, _ := json.Marshal(text)
 		if masked := Mask(string(encoded)); !json.Valid([]byte(masked)) {
@@ -73,11 +73,11 @@ func TestNotSecrets(t *testing.T) {
 		keyMarker("BEGIN") + "\n...\n" + keyMarker("END"),
 	} {
 		if found := inspect(t, newFileDiff("config", text)); len(found) > 0 || Mask(text) != text {
-			t.Errorf("%s: found %v, masked as %q", text, found, Mask(text))
+			t.Errorf("%s: found %v, masked as %q; want no finding and no change", text, found, Mask(text))
 		}
 	}
 	if found := inspect(t, newFileDiff("a_test.go", `token := "`+randomText(base62, 32)+`"`)); len(found) > 0 {
-		t.Errorf("a test's made-up value: %v", found)
+		t.Errorf("got %v, want no finding for a made-up value in a test file", found)
 	}
 }
 

@@ -38,7 +38,7 @@ func (s shell) readScript(source string) []part {
 	var parts []part
 	s.source = source
 	s.parts = &parts
-	s.loopVariables = nil
+	s.loopVariables = nil // The script may run in another shell, which does not have this one's variables.
 	var stmts []*syntax.Stmt
 	// The parser reads CR as a space and drops NUL; a shell does neither.
 	isMalformed := strings.ContainsAny(source, "\r\x00")

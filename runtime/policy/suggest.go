@@ -10,7 +10,8 @@ import (
 )
 
 // Suggest returns the patterns that the answer "always" would add. There is one for each part that is not yet allowed,
-// unless no pattern could allow it. Each is just wide enough to cover the next request of the same kind.
+// unless an earlier pattern covers it or no pattern could allow it. Each is just wide enough to cover the next request
+// of the same kind. There are none for a request that a deny pattern or the role forbids.
 func Suggest(rules Rules, req Request) []string {
 	e := newEvaluator(rules, req)
 	parts := req.parts()

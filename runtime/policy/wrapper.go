@@ -67,6 +67,7 @@ func (s shell) program(env, words []word) part {
 	if len(words) == 0 {
 		return p
 	}
+	// If an assignment stands in the program's place, as in `exec A=1 make`, it is not clear which program runs.
 	_, isAssignment := words[0].assignedName()
 	s.depth++
 	if s.depth > maxDepth || !words[0].isFixed() || isAssignment {
