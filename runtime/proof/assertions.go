@@ -53,7 +53,7 @@ type assertionFinder struct {
 	hasGoTests bool
 }
 
-// addHelpers records the functions that some code defines.
+// addHelpers records the functions that some code defines. It sets hasGoTests if one of them is a Go test.
 func (a *assertionFinder) addHelpers(code testCode) {
 	for i, line := range code {
 		name := nameDefinedBy(line)
@@ -133,7 +133,7 @@ func (a *assertionFinder) statementAsserts(statement string) bool {
 			return true
 		case !isKnown:
 			continue
-		case name != defined && !a.visited[name]:
+		case name != defined && !a.visited[name]: // A function's definition looks like a call, but is none.
 			a.visited[name] = true
 			if a.anyLineAsserts(body) {
 				return true

@@ -45,7 +45,7 @@ func TestWhatCountsAsAnAssertion(t *testing.T) {
 		finder.addHelpers(code)
 		lastLine := strings.Count(c.text, "\n")
 		if got := finder.lineAsserts(code, lastLine); got != c.want {
-			t.Errorf("got %v for %s:\n%s", got, c.file, c.text)
+			t.Errorf("got %v, want %v for %s:\n%s", got, c.want, c.file, c.text)
 		}
 	}
 }

@@ -15,8 +15,9 @@ import (
 // capture the prompt or the comment mark before the test's own text.
 var embeddedTest = lazy.Regexp(`^(\s*(?:>>> |iex> ))|^(\s*//[/!]\s*)assert|^\s*test "|import\.meta\.vitest`)
 
-// embeddedTests lists the source files that have new embedded tests which a check runs. The first experiment cannot run
-// those tests, because reverting the code reverts them too.
+// embeddedTests lists the source files that have new embedded tests. The first experiment cannot run those tests,
+// because reverting the code reverts them too. A new Rust file with tests is always listed. The other files are listed
+// only if a command runs the embedded tests of at least one of them.
 func (e *experiments) embeddedTests(ctx context.Context) ([]string, error) {
 	var files []string
 	unparsable := partialRevert{contents: map[string]string{}}

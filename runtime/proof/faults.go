@@ -22,7 +22,7 @@ type faultyLine struct {
 }
 
 // tryFaults is the third experiment. It puts small faults into the changed lines, one at a time, and runs the commands
-// that failed on the old code.
+// that failed on the old code. If the new tests are embedded in source files, it runs every command.
 func (e *experiments) tryFaults(ctx context.Context) error {
 	commands := slices.Clone(e.result.FailedOnOldCode)
 	if len(e.result.EmbeddedTests) > 0 {

@@ -94,7 +94,8 @@ func withOldPackageSettings(before, after string) (string, bool) {
 	return string(merged) + "\n", err == nil
 }
 
-// withOldScripts merges two versions of "scripts" in package.json. A script that is in both keeps its old command.
+// withOldScripts merges two versions of "scripts" in package.json. Every old script keeps its old command, even if
+// the new version has removed it.
 func withOldScripts(before, after json.RawMessage) json.RawMessage {
 	var oldScripts, newScripts map[string]string
 	if json.Unmarshal(before, &oldScripts) != nil {

@@ -53,7 +53,8 @@ const (
 	revertConfiguration
 )
 
-// failuresOnOldCode reverts the attempt's code but not its tests, and returns the commands that then fail.
+// failuresOnOldCode reverts the attempt's code but not its tests, and returns the commands that then fail. It runs the
+// task's verification commands first, and the repository's checks only if they are needed.
 func (e *experiments) failuresOnOldCode(ctx context.Context, choice configurationChoice) ([]core.CheckResult, error) {
 	oldCode := partialRevert{contents: map[string]string{}}
 	for _, f := range e.change.files {
@@ -76,7 +77,8 @@ func (e *experiments) failuresOnOldCode(ctx context.Context, choice configuratio
 		return nil, err
 	}
 	// The third experiment puts faults into source files, and runs the commands that fail here. A command such as grep
-	// notices no fault. If only such commands have failed, the repository's checks are tried too.
+	// notices no fault. So the repository's checks are tried too if only such commands have failed and a source file has
+	// changed. They are also tried if no command has failed.
 	ranCode := slices.ContainsFunc(failures, func(c core.CheckResult) bool { return !onlyReadsFiles(c.Command) })
 	changesSource := len(e.change.filesOfKind(filekind.Source)) > 0
 	if ranCode || (len(failures) > 0 && !changesSource) {

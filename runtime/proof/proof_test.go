@@ -19,7 +19,8 @@ import (
 type files map[string]string
 
 // These are the parts of a small shop that is written in shell. Shipping is free from 50 on. soundTest tries that
-// boundary, and weakTest does not.
+// boundary, and weakTest does not. Both join the prices that they get, so their "50" and "500" mean 5, 0 and 5, 0, 0.
+// In total + shipping, line 5 has the boundary, and the lines 6 and 8 print the prices.
 const (
 	total     = "total() {\n  echo $(($1 + $2))\n}\n"
 	shipping  = "shipping() {\n  if [ \"$1\" -ge 50 ]; then\n    echo 0\n  else\n    echo 5\n  fi\n}\n"
@@ -101,7 +102,7 @@ func (a attempt) prove(t *testing.T) (core.ProofResult, *checkout) {
 	return result, c
 }
 
-// summary puts what matters of a result into a few words.
+// summary puts what matters of a result into a few words. An entry such as "shop.sh:5" is an untested line.
 func summary(r core.ProofResult) string {
 	var words []string
 	add := func(holds bool, word string) {
@@ -329,10 +330,11 @@ func TestMovedExpectationsAreShown(t *testing.T) {
 		New:        `test "$(total 1 2)" = 2`,
 	}}
 	if !slices.Equal(result.Expectations, want) {
-		t.Errorf("got %+v", result.Expectations)
+		t.Errorf("got %+v, want %+v", result.Expectations, want)
 	}
 }
 
+// The check prints both manifests, and fails once the old test script is back. Its output shows how they were merged.
 func TestOldChecksKeepTheNewDependencies(t *testing.T) {
 	result, c := attempt{
 		base: files{
@@ -354,7 +356,7 @@ func TestOldChecksKeepTheNewDependencies(t *testing.T) {
 		t.Fatal(err)
 	}
 	if manifest.Scripts["test"] != "jest" || manifest.Scripts["new"] != "x" || manifest.Dependencies["left-pad"] != "1" {
-		t.Errorf("package.json was %+v", manifest)
+		t.Errorf("package.json was %+v, want the old test script with the new script and dependency", manifest)
 	}
 	const project = "[project]\ndependencies = [\"six\"]\n\n[tool.pytest.ini_options]\naddopts = \"-q\"\n"
 	if !strings.HasSuffix(result.OldChecksFailure.Output, project) {
@@ -391,6 +393,6 @@ func TestUntestedLinesFollowLaterChanges(t *testing.T) {
 	// The tip moves the lines a, c and d to the numbers 3, 5 and 7. It changes the line b, which is then left out.
 	net, err := proof.NetDiff(t.Context(), job, repo)
 	if err != nil || len(net.Changes) != 1 || !slices.Equal(net.Untested, lines(3, 5, 7)) {
-		t.Errorf("got %+v, %v", net, err)
+		t.Errorf("got %+v, %v, want one changed file and the lines 3, 5 and 7", net, err)
 	}
 }

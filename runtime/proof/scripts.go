@@ -23,7 +23,8 @@ type call struct {
 	dir string
 }
 
-// callsIn returns the simple commands of a shell line, and those inside "sh -c". It returns nil for a syntax error.
+// callsIn returns the simple commands of a shell line, apart from cd. In place of "sh -c", it returns the commands
+// inside. It returns nil for a syntax error.
 func callsIn(line string) []call {
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
 	if err != nil {
@@ -80,7 +81,8 @@ var (
 		`validate|lint|ci|jest|mocha|tox|nox)(?:$|[^a-z])`)
 )
 
-// onlyReadsFiles reports whether a command line looks at files without running any of the project's code.
+// onlyReadsFiles reports whether a command line looks at files without running any of the project's code. It is also
+// true for a line that cannot be parsed.
 func onlyReadsFiles(line string) bool {
 	return !slices.ContainsFunc(callsIn(line), call.mayRunCode)
 }

@@ -31,7 +31,7 @@ type Rust struct {
 	scopeEnds map[string]int
 }
 
-// ParseRust finds the test items of a Rust file. A file that cannot be read has none.
+// ParseRust finds the test items of a Rust file. A text that lex rejects has none.
 func ParseRust(text string) Rust {
 	r := Rust{text: text, scopeEnds: map[string]int{"": len(text)}}
 	f, ok := lex("file.rs", text)

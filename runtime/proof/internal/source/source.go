@@ -25,8 +25,8 @@ type file struct {
 	code string
 }
 
-// lex blanks out the comments and strings in a file's text. It returns false for a file that is too large, that is not
-// valid UTF-8, or that is in a language which chroma does not know.
+// lex blanks out the comments and strings in a file's text. It returns false for a file that is too large, has too long
+// a line, is not valid UTF-8, or is in a language which chroma does not know.
 func lex(name, text string) (file, bool) {
 	lexer := lexerFor(name)
 	if lexer == nil || len(text) > maxFileSize {
@@ -55,7 +55,7 @@ func lex(name, text string) (file, bool) {
 }
 
 // CodeLines returns a file's lines with spaces in place of its comments, and quotes in place of its strings. It returns
-// false if the file cannot be read.
+// false if lex rejects the text.
 func CodeLines(name, text string) ([]string, bool) {
 	f, ok := lex(name, text)
 	return strings.Split(f.code, "\n"), ok

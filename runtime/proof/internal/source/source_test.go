@@ -49,10 +49,10 @@ func TestFaultKeepsTheRestOfTheFile(t *testing.T) {
 	const text = "# é\r\ndef f(x):\r\n    send(\"é\",\r\n         x)  # why\r\n"
 	faults := Faults("f.py", text, func(line int) bool { return line == 3 })
 	if len(faults) != 1 {
-		t.Fatalf("got %v", faults)
+		t.Fatalf("got %v, want the faults of one line", faults)
 	}
 	if got := faults[0][0].Apply(text); got != "# é\r\ndef f(x):\r\n    pass  # why\r\n" {
-		t.Errorf("got %q", got)
+		t.Errorf("got %q, want pass in place of the call, and no other change", got)
 	}
 }
 
@@ -86,6 +86,6 @@ mod tests { fn new() {} }
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	if lines := after.TestLines(); len(lines) != 7 || lines[3] || !lines[8] {
-		t.Errorf("the lines of tests are %v", lines)
+		t.Errorf("the lines of tests are %v, want 1, 2, 5, 6, 8, 9 and 10", lines)
 	}
 }
