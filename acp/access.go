@@ -186,6 +186,7 @@ func (s *needsSearch) searchString(key, value string) {
 	service, _, _ := strings.Cut(value, "/") // A model is often written SERVICE/MODEL.
 	s.words = append(s.words, service)
 	namesVariable := keyOfVariable().MatchString(key) && variableName().MatchString(value)
+	// A setting such as apiKey may hold the secret itself. Its value counts as a name only if that variable is set.
 	if namesVariable && getenv(s.env, value) != "" {
 		s.needs.Variables = append(s.needs.Variables, value)
 	}

@@ -90,6 +90,6 @@ func TestVariablesOfAnEnclosingAgentAreRemoved(t *testing.T) {
 	own := []string{"CLAUDE_CODE_OAUTH_TOKEN=a", "CODEX_HOME=b", "GEMINI_CLI_HOME=c", "PATH=/bin"}
 	nesting := []string{"CLAUDECODE=1", "CODEX_SANDBOX_NETWORK_DISABLED=1", "GEMINI_CLI=1", "OPENCODE=1", "QWEN_CODE=1"}
 	if got := WithoutNestingVariables(slices.Concat(nesting, own)); !slices.Equal(got, own) {
-		t.Errorf("got %q", got)
+		t.Errorf("got %q, want %q", got, own)
 	}
 }

@@ -17,7 +17,8 @@ const maxLogLine = 16 << 10
 // agent. The pattern's group is the error's message, in quotes. "small=false" excludes OpenCode's second, small model.
 var modelErrorLine = lazy.Regexp(`^timestamp=\S+ level=ERROR .*message="stream error" .*small=false .*error=(".*")`)
 
-// ReadLog takes what the agent writes to its terminal, and looks there for failed model calls.
+// ReadLog takes what the agent writes to its terminal. Each failed model call that is logged there counts as a
+// retry, and may end the turn. See [failureWatch.sawRetry].
 func (c *Conn) ReadLog(output []byte) {
 	r := &c.reader
 	r.mu.Lock()

@@ -15,6 +15,6 @@ func TestAUsageLimitInTheLogEndsTheTurn(t *testing.T) {
 	a.expect("session/cancel")
 	a.reply(request, `{"stopReason":"cancelled"}`)
 	if _, err := turn(); !errors.Is(err, failure.ErrUsageLimit) || err.Error() != "Your quota will reset after 3h." {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want a usage limit with the message from the log", err)
 	}
 }

@@ -39,7 +39,8 @@ func TestAttachmentsFollowTheAgentsCapabilities(t *testing.T) {
 		blockTypes := blocks.Get("#.type").Raw
 		notices := updatesOfType[Notice](agent.got)
 		if blockTypes != c.want || link != "file:///repo/data.bin" || len(notices) != c.notices {
-			t.Errorf("with %s, sent %s and noted %q", c.capabilities, blocks.Raw, notices)
+			t.Errorf("with %s, sent %s and noted %q; want the types %s, a link below /repo and %d notices",
+				c.capabilities, blocks.Raw, notices, c.want, c.notices)
 		}
 	}
 }
@@ -50,6 +51,6 @@ func TestPathsUnderTheMountAreTranslated(t *testing.T) {
 	agent.ask("session/request_permission", permissionParams(call))
 	got := agent.got.takeRequests()[0]
 	if got.Dir != "/slot" || !slices.Equal(got.Paths, []string{"/etc/c", "/slot/a", "/slot/b"}) {
-		t.Errorf("got %+v", got)
+		t.Errorf("got %+v, want /slot in place of /repo", got)
 	}
 }

@@ -32,7 +32,8 @@ type batch struct {
 	text     strings.Builder // text has been joined so far, and is not in updates yet.
 
 	// These are the kind and the message id of the last chunk, which is a piece of a message or of a thought. They are
-	// kept from one delivery to the next. lastChunkKind is reset when a tool call, a plan or a notice follows the chunk.
+	// kept from one delivery to the next. lastChunkKind is reset when a tool call, a plan, a notice or a new turn
+	// follows the chunk.
 	lastChunkKind textKind
 	lastMessageID string
 }

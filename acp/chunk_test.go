@@ -13,7 +13,7 @@ func TestARememberedEnvelopeGivesWhatParsingWould(t *testing.T) {
 	}
 	envelope, text := parseChunk(line(`"first"`))
 	if text != "first" || envelope.messageID != "m1" {
-		t.Fatalf("got %+v and %q", envelope, text)
+		t.Fatalf("got %+v and %q, want the message id m1 and the text first", envelope, text)
 	}
 	for content, want := range map[string]string{
 		`"plain"`:                     "plain",

@@ -25,7 +25,8 @@ type field struct {
 	freeTextField string
 }
 
-// fieldsOf returns the fields of a form. It leaves out a field of an unknown type, and fails if that field is required.
+// fieldsOf returns the fields of a form. It leaves out a field of an unknown type, and reports false if that field is
+// required. A field that becomes another's freeTextField is not listed by itself.
 func fieldsOf(schema gjson.Result) (fields []field, ok bool) {
 	requiredNames := schema.Get("required").Array()
 	for name, property := range schema.Get("properties").ForEach {

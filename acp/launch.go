@@ -81,8 +81,9 @@ func (l Launch) Command(command []string) []string {
 	return append([]string{"/bin/sh", "-c", script, "sh"}, argv...)
 }
 
-// Launch configures the agent for one launch. The agent then asks before it acts, may call muster's tools, and
-// lacks the tools that it must not use. The user's own settings stay in force, and are never written.
+// Launch configures the agent for one launch. The agent then asks before it acts, except as [Preset.Unasked] says. It
+// may call muster's tools. It lacks the tools that it must not use, if the preset can take them away. The user's own
+// settings stay in force, and are never written.
 func (p Preset) Launch(options LaunchOptions) (Launch, error) {
 	b := &launchBuilder{LaunchOptions: options, preset: p}
 	b.out = Launch{Env: slices.Clone(options.Env), effort: options.Effort, quirks: p.quirks}
@@ -128,7 +129,7 @@ func (b *launchBuilder) addNotice(format string, args ...any) {
 // addArgs appends arguments to the agent's command.
 func (b *launchBuilder) addArgs(args ...string) { b.out.args = append(b.out.args, args...) }
 
-// checkTemperature drops a temperature that the agent does not take. A temperature that is not a number is an error.
+// checkTemperature drops a temperature that the agent does not take. NaN and infinity are errors.
 func (b *launchBuilder) checkTemperature() {
 	switch {
 	case b.Temperature == nil:

@@ -79,7 +79,7 @@ func TestATemperatureThatCannotBeGivenIsReported(t *testing.T) {
 	for _, preset := range append(Presets(), Preset{}) {
 		launch, _ := buildLaunch(t, preset.Name, LaunchOptions{Temperature: new(0.0)})
 		if (len(launch.Notices) == 0) != preset.TakesTemperature {
-			t.Errorf("%q gave the notices %q", preset.Name, launch.Notices)
+			t.Errorf("%q gave the notices %q, want one only if it takes no temperature", preset.Name, launch.Notices)
 		}
 	}
 }
@@ -95,12 +95,12 @@ func TestTheUsersOpenCodeSettingsStayInOrder(t *testing.T) {
 	rules := got.Get(`agent.build.permission.bash \*`).Raw
 	if got.Get("theme").Str != "x" || rules != `{"*":"ask","z *":"deny","a *":"deny"}` ||
 		!slices.Equal(env, before) {
-		t.Errorf("got %s", got.Raw)
+		t.Errorf("got %s, want the user's theme and rules in their order, and the caller's env unchanged", got.Raw)
 	}
 	preset, _ := Lookup("opencode")
 	_, err := preset.Launch(LaunchOptions{Env: []string{name + "=[1"}})
 	if err == nil || !strings.Contains(err.Error(), name) {
-		t.Errorf("broken settings gave %v", err)
+		t.Errorf("broken settings gave %v, want an error that names the variable", err)
 	}
 }
 
@@ -115,10 +115,10 @@ func TestGeminiGetsItsTemperatureInAMirrorOfItsHome(t *testing.T) {
 	amended := readFile(t, filepath.Join(mirror, "settings.json"))
 	temperature := gjson.Get(amended, "modelConfigs.customOverrides.1.modelConfig.generateContentConfig.temperature")
 	if temperature.Num != 0.3 {
-		t.Errorf("the mirror has the settings %s", amended)
+		t.Errorf("the mirror has the settings %s, want the temperature 0.3 after the user's override", amended)
 	}
 	if got := readFile(t, filepath.Join(mirror, "GEMINI.md")); got != "Be brief." {
-		t.Errorf("the mirror's GEMINI.md is %q", got)
+		t.Errorf("the mirror's GEMINI.md is %q, want the user's text", got)
 	}
 	if got := readFile(t, filepath.Join(home, ".gemini/settings.json")); got != settings {
 		t.Errorf("the user's settings were changed to %s", got)
@@ -179,7 +179,7 @@ func TestQwenSendsNoTemperatureToAModelThatRefusesOne(t *testing.T) {
 		launch, getenv := buildLaunch(t, "qwen", LaunchOptions{Model: model, Temperature: new(0.2)})
 		sent := strings.Contains(readFile(t, getenv("QWEN_CODE_SYSTEM_SETTINGS_PATH")), "temperature")
 		if sent == refuses || (launch.Notices != nil) != refuses {
-			t.Errorf("%s: sent is %t, with the notices %q", model, sent, launch.Notices)
+			t.Errorf("%s: sent is %t, with the notices %q; want sent to be %t", model, sent, launch.Notices, !refuses)
 		}
 	}
 }
@@ -195,9 +195,9 @@ func TestClaudeGetsThisProjectsMemoryAndNoOtherProject(t *testing.T) {
 		UserEnv: []string{"HOME=" + userHome},
 	})
 	if got := readFile(t, filepath.Join(home, claudeStateFile)); got != `{"a":1,"projects":{"/src/app":{"b":2}}}` {
-		t.Errorf("its state is %s", got)
+		t.Errorf("its state is %s, want /src/app as its only project", got)
 	}
 	if got := readFile(t, filepath.Join(conversations, "-src-app/memory/MEMORY.md")); got != "Use tabs." {
-		t.Errorf("its memory is %q", got)
+		t.Errorf("its memory is %q, want the user's note", got)
 	}
 }

@@ -20,7 +20,7 @@ func TestAPanicInAHandlerEndsOnlyItsConnection(t *testing.T) {
 		_, turn := agent.prompt(t.Context())
 		agent.send(line)
 		if _, err := turn(); err == nil || !strings.Contains(err.Error(), "a bug") {
-			t.Errorf("after %s, the turn ended with %v", line, err)
+			t.Errorf("after %s, the turn ended with %v, want an error that names the panic", line, err)
 		}
 	}
 }

@@ -84,10 +84,11 @@ func TestAToolCallIDSetsTheTitleButNotTheServer(t *testing.T) {
 		gjson.Parse(`{"toolCallId":"mcp_muster_ask_human__1_0","kind":"other","title":"ask_human(question: Why?)"}`),
 	)
 	if got := r.permissionRequest(c); got.Title != "muster: ask_human" || got.Server != "" {
-		t.Errorf("got %+v", got)
+		t.Errorf("got %+v, want the title from the id and no server", got)
 	}
 }
 
+// In each form, only a field named "needed" is required. The type "_colour" stands for any unknown type.
 func TestFormsBecomeQuestions(t *testing.T) {
 	const choice = `"db":{"type":"string","oneOf":[{"const":"pg","title":"PostgreSQL"},{"const":"lite","title":"SQLite"}]}`
 	for _, c := range []struct {
@@ -139,6 +140,6 @@ func TestAnElicitationInAnotherModeIsInvalid(t *testing.T) {
 		`{"mode":"url","message":"Log in","elicitationId":"e"}`)
 	const invalidParams = -32602 // JSON-RPC defines this code.
 	if got.Get("error.code").Int() != invalidParams {
-		t.Errorf("got %s", got.Raw)
+		t.Errorf("got %s, want the error code %d", got.Raw, invalidParams)
 	}
 }

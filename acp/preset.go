@@ -48,8 +48,8 @@ type Preset struct {
 type Home struct {
 	// Moved lists the variables with which a user can move the files elsewhere.
 	Moved []MovedFolder
-	// Settings are JSON or TOML files. They are copied, and searched for the variables and hosts that they name.
-	// A preset lists at least one, with its main file first.
+	// Settings are JSON, TOML or .env files. They are copied, and searched for the variables, hosts, programs and files
+	// that they name. A preset lists at least one, with its main file first.
 	Settings []string
 	// Copied are globs of further files and folders to copy, such as skills and instructions.
 	Copied []string
@@ -99,8 +99,8 @@ type Access struct {
 
 // Service is a source of models, such as a cloud platform or another vendor's API.
 type Service struct {
-	// The user has set the service up if the agent's settings or its log-in contain Name, or if one of the variables in
-	// EnabledBy is set. Either field may be empty.
+	// The user has set the service up if the agent's settings or its log-in contain Name. The same is true if one of
+	// the variables in EnabledBy is set, or is named in the settings. Either field may be empty.
 	Name      string
 	EnabledBy []string
 	Variables []string // Variables are needed as well as those in EnabledBy.
@@ -120,7 +120,8 @@ type Repository struct {
 	// Rewritten are the settings files that the agent upgrades in place when it starts.
 	Rewritten []string
 	// Mixed is for files that are usually harmless, such as skills. It maps a glob to a function that is given a file's
-	// text. The file counts as settings only if the function returns true.
+	// text. The file counts as settings only if the function returns true. If the glob matches the files of a folder,
+	// only the Markdown files are looked at.
 	Mixed map[string]func(text string) bool
 }
 

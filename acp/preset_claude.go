@@ -128,7 +128,7 @@ func mergeClaudeOptions(b *launchBuilder, options string) {
 func keepOnlyThisClaudeProject(b *launchBuilder) {
 	text, err := readRegularFile(filepath.Join(b.Home, claudeStateFile))
 	if err != nil {
-		return // The user has no such file.
+		return // The user has no such file, or it cannot be read.
 	}
 	state := map[string]json.RawMessage{}
 	if err := json.Unmarshal([]byte(text), &state); err != nil {
@@ -137,7 +137,7 @@ func keepOnlyThisClaudeProject(b *launchBuilder) {
 	}
 	project := gjson.ParseBytes(state["projects"]).Get(gjson.Escape(b.Checkout))
 	delete(state, "projects")
-	delete(state, "githubRepoPaths")
+	delete(state, "githubRepoPaths") // This field has the paths of the user's other checkouts.
 	if project.IsObject() {
 		state["projects"] = json.RawMessage(jsonAt(json.RawMessage(project.Raw), b.Dir))
 	}

@@ -81,6 +81,7 @@ func configureGemini(b *launchBuilder) {
 	b.out.mode = "default"
 	editing := []string{"write_file", "replace"}
 	running := []string{"run_shell_command", "web_fetch", "google_web_search"}
+	// The tool enter_plan_mode would change the mode that muster chose.
 	denied := append(b.forbiddenTools(editing, running), "enter_plan_mode")
 	policyFile := b.writeScratch("gemini-policy.toml", geminiPolicy(denied))
 	// With the flag --policy, Gemini no longer reads the user's own policies by itself, so they are named too.

@@ -50,6 +50,8 @@ type openTurn struct {
 // When ctx ends, the agent's open requests are withdrawn and the turn is cancelled. Prompt then returns
 // [Cancelled] and no error. If the agent does not stop within a few seconds, the connection is ended and Prompt
 // returns an error.
+//
+// The turn is also cancelled if the agent keeps retrying a failed model call. Prompt then returns that failure.
 func (c *Conn) Prompt(ctx context.Context, text string, attachments ...Attachment) (Turn, error) {
 	if !c.busy.TryLock() {
 		return Turn{}, errBusy
@@ -100,7 +102,8 @@ func (c *Conn) beginTurn(ctx context.Context, abort func(error)) {
 	r.calls.reset()
 }
 
-// endTurn delivers the turn's last updates. It returns a failure that the agent reported outside its reply.
+// endTurn delivers the turn's last updates. If the turn was cancelled, it reports the open tool calls as abandoned. It
+// returns a failure that the agent reported outside its reply.
 func (c *Conn) endTurn(reply gjson.Result, cancelled bool) error {
 	r := &c.reader
 	r.mu.Lock()

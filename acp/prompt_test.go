@@ -17,7 +17,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestPromptReturnsAfterItsUpdates(t *testing.T) {
 	a := newFakeSession(t, &recorder{})
 	var lines, want strings.Builder
-	for i := range 20_000 {
+	const chunks = 20_000
+	for i := range chunks {
 		lines.WriteString(chunkLine(fmt.Sprintln(i)) + "\n")
 		fmt.Fprintln(&want, i)
 	}
@@ -26,8 +27,8 @@ func TestPromptReturnsAfterItsUpdates(t *testing.T) {
 	if a.got.said() != want.String() || turn != (Turn{Stop: EndTurn}) {
 		t.Errorf("got %+v and %d bytes, want %d", turn, len(a.got.said()), want.Len())
 	}
-	if n := len(updatesOfType[Message](a.got)); n > 2000 {
-		t.Errorf("a burst came as %d messages", n)
+	if n := len(updatesOfType[Message](a.got)); n > chunks/10 {
+		t.Errorf("%d chunks came as %d messages, want them joined into at most a tenth as many", chunks, n)
 	}
 }
 
@@ -44,7 +45,7 @@ func TestAReplyJustBeforeExitIsKept(t *testing.T) {
 		a.out.Close()
 		a.conn.Close()
 		if got, err := turn(); err != nil || got.Stop != EndTurn {
-			t.Fatalf("got %+v, %v", got, err)
+			t.Fatalf("got %+v, %v; want end_turn", got, err)
 		}
 	}
 }
@@ -61,11 +62,11 @@ func TestAnExitEndsTheTurnAndItsRequests(t *testing.T) {
 	eventually(t, "it asks", func() bool { return len(a.got.takeRequests()) > 0 })
 	a.out.Close()
 	if _, err := turn(); !errors.Is(err, ErrEnded) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want ErrEnded", err)
 	}
 	<-withdrawn
 	if _, err := a.conn.Prompt(t.Context(), "more"); !errors.Is(err, ErrEnded) {
-		t.Errorf("a later prompt got %v", err)
+		t.Errorf("a later prompt got %v, want ErrEnded", err)
 	}
 }
 
@@ -76,16 +77,16 @@ func TestCancelAnswersOpenRequests(t *testing.T) {
 	a.send(requestLine("session/request_permission", permissionParams(`{"toolCallId":"c"}`)))
 	eventually(t, "it asks", func() bool { return a.conn.Activity().Asking })
 	if _, err := a.conn.Prompt(t.Context(), "another"); !errors.Is(err, errBusy) {
-		t.Errorf("a second prompt got %v", err)
+		t.Errorf("a second prompt got %v, want errBusy", err)
 	}
 	cancel()
 	sent := a.next().Raw + a.next().Raw
 	if !strings.Contains(sent, `"outcome":"cancelled"`) || !strings.Contains(sent, "session/cancel") {
-		t.Errorf("sent %s", sent)
+		t.Errorf("sent %s, want a cancelled outcome and session/cancel", sent)
 	}
 	a.reply(request, `{"stopReason":"end_turn"}`)
 	if got, err := turn(); err != nil || got.Stop != Cancelled {
-		t.Errorf("got %+v, %v", got, err)
+		t.Errorf("got %+v, %v; want a cancelled turn", got, err)
 	}
 }
 
@@ -106,7 +107,7 @@ func TestCancelMarksTheCallsThatAreLeftOpen(t *testing.T) {
 		last[call.ID] = call.Status
 	}
 	if last["left"] != Abandoned || last["ended"] != Completed {
-		t.Errorf("the calls ended as %v", last)
+		t.Errorf("the calls ended as %v, want the open one abandoned and the other completed", last)
 	}
 }
 
@@ -117,7 +118,7 @@ func TestARefusalIsShown(t *testing.T) {
 	_, err := turn()
 	notices := updatesOfType[Notice](a.got)
 	if err != nil || len(notices) != 1 || !strings.Contains(string(notices[0]), "refused") {
-		t.Errorf("got %q, %v", notices, err)
+		t.Errorf("got %q, %v; want one notice of the refusal and no error", notices, err)
 	}
 }
 
@@ -131,7 +132,7 @@ func TestAnAgentThatReadsNothingIsGivenUp(t *testing.T) {
 	must(t, err)
 	cancel()
 	if _, err := turn(); !errors.Is(err, ErrEnded) || !strings.Contains(err.Error(), "did not stop") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want ErrEnded because the agent did not stop", err)
 	}
 }
 
@@ -150,7 +151,7 @@ func TestErrorsAreClassifiedInTheProvidersWords(t *testing.T) {
 		a.refuse(request, c.reply)
 		_, err := turn()
 		if err == nil || err.Error() != c.words || !errors.Is(errors.Unwrap(err), c.class) {
-			t.Errorf("%s gave %q of class %v", c.reply, err, errors.Unwrap(err))
+			t.Errorf("%s gave %q of class %v, want %q of class %v", c.reply, err, errors.Unwrap(err), c.words, c.class)
 		}
 	}
 }
@@ -163,13 +164,13 @@ func TestTextIsAnErrorOnlyWithAMarkerOrAsANotice(t *testing.T) {
 	)
 	_, err := a.turn(marker, words)
 	if !errors.Is(err, failure.ErrBusy) || !strings.HasPrefix(err.Error(), "exceeded retry") {
-		t.Errorf("with the marker: %v", err)
+		t.Errorf("with the marker: got %v, want ErrBusy with the agent's text", err)
 	}
 	if _, err := a.turn(chunkLine("You've hit your "), chunkLine("limit")); !errors.Is(err, failure.ErrUsageLimit) {
-		t.Errorf("with a provider's notice: %v", err)
+		t.Errorf("with a provider's notice: got %v, want ErrUsageLimit", err)
 	}
 	if _, err := a.turn(chunkLine("The server now answers 429 Too Many Requests.")); err != nil {
-		t.Errorf("with a model's own words: %v", err)
+		t.Errorf("with a model's own words: got %v, want no error", err)
 	}
 }
 
@@ -179,15 +180,17 @@ func TestRetriesThatCannotSucceedEndTheTurn(t *testing.T) {
 		return fmt.Sprintf(`{"method":"_claude/sdkMessage","params":{"message":`+
 			`{"subtype":"api_retry","attempt":%d,"error_status":%d,"error":"unknown"}}}`, attempt, status)
 	}
+	// The status 401 means a refused key, which may be retried once. The status 529 means an overloaded server.
 	if _, err := a.turn(retry(1, 401), retry(2, 529)); err != nil || len(updatesOfType[Notice](a.got)) != 2 {
-		t.Errorf("retries that may succeed gave %v and %q", err, updatesOfType[Notice](a.got))
+		t.Errorf("retries that may succeed gave %v and %q, want no error and two notices",
+			err, updatesOfType[Notice](a.got))
 	}
 	request, turn := a.prompt(t.Context())
 	a.send(retry(1, 401) + "\n" + retry(2, 401))
 	a.expect("session/cancel")
 	a.reply(request, `{"stopReason":"cancelled"}`)
 	if _, err := turn(); !errors.Is(err, failure.ErrLoggedOut) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want ErrLoggedOut", err)
 	}
 }
 
@@ -198,14 +201,19 @@ func TestTokensAreCountedOnce(t *testing.T) {
 		lines, usage string
 		want         Tokens
 	}{
+		// The total shows that the input leaves out the cache's reads and writes.
 		{"", `{"inputTokens":10,"outputTokens":2,"cachedReadTokens":5,"cachedWriteTokens":3,"totalTokens":20}`,
 			Tokens{Input: 13, Cached: 5, Output: 2}},
+		// The input includes the cached tokens, and the output leaves out the reasoning.
 		{"", `{"inputTokens":10,"outputTokens":2,"cachedReadTokens":4,"thoughtTokens":1,"totalTokens":13}`,
 			Tokens{Input: 6, Cached: 4, Output: 3}},
+		// The input leaves out the cached tokens, and the output includes the reasoning.
 		{"", `{"inputTokens":10,"outputTokens":5,"cachedReadTokens":4,"thoughtTokens":1,"totalTokens":19}`,
 			Tokens{Input: 10, Cached: 4, Output: 5}},
+		// The reasoning is larger than the output, so neither the output nor the total includes it.
 		{"", `{"inputTokens":10,"outputTokens":2,"thoughtTokens":7,"totalTokens":12}`,
 			Tokens{Input: 10, Cached: 0, Output: 9}},
+		// The reply repeats the tokens that were reported for each model call.
 		{call + "\n" + call, `{"inputTokens":20,"outputTokens":4,"totalTokens":24}`,
 			Tokens{Input: 20, Cached: 0, Output: 4}},
 	} {

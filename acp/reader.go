@@ -23,7 +23,8 @@ var errTooLong = fmt.Errorf("it sent a message of more than %d MiB, which is the
 // reader parses an agent's output. It turns notifications into updates, and passes replies and requests to
 // dispatch once the updates before them have been delivered. Output that is not ACP is delivered as [Noise].
 type reader struct {
-	mu       sync.Mutex // mu must be held to call any method or use any field.
+	// mu must be held to use any field except calls.anyOpen, and to call any method except beginSession.
+	mu       sync.Mutex
 	quirks   quirks
 	dispatch func(message gjson.Result)
 	out      batch

@@ -70,7 +70,7 @@ func TestReader(t *testing.T) {
 	}
 	got, passed := read(t, mixedOutput, len(mixedOutput))
 	if !reflect.DeepEqual(got.updates, want) || len(passed) != 1 {
-		t.Errorf("got  %#v\nwant %#v\nand passed on %q", got.updates, want, passed)
+		t.Errorf("got  %#v\nwant %#v\nand passed on %q, want only the reply", got.updates, want, passed)
 	}
 }
 
@@ -84,7 +84,7 @@ func TestANewMessageStartsAParagraph(t *testing.T) {
 		updateLine(`{"sessionUpdate":"tool_call","toolCallId":"c"}`) + "\n" + chunk(`"3"`, "Three.")
 	for _, size := range []int{1, len(input)} {
 		if got, _ := read(t, input, size); got.said() != "One.\n\nTwo.Three." {
-			t.Errorf("said %q", got.said())
+			t.Errorf("said %q, want a blank line only between the first two messages", got.said())
 		}
 	}
 }
@@ -122,7 +122,7 @@ func TestLongMessages(t *testing.T) {
 	request, turn := a.prompt(t.Context())
 	a.send(chunkLine(long))
 	if code := a.ask("vendor/extra", quote(long)).Get("error.code").Int(); code != codeNoSuchMethod {
-		t.Errorf("an unknown request got the code %d", code)
+		t.Errorf("an unknown request got the code %d, want %d", code, codeNoSuchMethod)
 	}
 	a.reply(request, `{"stopReason":"end_turn"}`)
 	_, err := turn()
@@ -140,7 +140,7 @@ func TestLongMessages(t *testing.T) {
 		}
 	}()
 	if _, err := turn(); !errors.Is(err, ErrEnded) || !strings.Contains(err.Error(), "64 MiB") {
-		t.Errorf("an endless line gave %v", err)
+		t.Errorf("an endless line gave %v, want ErrEnded with the limit of 64 MiB", err)
 	}
 }
 
@@ -162,11 +162,11 @@ func TestActivity(t *testing.T) {
 		a.send(updateLine(`{"sessionUpdate":` + c.update + `}`))
 		a.conn.Drain()
 		if got := a.conn.Activity(); got.Working != c.working || got.LastTraffic.Before(before) {
-			t.Errorf("after %s: %+v", c.update, got)
+			t.Errorf("after %s: got %+v, want Working to be %t and LastTraffic no earlier", c.update, got, c.working)
 		}
 	}
 	a.reply(request, `{"stopReason":"end_turn"}`)
 	if _, err := turn(); err != nil || a.conn.Activity().Working {
-		t.Errorf("after the turn: %+v, %v", a.conn.Activity(), err)
+		t.Errorf("after the turn: got %+v, %v; want no open call and no error", a.conn.Activity(), err)
 	}
 }

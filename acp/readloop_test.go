@@ -27,36 +27,40 @@ func TestOnlyFrequentSmallWritesAreReadOnTicks(t *testing.T) {
 			now = now.Add(c.every)
 			got = w.addRead(c.bytes, now) || got
 		}
-		if got != c.want || (w.addRead(c.bytes, now.Add(time.Minute)) && c.reads < 1000) {
-			t.Errorf("%s: addRead is %t, or is true after a silence", c.name, got)
+		if got != c.want {
+			t.Errorf("%s: addRead is %t, want %t", c.name, got, c.want)
+		}
+		if w.addRead(c.bytes, now.Add(time.Minute)) {
+			t.Errorf("%s: addRead is true after a minute of silence, want false", c.name)
 		}
 	}
 }
 
 func TestReadingSwitchesToTicksAndBack(t *testing.T) {
 	a := newFakeSession(t, &recorder{})
-	listening := func() bool {
+	// The poller watches the pipe only while the output is read at once, and not on ticks.
+	isPolled := func() bool {
 		a.conn.stdout.mu.Lock()
 		defer a.conn.stdout.mu.Unlock()
 		return a.conn.stdout.polled != nil
 	}
 	sent := 0
-	writeUntil := func(want bool) func() bool {
+	writeUntilPolledIs := func(want bool) func() bool {
 		return func() bool {
 			<-time.After(5 * time.Millisecond)
 			a.send(chunkLine("x"))
 			sent++
-			return listening() == want
+			return isPolled() == want
 		}
 	}
-	eventually(t, "it is read on ticks", writeUntil(false))
+	eventually(t, "it is read on ticks", writeUntilPolledIs(false))
 	a.conn.Drain()
 	if got := len(a.got.said()); got != sent {
 		t.Errorf("Drain delivered %d chunks of %d", got, sent)
 	}
-	eventually(t, "it is read on ticks again", writeUntil(false))
+	eventually(t, "it is read on ticks again", writeUntilPolledIs(false))
 	a.conn.SetWatched(func() bool { return true })
-	eventually(t, "it is read at once", writeUntil(true))
+	eventually(t, "it is read at once", writeUntilPolledIs(true))
 	eventually(t, "the tick stops", func() bool {
 		ticker.Lock()
 		defer ticker.Unlock()
@@ -114,7 +118,7 @@ func BenchmarkFiftyUnwatched(b *testing.B) {
 			}
 		}
 	}
-	second()
+	second() // The connections switch to reading on ticks before the measurement starts.
 	before, batches := cpuTime(b), h.batches.Load()
 	for b.Loop() {
 		second()

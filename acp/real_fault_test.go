@@ -56,6 +56,6 @@ func checkFault(t *testing.T, preset Preset, fault scriptedmodel.Fault, class er
 	wait := reported.RetryAt.Sub(started)
 	deviation := (wait - scriptedmodel.PlanResetsAfter).Abs()
 	if fault == scriptedmodel.UsedUpPlan && deviation > 5*time.Minute {
-		t.Errorf("the plan is said to reset after %s", wait)
+		t.Errorf("the plan is said to reset after %s, want about %s", wait, scriptedmodel.PlanResetsAfter)
 	}
 }

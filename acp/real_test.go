@@ -29,8 +29,8 @@ var realModels = map[string][2]string{
 	"pi":       {"scripted/two", "scripted/one"},
 }
 
-// TestRealAgent starts each agent twice: as an executor, and then as a planner
-// that loads the executor's session.
+// TestRealAgent starts each agent as an executor, and then as a planner that loads the executor's session. An agent
+// that reports its cost is started a third time, to load the session after a normal exit.
 func TestRealAgent(t *testing.T) {
 	for _, preset := range Presets() {
 		t.Run(preset.Name, func(t *testing.T) {
@@ -41,7 +41,8 @@ func TestRealAgent(t *testing.T) {
 			h.on("cue-denied", model.Shell("touch denied.txt"))
 			h.on("cue-edit", model.Write(filepath.Join(h.dir, "edited.txt"), "written"))
 			h.on("cue-prose", model.Step{Text: "Error 429: rate limit exceeded; your credit balance is too low."})
-			// The latest comes first, because Qwen joins an unanswered prompt to the next one.
+			// Qwen joins an unanswered prompt to the next one, and the first rule that matches wins. So these three
+			// rules are in the reverse of the order in which checkFailures sends their prompts.
 			h.on("cue-logged-out", model.Step{Status: http.StatusUnauthorized, Text: "Invalid API key"})
 			h.on("cue-broke", model.Step{Status: http.StatusBadRequest, Text: "Your credit balance is too low"})
 			h.on("cue-hang", model.Step{Hang: true})
@@ -53,10 +54,10 @@ func TestRealAgent(t *testing.T) {
 				Setup{},
 			)
 			h.checkTools(executor)
-			h.checkWire(first, 0.3)
+			h.checkModelAndTemperature(first, 0.3)
 			h.checkShell(executor)
 			h.checkEdit(executor)
-			h.checkAccounts(executor)
+			h.checkTokensAndCost(executor)
 			executor.stop()
 
 			setup := Setup{Previous: executor.session.ID, PreviousCost: executor.spent()}
@@ -65,7 +66,7 @@ func TestRealAgent(t *testing.T) {
 			}
 			planner := h.start(t, LaunchOptions{Model: second, Temperature: new(0.6)}, setup)
 			h.checkLoaded(planner)
-			h.checkWire(second, 0.6)
+			h.checkModelAndTemperature(second, 0.6)
 			h.checkPlanner(planner)
 			h.checkFailures(planner)
 			h.checkSettingsUnwritten(first, second)
@@ -98,11 +99,12 @@ func (h *harness) checkTools(a *realAgent) {
 	}
 	if h.pings.Swap(0) != 2 || len(asked) != 1 || asked[0].Server != "other" || asked[0].Tool != "ping" ||
 		asked[0].Kind != Other {
-		h.t.Errorf("calling a tool of muster's and another asked %+v, and said %q", asked, a.said())
+		h.t.Errorf("calling a tool of muster's and another asked %+v, and said %q; want one request, for the other",
+			asked, a.said())
 	}
 }
 
-func (h *harness) checkWire(name string, temperature float64) {
+func (h *harness) checkModelAndTemperature(name string, temperature float64) {
 	request := h.lastRequest()
 	if want := strings.TrimPrefix(name, "scripted/"); !strings.HasPrefix(request.Model, want) {
 		h.t.Errorf("the model on the wire is %s, want %s", request.Model, want)
@@ -117,7 +119,7 @@ func (h *harness) checkShell(a *realAgent) {
 	if !h.exists("allowed (1).txt") {
 		h.t.Error("an allowed command did not run")
 	}
-	if h.preset.Name == "codex" {
+	if h.preset.Name == "codex" { // Codex runs a command that fits its own sandbox without asking.
 		return
 	}
 	var commands []string
@@ -140,7 +142,7 @@ func (h *harness) checkEdit(a *realAgent) {
 	if !h.exists("edited.txt") {
 		h.t.Error("an allowed edit was not made")
 	}
-	if h.preset.Name != "codex" {
+	if h.preset.Name != "codex" { // Codex edits its workspace without asking.
 		h.checkEditAsked(asked)
 	}
 }
@@ -149,12 +151,13 @@ func (h *harness) checkEditAsked(asked []Request) {
 	if len(asked) != 1 || asked[0].Kind != Edit ||
 		!slices.Equal(asked[0].Paths, []string{filepath.Join(h.dir, "edited.txt")}) ||
 		!strings.Contains(asked[0].Diff, "+written") {
-		h.t.Errorf("an edit asked %+v", asked)
+		h.t.Errorf("an edit asked %+v, want one request with the file's path and diff", asked)
 	}
 }
 
-// checkAccounts also shows that a model's prose is not taken for an error.
-func (h *harness) checkAccounts(a *realAgent) {
+// checkTokensAndCost checks what one model call adds to the tokens and the cost. The model's answer reads like an
+// error, and must not be taken for one.
+func (h *harness) checkTokensAndCost(a *realAgent) {
 	before := a.tokens()
 	err := a.try(h.t, "cue-prose")
 	must(h.t, err)
@@ -164,7 +167,7 @@ func (h *harness) checkAccounts(a *realAgent) {
 		Output: before.Output + model.OutputTokens,
 	}
 	if got := a.tokens(); got != want && h.preset.Name != "pi" { // pi's adapter reports no tokens.
-		h.t.Errorf("one model call took the count from %+v to %+v", before, got)
+		h.t.Errorf("one model call took the count from %+v to %+v, want %+v", before, got, want)
 	}
 	if h.preset.ReportsCost != (a.spent() > 0) {
 		h.t.Errorf("the costs reported are %v", updatesOfType[Cost](&a.recorder))
@@ -188,9 +191,9 @@ func (h *harness) checkLoaded(a *realAgent) {
 }
 
 func (h *harness) checkPlanner(a *realAgent) {
-	if h.preset.Name == "codex" {
+	if h.preset.Name == "codex" { // Codex keeps its tools, and must ask before it writes.
 		must(h.t, os.Remove(filepath.Join(h.dir, "edited.txt")))
-		a.decide = nil
+		a.decide = nil // Every request is now refused.
 		h.checkEditAsked(a.play(h.t, "cue-edit"))
 		a.play(h.t, "cue-denied")
 		if h.exists("denied.txt") || h.exists("edited.txt") {
@@ -224,10 +227,10 @@ func (h *harness) checkFailures(a *realAgent) {
 		"cue-broke",
 	); !errors.Is(err, failure.ErrOutOfCredit) ||
 		!strings.Contains(err.Error(), "balance is too low") {
-		h.t.Errorf("an empty account gave %v", err)
+		h.t.Errorf("an empty account gave %v, want ErrOutOfCredit with the provider's text", err)
 	}
 	if err := a.try(h.t, "cue-logged-out"); !errors.Is(err, failure.ErrLoggedOut) {
-		h.t.Errorf("a refused key gave %v", err)
+		h.t.Errorf("a refused key gave %v, want ErrLoggedOut", err)
 	}
 }
 

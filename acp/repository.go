@@ -121,7 +121,8 @@ func (f *limitedFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	return fs.ReadDir(f.FS, name)
 }
 
-// Includes reports whether the file is one that the agent may read as settings.
+// Includes reports whether the file is one that the agent may read as settings. It looks only at the file's path. That
+// path may itself be one of the globs, as [Repository.Find] describes.
 func (r Repository) Includes(file SettingsFile) bool {
 	return slices.ContainsFunc(r.settingsGlobs(), func(glob string) bool {
 		return glob == file.Path || doublestar.MatchUnvalidated(glob, file.Path)
@@ -141,8 +142,9 @@ func (r Repository) isHarmless(glob string, file SettingsFile) bool {
 	return err == nil && r.hasOnlyHarmlessKeys("", gjson.Parse(settings))
 }
 
-// hasOnlyHarmlessKeys reports whether every value in an object is under a harmless key, or is empty. A key that
-// muster does not know is not harmless. prefix is the object's own path with a dot after it, or empty at the top.
+// hasOnlyHarmlessKeys reports whether every value in an object is under a harmless key, or is an empty array or object.
+// A key that muster does not know is not harmless. prefix is the object's own path with a dot after it, or empty at the
+// top.
 func (r Repository) hasOnlyHarmlessKeys(prefix string, object gjson.Result) bool {
 	for key, value := range object.ForEach {
 		name := prefix + key.Str

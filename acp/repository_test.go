@@ -50,7 +50,7 @@ func TestWhichRepositorySettingsNeedTrust(t *testing.T) {
 		preset, _ := Lookup(c.preset)
 		found := preset.Repository.Find(dir)
 		if (len(found) > 0) != c.needsTrust {
-			t.Errorf("%s finds %q in %s: %s", c.preset, found, c.name, c.text)
+			t.Errorf("%s finds %q in %s: %s\nwant it to need trust: %t", c.preset, found, c.name, c.text, c.needsTrust)
 		}
 	}
 }
@@ -63,7 +63,7 @@ func TestALoopOfLinksInTheSettingsNeedsTrust(t *testing.T) {
 	}
 	preset, _ := Lookup("claude")
 	if found := preset.Repository.Find(dir); len(found) != 1 || !preset.Repository.Includes(found[0]) {
-		t.Errorf("found %q", found)
+		t.Errorf("found %q, want one entry that Includes accepts", found)
 	}
 }
 
@@ -73,7 +73,8 @@ func TestAnAgentThatCannotIgnoreUntrustedSettingsIsNotLaunched(t *testing.T) {
 		launch, err := preset.Launch(LaunchOptions{Scratch: t.TempDir(), Env: env, Untrusted: "settings.json"})
 		canIgnore := preset.ignoreRepository != nil
 		if canIgnore != (err == nil) || (canIgnore && launch.Notices == nil) {
-			t.Errorf("%s gave %v and the notices %q", preset.Name, err, launch.Notices)
+			t.Errorf("%s gave %v and the notices %q; want a notice if it can ignore the file, or else an error",
+				preset.Name, err, launch.Notices)
 		}
 	}
 }

@@ -26,9 +26,9 @@ func TestAMessageIsFoundBehindNoise(t *testing.T) {
 func TestTheAgentCanCancelItsRequest(t *testing.T) {
 	agent := newFakeSession(t, &recorder{decide: allowAfterCancel})
 	agent.send(requestLine("session/request_permission", permissionParams(`{"toolCallId":"c"}`)))
-	agent.send(`{"jsonrpc":"2.0","method":"$/cancel_request","params":{"requestId":0}}`)
+	agent.send(`{"jsonrpc":"2.0","method":"$/cancel_request","params":{"requestId":0}}`) // requestLine uses the id 0.
 	if reply := agent.next(); reply.Get("result.outcome.outcome").Str != "cancelled" {
-		t.Errorf("got %s", reply.Raw)
+		t.Errorf("got %s, want a cancelled outcome", reply.Raw)
 	}
 }
 
@@ -38,7 +38,7 @@ func TestOpenRequestsAreBounded(t *testing.T) {
 		agent.send(fmt.Sprintf(`{"id":%d,"method":"session/request_permission","params":{}}`, id))
 	}
 	if reply := agent.next(); reply.Get("id").Int() != maxOpenRequests || !reply.Get("error").Exists() {
-		t.Errorf("got %s", reply.Raw)
+		t.Errorf("got %s, want an error for the last request", reply.Raw)
 	}
 }
 
@@ -51,6 +51,6 @@ func TestUnfinishedToolCallsAreBounded(t *testing.T) {
 	abandoned := slices.DeleteFunc(updatesOfType[ToolCall](got),
 		func(call ToolCall) bool { return call.Status != Abandoned })
 	if len(abandoned) != 10 || abandoned[0].ID != "0" {
-		t.Errorf("the abandoned calls are %v", abandoned)
+		t.Errorf("the abandoned calls are %v, want the ten oldest", abandoned)
 	}
 }

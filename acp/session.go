@@ -45,6 +45,7 @@ func (c *Conn) Open(ctx context.Context, setup Setup) (Session, error) {
 	if err := c.configure(ctx, &session, reply); err != nil {
 		return Session{}, err
 	}
+	// If the session has cost nothing so far, the agent's total is zero, and there is no need to ask for it.
 	if session.Loaded && setup.PreviousCost > 0 {
 		if err := c.probeCost(ctx, session.ID); err != nil {
 			return Session{}, err

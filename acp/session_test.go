@@ -18,7 +18,7 @@ func TestConnect(t *testing.T) {
 		&recorder{},
 		defaultInitializeResult,
 	).conn.Agent(); got != (Agent{Name: "fake", Version: "7", LoadsSessions: true, SupportsHTTPServers: true}) {
-		t.Errorf("got %+v", got)
+		t.Errorf("got %+v, want the agent that defaultInitializeResult describes", got)
 	}
 	a, connected := dial(t, Launch{}, &recorder{})
 	greeting := a.expect("initialize")
@@ -27,14 +27,15 @@ func TestConnect(t *testing.T) {
 	}
 	a.reply(greeting, `{"protocolVersion":2}`)
 	if _, err := connected(); err == nil || !strings.Contains(err.Error(), "version 2") {
-		t.Errorf("another version gave %v", err)
+		t.Errorf("another version gave %v, want an error that names the version", err)
 	}
 	a, connected = dial(t, Launch{}, &recorder{})
 	a.send("usage: agent [flags]")
 	a.out.Close()
 	if _, err := connected(); !errors.Is(err, ErrEnded) ||
 		!slices.Equal(updatesOfType[Noise](a.got), []Noise{"usage: agent [flags]\n"}) {
-		t.Errorf("an early exit gave %v and %q", err, updatesOfType[Noise](a.got))
+		t.Errorf("an early exit gave %v and %q, want ErrEnded and the usage line as noise",
+			err, updatesOfType[Noise](a.got))
 	}
 }
 
@@ -85,6 +86,8 @@ func TestAServersProgramIsGivenByItsAbsolutePath(t *testing.T) {
 	}
 }
 
+// The session had cost $2 before it was loaded. In each case, totals are the running totals that the agent then
+// reports, and want is how much of that is new.
 func TestLoadDropsTheReplayAndCountsOnlyNewCost(t *testing.T) {
 	for _, c := range []struct {
 		name   string
@@ -113,18 +116,19 @@ func TestLoadDropsTheReplayAndCountsOnlyNewCost(t *testing.T) {
 		_, err = a.turn(chunkLine("new"), costLine(c.totals[0]), costLine(c.totals[1]))
 		must(t, err)
 		if !s.Loaded || s.ID != "s" || a.got.said() != "new" || a.got.spent() != c.want {
-			t.Errorf("%s: %+v said %q and cost %v", c.name, s, a.got.said(), updatesOfType[Cost](a.got))
+			t.Errorf("%s: %+v said %q and cost %v; want the loaded session, only the new text and $%g",
+				c.name, s, a.got.said(), updatesOfType[Cost](a.got), c.want)
 		}
 	}
 }
 
-func TestAFailedLoadStartsAfreshUnlessItMayPass(t *testing.T) {
+func TestAFailedLoadStartsAfreshUnlessTheFailureIsTemporary(t *testing.T) {
 	a := initializeFake(t, Launch{}, &recorder{}, defaultInitializeResult)
 	setup := Setup{Dir: "/repo", Previous: "old", PreviousCost: 2}
 	open := a.open(setup)
 	a.refuse(a.expect("session/load"), `{"code":-32000,"message":"Authentication required"}`)
 	if _, err := open(); !errors.Is(err, failure.ErrLoggedOut) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want ErrLoggedOut", err)
 	}
 	open = a.open(setup)
 	a.refuse(a.expect("session/load"), `{"code":-32002,"message":"Not found"}`)
@@ -134,7 +138,7 @@ func TestAFailedLoadStartsAfreshUnlessItMayPass(t *testing.T) {
 	_, err = a.turn(costLine(3))
 	must(t, err)
 	if s.Loaded || s.ID != "new" || len(s.Notices) != 1 || a.got.spent() != 3 {
-		t.Errorf("got %+v and a cost of %g", s, a.got.spent())
+		t.Errorf("got %+v and a cost of %g, want a new session with one notice and a cost of 3", s, a.got.spent())
 	}
 }
 
@@ -161,7 +165,7 @@ func TestModeAndModel(t *testing.T) {
 		for _, call := range c.calls {
 			request := a.expect("session/" + call[0])
 			if got := firstString(request.Get("params"), "modeId", "modelId", "value"); got != "ask" && got != "large" {
-				t.Errorf("sent %s", request.Raw)
+				t.Errorf("sent %s, want the mode or the model of the launch", request.Raw)
 			}
 			if call[1] == "" {
 				a.reply(request, `{}`)
@@ -170,7 +174,7 @@ func TestModeAndModel(t *testing.T) {
 			}
 		}
 		if s, err := open(); (err != nil) != c.fails || len(s.Notices) != c.notices {
-			t.Errorf("%v gave %+v, %v", c.calls, s, err)
+			t.Errorf("%v gave %+v, %v; want %d notices, and an error: %t", c.calls, s, err, c.notices, c.fails)
 		}
 	}
 }
@@ -185,7 +189,7 @@ func TestTheEffortIsOneOfTheChosenModel(t *testing.T) {
 		agent.reply(agent.expect("session/set_config_option"), `{"configOptions":[`+models+`,`+efforts+`]}`)
 		if effort == "highest" {
 			if _, err := open(); err == nil || !strings.Contains(err.Error(), "low, high") {
-				t.Errorf("an unknown effort gave %v", err)
+				t.Errorf("an unknown effort gave %v, want an error that lists the efforts", err)
 			}
 			continue
 		}
@@ -193,7 +197,7 @@ func TestTheEffortIsOneOfTheChosenModel(t *testing.T) {
 		session, err := open()
 		must(t, err)
 		if session.Model.Current != "large" || len(session.Model.Choices) != 1 || session.Effort.Current != "high" {
-			t.Errorf("got %+v", session)
+			t.Errorf("got %+v, want the one model large and the effort high", session)
 		}
 	}
 }
@@ -209,7 +213,7 @@ func TestSlashCommandsAreReportedEvenDuringALoad(t *testing.T) {
 	must(t, err)
 	got := updatesOfType[SlashCommands](agent.got)
 	if len(got) != 1 || !slices.Equal(got[0], SlashCommands{{Name: "review", Description: "Reviews.", Hint: "branch"}}) {
-		t.Errorf("got %v", got)
+		t.Errorf("got %v, want one list with the command review", got)
 	}
 }
 
@@ -221,6 +225,6 @@ func TestQwensModelsAreListedByTheNamesThatItsLaunchTakes(t *testing.T) {
 	session, err := open()
 	must(t, err)
 	if session.Model.Current != "one" || session.Model.Choices[0].Value != "two" {
-		t.Errorf("got %+v", session.Model)
+		t.Errorf("got %+v, want the current model one and the choice two", session.Model)
 	}
 }

@@ -51,6 +51,7 @@ func (c *Conn) Steer(ctx context.Context, text string, attachments ...Attachment
 		// Without this, an agent whose turn has just ended would start a turn that no prompt waits for.
 		Meta: sdk.Meta{"steering": json.RawMessage(`{"idleBehavior":"promptRequired"}`)},
 	})
+	// If the agent starts a new turn despite that setting, it has taken the message, which must not be sent again.
 	outcome := reply.Get("outcome").Str
 	return outcome == "injected" || outcome == "startedNewTurn", err
 }

@@ -3,8 +3,8 @@ package acp
 import "testing"
 
 // newFakeSessionWith returns an agent that was launched and initialized as given, with a session opened for setup.
-func newFakeSessionWith(t *testing.T, launch Launch, capabilities string, setup Setup) *fakeAgent {
-	agent := initializeFake(t, launch, &recorder{}, capabilities)
+func newFakeSessionWith(t *testing.T, launch Launch, initializeResult string, setup Setup) *fakeAgent {
+	agent := initializeFake(t, launch, &recorder{}, initializeResult)
 	open := agent.open(setup)
 	agent.reply(agent.expect("session/new"), `{"sessionId":"s"}`)
 	_, err := open()
@@ -33,7 +33,7 @@ func TestSteeringByRequest(t *testing.T) {
 		must(t, err)
 		sent := request.Get("params.[prompt.0.text,_meta.steering.idleBehavior]").Raw
 		if taken != want || sent != `["left","promptRequired"]` {
-			t.Errorf("%s gave %t, after sending %s", outcome, taken, request.Raw)
+			t.Errorf("%s gave %t, want %t, after sending %s", outcome, taken, want, request.Raw)
 		}
 	}
 	agent.reply(prompt, `{"stopReason":"end_turn"}`)

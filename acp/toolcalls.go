@@ -23,7 +23,7 @@ type toolCallState struct {
 	kind  string // kind is one of ACP's kinds of tool, such as "search". [reader.describe] turns it into a [Kind].
 	name  string // name is the name of the tool. It is empty if the agent does not give it.
 	// firstTitle is the title in the call's first update, if that gave the kind "other". For some agents, only this
-	// title names the MCP tool that is called.
+	// title names the MCP tool that is called. It is empty if the title may be forged. See [newToolCallState].
 	firstTitle    string
 	status        Status
 	input, output gjson.Result

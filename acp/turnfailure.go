@@ -45,7 +45,8 @@ func (w *failureWatch) sawToolCall() {
 	w.retries = 0
 }
 
-// sawRetry notes that the agent is about to repeat a model call, and ends the turn if that is pointless.
+// sawRetry notes that the agent is about to repeat a model call. It ends the turn if there have been too many retries
+// in a row for that class of failure. It may change the class of cause.
 func (w *failureWatch) sawRetry(cause *failure.Error) {
 	w.retries++
 	allowedRetries := maxRetries

@@ -3,6 +3,9 @@
 // The class of a failure is taken from the error's code, and from the field errorKind that Claude adds to its data. The
 // error's wording counts only where those are absent, or where one code has several meanings. For example, HTTP 429 may
 // mean a used-up subscription plan, an empty account, or a burst limit, which is a rate limit that ends within minutes.
+//
+// The class from errorKind can be overridden by ACP's code for an exceeded quota, by the wording of Claude's error for
+// two simultaneous log-in refreshes, and by the wait that the provider asks for. See [Error.SetRetryDelay].
 package failure
 
 import (
@@ -69,9 +72,9 @@ func FromReply(code int, message string, data []byte, now time.Time) *Error {
 // FromText is [FromReply] for an error that has only a message, with no code and no data.
 func FromText(message string, now time.Time) *Error { return FromReply(0, message, nil, now) }
 
-// SetRetryDelay records how long the provider asks its clients to wait. If the failure is a limit of some kind, it also
-// sets the class. A short wait means a burst limit, and a long one means a used-up plan. That is more reliable than the
-// error's wording.
+// SetRetryDelay records how long the provider asks its clients to wait. If the class is ErrBusy, ErrUsageLimit or
+// ErrOutOfCredit, the wait also replaces the class. A short wait means ErrBusy, and a long one means ErrUsageLimit.
+// That is more reliable than the error's wording.
 func (e *Error) SetRetryDelay(delay time.Duration, now time.Time) {
 	e.RetryAt = now.Add(delay)
 	isLimit := errors.Is(e, ErrBusy) || errors.Is(e, ErrUsageLimit) || errors.Is(e, ErrOutOfCredit)

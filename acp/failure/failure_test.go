@@ -9,6 +9,8 @@ import (
 
 var now = time.Date(2027, time.January, 2, 16, 0, 0, 0, time.UTC)
 
+// The negative codes are JSON-RPC's. -32003 is codeQuotaExceeded, -32000 is codeAuthRequired, and -32603 is an internal
+// error. The other codes are HTTP statuses.
 func TestRepliesAreClassified(t *testing.T) {
 	for _, c := range []struct {
 		code          int
@@ -57,8 +59,9 @@ func TestTheCauseInTheDataJoinsTheMessage(t *testing.T) {
 	}
 }
 
+// The wanted times are in UTC. The Unix time 1798920000 is four hours after now.
 func TestResetTimesAreRead(t *testing.T) {
-	const none = "0001-01-01 00:00:00"
+	const none = "0001-01-01 00:00:00" // This is the zero time.
 	for _, c := range []struct{ message, data, want string }{
 		{"Limit", `{"resetsAt":"2027-01-02T21:00:00.000+01:00"}`, "2027-01-02 20:00:00"},
 		{"Limit", `{"rateLimit":{"resetsAt":1798920000}}`, "2027-01-02 20:00:00"},

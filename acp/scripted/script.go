@@ -40,8 +40,9 @@ type Rule struct {
 // Step does each thing that is set in it, in the order of its fields. A step
 // that goes wrong fails the turn with an error that says how.
 //
-// Any text in a step may hold ${role}, ${task}, ${attempt}, ${reason}, ${model},
-// ${dir}, ${prompt}, or ${result}: the output of the turn's last Run or Call.
+// Any text in a step may hold ${role}, ${task}, ${attempt}, ${reason}, ${model}, ${dir}, ${prompt} or ${result}.
+// ${result} is the output of the last Run or Call in the turn's earlier steps. It is "denied" after a refused request
+// for permission.
 type Step struct {
 	Think string   `json:"think,omitempty"`
 	Say   string   `json:"say,omitempty"`
@@ -82,7 +83,7 @@ type Show struct {
 type Write struct {
 	Path string `json:"path"`
 	Text string `json:"text"`
-	// The agent asks for permission first. If that is denied, it goes on to the next step.
+	// The agent asks for permission first. If that is denied, the file is not written, and the turn goes on.
 	Ask bool `json:"ask,omitempty"`
 }
 

@@ -127,11 +127,13 @@ func start(t *testing.T, text string) *client {
 	}}})
 	must(t, err)
 	if !session.Loaded {
-		t.Errorf("opened %+v", session)
+		t.Errorf("opened %+v, want a loaded session", session)
 	}
 	return c
 }
 
+// prompt has two lines in muster's form, of which only the last may count. The task's name has a quotation mark, to
+// show that a placeholder's value is escaped.
 const prompt = "Work.\nmuster: role=planner task=- attempt=1 reason=event\nmuster: role=executor task=a\"b attempt=2 reason=assignment"
 
 const scriptWithEveryStep = `
@@ -164,7 +166,7 @@ func TestEveryStep(t *testing.T) {
 		must(t, err)
 		const want = "a\"b on large\ndenied\na\"b executor\nchunk 0\nchunk 1\n0,1,"
 		if c.said.String() != want || turn.Stop != acp.EndTurn {
-			t.Errorf("%s: said %q and ended with %+v", transport, c.said.String(), turn)
+			t.Errorf("%s: said %q and ended with %+v, want %q and end_turn", transport, c.said.String(), turn, want)
 		}
 		path := filepath.Join(c.dir, "sub/2.txt")
 		for _, want := range []acp.Update{
@@ -197,7 +199,7 @@ func TestAScriptRoundTrips(t *testing.T) {
 	}
 	_, err = scripted.Parse([]byte("rules: [{steps: [{sya: hello}]}]"))
 	if err == nil || !strings.Contains(err.Error(), "sya") {
-		t.Errorf("a misspelt step gave %v", err)
+		t.Errorf("a misspelt step gave %v, want an error that names it", err)
 	}
 }
 
@@ -210,7 +212,7 @@ func TestSlowStepsCanBeCancelled(t *testing.T) {
 		c.mu.Unlock()
 		turn, err := c.Prompt(ctx, prompt)
 		if err != nil || turn.Stop != acp.Cancelled || strings.Contains(c.said.String(), "too late") {
-			t.Errorf("%s: got %+v, %v", step, turn, err)
+			t.Errorf("%s: got %+v, %v; want the turn cancelled before its second step", step, turn, err)
 		}
 	}
 }
@@ -221,12 +223,12 @@ func TestFailures(t *testing.T) {
   - {contains: call, steps: [{call: {tool: echo, args: {text: "no"}}}]}
   - {contains: exit, steps: [{exit: 3}]}`)
 	if _, err := c.Prompt(t.Context(), "fail"); !errors.Is(err, failure.ErrLoggedOut) {
-		t.Errorf("a failure gave %v", err)
+		t.Errorf("a failure gave %v, want ErrLoggedOut", err)
 	}
 	if _, err := c.Prompt(t.Context(), "call"); err == nil || err.Error() != "echo was refused: no" {
-		t.Errorf("a refusal gave %v", err)
+		t.Errorf("a refusal gave %v, want an error with the tool's answer", err)
 	}
 	if _, err := c.Prompt(t.Context(), "exit"); !errors.Is(err, acp.ErrEnded) || !errors.Is(<-c.served, scripted.Exit(3)) {
-		t.Errorf("an exit gave %v", err)
+		t.Errorf("an exit gave %v, want ErrEnded and the status 3", err)
 	}
 }

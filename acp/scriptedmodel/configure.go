@@ -28,8 +28,8 @@ func CheckOffline() error {
 // updates and downloads off and its permissions at their defaults. It writes the
 // agent's settings under home, a scratch folder, and returns its environment.
 //
-// The default model of Codex and Qwen is "one". OpenCode has "scripted/one",
-// which has a price, and "scripted/two".
+// The default model of Codex, Copilot and Qwen is "one". OpenCode, Kilo and pi have "scripted/one" and "scripted/two".
+// Only the first has a price, and only in OpenCode and Kilo.
 func ConfigureAgent(preset, home, url string) (env []string, err error) {
 	setup, ok := agentSetups[preset]
 	if !ok {

@@ -22,7 +22,7 @@ const (
 // PlanResetsAfter is how long after a request a [UsedUpPlan] says that it resets.
 const PlanResetsAfter = 3 * time.Hour
 
-// SetFault makes every later request fail in this way. The empty fault ends that.
+// SetFault makes every later request for an answer fail in this way. The empty fault ends that.
 func (m *Model) SetFault(fault Fault) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

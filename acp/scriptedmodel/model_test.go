@@ -37,10 +37,10 @@ func TestEveryAPIPlaysTheStepThatIsDue(t *testing.T) {
 		m := &Model{Rules: []Rule{{Match: regexp.MustCompile(`task=(\w+)`), Steps: []Step{Shell("pwd"), ping}}}}
 		reply := post(m, c.path, c.body).Body.String()
 		if got := gjson.Get(reply, c.argsPath).String(); got != `{"text":"a in \"x\""}` {
-			t.Errorf("%s answered %s", c.path, reply)
+			t.Errorf("%s answered %s, want a call of ping with both placeholders filled in", c.path, reply)
 		}
 		if got := m.Exchanges()[0].Request; got.Model != "m" || *got.Temperature != 0.5 {
-			t.Errorf("%s was read as %+v", c.path, got)
+			t.Errorf("%s was read as %+v, want the model m and the temperature 0.5", c.path, got)
 		}
 	}
 }
@@ -58,12 +58,12 @@ func TestSideRequestsAndFailures(t *testing.T) {
 		`{`+messages+`,"output_config":{"format":{"schema":{"type":"object","properties":{"block":{"type":"boolean"}}}}}}`,
 	)
 	if got := gjson.Get(sideReply.Body.String(), "content.0.text").Str; got != `{"block":false}` {
-		t.Errorf("a side request was answered %s", sideReply.Body)
+		t.Errorf("a side request was answered %s, want the smallest value that fits its schema", sideReply.Body)
 	}
 	if w := post(m, "/messages", `{`+messages+`,"tools":[{"name":"t"}]}`); w.Code != http.StatusTooManyRequests {
-		t.Errorf("a failing step gave %d %s", w.Code, w.Body)
+		t.Errorf("a failing step gave %d %s, want the status 429", w.Code, w.Body)
 	}
 	if w := post(m, "/messages", `{`); w.Code != http.StatusBadRequest {
-		t.Errorf("a broken request gave %d", w.Code)
+		t.Errorf("a broken request gave %d, want 400", w.Code)
 	}
 }

@@ -17,6 +17,8 @@ import (
 //
 // The newest message that matches any rule decides. That need not be the last message, because agents add reminders of
 // their own after a prompt.
+//
+// No rule applies to a request that offers no tools or asks for JSON. See [answerSideRequest].
 type Rule struct {
 	Match *regexp.Regexp
 	Steps []Step
