@@ -36,7 +36,8 @@ func (s *Store) conversationsOf(trace core.TraceID) string {
 	return filepath.Join(s.dir, "conversations", cmp.Or(string(trace), "no-run"))
 }
 
-// openConversation finds the conversation to load, or else creates an empty one.
+// openConversation finds the conversation to load in the store. If it is not there, it creates one, and fills it from
+// the user's own home if the conversation is there.
 func (s *Store) openConversation(spec Spec) (conversation, error) {
 	if spec.Session != "" {
 		// The conversation can belong to another run, such as the one that this run was forked from.
@@ -105,8 +106,9 @@ func (h *Home) KeepConversation(session string) error {
 	return os.WriteFile(filepath.Join(h.conversation.dir, markerName(session)), nil, 0o600)
 }
 
-// removeIfUnused deletes a conversation that was never kept. muster often starts an agent early and never prompts it.
-func (c conversation) removeIfUnused() {
+// removeUnlessKept deletes a conversation that has no marker from [Home.KeepConversation]. muster often starts an agent
+// early and never prompts it.
+func (c conversation) removeUnlessKept() {
 	if c.dir == "" {
 		return
 	}

@@ -18,7 +18,8 @@ const (
 	maxCopiedBytes = 16 << 20
 )
 
-// copyFromUser copies the user's files and folders that match a glob into the home.
+// copyFromUser copies the user's files and folders that match a glob into the home. A folder that is too large is
+// mounted read-only instead.
 func (h *Home) copyFromUser(spec Spec, glob string) error {
 	base, pattern := doublestar.SplitPattern(glob)
 	names, err := doublestar.Glob(os.DirFS(spec.Layout.UserPath(spec.UserEnv, base)), pattern)
@@ -45,8 +46,8 @@ func (h *Home) copyFromUser(spec Spec, glob string) error {
 }
 
 // listFiles returns the regular files at or under a path, relative to it, and reports whether they are within the
-// limits. It follows symbolic links, because people often link their settings to a repository of dotfiles. A single
-// file is always within the limits.
+// limits. If they are not, it returns no files. It leaves out .git folders. It follows symbolic links, because people
+// often link their settings to a repository of dotfiles. A single file is always within the limits.
 func listFiles(root string, maxFiles int, maxBytes int64) (files []string, fits bool) {
 	var size int64
 	visited := 0 // Folders count too, so that a loop of links ends.
@@ -84,6 +85,7 @@ func copyFiles(from, to string, names []string) error {
 }
 
 func copyFile(from, to string) error {
+	// O_NONBLOCK prevents a wait if the file has been replaced with a named pipe since it was listed.
 	source, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err

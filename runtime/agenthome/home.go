@@ -1,8 +1,9 @@
 // Package agenthome builds the throw-away home in which an agent runs inside the sandbox.
 //
-// The home has copies of the user's settings for the agent, so that nothing which the agent writes there is ever
-// loaded by the user's own programs. Two things outlast it. The agent's conversation is kept in muster's state, and
-// its log-in is shared with the user's own client.
+// The home has copies of the user's settings for the agent, so that nothing which the agent writes there is ever loaded
+// by the user's own programs. Two things outlast it. The agent's conversation is kept in muster's state. A log-in whose
+// tokens rotate is shared with the user's own client. For an agent that has no preset, the home starts empty, and all
+// of it is kept as the conversation.
 package agenthome
 
 import (
@@ -52,7 +53,8 @@ type Spec struct {
 type Home struct {
 	// Dir is the real path of the home. The agent sees it at Spec.MountedAt.
 	Dir string
-	// Conversations is the real folder that is mounted at the layout's folder of conversations.
+	// Conversations is the real folder that is mounted at the layout's folder of conversations. It is empty if the
+	// layout has no such folder.
 	Conversations string
 	Mounts        []sandbox.Mount
 	// Env holds further variables for the agent.
@@ -115,6 +117,7 @@ func (h *Home) shareLogin(spec Spec) (err error) {
 	login := *spec.Layout.RotatingLogin
 	usersFile := spec.Layout.UserPath(spec.UserEnv, login.File)
 	folder := proc.Getenv(spec.UserEnv, login.Variable)
+	// The user may have moved the file with the same variable that muster sets for the agent.
 	if login.Variable != "" && folder != "" {
 		usersFile = filepath.Join(folder, filepath.Base(login.File))
 	}
@@ -155,14 +158,15 @@ func (h *Home) shareKeychain(spec Spec, usersFolder string) {
 	h.Env = append(h.Env, login.Variable+"="+usersFolder)
 }
 
-// Close deletes a conversation that was never used, and brings the user's log-in up to date. It may be called more
-// than once, and h may be nil.
+// Close deletes the conversation, unless KeepConversation has ever been called for it. If no other home shares the
+// log-in, it also stops the mirror and brings the user's file up to date. It may be called more than once, and h may be
+// nil.
 func (h *Home) Close() {
 	if h == nil {
 		return
 	}
 	h.closeOnce.Do(func() {
-		h.conversation.removeIfUnused()
+		h.conversation.removeUnlessKept()
 		if h.login != nil {
 			h.store.releaseLogin(h.login)
 		}

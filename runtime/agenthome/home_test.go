@@ -73,6 +73,7 @@ func TestAHomeHasCopiesOfTheSettingsAndNothingElse(t *testing.T) {
 	f.write("dotfiles/skill/SKILL.md", "skill")
 	must(t, os.Mkdir(filepath.Join(f.home, "work/skills"), 0o700))
 	must(t, os.Symlink("../../dotfiles/skill", filepath.Join(f.home, "work/skills/linked")))
+	// The folder itself counts too, so these files put it over the limit. It must be mounted and not copied.
 	for i := range maxCopiedFiles {
 		f.write(fmt.Sprint("work/plugins/", i), "")
 	}
@@ -95,7 +96,7 @@ func TestAHomeHasCopiesOfTheSettingsAndNothingElse(t *testing.T) {
 		{Path: filepath.Join(f.home, ".claude/plugins"), Source: filepath.Join(f.home, "work/plugins")},
 	}
 	if !slices.Equal(home.Mounts, want) {
-		t.Errorf("the mounts are %+v", home.Mounts)
+		t.Errorf("the mounts are %+v, want %+v", home.Mounts, want)
 	}
 }
 
@@ -103,7 +104,7 @@ func TestOnlyAKeptConversationOutlastsItsHome(t *testing.T) {
 	f := newFixture(t)
 	kept, unused := f.build("codex", ""), f.build("codex", "")
 	f.write(filepath.Join(kept.Conversations, "a"), "said")
-	must(t, kept.KeepConversation("../an id"))
+	must(t, kept.KeepConversation("../an id")) // An agent chooses the id, which need not be a valid file name.
 	kept.Close()
 	unused.Close()
 	if _, err := os.Stat(unused.Conversations); err == nil {
@@ -129,7 +130,7 @@ func TestOneConversationIsImportedFromTheUsersHome(t *testing.T) {
 	for session, want := range map[string]string{"11111111": "ours", "*": ""} {
 		folder := f.build("claude", session).Conversations
 		if got := contentOf(folder, "-old/11111111.jsonl") + contentOf(folder, "-old/22222222.jsonl"); got != want {
-			t.Errorf("loading %s imports %q", session, got)
+			t.Errorf("loading %s imports %q, want %q", session, got, want)
 		}
 	}
 }

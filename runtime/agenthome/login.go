@@ -161,7 +161,8 @@ func (m *loginMirror) run(ctx context.Context, changed <-chan fsnotify.Event) {
 	}
 }
 
-// update makes each side's lock and file follow the other's.
+// update makes each side's lock and file follow the other's. It releases a lock only after the copy, so that the next
+// client to take the lock reads the new tokens.
 func (m *loginMirror) update() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -98,7 +98,7 @@ func TestFourAgentsAndTheUserNeverReuseAToken(t *testing.T) {
 	const clientCount = 5 // These are the four agents and the user.
 	want := claudeTokens(fmt.Sprint(clientCount * refreshes))
 	if got := contentOf(f.home, claudeLogin); server.reuse != 0 || got != want {
-		t.Errorf("%d tokens were reused, and the user is left with %s", server.reuse, got)
+		t.Errorf("%d tokens were reused, and the user is left with %s; want none and %s", server.reuse, got, want)
 	}
 	left, _ := os.ReadDir(filepath.Join(f.home, ".claude"))
 	if len(left) != 1 || contentOf(homes[0].Dir, claudeLogin) != "" {
@@ -121,7 +121,7 @@ func TestOnlyRefreshedTokensReachTheUser(t *testing.T) {
 		f.write(filepath.Join(home.Dir, file), written)
 		eventually(t, "the agents have the user's file", func() bool { return contentOf(home.Dir, file) == want })
 		if got := contentOf(f.home, file); got != want {
-			t.Errorf("after an agent wrote %s, the user has %s", written, got)
+			t.Errorf("after an agent wrote %s, the user has %s, want %s", written, got, want)
 		}
 	}
 }
@@ -150,7 +150,7 @@ func TestARefreshJustBeforeACrashIsNotLost(t *testing.T) {
 	f.store = NewStore(f.store.dir)
 	f.build("claude", "")
 	if got := contentOf(f.home, claudeLogin); got != claudeTokens("1") {
-		t.Errorf("the user has %s", got)
+		t.Errorf("the user has %s, want the tokens that the agent refreshed", got)
 	}
 }
 
@@ -163,9 +163,10 @@ func TestAnAgentWithNoLockWaitsForOtherRefreshes(t *testing.T) {
 		wantRefusal := func(refreshTime time.Duration, tokens string) {
 			time.AfterFunc(refreshTime, func() { f.write(file, tokens) })
 			if err := queue.awaitTurn(t.Context()); !errors.Is(err, errStaleToken) {
-				t.Errorf("an agent got %v while the file was changed to %s", err, tokens)
+				t.Errorf("an agent got %v while the file was changed to %s, want errStaleToken", err, tokens)
 			}
 		}
+		// The first change comes within refreshDelay. The second comes after it, but within refreshDuration.
 		wantRefusal(time.Second, "the user's tokens")
 		must(t, queue.awaitTurn(t.Context()))
 		wantRefusal(5*time.Second, "another agent's tokens")
@@ -180,6 +181,7 @@ func TestAnAgentWithNoLockIsRefusedJustAfterARefresh(t *testing.T) {
 	f.write(filepath.Join(first.Dir, file), refreshed)
 	err := second.BeforeConnect(t.Context(), "auth.openai.com")
 	if !errors.Is(err, errStaleToken) || contentOf(f.home, file) != refreshed {
-		t.Errorf("the second agent got %v, and the user has %s", err, contentOf(f.home, file))
+		t.Errorf("the second agent got %v, and the user has %s; want errStaleToken and the new token",
+			err, contentOf(f.home, file))
 	}
 }

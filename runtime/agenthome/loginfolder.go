@@ -35,7 +35,8 @@ type loginFolder struct {
 // lockPath returns the path of the lock. The lock is a folder, which exists for as long as the lock is held.
 func (f *loginFolder) lockPath() string { return filepath.Join(f.dir, f.layout.Lock) }
 
-// lockedByClient reports whether a process other than muster holds the lock.
+// lockedByClient reports whether anything other than this mirror holds the lock. That may be an agent, the user's
+// client, or the mirror of another daemon. An abandoned lock does not count.
 func (f *loginFolder) lockedByClient() bool {
 	if f.layout.Lock == "" || f.lockedByMirror {
 		return false
@@ -48,6 +49,7 @@ func (f *loginFolder) lockedByClient() bool {
 func (f *loginFolder) lock() {
 	if f.lockedByMirror {
 		now := unix.NsecToTimeval(time.Now().UnixNano())
+		// Lutimes does not follow a symbolic link, which an agent may have put in the lock's place.
 		f.lockedByMirror = unix.Lutimes(f.lockPath(), []unix.Timeval{now, now}) == nil
 		return
 	}

@@ -20,7 +20,7 @@ const (
 	staleReadWindow = 2 * time.Second
 )
 
-// A refreshQueue lets one agent at a time refresh a log-in whose provider takes no lock.
+// A refreshQueue lets one agent at a time refresh a log-in. It is for agents that take no lock for a refresh.
 type refreshQueue struct {
 	usersFile string
 
@@ -64,7 +64,8 @@ func (q *refreshQueue) digest() [sha256.Size]byte {
 	return sha256.Sum256(content)
 }
 
-// tryAllowRefresh reports false while another agent may still be refreshing the same tokens.
+// tryAllowRefresh reports false while another agent may still be refreshing the same tokens. Otherwise it records that
+// the caller's refresh starts now.
 func (q *refreshQueue) tryAllowRefresh(digest [sha256.Size]byte) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()

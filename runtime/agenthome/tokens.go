@@ -64,8 +64,9 @@ func digestsOf(layout acp.RotatingLogin, content []byte) tokenDigests {
 	return digests
 }
 
-// withRefreshedTokens returns the user's file with the tokens that only the agents have changed since the digests
-// were recorded. It adds no set, and changes no other field.
+// withRefreshedTokens returns the user's file with the tokens that the agents have refreshed since the digests were
+// recorded. A set is left alone if the user has new tokens for it too. No set is added, and only the layout's
+// RefreshField and OtherFields are changed. If there is nothing to change, it returns nil and false.
 func withRefreshedTokens(
 	layout acp.RotatingLogin,
 	usersContent, agentsContent []byte,
