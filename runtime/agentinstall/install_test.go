@@ -38,7 +38,8 @@ type fixture struct {
 	server *httptest.Server
 }
 
-// newFixture lists the agent "wren" with a distribution, in which URL stands for the address of the download.
+// newFixture lists the agent "wren" with a distribution, in which URL stands for the address of the download. The
+// registry also has two invalid entries, which must be left out.
 func newFixture(t *testing.T, distribution string, download []byte) fixture {
 	f := fixture{t: t, bin: t.TempDir()}
 	f.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -110,7 +111,7 @@ func TestAnArchiveIsInstalledAndStarts(t *testing.T) {
 		command := Command(f.env, List(f.env)[0].Provider())
 		output, err := exec.Command(command[0], command[1:]...).Output()
 		if err != nil || string(output) != "started acp\n" {
-			t.Errorf("%q said %q, %v", command, output, err)
+			t.Errorf("%q said %q, %v; want \"started acp\"", command, output, err)
 		}
 		must(t, Remove(f.env, "wren"))
 		if len(List(f.env)) != 0 {
@@ -143,27 +144,30 @@ func TestABadEntryInstallsNothing(t *testing.T) {
 		_, err := f.install()
 		_, statErr := os.Stat(filepath.Join(Dir(f.env), "wren"))
 		if err == nil || !strings.Contains(err.Error(), c.want) || statErr == nil {
-			t.Errorf("%s gave %v; its folder is left: %t", c.distribution, err, statErr == nil)
+			t.Errorf("%s gave %v, want an error with %q; its folder is left: %t",
+				c.distribution, err, c.want, statErr == nil)
 		}
 	}
 }
 
 func TestAPackageIsPinnedAndTheCachedListWorksOffline(t *testing.T) {
 	f := newFixture(t, `{"npx": {"package": "@birds/wren-acp@latest", "env": {"A": "b"}}}`, nil)
+	// This npm runs in the folder of one version. It records its arguments two folders up, which is in Dir.
 	f.addProgram("npm", `mkdir -p node_modules/.bin node_modules/@birds/wren-acp && echo "$@" > ../../asked &&
 		echo '{"bin": {"wren": "main.js"}}' > node_modules/@birds/wren-acp/package.json && cp "$0" node_modules/.bin/wren`)
 	_, err := FetchRegistry(t.Context(), f.env)
 	must(t, err)
 	f.server.Close()
 	if registry, _ := FetchRegistry(t.Context(), f.env); registry.Unreachable == nil || len(registry.Agents) != 1 {
-		t.Errorf("offline, the registry is %+v", registry)
+		t.Errorf("offline, the registry is %+v, want the cached list of one agent, marked unreachable", registry)
 	}
 	installed, err := f.install()
 	must(t, err)
 	npmArgs, _ := os.ReadFile(filepath.Join(Dir(f.env), "asked"))
 	if !strings.HasSuffix(string(npmArgs), " @birds/wren-acp@1.2.3\n") || filepath.Base(installed.Command[0]) != "wren" ||
 		installed.Env["A"] != "b" {
-		t.Errorf("npm was asked %q, and installed %+v", npmArgs, installed)
+		t.Errorf("npm was asked %q, and installed %+v; want version 1.2.3, the program wren and A=b",
+			npmArgs, installed)
 	}
 }
 
@@ -173,12 +177,12 @@ func TestAMissingAdapterIsNamedAndThenUsed(t *testing.T) {
 	f.addProgram("npm", `mkdir -p node_modules/.bin && cp "$0" node_modules/.bin/claude-agent-acp`)
 	provider := core.Provider{Preset: "claude"}
 	if err := Check(f.env, provider); err == nil || !strings.Contains(err.Error(), "claude is installed, but not") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want an error that says that only the adapter is missing", err)
 	}
 	preset, _ := acp.Lookup("claude")
 	installed, err := PlanForPreset(preset).Install(t.Context(), f.env)
 	must(t, errors.Join(err, Check(f.env, provider)))
 	if got := Command(f.env, provider); !slices.Equal(got, installed.Command) {
-		t.Errorf("it is started as %q", got)
+		t.Errorf("it is started as %q, want %q", got, installed.Command)
 	}
 }

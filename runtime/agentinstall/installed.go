@@ -1,7 +1,7 @@
 // Package agentinstall finds and installs the programs of agents.
 //
-// It installs a preset, or an agent from the public ACP registry, into muster's own folder. It changes nothing
-// else on the machine.
+// It installs a preset, or an agent from the public ACP registry, into muster's own folder. It writes nowhere else,
+// although npm and uv, which it runs, keep files of their own, such as caches.
 package agentinstall
 
 import (
@@ -124,8 +124,8 @@ func withInstalledProgram(env []string, provider string, command []string) []str
 	return slices.Concat([]string{program}, command[1:])
 }
 
-// Check returns nil if a local provider's program can be found. Otherwise the error says what is missing, and how
-// to install it.
+// Check returns nil if a local provider's program can be found. Otherwise the error says what is missing. If the
+// command is that of a preset, it also says how to install it.
 func Check(env []string, provider core.Provider) error {
 	command := Command(env, provider)
 	if len(command) == 0 {

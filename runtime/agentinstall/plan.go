@@ -17,7 +17,7 @@ import (
 // Source says how a provider is distributed.
 type Source string
 
-// The sources.
+// These are the sources.
 const (
 	NPM     Source = "npm"
 	PyPI    Source = "pypi"
@@ -109,7 +109,7 @@ func (p Plan) fromArchive(d binaryDistribution) (Plan, error) {
 // installer expects between a package's name and its version.
 func (p Plan) fromPackage(source Source, versionSeparator string, d packageDistribution) (Plan, error) {
 	name, version := splitPackage(d.Package)
-	if validVersion.MatchString(version) {
+	if validVersion.MatchString(version) { // A tag such as "latest" is ignored, and the entry's version is used.
 		p.Version = version
 	}
 	if !validPackage.MatchString(name) {
@@ -134,13 +134,14 @@ func splitPackage(spec string) (name, version string) {
 	if name, version, found := strings.Cut(spec, "=="); found {
 		return name, version
 	}
-	if at := strings.LastIndex(spec, "@"); at > 0 {
+	if at := strings.LastIndex(spec, "@"); at > 0 { // A leading "@" starts an npm scope, as in @scope/name.
 		return spec[:at], spec[at+1:]
 	}
 	return spec, ""
 }
 
-// Describe returns the plan as rows of a label and a value. The values come from the registry.
+// Describe returns the plan as rows of a label and a value. The values may come from the registry, so the caller must
+// treat them as untrusted text.
 func (p Plan) Describe(env []string) [][]string {
 	rows := [][]string{{"version", p.Version}}
 	switch p.Source {

@@ -75,7 +75,8 @@ func cacheFile(env []string) string {
 	return filepath.Join(Dir(env), fmt.Sprintf(".registry-%.6x.json", urlDigest))
 }
 
-// FetchRegistry downloads the registry and caches it. If that fails, it returns the cached list, if there is one.
+// FetchRegistry downloads the registry and caches it. If either step fails, it returns the list that was cached
+// earlier, with the error in Unreachable. It returns the error itself only if there is no such list.
 func FetchRegistry(ctx context.Context, env []string) (Registry, error) {
 	registry, err := downloadRegistry(ctx, env)
 	if err == nil {
