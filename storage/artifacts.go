@@ -26,7 +26,8 @@ type Artifacts struct {
 // incomingDir returns the folder in which artifacts are written before they are renamed into place.
 func (a *Artifacts) incomingDir() string { return filepath.Join(a.dir, "incoming") }
 
-// Put stores all of r and syncs it, or else stores nothing. If r has more than limit bytes, it fails with ErrTooLarge.
+// Put stores all of r and syncs it. It never stores only a part. If r has more than limit bytes, it fails with
+// ErrTooLarge.
 func (a *Artifacts) Put(r io.Reader, limit int64) (id string, size int64, err error) {
 	id, size, err = a.put(r, limit)
 	if err != nil {
@@ -92,9 +93,9 @@ func validID(id string) bool {
 	return len(id) == idDigits && strings.Trim(id, "0123456789abcdef") == ""
 }
 
-// Prune removes the artifacts whose ids are not in keep, and returns the number of bytes freed. It also keeps every
-// artifact that was stored at the time since or later, because a live run may not have recorded its id yet.
-func (a *Artifacts) Prune(keep map[string]bool, since time.Time) (freed int64, err error) {
+// Prune removes the artifacts that were written before the given time and whose ids are not in keep. It returns the
+// number of bytes freed. Newer artifacts stay, because a live run may not have recorded their ids yet.
+func (a *Artifacts) Prune(keep map[string]bool, before time.Time) (freed int64, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	entries, err := os.ReadDir(a.dir)
@@ -106,7 +107,7 @@ func (a *Artifacts) Prune(keep map[string]bool, since time.Time) (freed int64, e
 			continue
 		}
 		info, err := entry.Info()
-		if err != nil || !info.ModTime().Before(since) {
+		if err != nil || !info.ModTime().Before(before) {
 			continue
 		}
 		if err := os.Remove(filepath.Join(a.dir, entry.Name())); err != nil {

@@ -42,12 +42,16 @@ type Batch struct {
 	Summary *Summary
 }
 
-// Commit applies the batches in order, in one transaction with all the output appended so far,
-// and returns once that is synced. After an error nothing is applied, the output is still
-// buffered, and the caller may try again. With no batch it stores the output alone.
+// Commit applies the batches in order, in one transaction with all the output appended so far, and returns once that is
+// synced. With no batch it stores the output alone.
+//
+// After an error nothing is applied, the output is still buffered, and the caller may try again. There are two
+// exceptions. If the file is damaged, all later writes fail. They also fail if only the last sync has failed, and the
+// batches are then visible to readers.
 func (s *Store) Commit(batches ...Batch) error {
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
+	// The output of a run that has ended is sealed, so that it no longer takes memory.
 	endsRun := func(trace string) bool {
 		return slices.ContainsFunc(batches, func(b Batch) bool {
 			return b.Trace == trace && b.Summary != nil && !b.Summary.Open
@@ -56,8 +60,8 @@ func (s *Store) Commit(batches ...Batch) error {
 	return s.write(batches, endsRun)
 }
 
-// write stores the batches and the buffered output. It seals the output of each run for which mustSeal returns true,
-// which frees the memory of that output. The caller holds s.writeMu.
+// write stores the batches and the buffered output. It seals a run's output if mustSeal returns true for the run, or if
+// the run's journal is full. That frees the memory of the output. The caller holds s.writeMu.
 func (s *Store) write(batches []Batch, mustSeal func(trace string) bool) error {
 	flushes := s.pendingFlushes(mustSeal)
 	if len(batches)+len(flushes) == 0 {

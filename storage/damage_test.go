@@ -74,7 +74,9 @@ func TestAKilledWriterLosesNothingItConfirmed(t *testing.T) {
 		s = openAt(t, s.file.path)
 		last := must(s.Snapshot("run")).Seq
 		output := contents(s, "run", "a")
-		equal(t, last >= confirmed, true)
+		if last < confirmed {
+			t.Fatalf("the last stored event is %d, want at least %d, which the writer confirmed", last, confirmed)
+		}
 		equal(t, must(eventsOf(s, "run", 0)), numberedEvents(1, last))
 		for seq := range last {
 			equal(t, bytes.HasPrefix(output[seq*outputPerEvent:], randomBytes(byte(seq+1), outputPerEvent)), true)
@@ -131,7 +133,7 @@ func TestAFileThatCannotBeUsedIsLeftAlone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "muster.db")
 			noError(t, os.WriteFile(path, c.content, 0o600))
-			for range 2 {
+			for range 2 { // The second call shows that the first has released its locks.
 				_, err := Open(path)
 				wantError(t, err, c.want)
 			}
@@ -173,7 +175,10 @@ func TestADamagedPageIsAnErrorAndNeverWrongData(t *testing.T) {
 			}
 		}
 	}
-	equal(t, noticed > 4, true)
+	// Damage to a free page goes unnoticed, but the sample file has several pages in use.
+	if noticed <= 4 {
+		t.Errorf("the damage was noticed %d times, want more than 4", noticed)
+	}
 }
 
 func TestTruncationWhileOpenStopsWrites(t *testing.T) {

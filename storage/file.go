@@ -115,7 +115,8 @@ func (f *file) checkWritable() error {
 	return f.wrapError("write", f.unsafeToWrite)
 }
 
-// wrapError adds the file's name to an error, unless the request itself was wrong.
+// wrapError adds the verb and the file's name to an error. It leaves ErrNoRun and ErrAmbiguous as they are, because
+// they are about the run that was asked for, and not about the file.
 func (f *file) wrapError(verb string, err error) error {
 	if err == nil || errors.Is(err, ErrNoRun) || errors.Is(err, ErrAmbiguous) {
 		return err

@@ -60,7 +60,7 @@ func (s *Store) flush() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.flushErr = err
-	s.scheduleFlush(retryDelay)
+	s.scheduleFlush(retryDelay) // After a success, markFlushed has already scheduled any further flush.
 }
 
 // pendingFlushes returns a flush for each trace that has output to store or to seal.

@@ -17,8 +17,8 @@ import (
 const (
 	formatVersion = 1
 
-	// mapSize is how much of the file is mapped. It takes address space, and not memory. Until the file outgrows it, no
-	// commit waits for a reader.
+	// mapSize is how much of the file is mapped at first. It takes address space, and not memory. Until the file
+	// outgrows it, no commit waits for a reader.
 	mapSize = 256 << 20
 	// growthStep is the step by which the file is extended. Each step costs one more sync.
 	growthStep = 1 << 20
@@ -104,7 +104,7 @@ func create(path string) (*bolt.DB, error) {
 	dir := filepath.Dir(path)
 	// The parent folder is synced too, because the store's folder may have been created just now.
 	err = errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
-	if err != nil && !errors.Is(err, fs.ErrPermission) {
+	if err != nil && !errors.Is(err, fs.ErrPermission) { // A folder that the user may not read cannot be synced.
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil

@@ -82,7 +82,7 @@ func TestStreamsMatchAModel(t *testing.T) {
 		s, rng := newStore(t), rand.New(rand.NewPCG(1, 2))
 		models, order := map[string]*model{}, []string{}
 		for step := range 2000 {
-			name := fmt.Sprint("agent ", rng.IntN(2+step/300))
+			name := fmt.Sprint("agent ", rng.IntN(2+step/300)) // A further stream can appear after every 300 steps.
 			if models[name] == nil {
 				models[name] = &model{bounds: []int64{0}}
 				order = append(order, name)
@@ -136,7 +136,7 @@ func TestAFullDiskLosesNoAcceptedOutput(t *testing.T) {
 		s.file.db.MaxSize = bytes
 	}
 	noError(t, s.Commit(Batch{Trace: "run", Events: numberedEvents(1, 1)}))
-	setMaxFileSize(1)
+	setMaxFileSize(1) // The file can no longer grow, as on a full disk.
 	var accepted []byte
 	for data := randomBytes(1, 100_000); s.Append("run", "a", data) == nil; {
 		accepted = append(accepted, data...)

@@ -98,7 +98,8 @@ func (s *Store) newReader(trace, name string) (reader, error) {
 	return r, err
 }
 
-// readBackward returns the last whole appends that end at or before the given offset, as many as fit maxBytes.
+// readBackward returns the last whole appends that end at or before the given offset. It returns as many as fit
+// maxBytes, and at least one if there is any.
 func (r reader) readBackward(before int64, maxBytes int) (Part, error) {
 	var pieces [][]byte
 	start, size := before, 0

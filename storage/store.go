@@ -13,7 +13,7 @@
 //	  order, snapshot, summary
 //	  events     seq → event
 //	  journal    number → the new output of all streams at one flush
-//	  streams    stream number → size, time and name, as of the last seal
+//	  streams    stream number → name, size and time, as of the last seal
 //	  chunks     stream number, end offset, end time → consecutive appends
 //
 // Output goes to the journal first, so that a flush writes the same few pages however many streams

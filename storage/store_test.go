@@ -100,6 +100,7 @@ func TestEventsAndSnapshotsOutliveTheProcess(t *testing.T) {
 	events := append(numberedEvents(1, 3000), Event{3001, randomBytes(1, 1<<20)}, Event{3002, []byte{}})
 	noError(t, s.Commit(Batch{Trace: "a", Events: events[:10]}, Batch{Trace: "a", Events: events[10:]}))
 	equal(t, must(s.Snapshot("a")), Snapshot{})
+	// The snapshot grows beyond maxInlineValue, and then shrinks below it again.
 	for _, size := range []int{10, 100_000, 20} {
 		snapshot := Snapshot{3000, randomBytes(2, size)}
 		noError(t, s.Commit(Batch{Trace: "a", Snapshot: &snapshot}))
@@ -220,7 +221,7 @@ func TestArtifacts(t *testing.T) {
 	a := newStore(t).Artifacts()
 	id, size, err := a.Put(strings.NewReader("abc"), 3)
 	noError(t, err)
-	equal(t, fmt.Sprint(id, " ", size), "ba7816bf8f01cfea 3")
+	equal(t, fmt.Sprint(id, " ", size), "ba7816bf8f01cfea 3") // The id is the start of the SHA-256 of "abc".
 	f := must(a.Open(id))
 	defer f.Close()
 	equal(t, string(must(io.ReadAll(f))), "abc")
@@ -229,6 +230,7 @@ func TestArtifacts(t *testing.T) {
 	wantError(t, err, ErrTooLarge)
 	equal(t, strings.Contains(err.Error(), "1 MiB"), true)
 	equal(t, len(must(os.ReadDir(a.incomingDir()))), 0)
+	// The last two have the length of an id. The last is well formed, but no artifact has it.
 	for _, bad := range []string{"", "incoming", "../././muster.db", "0123456789abcdef"} {
 		_, err := a.Open(bad)
 		wantError(t, err, ErrNoArtifact)
@@ -237,7 +239,7 @@ func TestArtifacts(t *testing.T) {
 	other, _, err := a.Put(strings.NewReader("other"), math.MaxInt64)
 	noError(t, err)
 	equal(t, must(a.Prune(nil, time.Now().Add(-time.Minute))), 0)
-	equal(t, must(a.Prune(map[string]bool{id: true}, time.Now().Add(time.Minute))), 5)
+	equal(t, must(a.Prune(map[string]bool{id: true}, time.Now().Add(time.Minute))), int64(len("other")))
 	_, err = a.Open(other)
 	wantError(t, err, ErrNoArtifact)
 	noError(t, must(a.Open(id)).Close())

@@ -55,7 +55,7 @@ func decodeValue(b *bolt.Bucket, key, value []byte) ([]byte, error) {
 	if end < 0 || binary.BigEndian.Uint32(value[end:]) != crc32.ChecksumIEEE(value[:end]) {
 		return nil, damaged("a value does not match its checksum")
 	}
-	data, err := snappy.Decode([]byte{}, value[:end])
+	data, err := snappy.Decode([]byte{}, value[:end]) // An empty value must not be nil, which means a missing key.
 	if err != nil {
 		return nil, damaged(err.Error())
 	}
