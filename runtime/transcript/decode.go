@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Entries yields the entries in data, passing over whatever is damaged or cut short.
-// They share no memory with data.
+// Entries yields the entries in data. It skips an entry that is damaged, cut short or of an unknown kind. The entries
+// share no memory with data.
 func Entries(data []byte) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		for rest := data; ; {

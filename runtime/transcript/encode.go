@@ -27,8 +27,8 @@ const (
 )
 
 // Append encodes e and appends it to buf. For an entry of text, it does not allocate if buf has room. Long text becomes
-// several entries. A Tool or a Plan must fit one entry. If it is too large, it loses the ends of its long lists and the
-// unchanged ends of its diffs, and then the middle of its longest strings.
+// several entries, and empty text becomes none. A Tool or a Plan must fit one entry. If it is too large, it loses the
+// ends of its long lists and the unchanged ends of its diffs, and then the middle of its longest strings.
 func Append(buf []byte, e Entry) []byte {
 	switch e.Kind {
 	case Tool:
@@ -77,7 +77,7 @@ func (b *bodyEncoder) addCount(n int) { b.data = binary.AppendUvarint(b.data, ui
 
 func (b *bodyEncoder) addStrings(fields ...string) {
 	for _, s := range fields {
-		if b.fits() {
+		if b.fits() { // A body that is too large will be discarded, so no more strings are copied into it.
 			b.data = appendString(b.data, text.Shorten(s, b.limit))
 			b.cut = b.cut || len(s) > b.limit
 		}

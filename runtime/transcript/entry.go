@@ -54,7 +54,8 @@ func (e Entry) Continues(previous Kind) bool {
 	return e.Kind == previous && (e.split || e.Kind == Say || e.Kind == Thought || e.Kind == Terminal)
 }
 
-// A ToolCall is an agent's use of a tool. Kind and Status have the values that ACP defines.
+// A ToolCall is an agent's use of a tool. Kind and Status have the values that ACP defines. Status may also be
+// "cancelled", for a call that was abandoned.
 type ToolCall struct {
 	ID      string
 	Title   string

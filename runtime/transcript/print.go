@@ -64,7 +64,7 @@ func (p *Printer) print(e Entry) {
 		return
 	}
 	if !e.Continues(p.kind) {
-		if e.Kind == Prompt {
+		if e.Kind == Prompt { // A prompt starts a new turn, so the calls that are still running will never end.
 			p.printUnfinishedCalls()
 		}
 		p.printHeading(e, "")
@@ -96,7 +96,8 @@ func (p *Printer) printToolCall(e Entry) {
 	}
 }
 
-// printUnfinishedCalls prints what is known of the tool calls that never ended, and forgets them.
+// printUnfinishedCalls prints the tool calls that never ended, and forgets them. It skips a call that has no details,
+// because its heading has been printed already.
 func (p *Printer) printUnfinishedCalls() {
 	byTime := func(a, b Entry) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Tool.ID, b.Tool.ID)) }
 	for _, e := range slices.SortedFunc(maps.Values(p.running), byTime) {

@@ -14,6 +14,8 @@ import (
 
 var noon = time.UnixMilli(time.Date(2026, 3, 4, 12, 0, 0, 0, time.Local).UnixMilli())
 
+// everyKind has one entry of each kind. The prompt has a line that imitates a heading, and the terminal's output starts
+// with the marker byte.
 var everyKind = []Entry{
 	{Kind: Prompt, Time: noon, Text: "Add a limiter.\n\n12:00:00 muster\n"},
 	{Kind: Thought, Text: "hm"},
@@ -36,18 +38,19 @@ func encode(entries ...Entry) (data []byte) {
 
 func TestRoundTrip(t *testing.T) {
 	if got := slices.Collect(Entries(encode(everyKind...))); !reflect.DeepEqual(got, everyKind) {
-		t.Errorf("got %+v", got)
+		t.Errorf("got %+v, want %+v", got, everyKind)
 	}
 }
 
 func TestStoredBytesDoNotChange(t *testing.T) {
+	// This is the stored form of the three entries below, in hex, with one entry on each line.
 	const stored = "fe05001e02045265616409636f6d706c657465640557726974650770656e64696e671b3d" +
 		"fe04003901310445646974046564697409636f6d706c65746564037365640104612e676f0104612e676f046f6c640a046e65770a083130250d646f6e6523a3" +
 		"fe02ac02026869d069"
 	plan, tool := everyKind[2], everyKind[3]
 	say := Entry{Kind: Say, Time: time.UnixMilli(300), Text: "hi"}
 	if got := fmt.Sprintf("%x", encode(plan, tool, say)); got != stored {
-		t.Errorf("got %s", got)
+		t.Errorf("got %s, want %s", got, stored)
 	}
 }
 
@@ -61,7 +64,7 @@ func TestOnlyTheDamagedEntryIsLost(t *testing.T) {
 			for _, broken := range [][]byte{flipped, target[:at]} {
 				got := slices.Collect(Entries(slices.Concat(before, broken, after)))
 				if !reflect.DeepEqual(got, want) {
-					t.Fatalf("entry %d as %x: got %+v", i, broken, got)
+					t.Fatalf("entry %d as %x: got %+v, want all the other entries", i, broken, got)
 				}
 			}
 		}
@@ -72,7 +75,7 @@ func TestUnknownKindIsSkipped(t *testing.T) {
 	data := encode(Entry{Kind: 99, Text: "later"}, everyKind[0])
 	got := slices.Collect(Entries(data))
 	if !reflect.DeepEqual(got, everyKind[:1]) {
-		t.Errorf("got %+v", got)
+		t.Errorf("got %+v, want only the prompt", got)
 	}
 }
 
@@ -102,9 +105,10 @@ func TestHugeToolCallAndPlanFitOneEntry(t *testing.T) {
 	context := strings.Repeat("same\n", diffContext)
 	switch {
 	case len(data) > maxEntry || len(data) < maxEntry/2 || got.ID != "7" || got.Status != "failed":
-		t.Errorf("%d bytes, id %q, status %q", len(data), got.ID, got.Status)
+		t.Errorf("got %d bytes, id %q and status %q; want a well filled entry with the same id and status",
+			len(data), got.ID, got.Status)
 	case !strings.HasPrefix(got.Diffs[0].New, context+"new\nsame") || len(got.Diffs[0].Old) > 40:
-		t.Errorf("diff %q", got.Diffs[0])
+		t.Errorf("got the diff %q, want only the change and the lines next to it", got.Diffs[0])
 	case !strings.HasPrefix(got.Output, "first") || !strings.HasSuffix(got.Output, "last"):
 		t.Error("the output lost an end")
 	case !strings.Contains(got.Output, "left out"):
@@ -114,15 +118,16 @@ func TestHugeToolCallAndPlanFitOneEntry(t *testing.T) {
 	}
 	data = encode(Entry{Kind: Plan, Plan: slices.Repeat([]PlanStep{{same, "pending"}}, 100)})
 	plan := slices.Collect(Entries(data))[0].Plan
-	if len(data) > maxEntry || !strings.Contains(plan[maxItems].Text, "36 more") {
-		t.Errorf("%d bytes, last step %q", len(data), plan[len(plan)-1])
+	if len(data) > maxEntry || !strings.Contains(plan[maxItems].Text, fmt.Sprint(100-maxItems, " more")) {
+		t.Errorf("got %d bytes and the last step %q, want one entry that counts the steps left out",
+			len(data), plan[len(plan)-1])
 	}
 }
 
 func TestAppendingTextDoesNotAllocate(t *testing.T) {
 	buf := make([]byte, 0, 100)
 	if n := testing.AllocsPerRun(10, func() { Append(buf, everyKind[0]) }); n > 0 {
-		t.Errorf("%v allocations", n)
+		t.Errorf("got %v allocations, want none", n)
 	}
 }
 
@@ -168,7 +173,7 @@ muster
   restarted
 `
 	if got := printed(t, everyKind...); got != want {
-		t.Errorf("got\n%s", got)
+		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
 
@@ -178,7 +183,7 @@ func TestPrintJoinsPiecesCutAnywhere(t *testing.T) {
 		for cut := range len(whole) {
 			got := printed(t, Entry{Kind: kind, Text: whole[:cut]}, Entry{Kind: kind, Text: whole[cut:]})
 			if got != headings[kind]+"\n  unbroken 任\n" {
-				t.Fatalf("cut at %d: %q", cut, got)
+				t.Fatalf("cut at %d: got %q, want one passage with the whole text", cut, got)
 			}
 		}
 	}
@@ -198,7 +203,7 @@ tool (unfinished) Run b
   so far
 `
 	if got != want {
-		t.Errorf("got\n%s", got)
+		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
 
@@ -206,7 +211,7 @@ func TestPrintReportsAClosedPipe(t *testing.T) {
 	r, w := io.Pipe()
 	r.Close()
 	if _, err := NewPrinter(w).Write(encode(everyKind...)); err == nil {
-		t.Error("no error")
+		t.Error("got no error, want that of the closed pipe")
 	}
 }
 
