@@ -61,13 +61,14 @@ func FuzzClean(f *testing.F) {
 			t.Errorf("%q byte by byte gave %q, whole %q", in, got, Clean(in))
 		}
 		_ = w.Close()
+		// A line that is longer than maxHeldLine is passed on early, and cleaning can triple a line's length.
 		if len(in) < maxHeldLine/4 && screen.String() != RenderTerminal([]byte(in)) {
 			t.Errorf("%q byte by byte drew %q, whole %q", in, screen.String(), RenderTerminal([]byte(in)))
 		}
 	})
 }
 
-func TestReveal(t *testing.T) {
+func TestShowInvisible(t *testing.T) {
 	for in, want := range map[string]string{
 		`grep 'a\nb' 任务`:                 `grep 'a\nb' 任务`,
 		"ls\nrm x\r\x1b[2K\t":            "ls⟨LF⟩\nrm x⟨CR⟩⟨ESC⟩[2K⟨TAB⟩",
@@ -103,15 +104,15 @@ func TestShortenKeepsBothEndsWithinTheLimit(t *testing.T) {
 	long := "<" + strings.Repeat("任", 100) + ">"
 	for n := range len(long) + 1 {
 		got := Shorten(long, n)
-		hasRoomForEnds := n > 40
+		hasRoomForEnds := n > 40 // The mark in the middle takes 25 bytes.
 		hasEnds := strings.HasPrefix(got, "<") && strings.HasSuffix(got, ">")
 		if len(got) > n || !utf8.ValidString(got) || (hasRoomForEnds && !hasEnds) {
-			t.Fatalf("Shorten to %d = %q", n, got)
+			t.Fatalf("Shorten to %d = %q, want valid UTF-8 within the limit, with both ends if there is room", n, got)
 		}
 	}
 }
 
-func TestScreen(t *testing.T) {
+func TestRenderTerminal(t *testing.T) {
 	for in, want := range map[string]string{
 		"one\r\ntwo\r\r\nthree":              "one\ntwo\nthree",
 		"fetching 10%\rfetching 99%\rok\r\n": "ok\n",
@@ -121,7 +122,7 @@ func TestScreen(t *testing.T) {
 		"a\n\bwait 任\b/\b-":                  "a\nwait -",
 	} {
 		if got := RenderTerminal([]byte(in)); got != want {
-			t.Errorf("Screen(%q) = %q, want %q", in, got, want)
+			t.Errorf("RenderTerminal(%q) = %q, want %q", in, got, want)
 		}
 	}
 }

@@ -39,6 +39,7 @@ func Excerpt(log io.Reader, maxBytes int) (string, error) {
 	if e.partial != "" {
 		e.addLine(e.partial)
 	}
+	// The selection takes one line whatever its size, so it can exceed a very small budget.
 	return Head(e.choose().render(), maxBytes), nil
 }
 
@@ -90,7 +91,7 @@ func (e *excerpter) Write(p []byte) (int, error) {
 			e.addLine(e.partial + text)
 			e.partial = ""
 		} else {
-			e.partial = Shorten(e.partial+text, 2*maxHeldLine)
+			e.partial = Shorten(e.partial+text, 2*maxHeldLine) // This bounds the memory that an endless line takes.
 		}
 	}
 	return len(p), nil
@@ -99,6 +100,7 @@ func (e *excerpter) Write(p []byte) (int, error) {
 func (e *excerpter) addLine(text string) {
 	e.lineCount++
 	line := logLine{number: e.lineCount, text: Shorten(text, e.width)}
+	// Once the failures fill the budget, no later passage can be chosen, so the line is not ranked.
 	if e.byRank[failureLine].size < e.budget {
 		e.addToPassages(line, rankOf(text))
 	}
@@ -132,9 +134,9 @@ func (e *excerpter) addToPassages(line logLine, r rank) {
 	}
 }
 
-// choose selects the lines of the excerpt. The end of the log comes first, up to a quarter of the budget. Failure lines
-// come next, up to the whole budget. Suspect lines are then added until three quarters are used. More of the end fills
-// whatever is left.
+// choose selects the lines of the excerpt. The end of the log is taken first, up to a quarter of the budget. The
+// passages of failure lines are taken next, up to the whole budget. Those of suspect lines are then added until three
+// quarters are used. More of the end fills whatever is left.
 func (e *excerpter) choose() selection {
 	s := selection{chosen: map[int]string{}, size: gapCost}
 	slices.Reverse(e.tail.list)

@@ -22,7 +22,7 @@ func excerpt(t *testing.T, log string, maxBytes int) string {
 
 func TestExcerptOfAShortLogIsAllOfIt(t *testing.T) {
 	if got := excerpt(t, "\x1b[31mno\x1b[0m\r\nend", 6); got != "no\nend" {
-		t.Errorf("got %q", got)
+		t.Errorf("got %q, want the whole log, cleaned", got)
 	}
 }
 
@@ -42,7 +42,7 @@ func TestExcerptFindsTheFailureAmongNoise(t *testing.T) {
 		got := excerpt(t, log, 2000)
 		if !strings.Contains(got, "just before\n"+Clean(failure)+"\njust after\n") ||
 			!strings.HasSuffix(got, "the last line\n") {
-			t.Errorf("for %q:\n%s", failure, got)
+			t.Errorf("want %q with its neighbours, and the last line, in:\n%s", failure, got)
 		}
 		total := 0
 		for line := range strings.Lines(got) {
@@ -73,7 +73,7 @@ func TestExcerptKeepsToAnyLimit(t *testing.T) {
 
 func TestExcerptReportsAReadError(t *testing.T) {
 	if _, err := Excerpt(iotest.ErrReader(io.ErrClosedPipe), 100); !errors.Is(err, io.ErrClosedPipe) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want the reader's error", err)
 	}
 }
 

@@ -19,9 +19,9 @@ func Decode(file []byte) string {
 	return strings.ReplaceAll(string(decoded), "\r\n", "\n")
 }
 
-// Page reads at most size bytes that start offset bytes into r, and returns them unchanged with
-// the offset of the next page, or 0 after the last. It cuts after a line if one ends in the
-// page's second half, and never inside a character.
+// Page reads at most size bytes that start offset bytes into r, and returns them unchanged with the offset of the next
+// page, or 0 after the last. It cuts after a line if one ends in the page's second half, and never inside a character.
+// A size below four counts as four, so that any character fits.
 func Page(r io.Reader, offset int64, size int) (page string, next int64, err error) {
 	if err := skip(r, offset); err != nil {
 		return "", 0, err

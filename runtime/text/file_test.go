@@ -16,7 +16,7 @@ func TestDecode(t *testing.T) {
 		"\xfe\xff\x00\xe9\x00\n",       // This is big-endian UTF-16.
 	} {
 		if got := Decode([]byte(file)); got != "é\n" {
-			t.Errorf("Decode(%q) = %q", file, got)
+			t.Errorf("Decode(%q) = %q, want %q", file, got, "é\n")
 		}
 	}
 }
@@ -49,7 +49,7 @@ func TestPagesAddUpToTheText(t *testing.T) {
 
 func TestPageEndsAtALineAndRefusesBadOffsets(t *testing.T) {
 	if page, next, _ := Page(strings.NewReader("one two\nthree"), 0, 10); page != "one two\n" || next != 8 {
-		t.Errorf("got %q, next %d", page, next)
+		t.Errorf("got %q and the next offset %d, want the first line and 8", page, next)
 	}
 	for _, offset := range []int64{-1, 4} {
 		if _, _, err := Page(strings.NewReader("abc"), offset, 10); err == nil {

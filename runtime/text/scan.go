@@ -171,7 +171,7 @@ func safePrefix(s string, newlines bool) int {
 // safeRune reports whether a character outside ASCII may be shown as it is.
 func safeRune(r rune) bool {
 	const lastBidiControl = '\u2069'
-	if r > lastBidiControl {
+	if r > lastBidiControl { // Every character that the tests below refuse is at or below this one.
 		return true
 	}
 	isLineBreak := r == '\u2028' || r == '\u2029'

@@ -19,7 +19,8 @@ func RenderTerminal(output []byte) string {
 	return b.String()
 }
 
-// A ScreenWriter does what [RenderTerminal] does, for a stream. It passes each line on once the line is complete.
+// A ScreenWriter does what [RenderTerminal] does, for a stream. It passes each line on once the line is complete, or is
+// longer than maxHeldLine.
 type ScreenWriter struct {
 	w             io.Writer
 	scanner       scanner
