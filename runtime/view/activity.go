@@ -7,8 +7,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Activity is what a task is doing. If one column of a timeline covers several activities, it shows the one with the
-// greatest value.
+// Activity is what a task, or the run itself, is doing. If one column of a timeline covers several activities, it shows
+// the one with the greatest value.
 type Activity int
 
 // The activities.

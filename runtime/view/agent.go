@@ -24,7 +24,7 @@ const (
 	NeedsPerson AgentState = "needs_person"
 	TakenOver   AgentState = "taken_over"
 	Finished    AgentState = "finished"
-	Unfinished  AgentState = "unfinished" // It is a reviewer that was ended before it gave a review.
+	Unfinished  AgentState = "unfinished" // It is a reviewer or a guardian that was ended before it gave a review.
 	Rejected    AgentState = "rejected"   // It is a reviewer that has finished, and has rejected the work.
 )
 
@@ -107,6 +107,7 @@ func agentLabel(id core.AgentID, name string, role core.Role) string {
 	return name
 }
 
+// agentState returns the first state that applies to an agent, so the order of the cases matters.
 func agentState(r *core.Run, a *core.Agent, inbox []Item) AgentState {
 	task := r.Task(a.Task)
 	isReviewer := a.Role == core.Reviewer || a.Role == core.Guardian

@@ -10,7 +10,7 @@ import (
 )
 
 // Aside is a line that a pane shows although the agent's transcript does not have it in that form. It is a message to
-// the agent, or what the agent said in a call of one of muster's tools.
+// the agent, what the agent said in a call of one of muster's tools, or news such as the rejection of its work.
 type Aside struct {
 	At time.Time
 	// Who is the label in front of Text, such as "from muster", "reports" or [You].
@@ -33,8 +33,9 @@ func (h *History) Asides(agent core.AgentID, until time.Time) []Aside {
 	return all[:sort.Search(len(all), func(i int) bool { return all[i].At.After(until) })]
 }
 
-// FullName returns the name of an agent for places that do not show its task. An executor is named by its task, and
-// any other agent by its label and its task.
+// FullName returns the name of an agent for places that do not show its task. An executor is named by its task. Any
+// other agent is named by its label, and by its task if it has one. If the history has no such agent, the result is the
+// id.
 func (h *History) FullName(agent core.AgentID) string {
 	return cmp.Or(entry(h.agents, agent).fullName, string(agent))
 }

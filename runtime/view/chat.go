@@ -44,7 +44,7 @@ type ChatActions struct {
 	Interrupt bool `json:"interrupt,omitempty"`
 }
 
-// ChatRefusals holds the reason against each of a person's commands. It is empty for a command that is allowed.
+// ChatRefusals holds the reason against each of a person's commands. A field is empty if its command is allowed.
 type ChatRefusals struct {
 	GoBack string `json:"go_back,omitempty"`
 	Submit string `json:"submit,omitempty"`

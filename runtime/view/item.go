@@ -80,8 +80,8 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 	return item
 }
 
-// editable returns a task's checks, scope and criteria. If there is no task, it returns the repository's checks and
-// setup.
+// editable returns a task's checks, scope and criteria. If there is no task, it returns the repository's checks, and
+// its install and setup commands.
 func editable(r *core.Run, task *core.Task) *core.Amendment {
 	// list returns a pointer to a copy of the values. The copy is never nil, so that an empty list is shown too.
 	list := func(values []string) *[]string { return new(append([]string{}, values...)) }

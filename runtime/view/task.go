@@ -79,7 +79,7 @@ func (t *Task) Feedback(text string) core.Command {
 }
 
 // SoleTask returns the task to which a revision of the whole run can go directly. That is the run's only task, apart
-// from earlier revisions of it. It is empty if there is no such task.
+// from earlier revisions of it. It is empty if there is no such task, or if that task cannot be revised now.
 func (r *Run) SoleTask() core.TaskID {
 	tasks := r.Tasks
 	if len(tasks) > 0 && tasks[0].HandedOver { // The conversation that the run started as does not count.
@@ -155,7 +155,8 @@ func taskOf(r *core.Run, t *core.Task, agents []*core.Agent, inbox []Item) *Task
 	return v
 }
 
-// setWaitsForAndHalt goes through the inbox backwards, so that the task's first item wins.
+// setWaitsForAndHalt fills in those two fields of a blocked task. It goes through the inbox backwards, so that each
+// field comes from the first item that applies to it.
 func (t *Task) setWaitsForAndHalt(inbox []Item) {
 	for _, item := range slices.Backward(inbox) {
 		if item.Task != t.ID {

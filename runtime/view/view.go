@@ -121,7 +121,7 @@ type FinalReview struct {
 	Reviews       []core.StepReview `json:"reviews,omitempty"`
 }
 
-// Check is one run of check commands. Its id names its transcript.
+// Check is one run of check commands, or of the experiments of a proof. Its id names its transcript.
 type Check struct {
 	ID   core.JobID  `json:"id"`
 	Task core.TaskID `json:"task,omitempty"`

@@ -72,7 +72,7 @@ func TestUpdatesKeepAClientEqualAndTheCoreTakesWhatIsAllowed(t *testing.T) {
 		sent = current
 		before, task := encode(t, sent), client.Tasks[random.IntN(len(client.Tasks))]
 		switch choice := random.IntN(10); {
-		case choice < 1 && task.Allowed.Skip && task.Number > 1:
+		case choice < 1 && task.Allowed.Skip && task.Number > 1: // The first task stays, so that the run never ends.
 			f.do("", core.SkipTask{Task: task.ID})
 		case choice < 5 && task.Allowed.Retry:
 			f.do("", core.RetryTask{Task: task.ID})
@@ -92,18 +92,20 @@ func TestUpdatesKeepAClientEqualAndTheCoreTakesWhatIsAllowed(t *testing.T) {
 func TestAnUpdateLeavesOutWhatHasNotChanged(t *testing.T) {
 	f := newFixture(t, 500)
 	before := Of(f.run)
+	// The agent code-1 is the first task's executor. The answer that it suggests is spelled like core.Allow.
 	f.do("code-1", core.AskHuman{Question: "Which?", Options: []string{"allow"}})
 	update := Of(f.run).Since(before)
 	// The task that asks gives up its place, so one more task starts.
 	if len(update.Tasks) != 2 || len(update.Agents) != 2 || update.Details != nil {
-		t.Errorf("it has %d tasks, %d agents and the details %v", len(update.Tasks), len(update.Agents), update.Details)
+		t.Errorf("the update has %d tasks, %d agents and the details %v; want 2, 2 and nil",
+			len(update.Tasks), len(update.Agents), update.Details)
 	}
 	if item := (*update.Inbox)[0]; item.Allows(core.Allow) || !item.Allows(core.Respond) {
 		t.Errorf("a suggested answer passes for an option: %+v", item)
 	}
 	update.Version++
 	if err := before.Apply(update); err == nil || !strings.Contains(err.Error(), "muster daemon stop") {
-		t.Errorf("an update of another version gave %v", err)
+		t.Errorf("an update of another version gave %v, want an error that says to stop the daemon", err)
 	}
 }
 
@@ -123,7 +125,7 @@ func TestAReplayShowsWhatTheDaemonShowed(t *testing.T) {
 		}
 	}
 	if len(replay.checkpoints) < 2 {
-		t.Errorf("there are %d checkpoints", len(replay.checkpoints))
+		t.Errorf("there are %d checkpoints, want at least 2", len(replay.checkpoints))
 	}
 }
 
