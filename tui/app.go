@@ -189,6 +189,7 @@ func (a *app) handle(msg tea.Msg) bool {
 }
 
 func (a *app) setTints() {
+	// Until the terminal has reported its background, it is not known whether that is dark.
 	if a.host.Background != nil {
 		a.host.Tints = draw.TintsFor(a.profile, a.dark)
 	}
@@ -205,14 +206,15 @@ func (a *app) focused() ui.Screen {
 	return a.top()
 }
 
-// mouse passes a mouse event to the screen in view, and reports whether a new frame is needed.
+// mouse passes a mouse event to the screen in view, or a click outside that screen to the scrubber. It reports whether
+// a new frame is needed.
 func (a *app) mouse(msg tea.MouseMsg) (changed bool) {
 	dialogOpen := a.host.Dialog() != nil
 	if shellScreen, ok := a.top().(*shell.Screen); ok {
 		if !dialogOpen {
 			shellScreen.Mouse(msg)
 		}
-		return false
+		return false // If the program in the shell prints something in response, that causes a frame.
 	}
 	at := msg.Mouse()
 	_, clicked := msg.(tea.MouseClickMsg)

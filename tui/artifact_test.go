@@ -56,6 +56,7 @@ func TestReadingArtifacts(t *testing.T) {
 	ui.sees("This is not text.")
 	ui.press(esc)
 	ui.sees("┏ ○ t1 · code")
+	// routes.md has an escape sequence that would set the terminal's title to "owned".
 	equal(t, ui.sent("owned"), false)
 }
 

@@ -33,6 +33,7 @@ func loaded(b *testing.B, agents, lines int) *app {
 	a := d.app(Options{})
 	b.Cleanup(a.close)
 	send(a, tea.WindowSizeMsg{Width: 200, Height: 50})
+	// The key g goes to the start, which loads the whole transcript. The key G returns to the end.
 	for _, key := range []string{"g", "G"} {
 		drain(a)
 		send(a, tea.KeyPressMsg{Text: key})
@@ -59,6 +60,7 @@ func BenchmarkScroll(b *testing.B) {
 			a := loaded(b, 1, lines)
 			for page := 1; b.Loop(); page++ {
 				key := tea.KeyPressMsg{Code: tea.KeyPgUp}
+				// A page has a little under 50 lines, so this returns to the end shortly before the start is reached.
 				if page%(lines/50) == 0 {
 					key.Code = tea.KeyEnd
 				}

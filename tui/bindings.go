@@ -71,7 +71,8 @@ func (a *app) pageBehindDialog() []keys.Binding {
 	return []keys.Binding{keys.ScrollDown.Does(a.move(0, 1)), keys.ScrollUp.Does(a.move(0, -1))}
 }
 
-// navigationBindings binds the keys that go to the inbox, to the lists of runs or to a new run.
+// navigationBindings binds the keys that go to the inbox, to the lists of runs or to a new run. It also binds those
+// that prepare a run: installing an agent, and reading the repository's settings.
 func (a *app) navigationBindings() []keys.Binding {
 	openItems := len(a.itemsElsewhere())
 	onItem := false // The person is reading an open item, whose options need the room in the footer.
@@ -114,6 +115,7 @@ func (a *app) navigationBindings() []keys.Binding {
 
 // globalBindings binds the keys that belong to the UI as a whole, such as those for the help and for leaving.
 func (a *app) globalBindings() []keys.Binding {
+	// The demo stops its daemon when the person leaves, so its run does not go on.
 	runGoesOn := a.run != nil && a.run.Live() && a.run.Allowed.Pause && !a.demo
 	inInbox := a.run != nil && a.screen == a.run.inbox
 	return []keys.Binding{

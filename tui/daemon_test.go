@@ -273,6 +273,7 @@ func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
 	}
 	serve(d, mux, api.Command, func(req api.CommandRequest) (core.Status, error) {
 		command := req.Input.Command
+		// The real daemon parses the edited text into an amendment. An empty one is enough for the core here.
 		if answer, ok := command.(core.Answer); ok && answer.Option == core.Edit {
 			answer.Edit = &core.Amendment{}
 			command = answer
@@ -331,8 +332,9 @@ func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
 	})
 }
 
-// decide carries out a command. It then does what a worker would do at once: it ends every cancelled turn, and
-// every job except a check or a timer. The caller holds d.mu.
+// decide carries out a command. It then does what a worker would do at once: it ends every cancelled turn. Unless the
+// run is paused, it also ends every job except a check or a timer. Each command moves the clock on by ten seconds. The
+// caller holds d.mu.
 func (d *fakeDaemon) decide(in core.Input) error {
 	d.now = d.now.Add(10 * time.Second)
 	in.Time = d.now

@@ -126,7 +126,8 @@ var approval = core.Review{
 	Criteria: []core.Criterion{{Met: true, Evidence: "routes.go:12"}},
 }
 
-// halted returns a daemon with a run whose first task has been rejected twice.
+// halted returns a daemon with a run whose first task has been rejected twice, which is the limit in the tests'
+// settings. The id "reviewer-1+1" is that of the agent that replaces "reviewer-1".
 func halted(tb testing.TB) *fakeDaemon {
 	d := busy(tb, 2)
 	for _, reviewer := range []core.AgentID{"reviewer-1", "reviewer-1+1"} {
@@ -200,6 +201,7 @@ func proposed(tb testing.TB) *fakeDaemon {
 func shop(tb testing.TB) *fakeDaemon {
 	d := proposed(tb)
 	d.diff = bucketDiff
+	// An item's id is the run's short id and the item's number. The first item is the plan.
 	d.do("", core.Answer{Item: "5eed0001-1", Option: core.Approve})
 	d.report("code-1")
 	d.finish("reviewer-1", approval)

@@ -22,7 +22,7 @@ type hint struct {
 }
 
 // drawFooter shows the keys that work now. The keys that a newcomer needs come first, and stand out. Other keys follow
-// in faint text for as long as there is room. The keys for leaving and for help are on the right.
+// in faint text, and any that does not fit is left out. The keys for leaving and for help are on the right.
 func drawFooter(bindings []keys.Binding, keymap keys.Map, width int) string {
 	hints := hintsOf(bindings, keymap)
 	slices.SortStableFunc(hints, func(a, b hint) int { return cmp.Compare(b.rank, a.rank) })

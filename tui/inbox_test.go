@@ -53,6 +53,7 @@ func TestATypedWordAnswersNothing(t *testing.T) {
 
 func TestAnItemStaysUnderTheCursor(t *testing.T) {
 	d := shop(t)
+	// The third item of shop is the request for permission. Answering it leaves only the halt.
 	d.do("", core.Answer{Item: "5eed0001-3", Option: core.Deny})
 	ui := open(t, d)
 	ui.press("i")
@@ -86,6 +87,7 @@ func TestOneKeyOpensTheSandboxHoweverLongTheFailedOutputIs(t *testing.T) {
 	baseline.Checks[0].Output = strings.Repeat("connection refused\n", 60)
 	baseline.Checks[0].Refused.Hosts = []string{"localhost:5432"}
 	d.do("", baseline)
+	// A check that fails is run a second time.
 	if again := d.checked(false); len(again.Checks) > 0 {
 		again.Checks = baseline.Checks
 		d.do("", again)
@@ -110,7 +112,7 @@ func TestAnswers(t *testing.T) {
 	}
 	spent := func(tb testing.TB) *fakeDaemon {
 		d := busy(tb, 1)
-		d.do("code-1", core.AgentSpent{Usage: core.Usage{USD: 21, Priced: true}})
+		d.do("code-1", core.AgentSpent{Usage: core.Usage{USD: 21, Priced: true}}) // The run's budget is $20.
 		return d
 	}
 	broken := func(tb testing.TB) *fakeDaemon {
@@ -161,6 +163,7 @@ func TestAnswers(t *testing.T) {
 				ui.press(c.keys)
 			}
 			ui.sees("Answered")
+			// Every case answers the run's first item.
 			c.want.Item = "5eed0001-1"
 			equal(t, gets[core.Answer](ui, d), c.want)
 		})
@@ -176,7 +179,7 @@ func TestARefusalKeepsTheText(t *testing.T) {
 	ui.answer("r")
 	ui.press("5", enter)
 	ui.sees("must be more than the 21")
-	ui.press("0", enter)
+	ui.press("0", enter) // The dialog still holds the 5, so this makes 50.
 	ui.sees("of $50")
 }
 
@@ -222,6 +225,7 @@ func TestRinging(t *testing.T) {
 	d := busy(t, 2)
 	d.askToRun("code-1", "./old")
 	ui := open(t, d)
+	// The sequence that starts with "]2;" sets the title, and the one with "]9;" sends a desktop notification.
 	ui.until("the title", func() bool { return ui.sent("\x1b]2;▲ 1 needs you · muster") })
 	d.say("code-1", "listening")
 	ui.sees("listening")

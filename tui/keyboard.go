@@ -38,6 +38,7 @@ func (a *app) press(key tea.KeyPressMsg) {
 	binding, nth, disabled := findBinding(a.bindings(), a.host.Keys, key.String())
 	_, takesText := a.focused().(ui.TextScreen)
 	quits := binding != nil && binding.Action == keys.Quit
+	// Any key starts a daemon that was stopped, except the key with which the person leaves.
 	if a.repo != nil && !quits {
 		a.repo.StartIfStopped()
 	}
@@ -132,7 +133,8 @@ type pendingAnswer struct {
 	cancel context.CancelFunc
 }
 
-// isTypingKey reports whether a key is one that is pressed while typing a word.
+// isTypingKey reports whether a key is one that is pressed while typing: a printable character or backspace. The
+// comments in this file call such a key a letter.
 func isTypingKey(key tea.KeyPressMsg) bool { return key.Text != "" || key.Code == tea.KeyBackspace }
 
 // noteStray counts a key that ran no binding, if it could be part of a word.
@@ -152,11 +154,12 @@ func (k *keyboard) inWord() bool {
 	return k.strays >= straysInWord && time.Since(k.lastTyped) < wordPause
 }
 
-// forgetTyping resets the state when another screen comes into view, because the earlier keys were not typed on that
-// screen.
+// forgetTyping makes the earlier keys no longer count as typing. It is called when another screen comes into view, and
+// when an answer key has counted.
 func (k *keyboard) forgetTyping() { k.lastTyped = time.Time{} }
 
-// run carries out a binding. If the binding is an answer, it first waits to see whether another letter follows.
+// run carries out a binding, unless its key seems to be part of a typed word. If the binding is an answer, it first
+// waits to see whether another letter follows.
 func (k *keyboard) run(binding keys.Binding, nth int, key tea.KeyPressMsg) {
 	sinceTyped := time.Since(k.lastTyped)
 	typing := isTypingKey(key) && sinceTyped < typingPause

@@ -81,8 +81,8 @@ func (a *app) itemsElsewhere() []catalog.Item {
 	return items
 }
 
-// mostUrgentElsewhere returns the most urgent item of all runs. It returns false if there is none, or if that item
-// belongs to the run in view.
+// mostUrgentElsewhere returns the most urgent item of all runs. It returns false if there is none, if that item belongs
+// to the run in view, or if a replay is in view.
 func (a *app) mostUrgentElsewhere() (catalog.Item, bool) {
 	if a.run != nil && !a.run.Live() {
 		return catalog.Item{}, false // A replay shows its own items.
@@ -143,7 +143,8 @@ func (a *app) openAnywhere(repo string, trace core.TraceID, item core.ItemID) {
 	})
 }
 
-// openRepository makes a repository the one in view, starting its daemon if need be, and then calls arrived.
+// openRepository makes a repository the one in view, starting its daemon if need be, and then calls arrived. If it
+// cannot connect, a dialog shows the error, and the person can try again.
 func (a *app) openRepository(repo string, arrived func()) {
 	if repo == a.repositoryPath() && a.repo.Link == watch.Connected {
 		arrived()

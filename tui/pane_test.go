@@ -86,6 +86,8 @@ func TestCopyingLeavesOutWhatIsFolded(t *testing.T) {
 
 func TestAgentTextStaysText(t *testing.T) {
 	d := busy(t, 1)
+	// These sequences would set the title, put "owned" (in base64) on the clipboard, start a link, and leave the
+	// alternate screen.
 	hostile := "\x1b]2;owned\a\x1b]52;c;b3duZWQ=\a\x1b]8;;http://owned\a\x1b[?1049l"
 	d.write(
 		"code-1",
@@ -189,9 +191,9 @@ func TestTakingOver(t *testing.T) {
 	ui.press("t")
 	ui.sees("other keys go to it")
 	ui.press("echo quit $MUSTER_SLOT > mine; stty size", enter)
-	ui.sees("32 118")
+	ui.sees("32 118") // These are the rows and columns that are left for the shell on a terminal of 36 by 120.
 	mine, _ := os.ReadFile(filepath.Join(d.workspace, "mine"))
-	equal(t, string(mine), "quit 7\n")
+	equal(t, string(mine), "quit 7\n") // The fake daemon sets MUSTER_SLOT to 7.
 	ui.press(leaveShell)
 	ui.sees("Leave the workspace of t1")
 	ui.press(esc, "exit", enter)
@@ -213,7 +215,9 @@ func TestTheMouseInAShell(t *testing.T) {
 	ui := open(t, busy(t, 1))
 	ui.press("t")
 	ui.sees("other keys go to it")
+	// Mode 1002 makes a terminal report the mouse. A final "l" turns a mode off, and a final "h" turns it on.
 	ui.until("the mouse to be left to the terminal", func() bool { return ui.sent("\x1b[?1002l") })
+	// The program in the shell asks for presses and releases (modes 1000 and 1006), and prints what it is sent.
 	ui.press(`stty -icanon -echo; printf '\033[?1000;1006hat %s\n' ease; cat -v`, enter)
 	ui.sees("at ease")
 	ui.until("the mouse to be taken again", func() bool { return ui.count("\x1b[?1002h") == 2 })
@@ -224,6 +228,8 @@ func TestTheMouseInAShell(t *testing.T) {
 		"\x1b[<0;12;36m", // The button is released below the shell.
 		mouse(wheelDown, 11, 7),
 	)
+	// The positions count from the shell's corner. The release is moved to the shell's last row, and the drag is not
+	// sent.
 	ui.sees("\n ^[[<0;10;5M^[[<0;11;32m^[[<65;10;5M")
 }
 
@@ -247,6 +253,7 @@ func TestTheWheelScrollsWhatItIsOver(t *testing.T) {
 	d.say("code-2", strings.Repeat("more\n", 99))
 	ui := open(t, d)
 	ui.sees("│ more")
+	// Column 60 of row 12 is in the second pane, and column 8 of row 4 is in the tree.
 	ui.press(mouse(wheelUp, 60, 12), strings.Repeat(mouse(wheelDown, 8, 4), 10))
 	ui.sees("scrolled back", "● t60", "┏ ● t1 ")
 }
@@ -256,6 +263,7 @@ func TestClickingAndTheWheel(t *testing.T) {
 	d.say("code-2", strings.Repeat("more\n", 99))
 	ui := open(t, d)
 	ui.sees("more")
+	// Column 60 of row 30 is in the second pane, and column 8 of row 4 is a task's row in the tree.
 	ui.press(mouse(leftButton, 60, 30), mouse(wheelUp, 60, 30))
 	ui.sees("┏ ● t2", "scrolled back")
 	ui.press(mouse(leftButton, 8, 4))

@@ -130,7 +130,7 @@ func (r randomInput) act(d *fakeDaemon) {
 	d.write(
 		string(id),
 		transcript.Entry{
-			Kind: transcript.Kind(1 + r.IntN(7)),
+			Kind: transcript.Kind(1 + r.IntN(7)), // The seven kinds are numbered from 1.
 			Text: r.text(),
 			Plan: []transcript.PlanStep{{Text: r.text(), Status: r.text()}},
 			Tool: &transcript.ToolCall{
@@ -198,6 +198,7 @@ func (r randomInput) input(a *app) tea.Msg {
 		return tea.KeyPressMsg{Code: 'x', Text: pick(r, "x", "字", " ", "@", "/")}
 	}
 	action := pick(r, a.bindings()...).Action
+	// These two actions end the run, so they are made rare.
 	if (action == keys.Cancel || action == keys.Abort) && r.IntN(10) > 0 {
 		action = keys.Back
 	}

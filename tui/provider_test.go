@@ -11,7 +11,7 @@ import (
 func TestAUsageLimitShowsAndOneKeyMovesTheWork(t *testing.T) {
 	d := busy(t, 1)
 	end := d.ending("code-1", core.UsageLimited)
-	end.RetryAt = epoch.Add(10 * time.Hour)
+	end.RetryAt = epoch.Add(10 * time.Hour) // That is 20:00.
 	d.do("code-1", end)
 	ui := openAt(t, d, 80, 24)
 	ui.sees("waiting for one until 20:0", "W move the work")

@@ -17,7 +17,7 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// show brings a screen into view.
+// show brings a screen into view, and closes any overlay.
 func (a *app) show(screen ui.Screen) { a.screen, a.overlay = screen, nil }
 
 func (a *app) closeOverlay() { a.overlay = nil }
@@ -105,7 +105,7 @@ func (a *app) startRun(openDialog func(*ui.Host, *watch.Repository, dialogs.Goal
 // them. If no setting is untrusted, it calls accepted without showing anything.
 func (a *app) readSettings(accepted func()) {
 	repo := a.repo
-	repo.Prepare(func() {
+	repo.RefreshReadiness(func() {
 		a.host.Notice = ui.Notice{}
 		if repo.Ready.Untrusted == nil {
 			accepted()

@@ -75,6 +75,7 @@ func TestRemappedKeys(t *testing.T) {
 	ui.settle()
 	ui.press("Q")
 	<-ui.exited
+	// The sequence leaves the alternate screen.
 	ui.until("the terminal to be restored", func() bool { return ui.sent("\x1b[?1049l") })
 }
 
@@ -216,6 +217,8 @@ func TestReplayingABundle(t *testing.T) {
 	ui.press(".")
 	ui.sees("reported: ", "first words")
 	ui.stopsSeeing("last words")
+	// A bundle allows no message, cancellation or fork. The last keys raise the speed to its limit, and play to the
+	// end.
 	ui.press("m", "X", enter, "F", enter, "++++++++ ")
 	ui.sees("DONE", "paused")
 	equal(t, len(received[any](d)), 0)
@@ -374,6 +377,7 @@ func TestFindingAnAction(t *testing.T) {
 }
 
 func TestEditingTheResultAtALineOfItsDiff(t *testing.T) {
+	// This editor writes its first argument, which is "+" and the line number, to the file that it is to open.
 	t.Setenv("VISUAL", `sh -c 'echo "$0" > "$1"'`)
 	d := done(t)
 	file := filepath.Join(d.workspace, "limit/bucket.go")

@@ -216,6 +216,7 @@ func (r *runScreens) showPull() {
 }
 
 func (r *runScreens) fork() {
+	// The fork starts from the moment in view, so that moment must stay in view while the dialog is open.
 	r.Player.Playing = false
 	dialogs.Fork(r.app.host, r.Run, r.app.openRun)
 }

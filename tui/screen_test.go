@@ -111,7 +111,7 @@ func (ui *terminal) Write(output []byte) (int, error) {
 	defer ui.mu.Unlock()
 	ui.raw.Write(output)
 	if bytes.Contains(output, []byte(ansi.RequestPrimaryDeviceAttributes)) {
-		// The program waits for this reply when it exits.
+		// The program waits for this reply when it exits. The number 62 says that the terminal is a VT220.
 		_, _ = ui.keys.WriteString(ansi.PrimaryDeviceAttributes(62))
 	}
 	return ui.screen.Write(output)
@@ -163,7 +163,7 @@ func (ui *terminal) until(what string, holds func() bool) {
 	}
 }
 
-// sees waits until the screen shows each of the texts, one after the other.
+// sees waits for each of the texts in turn. They may be anywhere on the screen, and need not show at the same time.
 func (ui *terminal) sees(texts ...string) {
 	ui.t.Helper()
 	for _, text := range texts {

@@ -151,6 +151,7 @@ func (s statusBar) spending() string {
 // alerts returns the fields that ask for attention: a missing sandbox, open inbox items and a lost daemon.
 func (s statusBar) alerts() []field {
 	var fields []field
+	// A run in view shows the missing sandbox among its own flags.
 	if s.run == nil && s.repo != nil && s.repo.Ready.Confinement == "none" {
 		fields = append(fields, field{text: draw.Yellow.Paint(string(core.Unconfined)), priority: flagPriority})
 	}

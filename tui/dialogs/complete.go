@@ -73,6 +73,7 @@ func (c *completer) load() {
 	list := func() ([]string, error) { return api.TrackedFiles.Do(ctx, client, api.None{}) }
 	ui.Fetch(ctx, c.host, list, func(files []string, err error) {
 		c.host.Fail(err)
+		// The agent also has the files that it has created in the conversation.
 		if c.run != nil && c.run.Chat != nil {
 			files = append(files, c.run.Chat.Changed...)
 		}
@@ -82,8 +83,8 @@ func (c *completer) load() {
 	})
 }
 
-// isTracked reports whether git tracks a path. Until the list of files is loaded, it says so of every path inside the
-// repository.
+// isTracked reports whether the agent has a path, because git tracks it or the conversation has changed it. Until the
+// list of files is loaded, it says so of every path inside the repository.
 func (c *completer) isTracked(name string) bool {
 	if isOutside(name) {
 		return false
@@ -99,7 +100,8 @@ func isOutside(name string) bool {
 }
 
 // suggestFiles lists the paths that start with what was typed, then those whose file name does, and then those that
-// contain it. Within each group, shorter paths come first.
+// contain it. Within each group, shorter paths come first. A path that starts with "./" or outside the repository is
+// completed from the disk instead.
 func (c *completer) suggestFiles(typed string) []textbox.Suggestion {
 	if isOutside(typed) || strings.HasPrefix(typed, "./") {
 		return c.suggestFromDisk(typed)

@@ -71,7 +71,7 @@ func (d *startDialog) open() {
 	d.completer.commands = d.slashCommands
 	d.Submit = d.submit
 	d.Show()
-	d.repo.Prepare(d.applyReadiness)
+	d.repo.RefreshReadiness(d.applyReadiness)
 	ui.Call(d.host, d.repo.Client, api.GoalChoices, api.None{}, d.setDefaults)
 }
 
@@ -123,7 +123,7 @@ func (d *startDialog) applyReadiness() {
 		d.Problem = ready.Problem
 		return
 	}
-	d.host.Notice = ui.Notice{}
+	d.host.Notice = ui.Notice{} // The root has just warned of the settings. The text below replaces that warning.
 	d.About = "This repository's settings have not been accepted. You will be shown them before the run starts."
 }
 

@@ -19,7 +19,8 @@ import (
 // If `muster try` fails sooner than this, it has not shown its shell yet.
 const shortestTry = 2 * time.Second
 
-// Try gives the terminal to `muster try`, on one task's work. If the task is empty, it tries the run's result.
+// Try gives the terminal to `muster try`, on one task's work. If the task is empty, it tries the run's result, and
+// afterwards offers to commit any edits that the person has made there.
 func Try(host *ui.Host, run *watch.Run, task core.TaskID) {
 	self, err := os.Executable()
 	if err != nil {

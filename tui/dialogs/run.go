@@ -126,7 +126,7 @@ func offerToMerge(host *ui.Host, run *watch.Run, conflict error, reopened func()
 	dialog.Show()
 	dialog.Title = "Revise the result so that it fits, then apply again"
 	dialog.Problem = conflict.Error()
-	if run.Base.Dirty {
+	if run.Base.Dirty { // The daemon refuses to merge the person's branch into such a run.
 		return
 	}
 	how := dialog.Settings[0]

@@ -1,4 +1,5 @@
-// Package dialogs has the dialogs that start a run or give it a command. Several screens open each of them.
+// Package dialogs has the dialogs that start a run or give it a command. Many of them are opened by more than one
+// screen.
 package dialogs
 
 import (
@@ -22,7 +23,8 @@ const (
 	Interrupting                 // The agent's turn is cut short.
 )
 
-// Message asks for a message to an agent, a task or the planner. The delivery is the choice that is picked at first.
+// Message asks for a message to an agent, a task or the planner. The delivery is the choice that is picked at first. If
+// the recipient's plan is waiting for approval and the delivery is Queued, it opens the dialog of askAboutPlan instead.
 func Message(host *ui.Host, run *watch.Run, to string, delivery Delivery) {
 	name := run.History.FullName(core.AgentID(to))
 	agent := run.Agent(core.AgentID(to))
@@ -94,8 +96,8 @@ func installedProviders(run *watch.Run) []string {
 // Retry describes the dialog that asks how to make another attempt.
 type Retry struct {
 	Title string
-	// The dialog offers the other agents that have this Role. Last is the agent that made the last attempt. Either may be
-	// empty.
+	// The dialog offers the configured agents that have this Role, if there is more than one. Last is the agent that
+	// made the last attempt. Either may be empty.
 	Role core.Role
 	Last core.AgentID
 	// SameAgent says that no other agent, provider or model can be chosen.
@@ -140,7 +142,7 @@ func (r Retry) Ask(host *ui.Host, run *watch.Run) {
 	dialog.Submit = func(text string) {
 		chosen := candidates[models.provider.Chosen]
 		retry := core.RetryTask{Text: text, Agent: chosen.name, Model: models.model.Value(), Effort: models.effort.Value()}
-		if retry.Model != "" || retry.Effort != "" { // These are always sent with the name of an agent or a provider.
+		if retry.Model != "" || retry.Effort != "" { // The core applies these to what retry.Agent names.
 			retry.Agent = cmp.Or(chosen.name, chosen.provider)
 		}
 		r.Submit(retry, dialog.Attached())

@@ -23,7 +23,7 @@ type Screen struct {
 }
 
 // New returns the screen for a repository's untrusted settings. There must be some. The screen calls leave when the
-// person has accepted them or has gone back, or when the daemon has refused.
+// person has accepted them or has gone back, or when the request to accept them has failed.
 func New(host *ui.Host, repo *watch.Repository, leave func(accepted bool)) *Screen {
 	return &Screen{host: host, repo: repo, shown: *repo.Ready.Untrusted, leave: leave}
 }
@@ -74,7 +74,7 @@ func (s *Screen) accept() {
 		s.repo.Ready.Untrusted = nil
 		s.host.ShowNotice("Accepted.")
 		s.leave(true)
-		s.repo.Prepare(func() {})
+		s.repo.RefreshReadiness(func() {})
 	}
 	ui.Request(s.host, func() (api.None, error) { return api.Trust.Do(ctx, client, req) }, accepted, s.refused)
 }
@@ -82,7 +82,7 @@ func (s *Screen) accept() {
 // refused leaves the screen after the daemon has refused to accept the settings, and says so if they have changed.
 func (s *Screen) refused() {
 	s.leave(false)
-	s.repo.Prepare(func() {
+	s.repo.RefreshReadiness(func() {
 		if now := s.repo.Ready.Untrusted; now != nil && now.Digest != s.shown.Digest {
 			s.host.Warn(
 				"The settings changed while you read them. Press " + s.host.Keys.First(keys.Trust) + " to read them again.",

@@ -81,7 +81,7 @@ func (p *Player) SeekTime(t time.Time) {
 }
 
 // Step pauses, and goes forward (1) or back (-1) to the nearest event that matches. If later events have the same time
-// as that one, it goes to the last of them.
+// as that one, it goes to the last of them. If no event matches, it goes to the end or the start of the history.
 func (p *Player) Step(direction int, matches func(core.Event) bool) {
 	events, from := p.run.History.Events, p.run.Updated
 	p.Playing = false

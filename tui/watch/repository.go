@@ -42,9 +42,10 @@ type Repository struct {
 	// Inbox holds the items of all its runs, most urgent first.
 	Inbox []core.InboxEntry
 	Link  Link
-	// Connections counts the times that the link was made. Changes counts the times that any run's inbox has changed,
-	// or a field of its [api.RunChange]. Other changes to a run are not counted.
-	// A screen remembers these counts when it loads its data, and loads the data again when they have changed.
+	// Connections counts the times that the link was made. Changes counts those times too, so it is never 0. It also
+	// counts the times that any run's inbox has changed, or a field of its [api.RunChange]. Other changes to a run are
+	// not counted. A screen remembers these counts when it loads its data, and loads the data again when they have
+	// changed.
 	Connections, Changes int
 
 	host        *ui.Host
@@ -80,8 +81,9 @@ func NewRepository(host *ui.Host, client *api.Client, onReadiness func(*Reposito
 // Close stops watching.
 func (r *Repository) Close() { r.close() }
 
-// Prepare asks the daemon again whether a new run could start, and then calls done.
-func (r *Repository) Prepare(done func()) {
+// RefreshReadiness asks the daemon again whether a new run could start, updates Ready, and then calls done. If the
+// request fails, it shows the error and does not call done.
+func (r *Repository) RefreshReadiness(done func()) {
 	ui.Call(r.host, r.Client, api.CheckReadiness, api.None{}, func(ready api.Readiness) {
 		r.Ready = ready
 		r.onReadiness(r)
@@ -110,7 +112,7 @@ func (r *Repository) attach() {
 	ctx := r.setLink(Connected)
 	r.Connections++
 	r.Changes++
-	r.Prepare(func() {})
+	r.RefreshReadiness(func() {})
 	for _, run := range r.followed {
 		run.follow()
 	}
@@ -229,7 +231,8 @@ func (r *Repository) setInbox(inbox []core.InboxEntry) {
 	}
 }
 
-// noteChange rings the bell when a run has ended or cannot be stored, and when a conversation has a new reply.
+// noteChange records and counts a change of a run. It rings the bell when a run has ended or cannot be stored, and when
+// a conversation has a new reply.
 func (r *Repository) noteChange(change api.RunChange) {
 	before, known := r.latestChanges[change.Trace]
 	if known && change.State.Ended() && !before.State.Ended() {
