@@ -71,8 +71,8 @@ func Mention(path string) string {
 	return "@" + path
 }
 
-// RewritePaste turns a pasted path of a file into a mention, and returns any other text unchanged. A terminal pastes
-// the path of a file that is dropped on it.
+// RewritePaste turns the pasted absolute path or URL of an existing file into a mention, and returns any other text
+// unchanged. A terminal pastes the path of a file that is dropped on it.
 func RewritePaste(pasted string) string {
 	path := strings.Trim(strings.TrimSpace(pasted), `'"`)
 	if address, err := url.Parse(path); err == nil && address.Scheme == "file" {

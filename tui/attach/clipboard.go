@@ -20,7 +20,8 @@ var clipboardReaders = [][]string{
 	{"pngpaste", "-"},
 }
 
-// SaveClipboardImage writes the image on this machine's clipboard to a new file in a folder, and returns its path.
+// SaveClipboardImage writes the image on this machine's clipboard to a new file in a folder, and returns its path. It
+// fails over SSH, because the person's clipboard is then on another machine.
 func SaveClipboardImage(ctx context.Context, dir string) (string, error) {
 	if os.Getenv("SSH_CONNECTION") != "" {
 		return "", errors.New("your clipboard is out of reach over SSH: copy the image to this machine and give its path")
@@ -36,8 +37,8 @@ func SaveClipboardImage(ctx context.Context, dir string) (string, error) {
 	return "", errors.New("no image was found on the clipboard; reading it needs wl-paste, xclip or pngpaste")
 }
 
-// save writes an image to a new file in a folder, and returns its path. It also deletes the images that are older
-// than pastedImageLifetime.
+// save writes an image to a new file in a folder, and returns its path. It first deletes the images that are older than
+// pastedImageLifetime.
 func save(dir string, image []byte) (string, error) {
 	earlier, _ := filepath.Glob(filepath.Join(dir, "pasted-*.png")) // The pattern is valid.
 	for _, path := range earlier {

@@ -118,7 +118,7 @@ func (s *Screen) at(x, y int) *conversation {
 	return nil
 }
 
-// refresh drops the conversations that are over, and looks for new ones.
+// refresh drops the conversations that are over, except the focused one. It looks for new ones if any run has changed.
 func (s *Screen) refresh() {
 	s.all = slices.DeleteFunc(s.all, func(c *conversation) bool {
 		over := !c.Talking() && c != s.focused

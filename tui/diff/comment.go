@@ -74,7 +74,8 @@ func asFindings(comments []Comment) string {
 	return strings.Join(lines, "\n")
 }
 
-// sendComments sends each comment to its task. Once the run has ended, it sends them all as a revision.
+// sendComments sends each comment to its task. A comment stays unsent if it is on the whole run's diff, or if its task
+// takes no feedback. Once the run has ended, sendComments offers to send them all as a revision instead.
 func (s *Screen) sendComments() {
 	if s.run.Allowed.Revise {
 		s.reviseWith(slices.Clone(s.unsent.list))
@@ -117,7 +118,7 @@ func (s *Screen) reviseWith(comments []Comment) {
 
 // taskOf returns the merged task that all the comments are about, or the empty id if they are about several. A comment
 // on the whole run's diff is about the task that last changed its file. If a comment has no task that can be revised,
-// the result is the run's only task, if it has only one.
+// the result is that of [view.Run.SoleTask], which may be empty too.
 func (s *Screen) taskOf(comments []Comment) core.TaskID {
 	var only core.TaskID
 	for _, comment := range comments {

@@ -84,7 +84,7 @@ func (s *Screen) updateChanges() {
 }
 
 // listChanges returns the whole run's change, and then the changes of each task, with the newest first. For a
-// conversation, it returns those of its turns. The list is never empty.
+// conversation, it returns those of its turns, and then any work that was merged earlier. The list is never empty.
 func listChanges(run *view.Run) []change {
 	if run.Talking() {
 		all := conversationChanges(run.Chat)
@@ -162,7 +162,7 @@ func untestedIn(run *view.Run, c change) []core.UntestedLine {
 	return nil
 }
 
-// position returns the place of the change in view in the list of changes.
+// position returns the index in s.changes of the change in view. It returns 0 if that change is no longer listed.
 func (s *Screen) position() int {
 	same := func(c change) bool { return c.task == s.change.task && c.label == s.change.label }
 	return max(slices.IndexFunc(s.changes, same), 0)
@@ -227,7 +227,8 @@ func (s *Screen) Update(msg ui.Message) {
 }
 
 // refresh updates the screen when the run has changed. In a live run, the diff that the person is reading stays as it
-// is. In a replay, it follows the moment in view.
+// is, unless it is empty. In a replay, the diff follows the moment in view. refresh also loads the selected file, if
+// another is in view.
 func (s *Screen) refresh() {
 	if s.version != s.run.Version {
 		s.updateChanges()

@@ -26,7 +26,7 @@ type fileView struct {
 	lineOf []int
 }
 
-// setLines puts the cursor on the first line that has changed.
+// setLines replaces the lines, and puts the cursor on the first that was added or removed.
 func (f *fileView) setLines(lines []patch.Line) {
 	highest := 0
 	for _, line := range lines {
@@ -40,7 +40,8 @@ func (f *fileView) setLines(lines []patch.Line) {
 
 func (f *fileView) move(by int) { f.cursor = max(min(f.cursor+by, len(f.lines)-1), 0) }
 
-// nextHunk moves the cursor down (1) or up (-1) to the header of a hunk, and scrolls that to the top.
+// nextHunk moves the cursor down (1) or up (-1) to the header of a hunk, and scrolls that to the top. If there is no
+// further hunk, the cursor goes to the last or the first line.
 func (f *fileView) nextHunk(direction int) {
 	f.move(direction)
 	for f.cursor > 0 && f.cursor < len(f.lines)-1 && f.lines[f.cursor].Kind != patch.Hunk {

@@ -16,7 +16,7 @@ type Page struct {
 // [ShowInvisible], and may have styles.
 func (p *Page) Add(lead, safe string) { p.Rows = append(p.Rows, Wrap(lead, safe, p.Width)...) }
 
-// Gap adds an empty row, unless the last row is already empty.
+// Gap adds an empty row, unless the page has no rows or its last row is already empty.
 func (p *Page) Gap() {
 	if n := len(p.Rows); n > 0 && p.Rows[n-1] != "" {
 		p.Rows = append(p.Rows, "")
@@ -72,7 +72,7 @@ func (p *Page) Table(rows [][]string) {
 	}
 }
 
-// Fact adds a labelled line of safe text, unless the text is empty.
+// Fact adds a labelled line, unless its text is empty. Both the label and the text must be safe.
 func (p *Page) Fact(label, safe string) {
 	if safe != "" {
 		p.Add(Faint.Paint(Fit(label, factLabelWidth)), safe)

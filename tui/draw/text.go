@@ -12,10 +12,10 @@ import (
 
 const longestLine = 400 // A label is cut to this many characters, because no screen is much wider.
 
-// Clean makes untrusted text safe to draw, and keeps its line breaks.
+// Clean makes untrusted text safe to draw, and keeps its line breaks. Each tab becomes four spaces.
 func Clean(s string) string { return strings.ReplaceAll(text.Clean(s), "\t", "    ") }
 
-// Line makes untrusted text safe to draw, and puts it on one line.
+// Line makes untrusted text safe to draw, and puts it on one line. It cuts a text of more than longestLine characters.
 func Line[S ~string](s S) string {
 	// Only the start of a long text is cleaned. Eight bytes for each character leave room for what cleaning removes.
 	start := text.Head(string(s), 8*longestLine)
@@ -195,7 +195,7 @@ func CutStart(row string, w int) string {
 // Dot separates the parts of a label.
 var Dot = Faint.Paint(" · ")
 
-// Lines counts the lines of a text.
+// Lines counts the lines of a text, without any empty ones at its end. An empty text counts as one line.
 func Lines(text string) int { return strings.Count(strings.TrimRight(text, "\n"), "\n") + 1 }
 
 // Flow puts cells side by side, and starts a new row when the next cell does not fit.

@@ -17,7 +17,7 @@ import (
 const (
 	// Tail is how many bytes of a transcript a feed starts with.
 	Tail = 64 << 10
-	// MaxWindow is how many bytes it loads at most when the person scrolls back.
+	// MaxWindow is the size in bytes from which no older output is loaded. The last load can take the window past it.
 	MaxWindow = 128 << 20
 
 	trimAt       = 512 << 10 // A feed that follows its transcript holds at most this many bytes.
@@ -76,7 +76,9 @@ func (it *item) invalidate() { it.drawnWith = renderer{} }
 // finished, the item of its first line draws all of it as one Markdown document, and the other items draw nothing.
 type message struct {
 	first *item
-	text  []byte // text is nil if the message is too long to be drawn as one document, or if its start is not loaded.
+	// text is nil if the message cannot be drawn as one document. That is so if it is too long, if its start is not
+	// loaded, or if it starts inside a code block.
+	text []byte
 }
 
 // finished returns the whole text of the message that an item belongs to. The result ok is false unless that message

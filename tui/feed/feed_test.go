@@ -72,7 +72,7 @@ func TestACallChangesInPlaceAndAPlanMovesOn(t *testing.T) {
 
 func TestThePlaceStaysWhileTheWindowGrows(t *testing.T) {
 	f := New(false)
-	f.Reset(api.Part{Start: 100, End: 100})
+	f.Reset(api.Part{Start: 100, End: 100}) // The first 100 bytes of the transcript are not loaded yet.
 	add(f, say("c\nd\ne\nf\n"))
 	shows(t, f, 2, "e\nf")
 	f.Scroll(-2)
@@ -93,6 +93,7 @@ func TestAFeedThatFollowsHoldsLittle(t *testing.T) {
 	}
 	shows(t, f, 1, "line 99999")
 	if f.Size() > trimAt || int64(f.Size()) != f.End()-f.Start() {
-		t.Errorf("it holds %d bytes, from %d to %d", f.Size(), f.Start(), f.End())
+		t.Errorf("it holds %d bytes, from %d to %d; want all bytes of that range, and at most %d",
+			f.Size(), f.Start(), f.End(), trimAt)
 	}
 }

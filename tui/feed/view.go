@@ -146,10 +146,10 @@ func (f *Feed) More() bool { return f.top.before(f.lastPage()) }
 // NearStart reports whether the rows in view are so near the window's start that older output should be loaded.
 func (f *Feed) NearStart() bool { return f.top.item < f.height && (f.scrolled || f.top == position{}) }
 
-// Unfolded reports whether prompts, thoughts and tool calls show in full.
+// Unfolded reports whether prompts, thoughts, tool calls and asides show in full.
 func (f *Feed) Unfolded() bool { return f.renderer.unfolded }
 
-// Unfold shows or folds prompts, thoughts and tool calls.
+// Unfold shows or folds prompts, thoughts, tool calls and asides.
 func (f *Feed) Unfold(on bool) {
 	f.renderer.unfolded = on
 	f.top.row = 0 // The item at the top may get fewer rows.

@@ -68,8 +68,8 @@ func heading(first entry, filtered bool) string {
 	return style.Paint(sectionTitles[first.section]) + " " + draw.Faint.Paint(count)
 }
 
-// tally counts the runs that need the person, are working or have just ended, so that nobody has to scroll to learn
-// that. It uses marks if words do not fit in width.
+// tally counts the runs that need the person, are working, or have just succeeded or failed, so that nobody has to
+// scroll to learn that. It uses marks if words do not fit in width.
 func tally(entries []entry, width int) string {
 	var needs, busy, done, failed int
 	for _, e := range entries {

@@ -72,6 +72,7 @@ func newFixture(t testing.TB, machine catalog.Machine) *fixture {
 	host := ui.NewHost(t.Context())
 	stateHome := t.TempDir()
 	host.Now = func() time.Time { return f.now }
+	// Of the runs of overnight that have ended, only a3 ended before this visit.
 	if err := catalog.SetLastVisit(stateHome, ago(600)); err != nil {
 		t.Fatal(err)
 	}
@@ -108,7 +109,7 @@ func TestHomeFrames(t *testing.T) {
 			}
 		}
 		if want, _ := os.ReadFile(file); got != string(want) {
-			t.Errorf("%s differs:\n%s", file, got)
+			t.Errorf("the frame differs from %s, which -update rewrites:\n%s", file, got)
 		}
 	}
 }
@@ -131,7 +132,7 @@ func TestKeysLeadToTheSelectedRow(t *testing.T) {
 	f.press(keys.NewGoal)
 	want := []string{"open /home/ada/src/billing b1 b1-1", "open /home/ada/src/web w1 ", "goal /home/ada/src/notes"}
 	if !slices.Equal(f.routed, want) {
-		t.Errorf("got %q", f.routed)
+		t.Errorf("got %q, want %q", f.routed, want)
 	}
 }
 
@@ -143,7 +144,7 @@ func TestARunIsNewUntilTheNextVisit(t *testing.T) {
 	}{{0, true}, {time.Minute, true}, {time.Hour, false}} {
 		f.now = f.now.Add(step.away)
 		if screen := f.show(80, 22); strings.Contains(screen, "Ended since you last looked") != step.isNew {
-			t.Errorf("after %s away:\n%s", step.away, screen)
+			t.Errorf("after %s away, whether runs are listed as new should be %t:\n%s", step.away, step.isNew, screen)
 		}
 		f.Update(ui.Hide{})
 	}
@@ -163,7 +164,7 @@ func TestEverySizeIsFilledExactlyAndTextStaysText(t *testing.T) {
 				return draw.Width(row) != width || strings.ContainsAny(row, "\a\n") || strings.Contains(row, "\x1b[2J")
 			}
 			if len(rows) != height || slices.ContainsFunc(rows, wrong) {
-				t.Fatalf("at %d by %d: %q", width, height, rows)
+				t.Fatalf("want %d columns by %d rows with no control characters, got %q", width, height, rows)
 			}
 		}
 	}

@@ -29,7 +29,8 @@ type line struct {
 
 const headingPart = -1
 
-// setEntries replaces the entries. The cursor stays on its entry, if that is still listed.
+// setEntries replaces the entries. If the person has moved the cursor, it stays on its entry while that is listed. If
+// they have not, it goes to the first entry.
 func (l *list) setEntries(entries []entry, area ui.Rect) {
 	if old, ok := l.selected(); ok && l.moved {
 		if at := slices.IndexFunc(entries, old.sameAs); at >= 0 {

@@ -168,7 +168,8 @@ func progress(run catalog.Run) string {
 	return fmt.Sprintf("%d of %s merged", run.Merged, text.Count(run.Tasks, "task"))
 }
 
-// outcome says how a run ended, and how well its result is verified.
+// outcome says how a run ended, and how well its result is verified. For a conversation that waits, it says that it is
+// the person's turn.
 func outcome(run catalog.Run) string {
 	state := label.RunState(run.State)
 	switch {

@@ -141,7 +141,8 @@ func (s *Screen) choose(item *view.Item, nth int) {
 	}
 }
 
-// hasBeenRead reports whether all of a request has been on the screen.
+// hasBeenRead reports whether the rows of an item that the person must read have been on the screen. They hold the
+// request itself, but not always the details that follow it.
 func (s *Screen) hasBeenRead(item *view.Item) bool {
 	return s.detail.HasShown(string(item.ID), s.mustRead)
 }

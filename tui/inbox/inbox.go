@@ -33,7 +33,7 @@ type Screen struct {
 	detail   ui.Pager    // detail shows the selected item in full, below the list.
 	hasKeys  bool        // The screen gets the keys, because no dialog is open.
 	mustRead int         // The person must have seen this many rows of the detail before they may allow the item.
-	answered core.ItemID // The answer to this item is being sent.
+	answered core.ItemID // An answer to this item has been sent, and has not been refused.
 	// edits holds what the person last saved in their editor, for each item.
 	edits map[core.ItemID]string
 }
@@ -49,7 +49,7 @@ func (s *Screen) Enter(id core.ItemID) {
 	s.list.Cursor = max(slices.IndexFunc(s.rows, func(item view.Item) bool { return item.ID == id }), 0)
 }
 
-// Item returns the item under the cursor, or nil if that has been closed.
+// Item returns the item under the cursor, or nil if that has been closed or the list is empty.
 func (s *Screen) Item() *view.Item {
 	if s.list.Cursor >= len(s.rows) {
 		return nil

@@ -36,7 +36,7 @@ var (
 // Each call of add below gives an action's name in the configuration, its default keys, its hint for the footer, its
 // rank in the footer, and its help text.
 
-// Actions that work on every screen.
+// Actions that do not belong to one screen. Some, such as Accept, work only where they have something to act on.
 var (
 	Inbox     = anywhere.add("inbox", "i", "inbox", Urgent, "Go to the most urgent item, in any run or repository")
 	NewGoal   = anywhere.add("new-goal", "n", "new goal", Common, "Start a run")

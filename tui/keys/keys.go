@@ -23,7 +23,7 @@ const (
 	Extra                 // It is shown in faint text, on a wide screen only.
 	Common                // It is shown in faint text.
 	Main                  // It is what a newcomer needs here, and is shown in bold.
-	Essential             // It leads out or to the help, and is always shown.
+	Essential             // It leads out or to the help, and is shown on the right.
 	Urgent                // The run is waiting for it, so it is shown first and in yellow.
 )
 
@@ -60,8 +60,8 @@ type Binding struct {
 	Rank Rank
 	// Label replaces the key's name in the footer.
 	Label string
-	// Delay is how long the key waits before it runs. If another letter is typed in that time, the key is taken to be
-	// part of a word, and does nothing. If Delay is zero, the key runs at once.
+	// Delay is how long the key waits before it runs. If another character is typed in that time, the key is taken to
+	// be part of a word, and does nothing. If Delay is zero, the key runs at once.
 	Delay time.Duration
 	// Run is given the position of the pressed key among the action's keys.
 	Run func(nth int)

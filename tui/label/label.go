@@ -109,7 +109,7 @@ func Cost(spent core.Spent) string {
 	return ""
 }
 
-// Merged says how many of a run's tasks are merged.
+// Merged says how many of a run's tasks are merged. It is empty for a run without tasks.
 func Merged(run *view.Run) string {
 	if run.Total == 0 {
 		return ""

@@ -65,6 +65,7 @@ func (s *Screen) taskKeys() []keys.Binding {
 		keys.Message.Does(func() { s.message(to, dialogs.Queued) }).RankIf(to == "" && !s.canTalk(), keys.Hidden),
 		keys.Interrupt.Does(func() { s.message(to, dialogs.Interrupting) }),
 		keys.TakeOver.Does(func() { s.routes.TakeOver(task.ID) }).If(task.Allowed.TakeOver),
+		// A workspace on a worker cannot be taken over. The key then opens a dialog that says so.
 		keys.TakeOver.Does(func() { s.refuseTakeOver(task) }).If(onWorker).WithRank(keys.Hidden),
 		keys.RetryTask.Does(func() { dialogs.RetryTask(s.host, s.run, task) }).
 			If(task.Allowed.Retry).RankIf(s.focus == onTiles, keys.Extra),

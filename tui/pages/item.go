@@ -37,6 +37,7 @@ func (w Writer) Item(item *view.Item) (mustRead int) {
 		w.titleAndDetail(item)
 		mustRead = len(w.Rows)
 	}
+	// A conversation's task has a fixed title and objective, which would tell the person nothing.
 	if task != nil && !w.Run.Talking() {
 		w.Section("Task " + string(task.ID) + ": " + task.Title)
 		w.Prose("", task.Objective)

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	longestText = 4 << 10 // A goal or a note is cut to this many bytes.
+	longestText = 4 << 10 // A goal, a note or a pull request's comment is cut to this many bytes.
 	goalRows    = 2       // The goal gets this many rows above the result.
 	maxEvidence = 10      // A part of the evidence lists this many entries, unless it is a warning.
 	maxAgents   = 200     // The table of agents lists this many.
@@ -174,7 +174,8 @@ func (w Writer) finalReview() {
 	w.reviews(reviews)
 }
 
-// agents writes a table of the agents, each below the one that started it, with what each has used.
+// agents writes a table of the agents, each below the one that started it, with what each has used. It also writes how
+// long inbox items have waited.
 func (w Writer) agents() {
 	all := w.Run.Agents
 	children := map[core.AgentID][]*view.Agent{}

@@ -69,6 +69,6 @@ func TestOneMoreLineIsAllThatIsPainted(t *testing.T) {
 	}
 	written := string(appendChanges(nil, frame(100), frame(101)))
 	if strings.Count(written, "line") != 1 || len(written) > 40 {
-		t.Errorf("it wrote %q", written)
+		t.Errorf("it wrote %q, want one line and a scroll in at most 40 bytes", written)
 	}
 }

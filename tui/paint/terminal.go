@@ -48,7 +48,8 @@ func (t *Terminal) Read(p []byte) (int, error) { return t.file.Read(p) }
 // Close does nothing, because the file belongs to the caller.
 func (t *Terminal) Close() error { return nil }
 
-// Write passes on what Bubble Tea writes.
+// Write passes on what Bubble Tea writes. It paints the frame again if that output enters the alternate screen or
+// erases it.
 func (t *Terminal) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

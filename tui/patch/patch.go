@@ -19,7 +19,7 @@ const (
 	Added   Kind = '+'
 	Removed Kind = '-'
 	Hunk    Kind = '@'
-	Remark  Kind = '\\' // A remark gives the file's mode, or says that it is binary.
+	Remark  Kind = '\\' // A remark is a line that is not code, such as one that gives the file's mode.
 )
 
 // A line is cut to this many bytes before it is drawn.
@@ -28,11 +28,11 @@ const longestLine = 8 << 10
 // Line is one line of a diff.
 type Line struct {
 	Kind   Kind
-	Number int    // A removed line is numbered as in the old file, and any other as in the new one.
+	Number int    // A removed line is numbered as in the old file, a remark 0, and any other as in the new file.
 	Text   string // Text is untrusted.
 }
 
-// Parse reads a diff, leaving out the headers that only name the file.
+// Parse reads a diff, leaving out the headers that only name the file or give the usual mode of a new one.
 func Parse(diff string) (lines []Line) {
 	var oldLine, newLine int
 	inHunk := false

@@ -136,7 +136,7 @@ func (s *Screen) Update(msg ui.Message) {
 	switch msg := msg.(type) {
 	case ui.Layout:
 		s.layout = msg
-		if msg.Focused {
+		if msg.Focused { // A dialog takes rows only for a while, so the program is not resized for it.
 			s.shell.Resize(draw.Box{Bare: true}.Inside(msg.Area.W, msg.Area.H))
 		}
 	case ui.Key:

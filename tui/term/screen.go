@@ -23,7 +23,8 @@ type Screen struct {
 	scrolledRows int
 }
 
-// NewScreen returns a screen that takes no input. The caller must close it.
+// NewScreen returns a screen that takes no input. It keeps one row of scrollback, which is the least that the emulator
+// allows. The caller must close it.
 func NewScreen(w, h int) *Screen { return newScreen(w, h, 1, io.Discard) }
 
 // newScreen returns a screen that keeps a number of rows as scrollback. What the terminal sends to its program, such as
@@ -45,7 +46,8 @@ func (s *Screen) Write(output []byte) (int, error) {
 	}
 	before := s.vt.ScrollbackLen()
 	n, err := s.vt.Write(output)
-	s.scroll(before - s.vt.ScrollbackLen()) // The rows that are being read stay in view.
+	// The rows that are being read stay in view while the scrollback grows. Once it is full, they move with the output.
+	s.scroll(before - s.vt.ScrollbackLen())
 	return n, err
 }
 

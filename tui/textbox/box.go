@@ -168,7 +168,8 @@ func (b *Box) recall(position int) {
 	}
 }
 
-// Resize lays the text and its completions out in at most this much room.
+// Resize lays the text and its completions out at a width. The text takes up to maxRows rows, whatever the height is.
+// The completions get what is left of the height.
 func (b *Box) Resize(width, height int) {
 	b.area.SetWidth(max(width-promptWidth, 1))
 	b.rows = b.rows[:0]

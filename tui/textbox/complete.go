@@ -49,8 +49,8 @@ func (b *Box) suggest() {
 	}
 }
 
-// Completing reports whether the completion key should complete the word before the cursor. For a file's name that is
-// true even if no file matches, so that the key never changes a setting by surprise.
+// Completing reports whether the completion key should complete the word before the cursor. For a word that starts with
+// @, that is true even if no file matches, so that the key never changes a setting by surprise.
 func (b *Box) Completing() bool {
 	word, _ := b.wordBeforeCursor()
 	return len(b.completion.offered) > 0 || strings.HasPrefix(word, "@")

@@ -49,7 +49,7 @@ func (s *Store) Save(name, text string) error {
 	return s.write()
 }
 
-// Sent deletes a draft, and adds the text that was sent to the history.
+// Sent deletes a draft, and adds the text that was sent to the history, unless that text is empty or too long.
 func (s *Store) Sent(name, text string) error {
 	s.read()
 	delete(s.saved.Drafts, name)

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A dialog without a text box cannot be confirmed once more than this many letters have been typed into it.
+	// A dialog without a text box cannot be confirmed after more than this many stray keys or pastes.
 	maxStrayKeys = 3
 	// A draft is saved this long after the last key, in case the UI is killed.
 	draftDelay = 2 * time.Second
@@ -29,7 +29,8 @@ const (
 type Dialog struct {
 	// Title and About may hold untrusted text. The dialog cleans it before drawing it.
 	Title, About string
-	// Problem is the error of the last submission. It may hold untrusted text too.
+	// Problem is the error of the last submission, or one that the dialog's owner has set beforehand. It may hold
+	// untrusted text too.
 	Problem string
 	// Verb is the footer's word for the key that submits.
 	Verb string
@@ -57,7 +58,8 @@ type Dialog struct {
 	Submit func(text string)
 	// Dismissed is called when the person closes the dialog without submitting it. It may be nil.
 	Dismissed func()
-	// Edited is called after each change that the person makes to the text. It may be nil.
+	// Edited is called after each key or paste that goes to the text box. It is not called for a key that has a
+	// binding, such as the one that completes a word. It may be nil.
 	Edited func()
 	// SubmitFailed is called with the error if the request that Submit made fails. It may be nil.
 	SubmitFailed func(error)
@@ -216,6 +218,8 @@ func (d *Dialog) text() string {
 	return d.Input.Text()
 }
 
+// saveDraft saves the text as a draft. The timer can also fire after the dialog has been closed. Nothing is saved then,
+// because the old text could replace a newer draft of the same name.
 func (d *Dialog) saveDraft() {
 	if d.Draft != "" && d == d.host.dialog {
 		d.host.Fail(d.drafts.Save(d.Draft, d.text()))
