@@ -71,8 +71,8 @@ func (r *resolver) tierBackend(key string) core.Backend {
 	return backend
 }
 
-// cheapestTier returns the tier with the lowest price, leaving out those of A2A providers. If no tier has a price, it
-// returns the tier named "cheap" or "fast", or else "".
+// cheapestTier returns the tier whose input and output prices have the lowest sum. It leaves out the tiers of A2A
+// providers. If none of the others has a price, it returns the one named "cheap" or "fast", or else "".
 func (r *resolver) cheapestTier() (cheapest string) {
 	localTiers := slices.DeleteFunc(sortedKeys(r.Tiers), func(key string) bool {
 		provider := r.tierBackend(key).Provider

@@ -49,7 +49,7 @@ func detectCommands(repo string) (found projectCommands) {
 		found.checks = append(found.checks, language.checks...)
 		found.environmentPrefix += language.environmentPrefix
 	}
-	// A Makefile's test target replaces the other checks, since it has the flags that the tests need.
+	// A Makefile's target test or check replaces the other checks, since it has the flags that the tests need.
 	makeChecks := c.makefileChecks()
 	runsTests := slices.Contains(makeChecks, "make test") || slices.Contains(makeChecks, "make check")
 	for i := range makeChecks {
@@ -110,8 +110,9 @@ func (c checkout) node() (found projectCommands) {
 	return found
 }
 
-// nodeManager picks the package manager that package.json declares, or else the one whose lockfile is there. The
-// install command never changes the lockfile, because that change would be outside every task's scope.
+// nodeManager picks the package manager that package.json declares, or else the one whose lockfile is there, or else
+// npm. The install command leaves a lockfile unchanged, because that change would be outside every task's scope. For
+// the same reason it creates no lockfile, except with Yarn.
 func (c checkout) nodeManager(declared string) (manager, install string) {
 	yarnInstall := "yarn install --frozen-lockfile"
 	if c.has(".yarnrc.yml") { // Yarn 2 and later have this file, and another name for the flag.

@@ -127,6 +127,7 @@ func TestExamples(t *testing.T) {
 		},
 		"documents": func(f *fixture, _ core.Settings) { f.checkPlanStarts(f.doc("examples/documents/plan.yaml")) },
 		"schema-per-executor": func(f *fixture, s core.Settings) {
+			// The example's setup and teardown name the variable three times in all.
 			equal(f.T, strings.Count(s.Workspace.Setup+s.Workspace.Teardown, "$MUSTER_SLOT"), 3)
 			equal(f.T, strings.Contains(s.Workspace.Setup, "\n"), false)
 		},

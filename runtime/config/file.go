@@ -60,7 +60,8 @@ type tier struct {
 	Price    price  `key:"price" doc:"What the model costs, for a provider that reports only tokens."`
 }
 
-// ClearConflicts drops the whole tier if a later layer changes the provider, and the price if it changes the model.
+// ClearConflicts drops the whole tier if the two layers name different providers. It drops the price if they name
+// different models.
 func (t *tier) ClearConflicts(later any) {
 	override := later.(tier)
 	if override.Provider.differs(t.Provider) {

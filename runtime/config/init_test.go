@@ -48,6 +48,7 @@ func TestInitFindsTheRepositorysCommands(t *testing.T) {
 
 func TestInitsExamplesLoad(t *testing.T) {
 	for _, found := range []projectCommands{{}, {install: []string{"a"}, checks: []string{"b"}}} {
+		// This uncomments every example. The project's name has characters that YAML needs quoted.
 		text := regexp.MustCompile(`(?m)^# `).ReplaceAllString(initialConfig("a: #b\n", found), "")
 		s := newFixture(t).given(text).settings()
 		equal(t, s.Project, "a: #b\n")
@@ -60,13 +61,13 @@ func TestInitsExamplesLoad(t *testing.T) {
 func TestInitNeverOverwrites(t *testing.T) {
 	f := newFixture(t).repo("checks: mine")
 	if _, err := Init(f.Source); err == nil || !strings.Contains(err.Error(), "already exists") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want an error that the file already exists", err)
 	}
 	equal(t, f.pending().Text, "checks: mine")
 
 	f.must(os.Remove(f.repoFile()))
 	f.must(os.Symlink(f.root+"/elsewhere", f.repoFile()))
 	if _, err := Init(f.Source); err == nil {
-		t.Error("wrote through a link")
+		t.Error("Init wrote through a symbolic link, want an error")
 	}
 }

@@ -22,6 +22,7 @@ limits: {max_rejections: 3, budget_tokens: 2000000}
 sandbox: "off"
 `
 
+// In this package's tests, routa, crafter and gate are synonyms for planner, executor and reviewer.
 func TestEncodingsAndSpellings(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plainConfig)
 	if err != nil {
@@ -120,6 +121,7 @@ func TestRefusals(t *testing.T) {
 		{"```", "2: not valid YAML: remove the Markdown fence"},
 		{"// why\nsandbox: off", "2: not valid YAML: a comment starts with #"},
 		{"context: |\n  // code\nchecks: a: b", "4: not valid YAML: mapping values"},
+		// The 101st check is on line 103, after the lines with the keys project and checks.
 		{"checks:" + strings.Repeat("\n- a", 101), "103: at most 100 checks"},
 		{"---\nproject: b", "3: a second document"},
 		{"checks:\n\t- a", "3: not valid YAML: found character that cannot start any token: indent with spaces"},

@@ -1,5 +1,5 @@
-// Package config reads and validates the files that people write: the configuration, plans and edits to a task. It
-// refuses to use a repository's muster.yaml until the person has trusted it.
+// Package config reads and validates the files that people write: the configuration, plans and edits to a task. If a
+// repository's muster.yaml runs commands or loosens a rule, it is refused until the person has trusted it.
 //
 // Every error about input is, or wraps, a [core.InvalidError].
 package config
@@ -24,7 +24,7 @@ import (
 type Source struct {
 	Repo    string       // Repo is the top folder of the checkout.
 	State   string       // State is this repository's state folder.
-	Env     []string     // Env is the caller's environment, from which HOME, XDG_CONFIG_HOME and PATH are read.
+	Env     []string     // Env is the caller's environment. It gives the user's folders and the PATH.
 	Options core.Options // Options are the command line's flags.
 }
 
@@ -61,7 +61,10 @@ var defaults = file{
 }
 
 // Load reads the configuration. The repository's file, or the one given with --config, overrides the user's file, and
-// the flags override both. The error is an [*UntrustedError] if the repository's file needs to be trusted first.
+// the flags override both. What [SaveAllowed] and [SaveSandbox] have saved is added.
+//
+// The error is an [*UntrustedError] if the repository's muster.yaml awaits trust. If only an agent's settings await
+// trust, Load succeeds, and [Config.Untrusted] says whether that prevents a run.
 func Load(src Source) (Config, error) {
 	user, project, err := src.layers()
 	if err != nil {

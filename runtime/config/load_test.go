@@ -178,7 +178,7 @@ func TestTemplates(t *testing.T) {
 	f.refuses("config.yaml:1: cannot read the template", "muster/p.md")
 	file := f.write("home/.config/muster/p.md", "\ufeffBe {{mode}}.\r\n")
 	equal(t, f.settings().Profiles["planner"].Template, "Be {{mode}}.\n")
-	equal(t, f.load().Files[2], file)
+	equal(t, f.load().Files[2], file) // The two configuration files come first.
 	f.write("home/.config/muster/p.md", "Fine.\nBe {{.mood}}.")
 	f.refuses("config.yaml:1", "p.md", "line 2", "mood")
 }

@@ -10,8 +10,8 @@ import (
 // gotoWord matches what may come before the step in an on_fail: "goto", "go to" or "go to step".
 var gotoWord = regexp.MustCompile(`^go ?to\s*(step\s+)?`)
 
-// resolveOnFail works out where rejected work goes from the step at index i, and sets that step's OnFail and Back. The
-// steps must be in the order in which they run.
+// resolveOnFail works out where rejected work goes from the step at index i, and sets that step's OnFail and
+// ReworkStep. The steps must be in the order in which they run.
 func (order stepList) resolveOnFail(i int) error {
 	s := order[i]
 	destination, err := order.parseOnFail(i)
@@ -21,12 +21,12 @@ func (order stepList) resolveOnFail(i int) error {
 	case s.coreStep.Role == core.Planner && s.coreStep.OnFail == core.FailRun:
 		return s.OnFail.Errorf("when the planner fails, muster always asks you what to do: remove on_fail")
 	case s.coreStep.Role == core.Planner || s.coreStep.Role == core.Guardian:
-		return nil // Only the steps of a task use Back.
+		return nil // Only the steps of a task use ReworkStep.
 	case order[destination].coreStep.Role == core.Planner:
 		s.coreStep.OnFail = core.FailReplan
-		destination = order.nearestWriter(i)
+		destination = order.nearestWriter(i) // ReworkStep must still name a step that writes.
 	}
-	// Back is an index among the steps of a task, and the planner is not one of those.
+	// ReworkStep is an index among the steps of a task, and the planner is not one of those.
 	s.coreStep.ReworkStep = destination
 	if order[0].coreStep.Role == core.Planner {
 		s.coreStep.ReworkStep--
@@ -64,7 +64,8 @@ func (order stepList) parseOnFail(i int) (int, error) {
 	return destination, nil
 }
 
-// nearestWriter returns the index of the last step, up to index i, whose agents change files.
+// nearestWriter returns the index of the last step, up to and including index i, whose agents change files. It returns
+// 0 if there is none.
 func (order stepList) nearestWriter(i int) int {
 	for i > 0 && !order[i].writes() {
 		i--

@@ -81,8 +81,9 @@ func (a *argv) Read(n *form.Node) (err error) {
 
 func (*argv) Schema() *jsonschema.Schema { return form.Schema[[]string]() }
 
-// resolve expands ~/ in each word, and makes a relative path to the program absolute. That path starts at the
-// configuration file and not at a workspace, where an agent could replace the program.
+// resolve expands ~/ in each word, and makes a relative path to the program absolute. That path starts at the folder of
+// the configuration file and not at a workspace, where an agent could replace the program. A program's name without a
+// slash is left to be found on the PATH.
 func (a argv) resolve(env []string) []string {
 	words := slices.Clone(a.words)
 	for i, word := range words {

@@ -56,6 +56,7 @@ func TestPlanAsTyped(t *testing.T) {
 		{ID: "2", Title: "Two", DependsOn: []core.TaskID{"1.10"}, Agent: "executor", Verification: []string{"true"}}})
 }
 
+// bigPlan returns a plan with the given number of tasks. In YAML, each task takes four lines.
 func bigPlan(tasks int, asJSON bool) []byte {
 	lines := make([]string, tasks)
 	for i := range lines {

@@ -145,8 +145,8 @@ func usesWithFallbacks(s core.Settings) []backendUse {
 	return list
 }
 
-// CheckProviders returns an error that says what to install, if the workflow needs a program that is not on env's PATH.
-// With a cluster, it checks nothing, because the programs may be on other machines.
+// CheckProviders returns an error that says what to install, if the workflow or one of its fallbacks needs a program
+// that is not installed. With a cluster, it checks nothing, because the programs may be on other machines.
 func (c Config) CheckProviders(env []string) error {
 	if c.Settings.Cluster.NATS != "" {
 		return nil
@@ -180,7 +180,8 @@ func noAgentError() error {
 	)
 }
 
-// checkRemoteRoles refuses a remote agent in any role but those that write code, because it cannot call muster's tools.
+// checkRemoteRoles refuses an A2A provider for an agent of the workflow that does not write code, because a remote
+// agent cannot call muster's tools. It does not check the providers' fallbacks.
 func (r *resolver) checkRemoteRoles() error {
 	for _, u := range backendUses(r.config.Settings) {
 		if p := r.Providers[name(u.Provider)]; p.A2A != "" && !u.role.Writes() {
@@ -194,8 +195,8 @@ func (r *resolver) checkRemoteRoles() error {
 	return nil
 }
 
-// checkBudget refuses a budget in dollars if the cost of an agent would be unknown. That is so if its preset reports no
-// cost and its tier has no price.
+// checkBudget refuses a budget in dollars if the cost of an agent of the workflow would be unknown. That is so if its
+// preset reports no cost and its tier has no price. It does not check the providers' fallbacks.
 func (r *resolver) checkBudget() error {
 	s := r.config.Settings
 	for _, u := range backendUses(s) {

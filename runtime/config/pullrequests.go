@@ -10,7 +10,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// PullRequests is the configuration under `pr`. Whatever is empty is worked out from the git remote.
+// PullRequests is the configuration under `pr`. If Remote, Forge or URL is empty, it is worked out from the
+// repository's git remotes.
 type PullRequests struct {
 	Auto   []core.FeedbackKind
 	Remote string

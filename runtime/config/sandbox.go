@@ -104,7 +104,8 @@ func (v *variablePattern) Read(n *form.Node) error {
 	})
 }
 
-// host is a host's name or address, with a port unless it is reached by HTTP or HTTPS.
+// host is a host's name or address. It may leave out the port if it is reached by HTTP or HTTPS, unless it is
+// localhost, 127.0.0.1 or ::1.
 type host string
 
 func (h *host) Read(n *form.Node) error {

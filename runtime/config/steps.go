@@ -99,7 +99,8 @@ func (all stepList) inOrder() (order stepList, err error) {
 	return order, nil
 }
 
-// next returns the index of the step that follows the one at index i, or len(all) if that is the last.
+// next returns the index of the step that follows the one at index i. It returns len(all) if the workflow ends with the
+// step at index i.
 func (all stepList) next(i int) (int, error) {
 	refs := all[i].Next
 	switch found := all.find(refs, i+1, forwards); {

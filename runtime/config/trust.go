@@ -110,7 +110,8 @@ func (s Source) untrustedProjectFile(user, project layer) *UntrustedError {
 	return &UntrustedError{Path: project.path, Text: project.text, Digest: digest}
 }
 
-// runsCommands reports whether the file names a program or a remote agent to run, or changes how one is started.
+// runsCommands reports whether the file names a program or a remote agent to run, or changes how one is started. An
+// empty list of checks or an empty script counts too, because it turns off what the user's own file sets.
 func (f *file) runsCommands() bool {
 	for _, p := range f.Providers {
 		if p.Command.words != nil || len(p.Env) > 0 || len(p.LoginFiles) > 0 || p.A2A != "" {
@@ -126,7 +127,8 @@ func (f *file) runsCommands() bool {
 	return f.Checks != nil || hasWorkspaceScript || f.Notify.Command != nil
 }
 
-// loosens reports whether the repository's file allows more than the user's own configuration does.
+// loosens reports whether the repository's file could allow more than the user's own configuration does. Some keys,
+// such as permissions.allow, count even if the user's file has the same value.
 func (f *file) loosens(user file) bool {
 	for key, p := range f.Providers {
 		// The preset is what makes the user's own command ask before it acts, so changing the preset loosens the rules.

@@ -94,7 +94,7 @@ func TestSaveAllowed(t *testing.T) {
 		savers.Go(func() { equal(t, SaveAllowed(f.State, []string{fmt.Sprint("tool", i)}), nil) })
 	}
 	savers.Wait()
-	equal(t, len(f.settings().Permissions.Allow), 12)
+	equal(t, len(f.settings().Permissions.Allow), 1+len(awkward)+8) // The first pattern is the user's "ls".
 }
 
 func TestLiftingTheUsersBudgetNeedsTrust(t *testing.T) {

@@ -25,7 +25,7 @@ func readValidText[T ~string](n *form.Node, into *T, validate func(string) error
 	}
 	*into = T(strings.TrimSpace(text))
 	// Text pasted from a web page may hold a no-break space, and a rule with one would never match.
-	// A no-break space after a quotation mark may be meant, so it is allowed.
+	// If a quotation mark comes anywhere before it, it may be part of quoted text, so it is allowed.
 	before, _, hasNoBreakSpace := strings.Cut(string(*into), "\u00a0")
 	if hasNoBreakSpace && !strings.ContainsAny(before, `'"`) {
 		return fmt.Errorf("%s holds a no-break space: type a plain one", form.Quote(text))

@@ -7,6 +7,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// moreAgents adds a reviewer and an executor. Their roles are given by the synonyms gate and crafter.
 const moreAgents = "agents: {security: {role: gate}, a_sql: {role: crafter}}\n"
 
 // steps returns a configuration whose workflow has a step for each argument. The first step is on line 3.

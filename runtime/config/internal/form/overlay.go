@@ -9,8 +9,9 @@ type Exclusive interface{ ClearConflicts(later any) }
 // Merger is a [Value] that takes in the value of a later layer, instead of being replaced by it.
 type Merger interface{ Merge(later any) }
 
-// Overlay merges a later layer into base, and changes neither argument. Structs merge by field and maps by key. Any
-// other value is replaced, except that a list tagged `merge:"add"` is appended to.
+// Overlay merges a later layer into base, and changes neither argument. A zero value in the later layer counts as not
+// set. Structs merge by field and maps by key. A list tagged `merge:"add"` is appended to, and a [Merger] merges
+// itself. Any other value is replaced, and so is any other [Value], even if it is a struct.
 func Overlay[T any](base, later T) T {
 	overlay(reflect.ValueOf(&base).Elem(), reflect.ValueOf(later), "")
 	return base
