@@ -64,6 +64,8 @@ func TestAServerWithoutCredentialsNeedsTrust(t *testing.T) {
 
 func TestAccountsOfAnInitializedServer(t *testing.T) {
 	t.Parallel()
+	// Each file of 400,000 bytes is too large for an inline blob, so both accounts must be able to use the object
+	// store.
 	h := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "head -c 400000 /dev/urandom > ${task}.bin"}}, `+reportStep+`]}`)
 	h.git(

@@ -14,7 +14,7 @@ import (
 )
 
 // waitingRules returns the rules for an agent that mostly waits, as a real one waits for its model. It prints two lines
-// a second.
+// a second, and reports after the given number of lines. If that is 0, it prints until it is cancelled.
 func waitingRules(lines int) string {
 	return fmt.Sprintf(`
 - role: executor

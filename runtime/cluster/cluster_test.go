@@ -17,6 +17,9 @@ import (
 )
 
 // A worker has only one slot. An executor must give it up while it waits for its check, its reviewer or a person.
+//
+// The file big.bin and the check's log are each larger than a NATS message. The first attempt at the task "big" fails
+// its check, because only the second writes fixed.txt.
 func TestOneSlotServesAWholeTeam(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, longLease, `
@@ -71,7 +74,7 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
 	members, err := cluster.Members(t.Context(), h.cluster)
 	must(t, err)
 	if len(members) != 1 || members[0].LastSeen.IsZero() {
-		t.Fatalf("the pool is %+v", members)
+		t.Fatalf("the pool is %+v, want one worker with LastSeen set", members)
 	}
 	equal(t, "the pool", fmt.Sprint(members[0].Name, members[0].Providers, members[0].Slots), "only[scripted] 1")
 }
@@ -108,7 +111,8 @@ func TestChecksThatNeedSubmodulesStayOnTheCoordinator(t *testing.T) {
 	equal(t, "the work", h.git("show "+h.finish(0).Branch+":a.txt"), "one")
 }
 
-// One worker defines the provider itself, and for the reviewer falls back on the coordinator's command.
+// The worker defines the executor's provider itself, and runs the coordinator's command for the reviewer. Every secret
+// in this test starts with "hush-".
 func TestSecretsStayOnTheCoordinator(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, longLease, `
@@ -141,7 +145,7 @@ agents:
 	contains(t, string(traffic), "Said aloud.", "MACHINE=one", "Bearer ${WEB_KEY}", "report_to_parent")
 	secret := regexp.MustCompile(`hush-\w+|home-coordinator`)
 	if found := secret.FindAll(append(traffic, h.files(run)...), -1); found != nil {
-		t.Errorf("these travelled: %s", found)
+		t.Errorf("these must stay on the coordinator, but were sent or committed: %s", found)
 	}
 }
 
@@ -180,7 +184,7 @@ func TestWorkThatNeedsAFilterStaysOnTheCoordinator(t *testing.T) {
 		fmt.Sprintf("providers: {scripted: {command: [%q, agent, %q]}}\nsandbox: off", testBinary(t), h.Path+"/script.yaml"),
 		"[{id: a, title: A}]",
 	)
-	equal(t, "the stored file", h.git("show "+h.finish(0).Branch+":a.secret"), "cynva")
+	equal(t, "the stored file", h.git("show "+h.finish(0).Branch+":a.secret"), "cynva") // This is "plain" in ROT13.
 	contains(t, h.transcript(), "This agent runs on the coordinator")
 }
 

@@ -62,8 +62,8 @@ func connect(to core.Cluster, tempDir string) (*conn, error) {
 	c := &conn{tempDir: tempDir}
 	options := []nats.Option{
 		nats.Name("muster"),
-		nats.IgnoreDiscoveredServers(),
-		nats.IgnoreAuthErrorAbort(),
+		nats.IgnoreDiscoveredServers(), // Only the servers that were checked above are used.
+		nats.IgnoreAuthErrorAbort(),    // It goes on reconnecting even if the server refuses its credentials.
 		nats.PingInterval(heartbeat()),
 		nats.MaxReconnects(-1), // It never gives up.
 		nats.ReconnectWait(retryPause),
@@ -113,8 +113,8 @@ func (c *conn) stable() bool {
 	return c.IsConnected() && (reconnectedAt == nil || time.Since(*reconnectedAt) > heartbeat()/2)
 }
 
-// ensureQueue creates a queue and the streams that leases use, unless the server has them. A server that was restarted
-// may have lost them.
+// ensureQueue creates a queue and the streams that leases use. If the queue exists, it assumes that the streams do too.
+// A server that was restarted may have lost them all.
 func (c *conn) ensureQueue(ctx context.Context, queue string) error {
 	if _, err := c.js.Consumer(ctx, workStream, queue); err == nil {
 		return nil

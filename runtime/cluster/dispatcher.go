@@ -14,8 +14,9 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// Dispatcher is the engine's worker on the coordinator. If a run has a pool, it sends the run's agents and checks
-// there. It passes all other effects to the local worker.
+// Dispatcher is the engine's worker on the coordinator. If a run has a pool, it sends the run's turns, checks and
+// snapshots there, with the exceptions that [Dispatcher.mustRunLocally] lists. It passes all other effects to the local
+// worker.
 type Dispatcher struct {
 	local   *worker.Worker
 	limiter *machine.Limiter // limiter performs effects on the local worker.
@@ -23,7 +24,7 @@ type Dispatcher struct {
 	tempDir string
 
 	whyLocalMu sync.Mutex              // whyLocalMu guards whyLocal.
-	whyLocal   map[core.TraceID]string // whyLocal says why a run cannot use its pool. It is empty if the run can.
+	whyLocal   map[core.TraceID]string // whyLocal holds why each run cannot use its pool, or "" if it can.
 
 	connsMu sync.Mutex // connsMu guards conns.
 	conns   map[core.Cluster]*conn

@@ -69,7 +69,7 @@ func TestWorkerKilled(t *testing.T) {
 	})
 	contains(t, h.transcript(), "The worker "+killed+" lost its lease")
 	if host := run.Agent("exec_code-1").Host; host == killed || host == "" {
-		t.Errorf("the task was finished on %q", host)
+		t.Errorf("the task was finished on %q, want the worker that was not killed", host)
 	}
 }
 

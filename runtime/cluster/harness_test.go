@@ -225,7 +225,8 @@ func (h *harness) finish(extraAttempts int) *core.Run {
 	}
 	restarted := slices.ContainsFunc(run.Agents, func(a *core.Agent) bool { return a.Restarts > 0 })
 	if restarted || extraAttempts != 0 {
-		h.t.Errorf("restarted: %v; attempts unspent: %d\n%s", restarted, extraAttempts, h.transcript())
+		h.t.Errorf("restarted: %v, want false; expected minus actual attempts: %d, want 0\n%s",
+			restarted, extraAttempts, h.transcript())
 	}
 	equal(h.t, "commits", h.git("rev-list --count HEAD.."+run.Branch), fmt.Sprint(len(run.Tasks)))
 	return run

@@ -99,6 +99,7 @@ func (l *lease) perform(ctx context.Context, e core.Effect) (result, error) {
 			done = done.withoutSnapshot(err)
 		}
 	}
+	// If the lease has ended meanwhile, the result is dropped, and the error says why the lease ended.
 	err = cmp.Or(l.err(), err)
 	if err != nil {
 		return result{}, err
@@ -152,8 +153,9 @@ func (l *lease) effect(stream string) (core.Effect, error) {
 	return core.Effect{}, fmt.Errorf("%q is not part of this lease", stream)
 }
 
-// ownAgentsOnly lets a worker send only the commands that report on its own agents. It refuses inbox answers and the
-// results of effects.
+// ownAgentsOnly lets a worker send only the commands that report on its own agents, or that ask something for them. It
+// refuses all others, such as inbox answers and the results of effects. It drops the input's actor and time, so that a
+// worker cannot act in a person's name.
 func ownAgentsOnly[Reply any](
 	l *lease,
 	do func(context.Context, core.TraceID, core.Input) (Reply, error),
@@ -179,6 +181,7 @@ func (l *lease) bundle(ctx context.Context, req bundleRequest) (blob, error) {
 	isForeign := func(c core.Commit) bool { return !slices.Contains(l.commits, c) }
 	wantsForeignCommit := slices.ContainsFunc(req.Tips, isForeign)
 	l.mu.Unlock()
+	// The values in req.Have are passed to git, so they must be plain commit ids.
 	isNotHex := func(c core.Commit) bool { return strings.Trim(string(c), "0123456789abcdef") != "" }
 	if wantsForeignCommit || slices.ContainsFunc(req.Have, isNotHex) {
 		return blob{}, errors.New("those commits are not part of this lease")

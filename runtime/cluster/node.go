@@ -73,6 +73,7 @@ func Serve(ctx context.Context, m WorkerConfig, ready func(Member)) error {
 		return err
 	}
 	defer lock.Close()
+	// The worker must be able to start muster's program again, even if an upgrade has deleted its file.
 	releaseProgram, err := executable.Retain(m.Dir)
 	if err != nil {
 		return err
@@ -230,8 +231,9 @@ func (w *workerNode) awaitSlot() bool {
 	}
 }
 
-// accept claims an offer, unless the last free slot was taken while the worker waited for the offer. An offer from the
-// worker's own queue needs no free slot.
+// accept claims an offer, and runs its lease in the background. It hands the offer back to the queue if the worker is
+// shutting down, its disk is full, or it has no free slot. The last slot may have been taken while the worker waited
+// for the offer. An offer from the worker's own queue needs no free slot.
 func (w *workerNode) accept(msg jetstream.Msg, isOwnQueue bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -8,7 +8,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// maxLostWorkers is how many workers may be lost during one job before the job fails.
+// maxLostWorkers is the number of lost workers at which a job fails.
 const maxLostWorkers = 3
 
 var errShuttingDown = errors.New("it is leaving the pool")
@@ -40,7 +40,7 @@ func (d *Dispatcher) performTurn(ctx context.Context, p *placement, s *session, 
 	switch {
 	case done.Turn != nil:
 		end = *done.Turn
-		end.Turn = e.Prompt.Turn
+		end.Turn = e.Prompt.Turn // The worker leaves the number out if the turn never started.
 		if end.Outcome == core.MachineFailed || end.Outcome == core.Unavailable {
 			end.Message = fmt.Sprintf("on the worker %s: %s", l.worker.Name, end.Message)
 		}
@@ -58,6 +58,7 @@ func (d *Dispatcher) performTurn(ctx context.Context, p *placement, s *session, 
 // performJob performs a check or a snapshot in the pool, or on this machine if no worker can take it. It returns nil if
 // the job was cancelled.
 func (d *Dispatcher) performJob(ctx context.Context, env []string, p *placement, e core.Effect) core.Command {
+	// This job frees the task's workspace, so the lease need not outlast it.
 	if job := e.Job.Snapshot; job != nil && job.Release {
 		defer func() {
 			d.mu.Lock()
@@ -75,7 +76,7 @@ func (d *Dispatcher) performJob(ctx context.Context, env []string, p *placement,
 		done, err := l.perform(ctx, e)
 		switch {
 		case done.Job != nil:
-			done.Job.Job = e.Job.ID
+			done.Job.Job = e.Job.ID // A result from withoutSnapshot lacks the id.
 			return *done.Job
 		case ctx.Err() != nil:
 			return nil
@@ -98,7 +99,7 @@ func asLocalJob(e core.Effect) core.Effect {
 		snapshot.Release = true
 		job.Snapshot = &snapshot
 		e.Job = &job
-		e.Environment.WorkspaceSettings = core.WorkspaceSettings{} // This removes the teardown command.
+		e.Environment.WorkspaceSettings = core.WorkspaceSettings{} // Without these settings, no teardown runs.
 	}
 	return e
 }

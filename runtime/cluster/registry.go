@@ -105,7 +105,8 @@ func (w *workerNode) markChanged() {
 	}
 }
 
-// stayRegistered keeps the worker listed until it shuts down.
+// stayRegistered keeps the worker listed until it shuts down. While the disk is full, it also checks whether there is
+// room again.
 func (w *workerNode) stayRegistered() {
 	failing := false
 	// The pause limits how often the entry is written when it changes quickly.

@@ -68,7 +68,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	if reply.Listed {
-		defer relayed.markListed()
+		defer relayed.markListed() // The agent counts as ready only once the reply has been written.
 	}
 	maps.Copy(w.Header(), reply.Header)
 	w.WriteHeader(reply.Status)

@@ -104,7 +104,8 @@ func (h remoteHost) Conversation(w io.Writer, trace core.TraceID, agent core.Age
 	})
 }
 
-// PutArtifact leaves a check's log in the object store, for the coordinator to take when it gets the result.
+// PutArtifact leaves a check's log in the object store, for the coordinator to take when it gets the result. The id
+// that it returns is the object's name, which [lease.importLogs] replaces with the id of an artifact.
 func (h remoteHost) PutArtifact(r io.Reader) (core.ArtifactID, int64, error) {
 	c := h.node.conn
 	file, err := c.tempFile()

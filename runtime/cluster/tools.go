@@ -96,7 +96,7 @@ func (w remoteWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
 	return changesCall.call(ctx, w.channel, w.access)
 }
 
-// FlushOutput returns once all the agent's output so far has been stored.
+// FlushOutput returns once all the agent's output so far has been stored, or the lease has ended.
 func (w remoteWorkspace) FlushOutput() {
 	_, _ = flushOutputCall.call(context.Background(), w.channel, w.access)
 }

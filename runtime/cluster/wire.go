@@ -14,8 +14,8 @@ import (
 // offers of its own version.
 const protocol = 2
 
-// requirements are what a worker must have to take an offer. Each distinct value has its own queue. Any worker can
-// take a check.
+// requirements are what a worker must have to take an offer. They decide which queue the offer goes on. A check
+// requires only the protocol.
 type requirements struct {
 	Protocol int    `json:"protocol"`
 	Provider string `json:"provider,omitempty"`

@@ -166,7 +166,7 @@ func (l *workerLease) prepare(ctx context.Context, e core.Effect) error {
 	return l.cache.fetch(ctx, l.channel, commitsOf(e))
 }
 
-// fetchRules makes this worker ignore the files that the user's checkout ignores.
+// fetchRules gives this worker's repository the user's ignore rules and attributes that are in no commit.
 func (l *workerLease) fetchRules() error {
 	rules, err := privateRulesCall.call(l.ctx, l.channel, none{})
 	if err != nil {
