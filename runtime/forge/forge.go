@@ -1,7 +1,7 @@
 // Package forge talks to the service that hosts a repository. GitHub and Gitea (or Forgejo) are behind one interface.
 // GitLab is reached only through git's push options.
 //
-// Nothing here can merge a pull request, and nothing here writes a token anywhere.
+// Nothing here can merge a pull request, and nothing here stores a token.
 package forge
 
 import (
@@ -22,22 +22,24 @@ type Forge interface {
 	FindPull(ctx context.Context, branch string) (int, error)
 	// Pull returns a pull request, whatever its state.
 	Pull(ctx context.Context, number int) (Pull, error)
-	// OpenPull opens a pull request.
+	// OpenPull opens a pull request. If a repository on GitHub cannot have drafts, a draft is opened as an ordinary
+	// pull request whose title starts with "Draft: ".
 	OpenPull(ctx context.Context, pull NewPull) (Pull, error)
 	// EditPull replaces the description, and the title unless that is empty. A draft stays a draft.
 	EditPull(ctx context.Context, pull Pull, title, body string) error
 
 	// Jobs returns the latest result of each CI job on a commit.
 	Jobs(ctx context.Context, commit core.Commit) ([]Job, error)
-	// Log returns a job's log. The log is empty if the forge does not have it.
+	// Log returns a job's log. The log is empty for a job that did not run on GitHub Actions or Gitea Actions.
 	Log(ctx context.Context, job Job) (io.ReadCloser, error)
 
-	// Comments returns a pull request's comments. It leaves out reviews that are not submitted yet, and the text of
-	// approvals. It does not fill in a comment's field CanWrite.
+	// Comments returns a pull request's comments. It leaves out reviews that are not submitted yet. Of an approval or a
+	// dismissed review, it returns only the line comments. It does not fill in a comment's field CanWrite.
 	Comments(ctx context.Context, number int) ([]Comment, error)
 	// CanWrite reports whether a user has write access to the repository.
 	CanWrite(ctx context.Context, login string) (bool, error)
-	// Reply answers a comment, in its thread if it has one.
+	// Reply answers a line comment in its thread, unless a review that is not submitted yet prevents that. Any other
+	// reply is a new comment on the pull request, with a link to the comment that it answers.
 	Reply(ctx context.Context, number int, to Comment, body string) error
 }
 
@@ -135,8 +137,8 @@ func statusResult(state string) JobResult {
 // Comment is a comment, with what is needed to answer it.
 type Comment struct {
 	core.ForgeComment
-	Bot      bool // An app wrote the comment.
-	Resolved bool // Someone has marked its thread as resolved.
+	Bot      bool // An app wrote the comment. This is set only on GitHub.
+	Resolved bool // Someone has marked its thread as resolved. This is set only on Gitea.
 
 	replyToID int64 // replyToID is the forge's id of the comment that a reply must name.
 }

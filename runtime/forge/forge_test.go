@@ -64,7 +64,7 @@ func TestRemoteAddresses(t *testing.T) {
 	}
 	for _, address := range []string{"/srv/git/shop.git", "../shop", "https://ada:secret@example.com/shop", "https://a:secret@%"} {
 		if _, err := Locate(t.Context(), address, Hint{}); err == nil || strings.Contains(err.Error(), "secret") {
-			t.Errorf("%s: got the error %v", address, err)
+			t.Errorf("%s: got the error %v, want one that does not repeat the password", address, err)
 		}
 	}
 }
@@ -82,7 +82,7 @@ func TestAnUnknownHostIsAskedWhatItIs(t *testing.T) {
 		repo, err := Locate(t.Context(), server.URL+"/ada/shop.git", Hint{})
 		server.Close()
 		if repo.Kind != want || (err != nil) != (want == "") {
-			t.Errorf("%s: got %q and the error %v", path, repo.Kind, err)
+			t.Errorf("%s: got %q and the error %v, want %q", path, repo.Kind, err, want)
 		}
 	}
 }
@@ -114,7 +114,7 @@ func TestATokenGoesOnlyToItsOwnForge(t *testing.T) {
 		repo := core.ForgeRepo{Kind: c.kind, URL: "https://" + c.host}
 		got, err := Token(t.Context(), repo, append(strings.Fields(c.env), "PATH="+bin))
 		if got != c.want || (err != nil) != (c.want == "") {
-			t.Errorf("%s with %s: got %q and the error %v", c.host, c.env, got, err)
+			t.Errorf("%s with %s: got %q and the error %v, want %q", c.host, c.env, got, err, c.want)
 		}
 		for _, name := range tokenVariables(repo, strings.Fields(c.env)) {
 			if !slices.Contains(core.ForgeTokenVariables(), name) {
@@ -136,7 +136,7 @@ func TestIssueReferences(t *testing.T) {
 	} {
 		repo, number, err := ParseIssue(reference, home)
 		if got := fmt.Sprint(repo.Name, " ", number); (err == nil && got != want) || (err != nil && want != "") {
-			t.Errorf("%s: got %s and the error %v", reference, got, err)
+			t.Errorf("%s: got %s and the error %v, want %q", reference, got, err, want)
 		}
 	}
 }
@@ -175,12 +175,14 @@ func TestGitHubCommentsAndReplies(t *testing.T) {
 		got = append(got, fmt.Sprintf("%s %s:%d", c.Body, c.Path, c.Line))
 	}
 	if want := []string{"conversation :0", "review :0", "first a:3", "second a:3"}; !slices.Equal(got, want) {
-		t.Fatalf("got %q", got)
+		t.Fatalf("got %q, want %q", got, want)
 	}
 	counted := server.RateLimitUsed()
 	if again := must(client.Comments(t.Context(), 1)); len(again) != 4 || server.RateLimitUsed() != counted {
-		t.Errorf("asking again gave %d comments, and cost %d requests", len(again), server.RateLimitUsed()-counted)
+		t.Errorf("asking again gave %d comments for %d requests, want 4 for 0",
+			len(again), server.RateLimitUsed()-counted)
 	}
+	// The last comment is the second in its thread, and GitHub takes a reply only to the first.
 	if err := client.Reply(t.Context(), 1, comments[3], "done"); err != nil {
 		t.Fatal(err)
 	}
@@ -210,12 +212,12 @@ func TestGitHubJobsAndLogs(t *testing.T) {
 	}
 	want := []JobResult{JobPassed, JobPending, JobCancelled, JobPassed, JobFailed, JobPassed, JobPending, JobFailed}
 	if !slices.Equal(got, want) {
-		t.Fatalf("got %v", got)
+		t.Fatalf("got %v, want %v", got, want)
 	}
-	log := must(client.Log(t.Context(), jobs[4]))
+	log := must(client.Log(t.Context(), jobs[4])) // This is "job failure".
 	defer log.Close()
 	if text := string(must(io.ReadAll(log))); text != "log of failure" {
-		t.Errorf("got the log %q", text)
+		t.Errorf("got the log %q, want that of the failed job", text)
 	}
 
 	server.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -226,14 +228,14 @@ func TestGitHubJobsAndLogs(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	if fromActions := must(client.Jobs(t.Context(), "abc")); !slices.Equal(fromActions, jobs) {
-		t.Errorf("with a fine-grained token, got %+v", fromActions)
+		t.Errorf("with a fine-grained token, got %+v, want %+v", fromActions, jobs)
 	}
 }
 
 func TestWhatWorkflowRunsAddToCheckRuns(t *testing.T) {
 	var workflows []*github.WorkflowRun
 	var runs []*github.CheckRun
-	// add adds a run of a workflow, with one job unless jobConclusion is empty.
+	// add adds a run of a workflow, with one job unless jobConclusion is empty. The nth call gives both the id n.
 	add := func(workflow int64, name, event, conclusion, jobConclusion string) {
 		id := new(int64(len(workflows) + 1))
 		workflows = append(workflows, &github.WorkflowRun{
@@ -260,7 +262,7 @@ func TestWhatWorkflowRunsAddToCheckRuns(t *testing.T) {
 		"workflow-5": JobPending, "workflow-6": JobFailed,
 	}
 	if !maps.Equal(got, want) {
-		t.Errorf("got %v", got)
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
@@ -283,6 +285,7 @@ func TestACommentAfterAFullPageIsSeen(t *testing.T) {
 	}))
 	defer server.Close()
 	client := must(newGitHub(core.ForgeRepo{URL: server.URL, Owner: "a", Name: "b"}, "made-up"))
+	// The first page is full, with 100 comments. After the first request, a second page has one more.
 	for _, want := range []int{100, 101, 101} {
 		if got := len(must(client.conversation(t.Context(), 1))); got != want {
 			t.Errorf("got %d comments, want %d", got, want)
@@ -306,7 +309,7 @@ func TestARedirectTakesTheTokenNowhereElse(t *testing.T) {
 	client := newGitea(core.ForgeRepo{URL: server.URL, Owner: "a", Name: "b"}, "made-up")
 	for number, want := range map[int]string{1: "token made-up", 2: ""} {
 		if got := must(client.Pull(t.Context(), number)).Title; got != want {
-			t.Errorf("redirect %d was followed with %q", number, got)
+			t.Errorf("redirect %d was followed with the authorization %q, want %q", number, got, want)
 		}
 	}
 }
@@ -336,13 +339,13 @@ func TestWhichFailuresAreTemporary(t *testing.T) {
 			w.WriteHeader(c.status)
 			fmt.Fprint(w, c.body)
 		}))
-		start := time.Now().Add(-time.Minute)
+		start := time.Now().Add(-time.Minute) // RetryAt may be up to a minute earlier than the case says.
 		client := must(Connect(core.ForgeRepo{Kind: core.GitHub, URL: server.URL, Owner: "a", Name: "b"}, "made-up"))
 		_, err := client.Pull(t.Context(), 1)
 		server.Close()
 		temporary, isTemporary := errors.AsType[*TemporaryError](err)
 		if err == nil || isTemporary != c.temporary || (c.wait > 0 && temporary.RetryAt.Before(start.Add(c.wait))) {
-			t.Errorf("%+v: got %#v", c, err)
+			t.Errorf("got %#v, want an error as in %+v", err, c)
 		}
 	}
 }
@@ -357,6 +360,6 @@ func TestAGitLabDescriptionCannotGiveCommands(t *testing.T) {
 		"merge_request.draft",
 	}
 	if !slices.Equal(options, want) {
-		t.Errorf("got %q", options)
+		t.Errorf("got %q, want %q", options, want)
 	}
 }

@@ -247,7 +247,8 @@ func (g *gitea) lineComments(ctx context.Context, number int, review giteaReview
 	return comments, err
 }
 
-// Reply puts an answer to a line comment in a review at the same line, which Gitea shows in the same thread.
+// Reply implements [Forge]. It answers a line comment with a review at the same line, which Gitea shows in the same
+// thread.
 func (g *gitea) Reply(ctx context.Context, number int, to Comment, body string) error {
 	if to.Kind == core.LineComment {
 		reviews, err := giteaList[giteaReview](ctx, g.client, g.pullPath(number)+"/reviews")

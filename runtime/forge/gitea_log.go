@@ -33,7 +33,8 @@ func (g *gitea) Log(ctx context.Context, job Job) (io.ReadCloser, error) {
 	return nil, err
 }
 
-// logFromAPI returns the log of the Actions job whose web address ends in jobPath.
+// logFromAPI returns the log of the Actions job whose web address ends in jobPath. It searches only the first page of
+// the commit's runs, and returns an empty log if the job is not found there.
 func (g *gitea) logFromAPI(ctx context.Context, job Job, jobPath string) (io.ReadCloser, error) {
 	type runList struct {
 		Runs []giteaPost `json:"workflow_runs"`

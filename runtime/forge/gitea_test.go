@@ -44,7 +44,8 @@ func TestGitea(t *testing.T) {
 			for _, repo := range []core.ForgeRepo{server.Repo(), inOrganisation} {
 				for login, want := range map[string]bool{owner: true, writer: true, outsider: false, "ghost": false} {
 					if got, err := must(Connect(repo, token)).CanWrite(t.Context(), login); got != want || err != nil {
-						t.Errorf("%s asks about %s in %s: got %t and the error %v", asker, login, repo.Name, got, err)
+						t.Errorf("%s asks about %s in %s: got %t and the error %v, want %t",
+							asker, login, repo.Name, got, err, want)
 					}
 				}
 			}
@@ -61,7 +62,7 @@ func TestGitea(t *testing.T) {
 		}
 		for i, pull := range pulls {
 			if found := must(client.FindPull(t.Context(), fmt.Sprint("topic/", i))); found != pull.Number {
-				t.Errorf("found %d for topic/%d", found, i)
+				t.Errorf("found %d for topic/%d, want %d", found, i, pull.Number)
 			}
 		}
 		pull := pulls[0]
@@ -69,7 +70,7 @@ func TestGitea(t *testing.T) {
 			t.Fatal(err)
 		}
 		if edited := must(client.Pull(t.Context(), pull.Number)); edited.Title != "WIP: Second" || edited.Body != "Body" {
-			t.Errorf("got %+v", edited)
+			t.Errorf("got %+v, want a draft with the new title and body", edited)
 		}
 
 		review := func(user, event, body string) {
@@ -94,20 +95,21 @@ func TestGitea(t *testing.T) {
 		}
 		const want = "review one 0, line one 1, review two 0, line two 1, line three 1, "
 		if got := describe(); got != want {
-			t.Fatalf("got %s", got)
+			t.Fatalf("got %q, want %q", got, want)
 		}
+		// This answers the line comment "one". The writer has a pending review, so the reply is outside the thread.
 		reply(client, 1, "done")
 		if got := describe(); got != "conversation done 0, "+want {
-			t.Errorf("after a reply, got %s", got)
+			t.Errorf("after a reply, got %q, want the reply in the conversation", got)
 		}
 
 		// The fix for a comment may have removed its file.
 		clone.Commit("git checkout -q " + string(pull.Head) + " && git mv a.txt b.txt")
 		clone.Sh("git push -q origin HEAD:refs/heads/topic/0")
 		asOwner := must(Connect(server.Repo(), ownerToken))
-		reply(asOwner, 2, "moved")
+		reply(asOwner, 2, "moved") // The line comment "one" now has the index 2.
 		if got := describe(); !strings.HasSuffix(got, "line moved 1, ") {
-			t.Errorf("after a reply at a line that is gone, got %s", got)
+			t.Errorf("after a reply at a line that is gone, got %q, want the reply at that line", got)
 		}
 	})
 
@@ -125,7 +127,7 @@ func TestGitea(t *testing.T) {
 			log := must(client.Log(t.Context(), jobs[0]))
 			defer log.Close()
 			if text := string(must(io.ReadAll(log))); !strings.Contains(text, "--- FAIL: TestTotal") {
-				t.Errorf("got the log %q for %+v", text, jobs[0])
+				t.Errorf("got the log %q for %+v, want the line that the job printed", text, jobs[0])
 			}
 		}
 		expectLog(client)

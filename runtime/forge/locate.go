@@ -19,8 +19,8 @@ type Hint struct {
 	URL  string
 }
 
-// Locate works out which repository on which forge a git remote's address stands for. If the host is not a well-known
-// one, it asks the host what it is, without a token.
+// Locate works out which repository on which forge a git remote's address stands for. If the hint names no kind of
+// forge and the host is not a well-known one, it asks the host what it is, without a token.
 func Locate(ctx context.Context, remoteAddress string, hint Hint) (core.ForgeRepo, error) {
 	repo, err := parseRemote(remoteAddress, hint)
 	if err != nil || repo.Kind != "" {

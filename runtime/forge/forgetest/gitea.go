@@ -134,7 +134,7 @@ func (g *Gitea) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Admin runs one of gitea's own commands, and returns the last word that it printed.
+// Admin runs one of gitea's own commands. It returns the last word that the command printed, or "none".
 func (g *Gitea) Admin(args ...string) string {
 	g.t.Helper()
 	out, err := g.command(args...).CombinedOutput()

@@ -29,7 +29,8 @@ const (
 	Outsider = "oscar" // This user has none.
 )
 
-// GitHub is the stand-in. Its methods do what other people and CI would do.
+// GitHub is the stand-in. Its methods do what other people and CI would do. All its pull requests share one list of
+// reviews and one list of line comments.
 type GitHub struct {
 	URL string
 	// GitDir is the bare repository.
@@ -187,7 +188,7 @@ func (g *GitHub) addComment(number int, author, body string) *github.IssueCommen
 	return comment
 }
 
-// AddReview submits a review in a state such as APPROVED, and returns its id.
+// AddReview adds a review in a state such as APPROVED or PENDING, and returns its id.
 func (g *GitHub) AddReview(author, state, body string) int64 {
 	g.mu.Lock()
 	defer g.mu.Unlock()

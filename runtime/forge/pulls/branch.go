@@ -68,8 +68,8 @@ func (j *job) relation(ctx context.Context, local, remote core.Commit) (core.Bra
 	switch {
 	case contains(remote, local):
 		relation = core.BranchBehind
-		// The remote branch has nothing beyond the run's base, or it has commits that the run lacks.
 	case firstPush && (contains(j.Base, remote) || !contains(local, remote)):
+		// The remote branch has nothing beyond the run's base, or it has commits that the run lacks.
 		relation = core.BranchUnrelated
 	case !firstPush && contains(local, j.Pushed) && !contains(remote, j.Pushed):
 		relation = core.BranchRewritten // A push would bring back commits that someone has removed.
@@ -111,6 +111,7 @@ func (j *job) compare(ctx context.Context) (core.PullCompared, error) {
 // person approved it, and one whose change came in with a merge of the base branch.
 func (j *job) unapprovedCIChange(ctx context.Context, remoteHead core.Commit) ([]string, string, error) {
 	commit := j.Compare.Commit
+	// Unlike fetchBase, this accepts a base branch that the remote does not have.
 	baseBranch, err := j.remote.Fetch(ctx, j.Target.Base, j.trace, basePin)
 	if err != nil {
 		return nil, "", err
@@ -148,9 +149,9 @@ func (j *job) unapprovedCIChange(ctx context.Context, remoteHead core.Commit) ([
 	return files, text.Shorten(text.Clean(diff.String()), maxCIDiff), err
 }
 
-// publishedBase returns the commit at which a commit's history forks from the remote's base branch, or the run's base
-// if there is none. The two differ if the run began from commits that were never pushed, such as another run's. A push
-// publishes those too.
+// publishedBase returns the merge base of commit and baseBranch, which is the head of the remote's base branch. If
+// baseBranch is empty or there is no merge base, it returns the run's base. The merge base is older than the run's base
+// if the run began from commits that were never pushed, such as another run's. A push publishes those too.
 func (j *job) publishedBase(ctx context.Context, baseBranch, commit core.Commit) (core.Commit, error) {
 	if baseBranch == "" {
 		return j.Base, nil
@@ -208,8 +209,9 @@ func (j *job) updateBranch(ctx context.Context) (core.PullBranchUpdated, error) 
 	return result, err
 }
 
-// catchUp moves the run's branch to the remote one, if all of the run's branch was pushed. It returns the branch's
-// head.
+// catchUp moves the run's branch to the remote one if no unpushed work is lost by that. That is so if the remote branch
+// contains the run's branch, or was rewritten after all of the run's branch had been pushed. It returns the head of the
+// run's branch.
 func (j *job) catchUp(ctx context.Context, remote core.Point) (core.Point, error) {
 	local, err := j.localHead(ctx)
 	if err != nil {

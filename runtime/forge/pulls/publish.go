@@ -16,8 +16,9 @@ import (
 // replyGap is the pause between two replies. GitHub asks for a second between requests that post.
 const replyGap = time.Second
 
-// publish pushes the branch, and opens or updates the pull request. It reads the forge before each write, so that it
-// repeats nothing that an interrupted try has done.
+// publish pushes the branch, and opens or updates the pull request. Except on GitLab, it reads the forge before it
+// writes, so that it repeats nothing that an interrupted try has done. If it finds the pull request merged or closed,
+// it pushes nothing and only reports that.
 func (j *job) publish(ctx context.Context) (core.PullPublished, error) {
 	description, err := j.describe(ctx, j.trace, j.env, j.Base, j.Publish.Issue)
 	if err != nil {

@@ -45,7 +45,7 @@ func perform[Result core.Command](f fixture, job core.PullJob) Result {
 	result := f.worker.Perform(f.t.Context(), nil, "trace", job)
 	typed, ok := result.(Result)
 	if !ok {
-		f.t.Fatalf("got %+v", result)
+		f.t.Fatalf("got %+v, want a %T", result, typed)
 	}
 	return typed
 }
@@ -53,16 +53,9 @@ func perform[Result core.Command](f fixture, job core.PullJob) Result {
 func TestHowACommitStandsToTheRemoteBranch(t *testing.T) {
 	f := newFixture(t)
 	pushed := f.commitOn(f.base, "touch pushed")
-	ours, theirs, amended := f.commitOn(
-		pushed,
-		"touch ours",
-	), f.commitOn(
-		pushed,
-		"touch theirs",
-	), f.commitOn(
-		f.base,
-		"touch amended",
-	)
+	ours := f.commitOn(pushed, "touch ours")
+	theirs := f.commitOn(pushed, "touch theirs")
+	amended := f.commitOn(f.base, "touch amended")
 	f.Sh("git branch run " + string(ours))
 	for _, c := range []struct {
 		name                  string
@@ -109,7 +102,7 @@ func TestWhichCIFilesNeedApproval(t *testing.T) {
 	} {
 		job := core.PullJob{Base: f.base, Pushed: remote, Compare: &core.CompareJob{Commit: c.commit, Approved: c.approved}}
 		if got := perform[core.PullCompared](f, job).CIFiles; !slices.Equal(got, c.want) {
-			t.Errorf("%s: got %q", c.name, got)
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
 }
@@ -121,19 +114,17 @@ func TestCIFilesInTheCommitsThatARunBeganFrom(t *testing.T) {
 	result := f.commitOn(start, "touch code")
 	job := core.PullJob{Base: start, Compare: &core.CompareJob{Commit: result}}
 	if got := perform[core.PullCompared](f, job).CIFiles; !slices.Equal(got, []string{file}) {
-		t.Errorf("when the run began from an unpushed change, got %q", got)
+		t.Errorf("when the run began from an unpushed change, got %q, want %q", got, file)
 	}
 	f.setRemote("trunk", start)
 	if got := perform[core.PullCompared](f, job).CIFiles; len(got) > 0 {
-		t.Errorf("when the base branch has the change, got %q", got)
+		t.Errorf("when the base branch has the change, got %q, want no files", got)
 	}
-	f.setRemote("run", f.commitOn(f.base, "touch pushed"))
-	job.Pushed, job.Compare.Commit = f.Head(), f.commitOn(
-		f.Head(),
-		"git merge -q --no-edit "+string(start)+" && touch more",
-	)
+	job.Pushed = f.commitOn(f.base, "touch pushed")
+	f.setRemote("run", job.Pushed)
+	job.Compare.Commit = f.commitOn(job.Pushed, "git merge -q --no-edit "+string(start)+" && touch more")
 	if got := perform[core.PullCompared](f, job); got.Relation != core.BranchAhead || len(got.CIFiles) > 0 {
-		t.Errorf("when the change came with a merge of the base branch, got %+v", got)
+		t.Errorf("when the change came with a merge of the base branch, got %+v, want ahead and no CI files", got)
 	}
 }
 
@@ -147,18 +138,19 @@ func TestTheRunsBranchFollowsARebaseOnTheForge(t *testing.T) {
 
 	f.Sh("git branch run " + string(unpushed))
 	if got := perform[core.PullBranchUpdated](f, job); got.Head.Commit != unpushed || !got.Unpushed {
-		t.Errorf("with unpushed work, got %+v", got)
+		t.Errorf("with unpushed work, got %+v, want the head to stay at %s", got, unpushed)
 	}
 	f.Sh("git branch -f run " + string(pushed) + " && git branch -m run renamed")
+	// Repeating the job must give the same result.
 	for range 2 {
 		got := perform[core.PullBranchUpdated](f, job)
 		if got.Head.Commit != rebased || got.Base.Commit != newBase || got.Unpushed || got.Join != nil {
-			t.Errorf("got %+v", got)
+			t.Errorf("got %+v, want the head %s on the base %s, all pushed and no join", got, rebased, newBase)
 		}
 	}
 	moved := f.Sh("git for-each-ref --format='%(refname:short)' --points-at " + string(rebased) + " refs/heads")
 	if moved != "renamed" {
-		t.Errorf("these branches were moved: %q", moved)
+		t.Errorf("these branches were moved: %q, want only the renamed one", moved)
 	}
 }
 
@@ -168,14 +160,14 @@ func TestADescriptionKeepsWhatPeopleWrote(t *testing.T) {
 	second := Description{Report: "Two", Template: first.Template}
 	want := "Intro\r\n" + reportStart + "\nTwo\n\n" + reportEnd + "\n\n- [x] Tested"
 	if got := second.update(edited); got != want {
-		t.Errorf("got %q", got)
+		t.Errorf("got %q, want %q", got, want)
 	}
 	withoutEnd := strings.Replace(edited, reportEnd, "", 1)
 	if got := second.update(second.update(withoutEnd)); got != withoutEnd+"\n\n"+second.markedReport() {
-		t.Errorf("after the end marker was deleted, got %q", got)
+		t.Errorf("after the end marker was deleted, got %q, want the old text and then one new report", got)
 	}
 	if got := second.update("By hand"); !strings.HasPrefix(got, "By hand\n\n"+reportStart) {
-		t.Errorf("got %q", got)
+		t.Errorf("got %q, want the report after the text that was there", got)
 	}
 }
 
@@ -186,7 +178,7 @@ func TestALogIsCutToItsFailure(t *testing.T) {
 		strings.Repeat(line("tidying"), 500)
 	got, err := excerptLog(strings.NewReader(log), 1000)
 	if err != nil || !strings.Contains(got, "\ntotal_test.go:9: got 99\n") || strings.Contains(got, "tidying") {
-		t.Errorf("got %q and the error %v", got, err)
+		t.Errorf("got %q and the error %v, want the failure without the clean-up", got, err)
 	}
 }
 
@@ -195,13 +187,14 @@ func TestAnUpdatedDescriptionFitsAndKeepsWhatPeopleWrote(t *testing.T) {
 	d := Description{Report: strings.Repeat("A line of the report.\n", 2500)}
 	updated := d.update(d.update(theirs))
 	if len(updated) > maxBody || !strings.HasPrefix(updated, theirs) || strings.Count(updated, truncationNotice) != 1 {
-		t.Errorf("the description has %d bytes, and ends in %q", len(updated), updated[len(updated)-200:])
+		t.Errorf("got %d bytes that end in %q, want at most %d, with the notes and one shortened report",
+			len(updated), updated[len(updated)-200:], maxBody)
 	}
 }
 
 func TestATitleFromAnIssueNotifiesNobodyAndClosesNothing(t *testing.T) {
 	got := quoteReferences("Crash, `cc @ada/all, closes #3 and fixes ada/shop#4")
 	if want := "Crash, 'cc `@ada/all`, closes `#3` and fixes `ada/shop#4`"; got != want {
-		t.Errorf("got %s", got)
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

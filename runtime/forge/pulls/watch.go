@@ -110,7 +110,8 @@ func (w *watcher) observe(ctx context.Context) (seen core.PullObserved, failed [
 	return seen, failed, err
 }
 
-// summarizeJobs returns the state of CI, and the failed jobs, sorted by name. Without jobs, the state is empty.
+// summarizeJobs returns the state of CI, and up to maxFailedJobs failed jobs, sorted by name. Without jobs, the state
+// is empty.
 func summarizeJobs(jobs []forge.Job) (core.CIState, []forge.Job) {
 	failed := slices.DeleteFunc(slices.Clone(jobs), func(job forge.Job) bool { return job.Result != forge.JobFailed })
 	slices.SortStableFunc(failed, func(a, b forge.Job) int { return strings.Compare(a.Name, b.Name) })
@@ -136,7 +137,7 @@ func (w *watcher) boundedJob(job core.CIJob) core.CIJob {
 	}
 }
 
-// bounded returns text from the forge without the token, cleaned, and shortened to about limit bytes.
+// bounded returns text from the forge without the token, cleaned, and shortened to at most limit bytes.
 func (w *watcher) bounded(s string, limit int) string {
 	return text.Shorten(text.Clean(w.mask(s)), limit)
 }
@@ -172,8 +173,9 @@ func (w *watcher) readLog(ctx context.Context, job forge.Job) (string, error) {
 	return excerptLog(log, maxLogExcerptBytes)
 }
 
-// comments returns the unresolved comments, without muster's own replies, and says of each whether its author has write
-// access. Of the outside comments, it returns only the newest few, and shortens them more.
+// comments returns the comments that are not known to be resolved, without muster's own replies. It says of each
+// whether its author has write access. Of the outside comments, it returns only the last maxOutsideComments in the
+// forge's list. It shortens those more, and drops their hunks.
 func (w *watcher) comments(ctx context.Context) ([]core.ForgeComment, error) {
 	listed, err := w.forge.Comments(ctx, w.Number)
 	if err != nil {
@@ -204,8 +206,8 @@ func (w *watcher) comments(ctx context.Context) ([]core.ForgeComment, error) {
 	return comments, nil
 }
 
-// isFromWriter reports whether a comment's author has write access. canWriteByLogin caches the forge's answers during
-// one poll.
+// isFromWriter reports whether a comment's author has write access. An app counts as having none. canWriteByLogin
+// caches the forge's answers during one poll.
 func (w *watcher) isFromWriter(
 	ctx context.Context, c forge.Comment, canWriteByLogin map[string]bool,
 ) (_ bool, err error) {
@@ -222,8 +224,8 @@ func (w *watcher) isFromWriter(
 	return canWriteByLogin[c.Author], err
 }
 
-// findConflicts returns the files that conflict with the base branch. It asks git, since no forge's API names the
-// files, and Gitea's answer is wrong for a draft.
+// findConflicts returns the files that conflict with the base branch. Unless the forge says that the merge is clean, it
+// asks git. No forge's API names the files, and Gitea calls every draft unmergeable.
 func (w *watcher) findConflicts(ctx context.Context, pull forge.Pull) ([]string, error) {
 	state := mergeState{head: pull.Head, base: pull.BaseCommit, mergeable: pull.Mergeable}
 	if state == w.conflictsFor {
