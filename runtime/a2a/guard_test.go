@@ -63,7 +63,7 @@ func TestRefusalsNameTheirReason(t *testing.T) {
 		{"/message:send", "{}", []string{"Content-Type", "text/plain"}, `ErrorInfo","reason":"CONTENT_TYPE_NOT_SUPPORTED"`},
 	} {
 		if got := s.request(c.url, c.body, c.headers...).Body.String(); !strings.Contains(got, c.reason) {
-			t.Errorf("%s %s %q gave %s", c.url, c.body, c.headers, got)
+			t.Errorf("%s %s %q gave %s, want %s in it", c.url, c.body, c.headers, got, c.reason)
 		}
 	}
 }
@@ -72,22 +72,23 @@ func TestOnlyCallersUseUpTheRate(t *testing.T) {
 	lines := captureLog(t)
 	synctest.Test(t, func(t *testing.T) {
 		s := newBareServer()
+		// The task does not exist, so a request that passes the guard gets the status 404.
 		for range requestBurst {
 			stranger, caller := s.request("/tasks/1", "", "Authorization", "Bearer guess"), s.request("/tasks/1", "")
 			if stranger.Code != http.StatusUnauthorized || caller.Code != http.StatusNotFound {
-				t.Fatalf("a stranger got %d, and a caller %d", stranger.Code, caller.Code)
+				t.Fatalf("a stranger got %d, and a caller %d, want 401 and 404", stranger.Code, caller.Code)
 			}
 		}
 		if got := s.request("/", "{}"); got.Code != http.StatusTooManyRequests || got.Header().Get("Retry-After") != "1" {
-			t.Errorf("past the limit: %d, %v", got.Code, got.Header())
+			t.Errorf("past the limit, got %d and %v, want 429 and Retry-After: 1", got.Code, got.Header())
 		}
 		<-time.After(time.Second)
 		if got := s.request("/tasks/1", ""); got.Code != http.StatusNotFound {
-			t.Errorf("a second later: %d", got.Code)
+			t.Errorf("a second later, got %d, want 404", got.Code)
 		}
 	})
 	if got := lines.String(); strings.Count(got, "lacks the token") != 10 || strings.Contains(got, "guess") {
-		t.Errorf("the log has:\n%s", got)
+		t.Errorf("want only the first 10 refusals, without the wrong token, but the log has:\n%s", got)
 	}
 }
 
@@ -100,15 +101,17 @@ func TestOnlyTheServersOwnFaultsAreLogged(t *testing.T) {
 		}
 	}
 	if got := lines.String(); strings.Count(got, "\n") != 1 || !strings.Contains(got, "the disk is full") {
-		t.Errorf("the log has:\n%s", got)
+		t.Errorf("want only the line about the disk, but the log has:\n%s", got)
 	}
 }
 
-func TestTLSIsInsistedOnOnceItIsUsed(t *testing.T) {
-	for url, insists := range map[string]bool{"https://agent.invalid": true, "https://localhost": false, "http://localhost": false} {
+func TestHSTSIsSentOverTLSExceptOnLoopback(t *testing.T) {
+	for url, want := range map[string]bool{
+		"https://agent.invalid": true, "https://localhost": false, "http://localhost": false,
+	} {
 		got := newBareServer().request(url+a2asrv.WellKnownAgentCardPath, "").Header()
-		if hasHSTS := got.Get("Strict-Transport-Security") != ""; hasHSTS != insists {
-			t.Errorf("%s gave %v", url, got)
+		if hasHSTS := got.Get("Strict-Transport-Security") != ""; hasHSTS != want {
+			t.Errorf("%s gave %v, want Strict-Transport-Security: %t", url, got, want)
 		}
 	}
 }

@@ -13,7 +13,7 @@ const (
 	defaultPageSize = 50
 	maxPageSize     = 100
 	cursorSize      = 16 + traceDigits // A cursor is a time in 16 hex digits, and a run's id.
-	// maxPageArtifactBytes limits the bytes of the artifacts on one page. A page that exceeds it gets no more tasks.
+	// A page gets no more tasks once its artifacts exceed maxPageArtifactBytes.
 	maxPageArtifactBytes = maxPatch
 )
 

@@ -118,7 +118,7 @@ func (h *handler) watch(ctx context.Context, r *record, onChange func() bool) er
 	})
 }
 
-// allRecords returns the runs of all callers, newest first. The records are shared, and must not be onChange.
+// allRecords returns the runs of all callers, newest first. The records are shared, and must not be changed.
 func (h *handler) allRecords(ctx context.Context) (records []*record, err error) {
 	h.recordsMu.Lock()
 	defer h.recordsMu.Unlock()

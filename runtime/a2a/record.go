@@ -141,6 +141,7 @@ func (r *record) waitsFor() (ask wire.Ask, explanation string) {
 func askCaller(item *core.Item) (ask wire.Ask, explanation string) {
 	ask = wire.Ask{Item: string(item.ID), Kind: string(item.Kind), For: wire.Caller}
 	for _, option := range item.Options {
+		// Respond stands for an answer in free text, so it is not a choice to list.
 		if option != core.Respond {
 			ask.Options = append(ask.Options, string(option))
 		}

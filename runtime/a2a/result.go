@@ -31,7 +31,8 @@ func (h *handler) taskWithArtifacts(ctx context.Context, r *record, historyLengt
 	return task, err
 }
 
-// artifacts returns the result of a task that has ended: a summary, and a patch if anything was merged. all is the
+// artifacts returns the result of a task that has ended: a summary, and a patch unless that is empty or over maxPatch.
+// The patch starts at [record.originalBase], so it includes the earlier tasks that this one builds on. all is the
 // result of [handler.allRecords].
 func (h *handler) artifacts(ctx context.Context, r *record, all []*record) ([]*sdk.Artifact, error) {
 	if !r.ended() {

@@ -3,8 +3,9 @@
 // A caller is a client of that protocol. In this package, a task is an A2A task, which is a whole run. Its id is the
 // run's trace_id. A context is A2A's name for a series of related tasks.
 //
-// The server is a client of the daemon and stores nothing. It reads all that it says about a task from the run's log.
-// The actor of the log's first event shows that a caller started the run, and holds the id of the task's context.
+// The server is a client of the daemon, and stores only the hash of its token. It reads all that it says about a task
+// from the run's log. The actor of the log's first event shows that a caller started the run, and holds the id of the
+// task's context.
 package a2a
 
 import (

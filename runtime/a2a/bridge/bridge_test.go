@@ -32,7 +32,7 @@ func TestAnAnswerIsGivenOnceAndToItsQuestion(t *testing.T) {
 		[]core.Decision{{About: "Why? [ref]", Text: "An earlier answer."}, {About: "How? [other]", Text: "Thus."}},
 		b.Decisions...)
 	if got, other := b.answerTo("[ref]"), b.answerTo("[other]"); got != "Because." || other != "" {
-		t.Errorf("the answers are %q and %q", got, other)
+		t.Errorf("the answers are %q and %q, want the newest for the first question and none for the other", got, other)
 	}
 	b.Mail = nil
 	if b.answerTo("[ref]") != "" {

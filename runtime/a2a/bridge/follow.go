@@ -85,7 +85,8 @@ func (t *turn) listen(turnCtx context.Context, open func(context.Context) iter.S
 	return nil
 }
 
-// applyEvent applies an event to the task, and shows what is new.
+// applyEvent applies an event to the task, and shows what is new. It saves the task's ids, so that a restarted bridge
+// can resume the task.
 func (t *turn) applyEvent(ctx context.Context, event a2a.Event) (err error) {
 	task := t.task
 	switch e := event.(type) {
@@ -180,7 +181,8 @@ func (t *turn) getTask(ctx context.Context) (*a2a.Task, error) {
 	return t.remote.GetTask(ctx, &a2a.GetTaskRequest{ID: a2a.TaskID(t.savedState.Task), HistoryLength: new(0)})
 }
 
-// cancelRemote cancels the remote task. It works even if the turn's context has ended.
+// cancelRemote cancels the remote task, if it is open and is not known to have ended. It works even if the turn's
+// context has ended.
 func (t *turn) cancelRemote(ctx context.Context) {
 	hasEnded := t.task != nil && t.task.Status.State.Terminal()
 	if t.remote == nil || !t.savedState.Open || hasEnded {

@@ -62,7 +62,7 @@ func TestAnAnswerThatMovedTheTaskOnWasTaken(t *testing.T) {
 			t.Fatal(err)
 		}
 		if q := turn.question().Question; !strings.HasPrefix(q, nextQuestion) || strings.Contains(q, "not taken") == taken {
-			t.Errorf("the person is asked %q", q)
+			t.Errorf("the person is asked %q, want %q with the answer taken: %t", q, nextQuestion, taken)
 		}
 	}
 }

@@ -37,8 +37,9 @@ type result struct {
 	patches, files, reports []workspace.Document
 }
 
-// collectResult puts the result of an ended task into the workspace. If a patch does not apply, it returns an error
-// together with a report that has the patch as an artifact.
+// collectResult puts the result of a completed task into the workspace. It returns an error for a task in one of the
+// states of failureMessages. If the result cannot be applied, it returns an error together with a report that has the
+// patches as artifacts.
 func (t *turn) collectResult(ctx context.Context) (report core.Report, err error) {
 	statusText := wire.Text(t.task.Status.Message)
 	if failure, failed := failureMessages[t.task.Status.State]; failed {
@@ -149,8 +150,8 @@ func groupChunks(parts []*a2a.Part) (groups [][]*a2a.Part) {
 	return groups
 }
 
-// continues reports whether a part is the next chunk of a group. It must have the same name and type as the group's
-// first part, because any other part may be a remark beside a file.
+// continues reports whether a part is the next chunk of a group. It must have the same filename as the group's first
+// part, and the same media type or none. Any other part may be a remark beside a file.
 func continues(first, part *a2a.Part) bool {
 	neverChunked := first.Data() != nil || part.Data() != nil || first.URL() != "" || part.URL() != ""
 	sameType := part.MediaType == "" || part.MediaType == first.MediaType

@@ -80,7 +80,7 @@ type savedState struct {
 	Task    string `json:"task,omitempty"`
 	// Open says that the task's result has not been handed in.
 	Open bool `json:"open,omitempty"`
-	// Assignment is the digest of the assignment as it last stood.
+	// Assignment is the digest that the assignment had when this state was saved.
 	Assignment string `json:"assignment,omitempty"`
 }
 

@@ -42,8 +42,8 @@ type turn struct {
 	answerErr error     // answerErr says why the person's answer was not delivered.
 }
 
-// run performs one turn, which ends in a question for the person or in a report. Any failure of the remote agent
-// becomes a report of failure. It returns an error only for a failure in muster.
+// run performs one turn, which ends in a question for the person or in a report, unless it is cancelled. Any failure of
+// the remote agent becomes a report of failure. It returns an error only for a failure in muster.
 func (t *turn) run(ctx context.Context) error {
 	if err := t.loadAssignment(ctx); err != nil {
 		return err
@@ -70,7 +70,8 @@ func (t *turn) run(ctx context.Context) error {
 	if _, err := callTool(ctx, t.tools, "report_to_parent", report); err != nil {
 		return err
 	}
-	// If only the connection was lost, the task stays open so that a retry can resume it.
+	// A task that has not ended stays open, so that a retry can resume it. That happens if the connection was lost, or
+	// if the task waits for an authorization.
 	if t.task == nil || !t.task.Status.State.Terminal() {
 		return nil
 	}
@@ -121,6 +122,7 @@ func (t *turn) resume(ctx context.Context) error {
 		return nil
 	}
 	// The open task was started without the new message or the changed assignment, so a new task replaces it.
+	// The person's answers change the digest too, so it is compared only on a turn that delivers an assignment.
 	assignmentChanged := t.brief.Reason == core.Assignment && t.savedState.Assignment != t.assignmentDigest
 	if t.brief.hasMessage() || assignmentChanged {
 		t.cancelRemote(ctx)
