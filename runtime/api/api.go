@@ -2,7 +2,8 @@
 // and their types, a client that starts the daemon when one is needed, and the functions that serve an endpoint. It
 // also finds a checkout's state folder, where that socket is.
 //
-// In a request, the field Run is a unique prefix of a run's id. If it is empty, it means the newest run.
+// In a request, the field Run is a unique prefix of a run's id, or the name of the run's branch. If it is empty, it
+// means the newest run.
 package api
 
 import (
@@ -11,15 +12,15 @@ import (
 
 // These are the main endpoints. Each value is the endpoint's URL path, and its type gives the request and the reply.
 const (
-	// Hello describes the daemon. An idle daemon exits when the client is of another build.
+	// Hello describes the daemon. It can also make the daemon exit, or resume runs, as [HelloRequest] says.
 	Hello Call[HelloRequest, Daemon] = "hello"
 	// Stop pauses every run and ends the daemon.
 	Stop Call[None, None] = "stop"
 	// CheckReadiness says whether a run could start here, and with which providers.
 	CheckReadiness Call[None, Readiness] = "prepare"
-	// Trust accepts the repository's muster.yaml, if the file still has the digest that the request gives.
+	// Trust accepts the repository's files that await trust, if they still have the digest that the request gives.
 	Trust Call[UntrustedConfig, None] = "trust"
-	// Doctor starts every provider that is installed or configured, and says whether each one works.
+	// Doctor describes every provider. It starts each one that is installed, to find out whether it works.
 	Doctor Call[None, Diagnosis] = "doctor"
 
 	// Start starts a run or a conversation.
@@ -52,7 +53,8 @@ const (
 	Inbox Call[None, []core.InboxEntry] = "inbox"
 	// Wait returns when the run has ended and cleaned up, or needs a person.
 	Wait Call[RunRequest, core.Status] = "wait"
-	// RunChanges first describes each unfinished run, and then every change to a run's state or inbox.
+	// RunChanges first describes each run that has not finished, or that follows a pull request. After that it
+	// describes a run again whenever its [RunChange] differs, or it has a new inbox item.
 	RunChanges Stream[None, RunChange] = "pulses"
 
 	// Log returns a run's events, each as a line of JSON.
@@ -76,7 +78,8 @@ type None struct{}
 // Caller says who makes a request. It is sent with every one.
 type Caller struct {
 	Actor core.Actor `json:"actor"`
-	// Env becomes the environment of the agents of a run that this caller starts or resumes. It is never stored.
+	// Env becomes the environment of the agents of a run that this caller sets to work, for example by starting,
+	// resuming or revising it. It is never stored.
 	Env []string `json:"env"`
 	// Config is the absolute path given with --config, if any.
 	Config string `json:"config,omitempty"`

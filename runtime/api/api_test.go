@@ -73,8 +73,8 @@ func TestAStreamEndsWithItsError(t *testing.T) {
 			sum += n
 			got = err
 		}
-		if sum != 3 || (got == nil) != (want == nil) {
-			t.Errorf("%s: got %d and %.100v", ending, sum, got)
+		if sum != 1+2 || (got == nil) != (want == nil) {
+			t.Errorf("%s: got the sum %d and %.100v, want 3 and %.100v", ending, sum, got, want)
 			continue
 		}
 		if got == nil {
@@ -104,7 +104,7 @@ func TestADownloadThatIsCutShortFails(t *testing.T) {
 		// The handler writes the artifact's id as its content, and then fails.
 		err := Artifact.Copy(t.Context(), c, core.ArtifactID(part), &got)
 		if err == nil || errors.Is(err, ErrGone) || got.String() != part {
-			t.Errorf("of %d bytes: %d and %v", len(part), got.Len(), err)
+			t.Errorf("got %d bytes and %v, want %d bytes and the handler's error", got.Len(), err, len(part))
 		}
 	}
 }
@@ -114,7 +114,7 @@ func TestConnectingToADaemonThatNeverGetsReady(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	if err := NewClient(Paths{Repo: dir, State: dir}, "").Connect(ctx); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want the context's deadline error", err)
 	}
 }
 
@@ -124,7 +124,7 @@ func TestADaemonThatCrashesAtStartIsNotStartedAgain(t *testing.T) {
 	log, _ := os.ReadFile(c.Paths.Log())
 	starts := strings.Count(string(log), "panic: at start")
 	if err == nil || !strings.Contains(err.Error(), c.Paths.Log()) || starts != 1 {
-		t.Errorf("got %v, and the log:\n%s", err, log)
+		t.Errorf("want one start, and an error that names the log; got %v, and the log:\n%s", err, log)
 	}
 }
 
@@ -151,7 +151,8 @@ func TestARequestWithAFieldUnknownToTheDaemonIsRefused(t *testing.T) {
 			refused := err != nil && strings.Contains(err.Error(), restartAdvice)
 			wantRefused := effort != ""
 			if refused != wantRefused || (err != nil && !refused) {
-				t.Errorf("first release %t, effort %q: got %v", firstRelease, effort, err)
+				t.Errorf("first release %t, effort %q: got %v, want refused = %t",
+					firstRelease, effort, err, wantRefused)
 			}
 		}
 	}

@@ -59,7 +59,8 @@ func (p Paths) Register() error {
 // Checkout is a checkout in which muster has been used.
 type Checkout struct {
 	Paths
-	// Missing says that the checkout was removed, or moved to a place where muster has not been run since.
+	// Missing says that the checkout was removed, or was moved to another parent folder and has not run muster since. A
+	// checkout that was only renamed is not missing, and Repo is its new path.
 	Missing bool
 }
 

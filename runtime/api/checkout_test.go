@@ -40,14 +40,14 @@ func TestStateFollowsItsCheckout(t *testing.T) {
 	must(t, os.Rename(app, renamed))
 	newcomer := register(t, app)
 	if newcomer == original || register(t, app) != newcomer {
-		t.Errorf("a new checkout at the old path got %s", newcomer)
+		t.Errorf("a new checkout at the old path got %s, want a folder of its own that stays the same", newcomer)
 	}
 	must(t, os.RemoveAll(app))
 	for _, checkout := range Checkouts(home) {
 		wantMissing := checkout.State == newcomer
 		renameMissed := checkout.State == original && checkout.Repo != renamed
 		if checkout.Missing != wantMissing || renameMissed {
-			t.Errorf("listed as %+v", checkout)
+			t.Errorf("listed as %+v, want only the removed checkout missing, and the original at %s", checkout, renamed)
 		}
 	}
 

@@ -11,7 +11,7 @@ import (
 type StartRequest struct {
 	Goal    string       `json:"goal"`
 	Plan    *File        `json:"plan,omitempty"` // Plan gives the tasks, so that no planner is needed.
-	Options core.Options `json:"options"`        // Options.Config is taken from the Caller.
+	Options core.Options `json:"options"`        // Caller.Config, if set, replaces Options.Config.
 	// Base is the ref to start from, if that is not HEAD.
 	Base string `json:"base,omitempty"`
 	// Dirty includes the user's uncommitted changes.
@@ -101,7 +101,7 @@ type Applied struct {
 	Trace   core.TraceID `json:"trace_id"`
 	Head    core.Commit  `json:"head"`              // Head is the user's HEAD afterwards.
 	Already bool         `json:"already,omitempty"` // The run had been applied already, so there was nothing to do.
-	Checked bool         `json:"checked,omitempty"` // HEAD had moved, so the merge was checked first.
+	Checked bool         `json:"checked,omitempty"` // HEAD or the run's branch had moved, so checks were needed.
 	Merged  int          `json:"merged"`            // This many of the run's tasks were merged.
 	Tasks   int          `json:"tasks"`             // The run has this many tasks.
 	Partial bool         `json:"partial,omitempty"` // The run is not done, or is flagged as partial.
@@ -122,8 +122,9 @@ type Freed struct {
 	Workspaces int            `json:"workspaces"`
 	Runs       []core.TraceID `json:"runs"`
 	// Kept lists the old runs that were not deleted, because they hold the only copy of some work.
-	Kept  []core.TraceID `json:"kept"`
-	Bytes int64          `json:"bytes"`
+	Kept []core.TraceID `json:"kept"`
+	// Bytes is the disk space that was freed. A dry run does not count the space that Runs take.
+	Bytes int64 `json:"bytes"`
 	// Removed lists the checkouts that no longer exist. Bytes includes what they left.
 	Removed []RemovedCheckout `json:"removed_checkouts,omitempty"`
 }

@@ -13,7 +13,7 @@ const (
 	StopFollowing Call[RunRequest, core.Status] = "stop-following"
 )
 
-// OpenPullParams is the request of [PreviewPull] and [OpenPull]. It does not describe an existing pull request.
+// OpenPullParams is the request of [PreviewPull] and [OpenPull].
 type OpenPullParams struct {
 	Run  string `json:"run"`
 	Base string `json:"base,omitempty"` // Base is the branch to merge into.

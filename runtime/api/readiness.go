@@ -2,8 +2,8 @@ package api
 
 // HelloRequest tells the daemon who its client is.
 type HelloRequest struct {
-	// Build identifies the client's binary. An idle daemon of another build exits. It is empty if the client only wants
-	// the daemon's status.
+	// Build identifies the client's binary. An idle daemon of another build exits. A daemon that stays resumes the runs
+	// that go on by themselves after a restart. If Build is empty, the client only gets the daemon's status.
 	Build string `json:"build,omitempty"`
 	// Repo is where the client found the checkout. If the checkout was renamed, the daemon exits, and the client starts
 	// another.
@@ -15,7 +15,7 @@ type Daemon struct {
 	Running     bool   `json:"running"`
 	PID         int    `json:"pid,omitempty"`
 	Runs        int    `json:"runs,omitempty"`        // Runs counts the runs that are working or waiting for an answer.
-	Confinement string `json:"confinement,omitempty"` // Confinement is the same as in [Readiness].
+	Confinement string `json:"confinement,omitempty"` // This is as in [Readiness], or empty if Build was sent.
 	Exiting     bool   `json:"leaving,omitempty"`     // Exiting says that the daemon is about to exit.
 	// Strict says that the daemon refuses a request with a field that it does not know.
 	Strict bool `json:"strict,omitempty"`
@@ -32,7 +32,8 @@ type Readiness struct {
 	Keys map[string][]string `json:"keys,omitempty"`
 }
 
-// UntrustedConfig is a muster.yaml that has not been accepted.
+// UntrustedConfig describes the repository's files that the user has not accepted. Those are muster.yaml and the
+// agents' settings files.
 type UntrustedConfig struct {
 	Path   string `json:"path"`
 	Text   string `json:"text,omitempty"`
