@@ -102,21 +102,22 @@ func TestLoadSkipsWhatIsDamagedOrGone(t *testing.T) {
 		order = append(order, fmt.Sprint(filepath.Base(item.Repository), item.Blocks))
 	}
 	if got := strings.Join(order, " "); got != "app5 lib3 app1" {
-		t.Errorf("the inbox is %s", got)
+		t.Errorf("the inbox is %s, want the items of app and lib, with the one that blocks most tasks first", got)
 	}
 	all := Statuses(t.Context(), home)
 	if len(all) != 2 || all[0].Repository != lib.Repo || len(all[0].Tasks) != 8 {
-		t.Errorf("the statuses are %+v", all)
+		t.Errorf("want the whole statuses of lib's run and then app's, got %+v", all)
 	}
 	if len(Find(home, "aa")) != 2 || !slices.Equal(Find(home, "aab"), []api.Paths{lib}) {
-		t.Errorf("found %v", Find(home, "aab"))
+		t.Errorf("aa is in %v and aab in %v, want app and lib, and then only lib", Find(home, "aa"), Find(home, "aab"))
 	}
 }
 
 func TestNamesTellRepositoriesApart(t *testing.T) {
 	m := Machine{Repositories: []Repository{{Path: "/src/work/app"}, {Path: "/src/own/app"}, {Path: "/src/own/api"}}}
-	if got := slices.Sorted(maps.Values(m.Names())); !slices.Equal(got, []string{"api", "own/app", "work/app"}) {
-		t.Errorf("got %v", got)
+	want := []string{"api", "own/app", "work/app"}
+	if got := slices.Sorted(maps.Values(m.Names())); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

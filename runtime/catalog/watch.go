@@ -26,8 +26,8 @@ const (
 	eventBufferSize = 256
 )
 
-// Watch yields the runs of all repositories at once, and again after every change, until ctx ends. Between changes it
-// uses no CPU.
+// Watch yields the runs of all repositories immediately, and again after every change, until ctx ends. Between changes
+// it uses no CPU, unless it cannot watch files and has to poll.
 func Watch(ctx context.Context, home string) iter.Seq[Machine] {
 	return func(yield func(Machine) bool) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -99,8 +99,8 @@ func (w *watcher) rescan() {
 			continue
 		}
 		// The watch is added before the files are read, so that no change falls between the two.
-		_ = os.Mkdir(string(folder), 0o700)
-		_ = w.fileWatcher.Add(string(folder)) // If this fails, the repository's runs are shown as they are now.
+		_ = os.Mkdir(string(folder), 0o700)   // The folder must exist to be watched, even before the first run.
+		_ = w.fileWatcher.Add(string(folder)) // If this fails, the runs are read once and are never updated.
 		w.checkouts[folder] = c
 		unread = append(unread, c)
 	}
@@ -118,7 +118,7 @@ func (w *watcher) awaitChange(ctx context.Context) bool {
 			changed = true
 		case err := <-w.fileWatcher.Errors:
 			slog.Debug("file events were lost, so every run is read again", "err", err)
-			w.checkouts = nil
+			w.checkouts = nil // With no checkout known, rescan reads them all.
 			w.rescan()
 			changed = true
 		case event := <-w.fileWatcher.Events:
