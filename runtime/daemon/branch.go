@@ -65,6 +65,7 @@ func (h branchHandlers) syncBranch(ctx context.Context, prefix string, checked c
 	if err != nil {
 		return run, err
 	}
+	// The run's log will name this commit, so git must keep it even if the user moves the branch again.
 	err = h.repo.Pins().Set(ctx, run.Trace, "moved-to-"+string(seen.Head.Commit), seen.Head.Commit)
 	if err != nil {
 		return run, err

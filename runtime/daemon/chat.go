@@ -96,7 +96,7 @@ func (h chatHandlers) ask(ctx context.Context, caller api.Caller, req api.AskReq
 		if item == nil {
 			return true
 		}
-		last = item.Discussion[len(item.Discussion)-1]
+		last = item.Discussion[len(item.Discussion)-1] // The command above has added the question at the end.
 		return last.Answer != "" || r.Stopped()
 	})
 	return last, err

@@ -16,7 +16,7 @@ import (
 type readinessHandlers struct{ *daemon }
 
 func (h readinessHandlers) register(mux *http.ServeMux) {
-	api.CheckReadiness.Serve(mux, h.prepare)
+	api.CheckReadiness.Serve(mux, h.checkReadiness)
 	api.Trust.Serve(mux, h.trust)
 }
 
@@ -52,8 +52,8 @@ func sandboxMechanism(s core.Settings) (string, error) {
 	return support.Mechanism, err
 }
 
-// prepare says whether a run could start now. What stands in the way is part of the reply, and is never an error.
-func (h readinessHandlers) prepare(_ context.Context, caller api.Caller, _ api.None) (api.Readiness, error) {
+// checkReadiness says whether a run could start now. What prevents that is part of the reply, and is never an error.
+func (h readinessHandlers) checkReadiness(_ context.Context, caller api.Caller, _ api.None) (api.Readiness, error) {
 	ready := api.Readiness{Project: filepath.Base(h.paths.Repo)}
 	cfg, err := config.Load(h.configSource(caller, core.Options{}))
 	if err == nil {

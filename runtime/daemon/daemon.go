@@ -70,8 +70,9 @@ type daemon struct {
 	background  sync.WaitGroup // background tracks notify commands, and other work that must end before the store closes.
 }
 
-// Serve runs the daemon until ctx ends, a client stops it, or it has been idle for five minutes. It calls ready once:
-// with nil when it is serving or has found another daemon, and otherwise with the reason why it cannot serve.
+// Serve runs the daemon until ctx ends, a client stops it, or it has been idle for five minutes. It also returns when
+// the checkout has moved, or when the state folder has been deleted. It calls ready once: with nil when it is serving
+// or has found another daemon, and otherwise with the reason why it cannot serve.
 func Serve(ctx context.Context, paths api.Paths, version string, ready func(error)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -104,8 +105,9 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 	return d.shutDown(apiServer, toolServer)
 }
 
-// prepareStateFolder writes what the daemon keeps beside its store, and returns a function to call at the end. A
-// failure is only logged, so that runs can still be read on a full disk.
+// prepareStateFolder records which checkout the state folder belongs to, and empties the temporary folder. It also
+// keeps this program's file open, so that the daemon can still start it after an upgrade has deleted it. Call cleanUp
+// at the end. A failure is only logged, so that runs can still be read on a full disk.
 func prepareStateFolder(paths api.Paths) (cleanUp func()) {
 	releaseProgram, err := executable.Retain(paths.State)
 	err = errors.Join(err, paths.Register(), resetTempDir(paths))
@@ -192,7 +194,8 @@ func followsPull(e *engine.Engine) (follows bool) {
 	return follows
 }
 
-// awaitIdle returns when ctx ends, or when the daemon has had no request and no live run for idleLimit.
+// awaitIdle returns when ctx ends, when the state folder is gone, or when the daemon has been idle for idleLimit. The
+// daemon is idle while it has no request, no live run and no pull request to follow.
 func (d *daemon) awaitIdle(ctx context.Context) {
 	const polls = 10
 	tick := time.NewTicker(idleLimit / polls)
@@ -225,7 +228,7 @@ func (d *daemon) shutDown(apiServer, toolServer *http.Server) error {
 	defer cancel()
 	// At the timeout, closing the worker cuts a slow teardown command short. The next daemon runs that command again.
 	context.AfterFunc(stopCtx, d.worker.Close)
-	d.publisher.close()
+	d.publisher.close() // This reads the runs, which it cannot do once the engine is closed.
 	err := d.engine.Close(stopCtx)
 	d.dispatcher.Close()
 	d.limiter.Close()

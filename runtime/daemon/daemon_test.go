@@ -117,7 +117,7 @@ func (h *harness) awaitDone() core.Status {
 	status, err := api.Wait.Do(h.t.Context(), h.client, api.RunRequest{})
 	h.must(err)
 	if status.State != core.Done {
-		h.t.Fatalf("the run is %+v", status)
+		h.t.Fatalf("the run is not done: %+v", status)
 	}
 	return status
 }
@@ -132,7 +132,7 @@ func (h *harness) until(holds func(*core.Run) bool) {
 			return
 		}
 	}
-	h.t.Fatal("it did not happen")
+	h.t.Fatal("the condition did not hold within a minute")
 }
 
 // hasOutFile reports whether a file exists in $OUT.
@@ -152,7 +152,7 @@ func TestNothingThatSetupStartedOutlivesARunOrAnApply(t *testing.T) {
 	applied, err := api.Apply.Do(t.Context(), h.client, api.ApplyRequest{})
 	h.must(err)
 	if !applied.Checked || h.out.Sh(survivors) != "" {
-		t.Errorf("a server outlived %+v", applied)
+		t.Errorf("the apply ran no checks, or a server outlived it: %+v", applied)
 	}
 }
 
@@ -171,7 +171,7 @@ workspace: {teardown: 'test ! -f mine || { sleep 0.3; touch $OUT/torn-down; }'}`
 	err := <-applied
 	checkoutIsClean := h.repo.Sh("git status --short") == ""
 	if !tornDown || !errors.Is(err, api.ErrGone) || !checkoutIsClean {
-		t.Errorf("torn down: %v; apply: %v", tornDown, err)
+		t.Errorf("torn down: %v, clean: %v, apply: %v; want true, true and ErrGone", tornDown, checkoutIsClean, err)
 	}
 }
 
@@ -189,7 +189,7 @@ func TestASummarizerReadsOnlyThePresentConversation(t *testing.T) {
 	h.finishRun()
 	got := h.out.Read("prompt")
 	if strings.Contains(got, "first words") || !strings.Contains(got, "The earlier summary.") {
-		t.Errorf("the second summarizer got:\n%s", got)
+		t.Errorf("the second summarizer must get the earlier summary in place of the first words, but got:\n%s", got)
 	}
 }
 
@@ -212,12 +212,13 @@ func TestAWorkspaceCannotBeTakenOverOnceItsTaskHasEnded(t *testing.T) {
 	h.out.Sh("kill -CONT $(cat agent)")
 	calls.Wait()
 	if err == nil {
-		t.Errorf("edits in %s would be lost", opened.Dir)
+		t.Errorf("the take-over was not refused, so edits in %s would be lost", opened.Dir)
 	}
 }
 
 func TestResumeLooksForTheProvidersThatTheRunWasMovedTo(t *testing.T) {
 	h := newHarness(t, "", "- steps: [{await: never}]")
+	// Both programs can be found, but neither can be started. So the run begins, and then halts.
 	h.out.Sh("echo '#!/no/such/node' > bin/broken; chmod +x bin/broken; ln -s broken bin/other")
 	h.out.Write(
 		"muster.yaml",
@@ -226,7 +227,7 @@ func TestResumeLooksForTheProvidersThatTheRunWasMovedTo(t *testing.T) {
 	started, err := api.Start.Do(t.Context(), h.client, api.StartRequest{Goal: "Write a file"})
 	h.must(err)
 	h.until(func(r *core.Run) bool { return len(r.Inbox) > 0 })
-	halt := core.ItemID(started.Trace.Short() + "-1")
+	halt := core.ItemID(started.Trace.Short() + "-1") // This is the id of the run's first inbox item.
 	moveToTwo := core.Answer{Item: halt, Option: core.Retry, Agent: "two"}
 	for _, c := range []core.Command{core.Pause{}, moveToTwo} {
 		_, err = h.client.Command(t.Context(), "", c)
@@ -234,7 +235,7 @@ func TestResumeLooksForTheProvidersThatTheRunWasMovedTo(t *testing.T) {
 	}
 	h.out.Sh("mv bin/broken bin/spare") // The program "other" is a link to it, so both programs are now missing.
 	if _, err := h.client.Command(t.Context(), "", core.Resume{}); !strings.Contains(fmt.Sprint(err), `provider "two"`) {
-		t.Errorf("with neither program: %v", err)
+		t.Errorf("with neither program, got %v, want an error about the provider two", err)
 	}
 	h.out.Sh("mv bin/spare bin/other")
 	_, err = h.client.Command(t.Context(), "", core.Resume{})
@@ -248,19 +249,20 @@ func TestMergingAnotherHistoryIntoARunConflictsOnlyInWhatBothChanged(t *testing.
 	h.repo.Commit("echo amended > README.md; echo mine > work")
 	_, err := api.Apply.Do(t.Context(), h.client, api.ApplyRequest{})
 	if !strings.Contains(fmt.Sprint(err), "conflict in work,") {
-		t.Fatalf("apply: %v", err)
+		t.Fatalf("apply gave %v, want a conflict in the file work alone", err)
 	}
 	_, err = api.Revise.Do(t.Context(), h.client, api.ReviseRequest{Text: "Keep both changes.", Merge: true})
 	h.must(err)
 	h.until(func(r *core.Run) bool {
 		if conflicts := r.Task("merge").Join.Conflicts; !slices.Equal(conflicts, []string{"work"}) {
-			t.Fatalf("the agent is to resolve %q", conflicts)
+			t.Fatalf("the agent is to resolve %q, want only the file work", conflicts)
 		}
 		return r.Settled()
 	})
 	_, err = api.Apply.Do(t.Context(), h.client, api.ApplyRequest{})
 	h.must(err)
 	if h.repo.Read("README.md")+h.repo.Read("work") != "amended\nx" {
-		t.Errorf("the checkout has %q and %q", h.repo.Read("README.md"), h.repo.Read("work"))
+		t.Errorf("want the person's README.md and the run's work, got %q and %q",
+			h.repo.Read("README.md"), h.repo.Read("work"))
 	}
 }

@@ -158,7 +158,7 @@ func (m *format1Maker) answer(item core.Item) {
 	answers := m.answers[key]
 	if len(answers) == 0 {
 		described, _ := json.Marshal(item)
-		m.Fatalf("the story has no answer to %s", described)
+		m.Fatalf("no answer is listed for the item %s", described)
 	}
 	m.Logf("%s: %s: %s", key, item.Title, answers[0])
 	if len(answers) > 1 {

@@ -62,14 +62,16 @@ func TestFormat1StoreOpens(t *testing.T) {
 	if want := []core.RunState{core.Done, core.Cancelled, core.Done, core.Paused}; !slices.Equal(states, want) {
 		t.Errorf("the runs are %v, not %v", states, want)
 	}
-	if len(seen) < 65 {
-		t.Errorf("the store has only %d kinds of event", len(seen))
+	const minEventKinds = 65 // The runs of makeFormat1 must cover at least this many kinds of event.
+	if len(seen) < minEventKinds {
+		t.Errorf("the store has %d kinds of event, want at least %d", len(seen), minEventKinds)
 	}
 	var said strings.Builder
 	oldest := core.TraceID(stored[len(stored)-1].Trace)
 	err = d.printTranscript(&said, oldest, "planner")
-	if err != nil || !strings.Contains(said.String(), "Five tasks will do.") {
-		t.Errorf("the planner's transcript: %v: %s", err, &said)
+	const thought = "Five tasks will do." // The planner thinks this in testdata/format1/script.yaml.
+	if err != nil || !strings.Contains(said.String(), thought) {
+		t.Errorf("the planner's transcript lacks %q: %v: %s", thought, err, &said)
 	}
 }
 

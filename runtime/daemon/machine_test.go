@@ -35,7 +35,7 @@ func TestOneAgentSlotServesAWholeTeam(t *testing.T) {
 	h.must(err)
 	for _, task := range h.awaitDone().Tasks {
 		if task.Attempts != 2 {
-			t.Errorf("task %s took %d attempts", task.ID, task.Attempts)
+			t.Errorf("task %s took %d attempts, want 2", task.ID, task.Attempts)
 		}
 	}
 	if h.hasOutFile("overlap") {
@@ -49,7 +49,7 @@ func TestTheManualsNtfyCommandNamesTheRepository(t *testing.T) {
 	ntfy := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var m message
 		if json.NewDecoder(r.Body).Decode(&m) != nil || r.Method != http.MethodPost || r.URL.Path != "/" {
-			t.Errorf("got %s %s", r.Method, r.URL)
+			t.Errorf("got %s %s, want a POST of JSON to /", r.Method, r.URL)
 		}
 		received <- m
 	}))
@@ -78,6 +78,6 @@ func TestTheManualsNtfyCommandNamesTheRepository(t *testing.T) {
 		t.Fatal("nothing was sent")
 	}
 	if got := <-received; got != want {
-		t.Errorf("got %+v", got)
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -21,6 +21,7 @@ const notifyTimeout = 15 * time.Second
 // observe acts on newly stored events. It updates the catalog, and runs the person's notify command. It also saves, for
 // later runs, the permissions that were granted with --save and whatever was opened in the sandbox.
 func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
+	// New events mean that the daemon is at work. These two calls adapt its use of memory to that.
 	footprint.TrimSoon()
 	footprint.SetTurns(d.worker.Turns())
 	d.publisher.observe(r, events)

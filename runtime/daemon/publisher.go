@@ -19,7 +19,7 @@ const publishDelay = time.Second
 
 // publisher writes this repository's runs to the catalog, which has a file for each run of every repository. It writes
 // a run's file at once when the run's state or inbox changes, so that a client which has heard of the change finds it
-// in the catalog too. Other changes are written after publishDelay.
+// in the catalog too. It does the same for any change to an ended run. Other changes are written after publishDelay.
 type publisher struct {
 	daemon *daemon
 	folder catalog.Folder
@@ -168,7 +168,7 @@ func (p *publisher) catchUpRun(run storage.Run) {
 	if _, written := p.states[trace]; written || p.closed {
 		return
 	}
-	if run.Open {
+	if run.Open { // The stored summary of an open run is out of date, so flush must read the run itself.
 		p.writeLater(trace)
 		return
 	}
@@ -183,7 +183,7 @@ func (p *publisher) catchUpRun(run storage.Run) {
 	}
 }
 
-// close writes what is pending. After it, only changes of a run's state or inbox are written.
+// close writes what is pending. After it, only the changes that observe writes at once still reach the catalog.
 func (p *publisher) close() {
 	p.mu.Lock()
 	p.closed = true

@@ -18,6 +18,7 @@ import (
 type queryHandlers struct{ *daemon }
 
 func (h queryHandlers) register(mux *http.ServeMux) {
+	// The handlers runs and state write their JSON themselves, so those two endpoints are served as downloads.
 	api.Download[api.RunsRequest](api.Runs).Serve(mux, h.runs)
 	api.Status.Serve(mux, h.status)
 	api.Stats.Serve(mux, h.stats)
@@ -77,7 +78,7 @@ func read[T any](d *daemon, prefix string, take func(*core.Run) T) (v T, err err
 }
 
 func (h queryHandlers) status(ctx context.Context, _ api.Caller, req api.RunRequest) (core.Status, error) {
-	return branchHandlers(h).syncBranch(ctx, req.Run, "")
+	return branchHandlers(h).syncBranch(ctx, req.Run, noCheckedCommit)
 }
 
 func (d *daemon) statusOf(prefix string) (core.Status, error) {

@@ -32,8 +32,8 @@ func (h reviseHandlers) revise(ctx context.Context, caller api.Caller, req api.R
 	return h.reopen(ctx, caller, status, revise, req.Merge)
 }
 
-// reopen gives a run the command revise, once it has filled in the head of the run's branch. If merge is true, the
-// revision's job is to merge the user's branch into the run's.
+// reopen sets revise.Head to the head of the run's branch, and gives the run that command. It first waits until the
+// run's agents have stopped. If merge is true, the revision's job is to merge the user's branch into the run's.
 func (h reviseHandlers) reopen(
 	ctx context.Context, caller api.Caller, status core.Status, revise core.Revise, merge bool,
 ) (core.Status, error) {
@@ -46,6 +46,7 @@ func (h reviseHandlers) reopen(
 	if err != nil {
 		return core.Status{}, err
 	}
+	// The revision builds on this commit, so git must keep it even if the user moves the branch.
 	if err := h.repo.Pins().Set(ctx, status.Trace, "revised-at-"+string(head.Commit), head.Commit); err != nil {
 		return core.Status{}, err
 	}

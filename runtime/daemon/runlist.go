@@ -15,8 +15,9 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// runs writes the statuses of the runs as a JSON array, newest first. Each summary is a status in JSON already, so it
-// is sent as it is. Decoding and encoding a thousand of them would double the time that `muster runs` takes.
+// runs writes the statuses of the runs as a JSON array, newest first. The store has a summary of each run, which is its
+// status in JSON. That is sent as it is, because decoding and encoding a thousand of them would double the time that
+// `muster runs` takes.
 func (h queryHandlers) runs(ctx context.Context, _ api.Caller, req api.RunsRequest, w *bufio.Writer) error {
 	runs, err := h.currentSummaries(ctx, req.Limit)
 	if err != nil {
@@ -36,7 +37,7 @@ func (h queryHandlers) runs(ctx context.Context, _ api.Caller, req api.RunsReque
 
 // allStatuses returns the status of every run, newest first.
 func (h queryHandlers) allStatuses(ctx context.Context) ([]core.Status, error) {
-	runs, err := h.currentSummaries(ctx, 0)
+	runs, err := h.currentSummaries(ctx, allRuns)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ func (h queryHandlers) followMovedBranches(ctx context.Context, runs []storage.R
 	}
 	for branch := range tips.Moved(ctx, h.paths.Repo) {
 		run := owners[branch]
-		if _, err := branchHandlers(h).syncBranch(ctx, run.Trace, ""); err == nil {
+		if _, err := branchHandlers(h).syncBranch(ctx, run.Trace, noCheckedCommit); err == nil {
 			h.refreshSummary(run)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 )
 
 // handler returns the HTTP handler of the API. It refuses the peers that checkPeer has marked, and counts the requests.
+// While the daemon is stopping, it answers only Hello.
 func (d *daemon) handler() http.Handler {
 	mux := http.NewServeMux()
 	for _, group := range d.handlerGroups() {
@@ -24,7 +25,7 @@ func (d *daemon) handler() http.Handler {
 			return
 		}
 		if d.stopping.Load() && r.URL.Path != "/"+string(api.Hello) {
-			panic(http.ErrAbortHandler) // The server closes the connection without a reply.
+			panic(http.ErrAbortHandler) // The connection is closed without a reply, so the client gets api.ErrGone.
 		}
 		d.served.Add(1)
 		d.requests.Add(1)
@@ -63,7 +64,8 @@ func (h lifecycleHandlers) register(mux *http.ServeMux) {
 }
 
 // hello describes the daemon. It makes the daemon exit if the checkout was renamed, or if the daemon is idle and the
-// client is of another build. A request without a build only asks for the status.
+// client is of another build. Otherwise it calls resumeWaitingRuns with the client's environment. A request without a
+// build only asks for the status, and resumes nothing.
 func (h lifecycleHandlers) hello(_ context.Context, caller api.Caller, req api.HelloRequest) (api.Daemon, error) {
 	live := h.liveRuns()
 	onlyStatus := req.Build == ""
@@ -78,7 +80,7 @@ func (h lifecycleHandlers) hello(_ context.Context, caller api.Caller, req api.H
 		h.resumeWaitingRuns(caller)
 	}
 	mechanism := ""
-	if onlyStatus {
+	if onlyStatus { // Only `muster daemon status` shows the mechanism, so a client that connects does not wait for it.
 		mechanism, _ = sandboxMechanism(core.Settings{}) // If the mechanism is unusable, starting a run says why.
 	}
 	return api.Daemon{

@@ -94,22 +94,22 @@ func TestARunThatTheFirstReleaseHaltedGoesOn(t *testing.T) {
 	h.must(err)
 	items, err := api.Inbox.Do(t.Context(), h.client, api.None{})
 	if err != nil || len(items) != 1 || items[0].Task != "second" {
-		t.Fatalf("the inbox is %+v: %v", items, err)
+		t.Fatalf("want only the halt of the second task in the inbox, got %+v: %v", items, err)
 	}
 	_, err = h.client.Command(t.Context(), "", core.Answer{Item: items[0].ID, Option: core.Retry})
 	h.must(err)
 	status := h.awaitDone()
 	const want = "README.md first.txt half.txt second.txt third.txt"
 	if got := h.repo.Sh("echo $(git ls-tree --name-only " + status.Branch + ")"); got != want {
-		t.Errorf("the branch has %s", got)
+		t.Errorf("the branch has %s, want %s", got, want)
 	}
 	if commits := h.repo.Sh("git rev-list --count trunk.." + status.Branch); commits != "3" {
-		t.Errorf("the branch has %s new commits", commits)
+		t.Errorf("the branch has %s new commits, want one for each of the 3 tasks", commits)
 	}
 
 	h.stop()
 	runs := catalog.Load(t.Context(), h.client.Paths.Home).Repositories[0].Runs
 	if len(runs) != 2 || runs[0].Size.Files != 4 || runs[1].State != core.Done {
-		t.Errorf("the catalog has %+v", runs)
+		t.Errorf("want the resumed run with its 4 new files, and the run that was done; the catalog has %+v", runs)
 	}
 }

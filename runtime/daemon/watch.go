@@ -19,7 +19,8 @@ func (h watchHandlers) register(mux *http.ServeMux) {
 	api.Log.Serve(mux, h.log)
 }
 
-// wait returns a run's status once the run is blocked, or is idle with no effect in progress.
+// wait returns a run's status once the run is blocked, or is idle with no effect in progress. A run is idle if it is
+// paused, waits for the next message of a conversation, or has ended and cleaned up.
 func (h watchHandlers) wait(ctx context.Context, _ api.Caller, req api.RunRequest) (status core.Status, err error) {
 	trace, err := h.resolve(req.Run)
 	if err != nil {
@@ -54,7 +55,8 @@ func progressOf(r *core.Run) runProgress {
 	return runProgress{RunChange: change, itemsOpened: r.Counts.Items}
 }
 
-// runChanges sends a message for each open run, and then one whenever a run changes, until the request ends.
+// runChanges sends a message for each open run, and then one whenever a run's runProgress changes, until the request
+// ends. A run is open until it has ended and cleaned up, and for as long as it follows a pull request.
 func (h watchHandlers) runChanges(ctx context.Context, _ api.Caller, _ api.None, send func(api.RunChange) error) error {
 	lastRound := map[core.TraceID]runProgress{}
 	for {
