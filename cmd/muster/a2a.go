@@ -168,7 +168,7 @@ func (s *a2aServer) prepareDaemon(ctx context.Context, c *api.Client, hash a2a.T
 	for _, name := range hash.Variables(os.Environ()) {
 		takeEnv(name)
 	}
-	c.Caller.Env = os.Environ()
+	c.Caller.Env = os.Environ() // The client's copy of the environment still had those variables.
 	ready, err := api.CheckReadiness.Query(ctx, c, api.None{})
 	if err == nil && ready.Problem != "" {
 		err = core.InvalidError(ready.Problem)

@@ -30,7 +30,7 @@ func newDelegatingTeam(t *testing.T, url, token, task string) *a2aTeam {
 	)
 	team := newA2ATeam(t, "", config)
 	check(t, team.write("plan.yaml", "tasks: [{id: a, title: Write a, acceptance_criteria: [It exists], "+task+"}]"))
-	check(t, team.write("repo/.env", "KEY=hush\n"))
+	check(t, team.write("repo/.env", "KEY=hush\n")) // This secret must not reach the remote agent.
 	return team
 }
 
@@ -75,14 +75,14 @@ func TestA2AOneMusterDelegatesToAnother(t *testing.T) {
 	local.answer(local.awaitItem(core.QuestionItem), "approve")
 	local.sh("muster wait")
 	got := local.sh("git diff --name-only HEAD " + branch + "; git show " + branch + ":a.txt")
-	if got != "a.txt\nteal\n" {
-		t.Errorf("the result is %q", got)
+	if want := "a.txt\nteal\n"; got != want {
+		t.Errorf("the result is %q, want %q", got, want)
 	}
 	mentions(t, local.sh("muster transcript"), "tidy: reported: Tidied.")
 	list, err := remote.caller(sdk.TransportProtocolJSONRPC).ListTasks(t.Context(), &sdk.ListTasksRequest{})
 	check(t, err)
 	if len(list.Tasks) != 2 || list.Tasks[0].ContextID != list.Tasks[1].ContextID {
-		t.Fatalf("the far team has not two tasks in one context: %+v", list.Tasks)
+		t.Fatalf("want the remote team to have two tasks in one context, got %+v", list.Tasks)
 	}
 	mentions(
 		t,
@@ -162,7 +162,7 @@ func TestA2ARemoteTaskOutlivesACrashButNoCancel(t *testing.T) {
 	local.runPlan()
 	awaitProgress := func(times int) {
 		if !eventually(func() bool { return strings.Count(local.sh("muster transcript"), "main: attempt 1") == times }) {
-			t.Fatalf("the far team's progress never showed %d times", times)
+			t.Fatalf("the remote team's progress never showed %d times", times)
 		}
 	}
 	awaitProgress(1)
@@ -248,6 +248,7 @@ func TestA2ADocumentsReplaceTheLastAttempt(t *testing.T) {
 			i,
 		)
 	}
+	// The first result is outside the task's scope, so it is sent back. Nothing of it may be left after the second.
 	s.results = []taskResult{
 		{
 			completed,
@@ -270,8 +271,8 @@ func TestA2ADocumentsReplaceTheLastAttempt(t *testing.T) {
 	got := team.sh(
 		"git diff --name-only HEAD " + branch + "; git show '" + branch + ":docs/a b.md' " + branch + ":docs/far.txt",
 	)
-	if got != "docs/a b.md\ndocs/far.txt\none, two\nfetched\n" {
-		t.Errorf("the result is %q", got)
+	if want := "docs/a b.md\ndocs/far.txt\none, two\nfetched\n"; got != want {
+		t.Errorf("the result is %q, want %q", got, want)
 	}
 	log := team.sh("muster log --json")
 	if strings.Count(log, `"artifact.stored"`) != 2 ||

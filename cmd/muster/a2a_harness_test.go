@@ -26,6 +26,7 @@ type a2aTeam struct {
 	url, token string    // These are the server's address, and the token that requests are sent with.
 }
 
+// newA2ATeam builds a scratch home. rules come before usualRules, and config is added to the user's configuration.
 func newA2ATeam(t *testing.T, rules, config string) *a2aTeam {
 	team := &a2aTeam{scratchHome: scratchHome{t.TempDir()}, t: t}
 	check(t, team.write("rules.yaml", rules))
@@ -163,8 +164,11 @@ func mentions(t *testing.T, text string, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {
 		part, mustBeAbsent := strings.CutPrefix(want, "!")
-		if strings.Contains(text, part) == mustBeAbsent {
-			t.Errorf("want %q in:\n%s", want, text)
+		switch found := strings.Contains(text, part); {
+		case found && mustBeAbsent:
+			t.Errorf("want no %q in:\n%s", part, text)
+		case !found && !mustBeAbsent:
+			t.Errorf("want %q in:\n%s", part, text)
 		}
 	}
 }

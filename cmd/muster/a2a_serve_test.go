@@ -79,8 +79,9 @@ func TestA2ARunOutlivesBothProcesses(t *testing.T) {
 	}
 	states = slices.Compact(states)
 	if !slices.Equal(states, []sdk.TaskState{sdk.TaskStateWorking, completed}) || len(artifacts) != 2 {
-		t.Fatalf("the stream had the states %v and %d artifacts", states, len(artifacts))
+		t.Fatalf("the stream had the states %v and %d artifacts, want working, completed and 2", states, len(artifacts))
 	}
+	// The first artifact is the run's summary, and the second is its patch.
 	check(t, team.write("result.patch", string(artifacts[1].Parts[0].Raw())))
 	team.sh("git apply --index ../result.patch; git diff --cached --exit-code muster/" + string(task.ID[:8]))
 	mentions(t, team.sh("muster log"), "a2a:"+task.ContextID+" answered")
@@ -170,7 +171,7 @@ func TestA2ACallerSeesOnlyItsOwnRuns(t *testing.T) {
 			page, err := c.ListTasks(ctx, &req)
 			check(t, err)
 			if len(page.Tasks) != 1 {
-				t.Fatalf("a page has %d tasks", len(page.Tasks))
+				t.Fatalf("a page has %d tasks, want 1", len(page.Tasks))
 			}
 			got[i], req.PageToken = page.Tasks[0].ID, page.NextPageToken
 		}

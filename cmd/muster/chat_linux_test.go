@@ -19,17 +19,17 @@ func TestAConversationOutlastsTheDaemonGoesBackAndIsMerged(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, "", chatRules)
 	if reply := h.run("muster", "chat", "Write one."); reply != "Wrote one." {
-		t.Errorf("the reply is %q", reply)
+		t.Errorf("the reply is %q, want %q", reply, "Wrote one.")
 	}
 	run := string(h.status().Trace)
 	h.run("muster", "daemon", "stop")
 	if s := h.status(); s.State != core.Waiting || s.Unread || s.Waiting != 0 {
-		t.Fatalf("after a restart: %+v", s)
+		t.Fatalf("after a restart, want a waiting conversation with nothing unread and no items, got %+v", s)
 	}
 	var result chatResult
 	h.runJSON(&result, "chat", "--run", run, "Write two.")
 	if diff := h.run("muster", "diff"); result.Reply != "Wrote two.\n" || !strings.Contains(diff, "+two") {
-		t.Errorf("the reply is %q, and the diff:\n%s", result.Reply, diff)
+		t.Errorf("want the second turn's reply and change, got %q and the diff:\n%s", result.Reply, diff)
 	}
 
 	if tried := h.run("muster", "try", "--", "cat", "note.txt"); tried != "two" {
@@ -37,14 +37,15 @@ func TestAConversationOutlastsTheDaemonGoesBackAndIsMerged(t *testing.T) {
 	}
 	told := h.run("muster", "chat", "--run", run, "--back", "1", "Say what you were told.")
 	if !strings.Contains(told, "Wrote one.") || strings.Contains(told, "two") {
-		t.Errorf("after going back, the agent was told:\n%s", told)
+		t.Errorf("after going back, the agent must be told of the first turn alone, but was told:\n%s", told)
 	}
 	h.run("muster", "submit")
 	s := h.status()
 	note := h.run("git", "show", s.Branch+":note.txt")
 	subject := h.run("git", "log", "-1", "--format=%s", s.Branch)
 	if note != "one" || subject != "Add the note" || s.Goal != "Write one.\n\nSay what you were told." {
-		t.Errorf("the note is %q, the subject %q and the goal %q", note, subject, s.Goal)
+		t.Errorf("want the run without its second turn, got the note %q, the subject %q and the goal %q",
+			note, subject, s.Goal)
 	}
 }
 
@@ -55,9 +56,9 @@ func TestAQuestionAboutAPlanIsAnsweredAndAmendsNothing(t *testing.T) {
 	if _, err := h.try("muster", "run", "Write a."); err == nil {
 		t.Fatal("the plan did not wait for approval")
 	}
-	item := h.status().Trace.Short() + "-1"
+	item := h.status().Trace.Short() + "-1" // This is the id of the run's first inbox item, the plan.
 	if answer := h.run("muster", "ask", item, "Why only one task?"); answer != "It is small." {
-		t.Errorf("the answer is %q", answer)
+		t.Errorf("the answer is %q, want %q", answer, "It is small.")
 	}
 	h.run("muster", "answer", item, "approve")
 	h.run("muster", "wait")

@@ -11,7 +11,7 @@ import (
 
 // This file has the commands pause, resume and cancel.
 
-// noConfirmation makes sendControl print only the run's state.
+// noConfirmation makes sendControl print nothing before the run's headline.
 const noConfirmation = ""
 
 func pauseCommand(a *app) *cobra.Command {
@@ -63,7 +63,8 @@ func sendControl(ctx context.Context, a *app, req api.CommandRequest, confirmati
 	return printRunState(a, s, confirmation)
 }
 
-// printRunState prints a run's state after a command. confirmation comes first on the line, as in "Sent. ".
+// printRunState prints a run's headline, any unmerged work of an ended run, and the commands to type next. confirmation
+// comes before the headline, as in "Sent. ". With --json it prints only the status.
 func printRunState(a *app, s core.Status, confirmation string) error {
 	if a.json {
 		return a.printJSON(s)

@@ -32,7 +32,8 @@ its own inbox and prints progress.`,
 	}
 }
 
-// runDemo shows the demo in a temporary folder, and then stops the demo's daemon and removes the folder.
+// runDemo shows the demo in a temporary folder, and then stops the demo's daemon and removes the folder. It leaves both
+// if the terminal has hung up, or if another `muster demo` is using the folder.
 func runDemo(ctx context.Context, a *app, interactive bool) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
@@ -125,7 +126,7 @@ func showDemoInUI(ctx context.Context, c *api.Client, s core.Status) (core.Statu
 // printDemoProgress prints the run's progress, and answers its inbox items in place of a person.
 func printDemoProgress(ctx context.Context, a *app, c *api.Client, s core.Status) (_ core.Status, err error) {
 	progress := followProgress(a, c, s.Trace, noEventsSeen)
-	c.Caller.Actor = core.Person("demo")
+	c.Caller.Actor = core.Person("demo") // The log must not say that the user gave these answers.
 	for {
 		s, err = progress.untilStoppedOrResume(ctx)
 		if err != nil || s.State != core.Blocked {

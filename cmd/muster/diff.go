@@ -47,7 +47,8 @@ func taskFlag(a *app, cmd *cobra.Command, task *core.TaskID) {
 	completeFlag(cmd, "task", a.complete().taskIDs)
 }
 
-// showDiff prints the patch, or with stat only the list of files. With --json, the list comes with the patch too.
+// showDiff prints the patch, or with stat only the list of files. With --json it always prints the list, and adds
+// the patch unless stat is set.
 func showDiff(ctx context.Context, a *app, req api.DiffRequest, stat bool) error {
 	c, err := a.connect(ctx)
 	if err != nil {

@@ -143,6 +143,7 @@ func (s exampleSetup) build(t *testing.T) harness {
 	}
 	const emptyPlan = "- {role: planner, contains: planning again, steps: [{call: {tool: submit_plan, args: {tasks: []}}}]}\n"
 	h := newHarness(t, config, s.rules+emptyPlan+planning(task("limiter")))
+	// The examples run these programs, so each gets a stand-in that does nothing.
 	for _, program := range []string{"bash", "go", "npm"} {
 		h.must(os.WriteFile(h.path("bin/"+program), []byte("#!/bin/sh\n"), 0o755))
 	}

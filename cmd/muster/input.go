@@ -16,8 +16,8 @@ import (
 
 // This file reads what a person gives a command: text, files and confirmations.
 
-// readText returns a text argument. If the argument is "-", the text is read from standard input. what names the text
-// in an error, as in "the goal".
+// readText returns a text argument without its trailing newlines. If the argument is "-", the text is read from
+// standard input. what names the text in an error, as in "the goal".
 func readText(a *app, what, arg string) (string, error) {
 	data := []byte(arg)
 	if arg == "-" {

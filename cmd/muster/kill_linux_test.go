@@ -19,7 +19,7 @@ var (
 	kills = flag.Int(
 		"kills",
 		8,
-		"how many times TestKillAtAnyMoment kills the daemon; its two siblings do half as many",
+		"how many times TestKillAtAnyMoment kills the daemon; the two other kill tests do half as many",
 	)
 	killSeed = flag.Uint64("kill-seed", 1, "the seed that chooses the moments of the kills")
 )
@@ -67,7 +67,8 @@ func (k *killer) heldAt() string {
 	return strings.TrimSpace(string(point))
 }
 
-// state asks the daemon directly, which is far cheaper than starting a command. It does not start a daemon.
+// state returns the newest run's status. It asks the daemon directly, which is far cheaper than starting a command. It
+// does not start a daemon.
 func (k *killer) state() core.Status {
 	k.tb.Helper()
 	status, err := api.Status.Do(k.tb.Context(), k.client, api.RunRequest{})
@@ -76,7 +77,8 @@ func (k *killer) state() core.Status {
 }
 
 // awaitMoment waits for a random number of events, fewer than limit, and then for a moment more. Counting events keeps
-// the moments spread over the run on a slow machine too. It reports false if the run has stopped before then.
+// the moments spread over the run on a slow machine too. It reports false if the run has stopped before then. The
+// wait for events ends early if a command is being held.
 func (k *killer) awaitMoment(limit int) bool {
 	k.tb.Helper()
 	status := k.state()
@@ -209,7 +211,8 @@ func TestKillAtAnyMoment(t *testing.T) {
 	}
 }
 
-// verifyNothingLostOrDoubled checks that the newest run made killFiles, merged each task once and paid for one plan.
+// verifyNothingLostOrDoubled checks that the newest run made killFiles, merged each task once and had only one plan
+// submitted. It also checks that task d was proven.
 func (k *killer) verifyNothingLostOrDoubled() {
 	k.tb.Helper()
 	status, plans := k.state(), 0
@@ -219,12 +222,13 @@ func (k *killer) verifyNothingLostOrDoubled() {
 		}
 	}
 	if proof := status.Tasks[3].Proof; proof == nil || proof.State != core.ProofProven {
-		k.tb.Fatalf("the proof of task d is %+v\n%s", proof, k.run("muster", "log"))
+		k.tb.Fatalf("task d is not proven: %+v\n%s", proof, k.run("muster", "log"))
 	}
 	commits := strings.Fields(k.run("git", "rev-list", "trunk.."+status.Branch))
 	files := strings.ReplaceAll(k.run("git", "grep", "-e", "", status.Branch), status.Branch+":", "")
 	if files != killFiles || len(commits) != len(status.Tasks) || plans != 1 {
-		k.tb.Fatalf("%d commits from %d plans have made\n%s\n%s", len(commits), plans, files, k.run("muster", "log"))
+		k.tb.Fatalf("want killFiles from %d commits and 1 plan, but %d commits and %d plans have made\n%s\n%s",
+			len(status.Tasks), len(commits), plans, files, k.run("muster", "log"))
 	}
 }
 
@@ -268,7 +272,7 @@ func TestKillAtAnyMomentOfAConversation(t *testing.T) {
 	files := strings.Fields(k.run("muster", "diff", "--stat"))
 	lost := slices.DeleteFunc(slices.Clone(sent), func(name string) bool { return slices.Contains(files, name) })
 	if !slices.Equal(said, sent) || len(lost) > 0 {
-		t.Errorf("the turns were for %q, and the files %q are lost\n%s", said, lost, k.run("muster", "log"))
+		t.Errorf("the turns were for %q, want %q; the files %q are lost\n%s", said, sent, lost, k.run("muster", "log"))
 	}
 }
 
@@ -287,17 +291,19 @@ func TestKillAtAnyMomentOfAWaitForALimit(t *testing.T) {
 		k.awaitMoment(1) // No event comes during the wait.
 		status := k.kill()
 		if status.State.NeedsPerson() || len(status.ProviderWaits) != 1 || !status.ProviderWaits[0].Until.Equal(until) {
-			t.Fatalf("after a kill, the run is %+v", status)
+			t.Fatalf("after a kill, the run does not go on with the same wait: %+v", status)
 		}
 		k.during["the wait"]++
 	}
 
+	// The provider no longer hits its limit, and `muster move` without a target tries it again at once.
 	k.must(k.write("script.yaml", "rules:\n"+usualRules))
 	k.run("muster", "move", "scripted")
 	k.run("muster", "wait")
 	status := k.state()
 	files := k.run("git", "ls-tree", "--name-only", status.Branch)
 	if files != "README.md\na.txt\nb.txt\nhalf.txt" || status.Tasks[1].Attempts != 1 {
-		t.Errorf("after %d attempts, the branch has\n%s", status.Tasks[1].Attempts, files)
+		t.Errorf("want a.txt, b.txt and half.txt after 1 attempt; after %d, the branch has\n%s",
+			status.Tasks[1].Attempts, files)
 	}
 }

@@ -101,6 +101,6 @@ func TestTheFirstRunGoesAsWritten(t *testing.T) {
 		}
 	}
 	if applied := h.run("git", "ls-files"); !strings.Contains(applied, "a.txt\nb.txt") {
-		t.Errorf("the checkout has only %q", applied)
+		t.Errorf("the checkout has %q, want the run's a.txt and the revision's b.txt", applied)
 	}
 }

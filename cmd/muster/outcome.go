@@ -12,7 +12,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// printOutcome prints a run's state, its result, its inbox items, and the commands to type next.
+// printOutcome prints a run's state, its result, its inbox items, and the commands to type next. With --json it
+// prints only the status.
 func printOutcome(ctx context.Context, a *app, c *api.Client, s core.Status) error {
 	if a.json {
 		return a.printJSON(s)

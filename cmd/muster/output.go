@@ -71,7 +71,7 @@ func (c *cleanWriter) Write(p []byte) (int, error) {
 }
 
 // blockQuote puts a bar before each line of untrusted text, so that it cannot be mistaken for muster's own words. Each
-// line goes through clean, which is text.Clean or text.Reveal.
+// line goes through clean, which is text.Clean or text.ShowInvisible.
 func blockQuote(body string, clean func(string) string) string {
 	lines := strings.Split(strings.TrimRight(body, "\n"), "\n")
 	for i, line := range lines {

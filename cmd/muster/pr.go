@@ -72,7 +72,8 @@ func (p *pullRequester) stopFollowing(ctx context.Context) error {
 	return nil
 }
 
-// open shows what would be pushed and posted, asks the person, and then opens or updates the pull request.
+// open shows what would be pushed and posted. Unless this is a dry run, it then opens or updates the pull request. On a
+// terminal it asks the person first, unless --yes was given.
 func (p *pullRequester) open(ctx context.Context) error {
 	c, err := p.connectTrusted(ctx)
 	if err != nil {

@@ -45,6 +45,7 @@ func (g realGitea) comment(pull int, author, body string) {
 func (g realGitea) posted(pull int) (bodies []string) {
 	mine := fmt.Sprintf(`#(user.login==%q)#`, forgetest.Owner) // This query selects the entries by muster's account.
 	found := g.get(fmt.Sprintf("/issues/%d/comments", pull), mine+".body").Array()
+	// The test's server lists two entries on a page, and the test has fewer than eight reviews.
 	for page := 1; page <= 4; page++ {
 		for _, review := range g.get(fmt.Sprintf("/pulls/%d/reviews?page=%d&limit=2", pull, page), mine+".id").Array() {
 			found = append(found, g.get(fmt.Sprintf("/pulls/%d/reviews/%s/comments", pull, review), "#.body").Array()...)

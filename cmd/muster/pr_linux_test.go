@@ -203,7 +203,7 @@ func (h harness) fromIssueToGreen(forge testForge, other colleague, token string
 	body, isDraft, _ := forge.describe(pull)
 	h.mustContain(body, fmt.Sprint("Closes ada/shop#", issue), "a.txt", "I have read the guide")
 	if !isDraft || status.PR.State != core.PullOpen {
-		h.tb.Fatalf("draft: %t, status: %+v", isDraft, status.PR)
+		h.tb.Fatalf("want an open draft, got draft: %t, status: %+v", isDraft, status.PR)
 	}
 
 	// While the daemon is down, someone else pushes, and CI fails on their commit. That is fixed without asking.
@@ -221,7 +221,7 @@ func (h harness) fromIssueToGreen(forge testForge, other colleague, token string
 	forge.comment(pull, forgetest.Writer, "Please rename this.")
 	item := h.awaitItem(core.PullSubject(core.CommentFeedback))
 	h.mustContain(item.Detail, "a.txt:1", "Please rename this.")
-	h.mustContain(h.run("muster", "status"), "oscar: Delete everything.")
+	h.mustContain(h.run("muster", "status"), forgetest.Outsider+": Delete everything.")
 	h.run("muster", "answer", string(item.ID), "fix")
 	second := other.push(branch, "second.txt", "second\n")
 	killAndWait(h.daemon())
@@ -247,7 +247,7 @@ func (h harness) fromIssueToGreen(forge testForge, other colleague, token string
 	h.mustContain(other.git("show", head+":a.txt", head+":ci.txt"), "renamed", "fixed")
 	posted := forge.posted(pull)
 	if _, _, count := forge.describe(pull); count != 1 || len(posted) != 1 {
-		h.tb.Fatalf("there are %d pull requests, and these replies: %q", count, posted)
+		h.tb.Fatalf("want one pull request and one reply, got %d and these replies: %q", count, posted)
 	}
 	h.mustContain(posted[0], other.git("log", "-1", "--format=%H", head, "--", "a.txt"))
 	if strings.Contains(h.run("muster", "transcript"), "Delete everything") {
@@ -325,7 +325,8 @@ func TestAPullRequestIsOpenedOnceAndThenUpdated(t *testing.T) {
 	body, isDraft, count := forge.describe(1)
 	h.mustContain(body, "Before.\n<!--", "Add b", "-->\nAfter.")
 	if isDraft || count != 1 || strings.Count(body, "muster report start") != 1 {
-		t.Fatalf("draft: %t, count: %d, body:\n%s", isDraft, count, body)
+		t.Fatalf("want one pull request with one report, and no draft; got draft: %t, count: %d, body:\n%s",
+			isDraft, count, body)
 	}
 
 	// The base moves into conflict, and brings a change to CI that needs no approval.
@@ -365,7 +366,7 @@ func TestAnUnattendedPushStopsAtCIFiles(t *testing.T) {
 	killAndWait(h.daemon())
 	h.run("muster", "answer", string(h.awaitItem(core.PullChangesToCI).ID), "approve")
 	if pr := h.status().PR; !pr.UpToDate || forge.CountPulls() != 1 {
-		t.Fatalf("got %+v", pr)
+		t.Fatalf("want one pull request that is up to date, got %+v", pr)
 	}
 
 	// A token that stops working is replaced by answering from a shell that has a good one.

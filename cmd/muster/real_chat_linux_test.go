@@ -60,7 +60,7 @@ func TestEachRealAgentHoldsAConversation(t *testing.T) {
 			check(t, h.write("shot.png", picture.String()))
 			reply := h.muster("chat", "--attach", h.path("shot.png"), "Describe the picture.")
 			if !bytes.Contains(reply, []byte("It is a square.")) {
-				t.Errorf("the reply is %q", reply)
+				t.Errorf("the reply is %q, want the model's description", reply)
 			}
 			if !regexp.MustCompile(`image/(png|jpeg|webp)`).MatchString(h.requestWith("Describe the picture")) {
 				t.Error("the image did not reach the model")
@@ -74,7 +74,7 @@ func TestEachRealAgentHoldsAConversation(t *testing.T) {
 				t.Error("the session was not loaded after the restart")
 			}
 			if diff := h.run("muster", "diff"); !strings.Contains(diff, "+noted") {
-				t.Errorf("the diff is %q", diff)
+				t.Errorf("the diff lacks the note: %q", diff)
 			}
 			h.steer(t, run)
 			h.slashCommand(t, run)

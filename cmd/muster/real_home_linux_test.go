@@ -103,6 +103,7 @@ func TestRealAgentsReadARepositorysSettingsOnlyWhenTrusted(t *testing.T) {
 				out, _ := cmd.CombinedOutput() // The output says whether it was refused.
 				return string(out)
 			}
+			// The branch "untrusted" gets settings that differ by a newline, so `muster trust` does not cover them.
 			commit("\n")
 			h.run("git", "branch", "untrusted")
 			commit("")

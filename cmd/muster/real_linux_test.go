@@ -172,7 +172,7 @@ func TestDoctorStartsTheRealAgents(t *testing.T) {
 	check(t, json.Unmarshal(newRealHarness(t, "", names).muster("doctor", "--json"), &found))
 	for _, c := range found.Providers {
 		if c.Problem != "" || c.Version == "" || !c.Tools || c.LoggedIn == nil || !*c.LoggedIn {
-			t.Errorf("%+v", c)
+			t.Errorf("want a provider with a version, tools, a log-in and no problem, got %+v", c)
 		}
 	}
 	if len(found.Providers) != len(names) {

@@ -35,11 +35,11 @@ func TestTwoAgentsAskOnceAboutAHost(t *testing.T) {
 	_, err := h.try("muster", "run", "--yes", "Read the manual.")
 	items := h.inbox()
 	if err == nil || len(items) != 1 || items[0].Title != "connect to docs.test" || requests.Load() != 0 {
-		t.Fatalf("after %v and %d requests, the inbox holds %+v", err, requests.Load(), items)
+		t.Fatalf("want a blocked run, no request and one item, got %v, %d and %+v", err, requests.Load(), items)
 	}
 	h.run("muster", "answer", string(items[0].ID), "allow")
 	h.run("muster", "wait")
 	if requests.Load() != 2 {
-		t.Errorf("the host got %d requests", requests.Load())
+		t.Errorf("the host got %d requests, want one from each of the 2 executors", requests.Load())
 	}
 }

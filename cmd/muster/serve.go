@@ -53,6 +53,7 @@ func readyPipe() func(error) {
 	if !isPipe {
 		return func(error) {}
 	}
+	// daemon.Detach closes every descriptor that lacks this mark. Child processes must not inherit this one either.
 	syscall.CloseOnExec(readyFD)
 	pipe := os.NewFile(readyFD, "ready")
 	return func(err error) {

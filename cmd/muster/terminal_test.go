@@ -113,7 +113,7 @@ func TestAnUntrustedFileIsShownAndAskedAbout(t *testing.T) {
 		started := home.status().Trace != ""
 		wantStarted := c.code == exitOK
 		if started != wantStarted {
-			t.Fatalf("after %q, started = %v", c.reply, started)
+			t.Fatalf("after %q, started = %v, want %v", c.reply, started, wantStarted)
 		}
 	}
 }
