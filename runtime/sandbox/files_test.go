@@ -389,6 +389,51 @@ func TestAnInstallOfAnAgentsWorkGetsNoTokenForAPublicRegistry(t *testing.T) {
 	})
 }
 
+func TestAnInstallGetsNoTokenForAPublicRegistryFromAVariableOrALogIn(t *testing.T) {
+	forEachMechanism(t, confining, func(_ *testing.T, f *fixture) {
+		f.write(".netrc", "machine pypi.org login __token__ password key-netrc\n")
+		f.write(".pip/pip.conf", "[global]\nindex-url = https://__token__:key-pip@pypi.org/simple\n")
+		f.setenv(
+			"YARN_NPM_AUTH_TOKEN=key-yarn",
+			"NPM_CONFIG_TOKEN=key-bun",
+			"POETRY_HTTP_BASIC_PYPI_PASSWORD=key-pypi",
+			"POETRY_HTTP_BASIC_PYPI_MIRROR_PASSWORD=key-mirror",
+			"UV_DEFAULT_INDEX=https://__token__:key-uv@pypi.org/simple",
+		)
+		// The script prints the NAME of each token "key-NAME" that it can see.
+		script := `echo $({ cd; cat .netrc .pip/pip.conf; env; } 2>/dev/null | grep -o 'key-[a-z]*' | cut -c5- | sort)`
+		f.request.Kind = Install
+		f.wantOutput(script, "mirror")
+		f.request.UsersCode = true
+		f.wantOutput(script, "bun mirror yarn")
+	})
+}
+
+func TestWhichOfNpmsVariablesAreForThePublicRegistry(t *testing.T) {
+	const (
+		public   = "npm_config_//registry.npmjs.org/:_authToken"
+		company  = "npm_config_//npm.company.test/:_authToken"
+		unscoped = "YARN_NPM_AUTH_TOKEN"
+	)
+	for _, c := range []struct {
+		registry, settings string
+		want               []string
+	}{
+		{want: []string{unscoped, public}},
+		{registry: "https://registry.yarnpkg.com", want: []string{unscoped, public}},
+		{registry: "https://npm.company.test", want: []string{public}},
+		{settings: "npmRegistryServer: https://npm.company.test\n", want: []string{public}},
+	} {
+		env := environment{public: "a", company: "b", unscoped: "c", "YARN_NPM_REGISTRY_SERVER": c.registry}
+		got := publicNpmSettingVariables(env, []string{c.settings})
+		got = slices.DeleteFunc(got, func(name string) bool { return name == "YARN_NPM_REGISTRY_SERVER" })
+		slices.Sort(got)
+		if !slices.Equal(got, c.want) {
+			t.Errorf("with the registry %q and the settings %q, got %v, want %v", c.registry, c.settings, got, c.want)
+		}
+	}
+}
+
 func TestARefusedWriteToTmpIsReported(t *testing.T) {
 	f := newFixture(t, proc.Landlock)
 	p, printed := f.start("mktemp -p /tmp")

@@ -1,5 +1,7 @@
 package sandbox
 
+import "slices"
+
 // These tables say where systems and toolchains keep their files. A path may start with a variable.
 // The path is left out if that variable is not set and has no entry in variableDefaults.
 
@@ -133,11 +135,10 @@ var registryCredentials = []string{
 }
 
 // registryVariables may name the user's registries, or hold their tokens.
-var registryVariables = []string{
-	"NPM_TOKEN", "NPM_AUTH_TOKEN", "NODE_AUTH_TOKEN", "NPM_CONFIG_*", "YARN_*", "COREPACK_NPM_*", "BUN_CONFIG_*",
+var registryVariables = slices.Concat(npmTokenVariables, npmSettingVariables, []string{
 	"PIP_*", "UV_INDEX*", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL", "POETRY_HTTP_BASIC_*", "POETRY_REPOSITORIES_*",
 	"GOPROXY", "GOSUMDB", "GOAUTH", "CARGO_REGISTRIES_*", "RUSTUP_DIST_SERVER", "BUNDLE_*", "COMPOSER_AUTH",
-}
+})
 
 // publicRegistries can be reached without asking.
 var publicRegistries = []string{

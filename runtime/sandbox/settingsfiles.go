@@ -186,7 +186,8 @@ func withoutSecrets(text string) string {
 	return kept.String()
 }
 
-// keepRegistryLogins returns the entries of a .netrc file that are for a host which the process may reach.
+// keepRegistryLogins returns the entries of a .netrc file that are for a host which the process may reach, apart
+// from the publishingHosts.
 func (b *builder) keepRegistryLogins(text string) string {
 	var kept strings.Builder
 	inRegistryEntry := false
@@ -195,7 +196,8 @@ func (b *builder) keepRegistryLogins(text string) string {
 		startsEntry := word == "machine" || word == "default" || word == "macdef"
 		if startsEntry {
 			// Only an entry that starts with "machine HOST" is for one host.
-			inRegistryEntry = word == "machine" && i+1 < len(words) && b.mayReach(words[i+1])
+			namesHost := word == "machine" && i+1 < len(words)
+			inRegistryEntry = namesHost && b.mayReach(words[i+1]) && !slices.Contains(publishingHosts, words[i+1])
 			kept.WriteString("\n")
 		}
 		if inRegistryEntry {
