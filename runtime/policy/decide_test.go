@@ -174,6 +174,7 @@ uniq a b
 find . -delete
 find . -fprint x
 find . -name -exec -delete
+find . -name -ok ls -delete \;
 find / -name x
 find . -exec touch {} \;
 sed -i s/a/b/ a

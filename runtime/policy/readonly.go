@@ -135,7 +135,7 @@ func findReads(args []word) (files []word, onlyReads bool) {
 	for i := 1; i < len(args); i++ {
 		previous := args[i-1]
 		mayBeValue := previous.isOption() && !inList("-o -a -or -and -print -prune -empty", previous.text)
-		if mayBeValue && inList("-exec -execdir -onlyReads -okdir", args[i].text) {
+		if mayBeValue && inList("-exec -execdir -ok -okdir", args[i].text) {
 			return nil, false
 		}
 	}
