@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
 )
 
 const maxTries = 100
@@ -29,6 +30,13 @@ func TestAnAgentsOpenQuestionsAndNotesAreBounded(t *testing.T) {
 	const wantQuestions = 20 // This is the core's maxItemsPerAgent.
 	if got := countAccepted(t, question); got != wantQuestions {
 		t.Errorf("%d questions were opened, want %d", got, wantQuestions)
+	}
+	host := func(n int) core.Command {
+		request := policy.Request{Action: policy.Connect, Host: fmt.Sprintf("host%d.test", n), Sandboxed: true}
+		return core.AskPermission{Request: request}
+	}
+	if got := countAccepted(t, host); got != wantQuestions {
+		t.Errorf("%d hosts were asked about, want %d", got, wantQuestions)
 	}
 	large := strings.Repeat("x", core.MaxText)
 	newNote := func(n int) core.Command { return core.WriteNote{Name: fmt.Sprint(n), Text: large} }

@@ -235,7 +235,7 @@ func runExceptions(r *Run) (items []EvidenceItem) {
 		case Unchecked:
 			add(flag, "The run has no check, so nothing shows that the result works.")
 		case Partial:
-			unmerged := taskIDs(r, func(t *Task) bool { return t.Stage != TaskDone })
+			unmerged := taskIDs(r, func(t *Task) bool { return t.Stage != TaskDone && !IsHandedOver(r, t) })
 			add(flag, "These tasks were not merged: "+unmerged+".")
 		case Unconfined:
 			add(flag, "The agents could write wherever the user can.")

@@ -30,8 +30,7 @@ func (c AskPermission) decide(d *rules) error {
 		return errors.New("the turn is over")
 	}
 	if c.Request.Action == policy.Connect {
-		d.permissions.decideHost(a, c.Request)
-		return nil
+		return d.permissions.decideHost(a, c.Request)
 	}
 	what, decided := c.Request.String(), d.permissions.evaluate(a, c.Request)
 	if decided.Verdict == policy.Ask && slices.Contains(a.AllowedOnce, what) {

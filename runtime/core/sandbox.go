@@ -195,7 +195,7 @@ func (item *Item) MeaningOfAllow() string {
 
 // decideHost handles an agent's request to reach a host. A person is asked once for each host in a run, however
 // many agents and connections want it.
-func (p *permissionRules) decideHost(a *Agent, request policy.Request) {
+func (p *permissionRules) decideHost(a *Agent, request policy.Request) error {
 	what, decided := request.String(), p.evaluate(a, request)
 	open := find(p.run.Inbox, func(item *Item) bool { return item.isAboutHost() && item.Request.Host == request.Host })
 	switch {
@@ -207,6 +207,9 @@ func (p *permissionRules) decideHost(a *Agent, request policy.Request) {
 		p.actor = Muster // The log attributes the denial to muster, and not to the agent that asked.
 		p.emitForAgent(a, PermissionDecided{Request: what, Verdict: policy.Deny, Reason: decided.Reason})
 	case open == nil:
+		if err := p.inbox.requireRoomFor(a); err != nil {
+			return err
+		}
 		const detail = "The sandbox does not list this host. Your answer holds for every agent and check in this run."
 		p.reply.Item = p.askPerson(a, AskPermission{Request: request, Detail: detail})
 	default:
@@ -218,4 +221,5 @@ func (p *permissionRules) decideHost(a *Agent, request policy.Request) {
 			p.mail.acknowledge(a)
 		}
 	}
+	return nil
 }

@@ -59,8 +59,8 @@ func validateEvent(r *core.Run, e core.Event) error {
 		return damaged("names a task or an agent that the run does not have")
 	}
 	taskStepIsUnknown := t != nil && !hasValidStep(r, t)
-	// Step 0 is valid even if the workflow has no guards.
-	finalStepIsUnknown := r.Final != nil && r.Final.Step >= max(len(r.Settings.Workflow.Guards), 1)
+	finalSteps := max(len(r.Settings.Workflow.Guards), 1) // Step 0 is valid even if the workflow has no guards.
+	finalStepIsUnknown := r.Final != nil && (r.Final.Step < 0 || r.Final.Step >= finalSteps)
 	if taskStepIsUnknown || finalStepIsUnknown {
 		return damaged("names a step that the workflow does not have")
 	}

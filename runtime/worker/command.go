@@ -28,7 +28,7 @@ var maxOutput = core.MaxArtifact - (1 << 20)
 
 var (
 	errTimedOut      = errors.New("it ran out of time")
-	errTooMuchOutput = errors.New("it printed more than 256 MiB, and was stopped")
+	errTooMuchOutput = errors.New("it printed more than 255 MiB, and was stopped")
 )
 
 // command is a check, an install, a setup or a teardown.
