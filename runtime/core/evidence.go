@@ -235,7 +235,11 @@ func runExceptions(r *Run) (items []EvidenceItem) {
 		case Unchecked:
 			add(flag, "The run has no check, so nothing shows that the result works.")
 		case Partial:
-			unmerged := taskIDs(r, func(t *Task) bool { return t.Stage != TaskDone && !IsHandedOver(r, t) })
+			unmerged := taskIDs(r, func(t *Task) bool {
+				// Once the run is done, the plan's tasks have done the work of a conversation that was handed over.
+				isReplaced := IsHandedOver(r, t) && r.State == Done
+				return t.Stage != TaskDone && !isReplaced
+			})
 			add(flag, "These tasks were not merged: "+unmerged+".")
 		case Unconfined:
 			add(flag, "The agents could write wherever the user can.")
