@@ -52,6 +52,10 @@ func (s *Screen) answerKeys() []keys.Binding {
 	if choose.Enabled {
 		choose.Label = s.host.Keys.First(keys.Choose) + "…" + s.host.Keys.Nth(keys.Choose, len(item.Suggested)-1)
 	}
+	retry := opens(keys.Retry, core.Retry, s.retry)
+	if item.Pull != nil { // An item about a pull request has no agent to choose or to advise.
+		retry = sends(keys.Retry, core.Retry)
+	}
 	return []keys.Binding{
 		sends(keys.Approve, core.Approve),
 		opens(keys.EditPlan, core.Approve, s.editPlan).If(item.Kind == core.PlanItem && s.run.Proposal != nil),
@@ -62,7 +66,7 @@ func (s *Screen) answerKeys() []keys.Binding {
 		choose,
 		asks(keys.Reply, core.Respond),
 		opens(keys.LogIn, core.Retry, s.logIn).If(len(s.loginCommand(item)) > 0),
-		opens(keys.Retry, core.Retry, s.retry),
+		retry,
 		sends(keys.Waive, core.Waive),
 		asks(keys.Fix, core.Fix),
 		opens(keys.Edit, core.Edit, s.amend),
@@ -182,10 +186,6 @@ func (s *Screen) askPatterns(item *view.Item) {
 }
 
 func (s *Screen) retry(item *view.Item) {
-	if item.Pull != nil { // An item about a pull request has no agent to choose or to advise.
-		s.sendOption(item, core.Retry, "")
-		return
-	}
 	retry := dialogs.Retry{
 		Title:     strings.TrimSpace("Retry " + string(item.Task)),
 		Role:      item.RetryRole,
