@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -21,6 +22,9 @@ func Line[S ~string](s S) string {
 	start := text.Head(string(s), 8*longestLine)
 	return text.Line(start, longestLine)
 }
+
+// FitsLine reports whether a text is short enough that [Line] is sure not to cut it.
+func FitsLine(s string) bool { return utf8.RuneCountInString(s) <= longestLine }
 
 // ShowInvisible makes untrusted text safe to draw. It shows control characters instead of dropping them.
 func ShowInvisible(s string) string { return text.ShowInvisible(s) }

@@ -57,7 +57,7 @@ func (w Writer) Result() {
 // GoalStart writes the first rows of a goal, and reports whether they hold all of it.
 func GoalStart(page *draw.Page, goal string) (whole bool) {
 	rows := draw.Wrap("", draw.Bold.Paint(draw.Line(goal)), page.Width)
-	whole = len(rows) <= goalRows && draw.Lines(goal) == 1
+	whole = len(rows) <= goalRows && draw.Lines(goal) == 1 && draw.FitsLine(goal)
 	if len(rows) > goalRows {
 		// The last row is made too wide, so that Cut ends it with an ellipsis.
 		last := goalRows - 1
