@@ -44,10 +44,15 @@ func (s *Screen) Write(output []byte) (int, error) {
 	if s.scrolledRows == 0 {
 		return s.vt.Write(output)
 	}
-	before := s.vt.ScrollbackLen()
+	// The view moves back by the number of new rows, so that the rows being read stay in view. A full scrollback does
+	// not grow, so its limit is raised while the new rows are counted. Twice the limit is enough, because the view
+	// cannot move back further than the limit.
+	limit, before := s.vt.Scrollback().MaxLines(), s.vt.ScrollbackLen()
+	s.vt.SetScrollbackSize(2 * limit)
 	n, err := s.vt.Write(output)
-	// The rows that are being read stay in view while the scrollback grows. Once it is full, they move with the output.
-	s.scroll(before - s.vt.ScrollbackLen())
+	added := s.vt.ScrollbackLen() - before
+	s.vt.SetScrollbackSize(limit)
+	s.scroll(-added)
 	return n, err
 }
 
