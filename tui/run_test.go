@@ -145,6 +145,20 @@ func TestCommentsGoBackAsFindings(t *testing.T) {
 	ui.sees("PLANNING")
 }
 
+func TestACommentOnUnmergedWorkGoesToThePlanner(t *testing.T) {
+	d := halted(t)
+	d.diff = bucketDiff
+	ui := open(t, d)
+	ui.press("d")
+	ui.sees("refill")
+	ui.press("j", "c", "Use the fake clock", enter)
+	ui.sees("1 comment unsent")
+	d.do("", core.Cancel{})
+	ui.sees("CANCELLED")
+	ui.press("S")
+	ui.sees("Reopen the run with 1 comment?", "not about a single merged task, so it goes to the planner")
+}
+
 func TestApplying(t *testing.T) {
 	d := done(t)
 	ui := open(t, d)

@@ -104,9 +104,9 @@ func (s *Screen) sendComments() {
 func (s *Screen) reviseWith(comments []Comment) {
 	question := "Reopen the run with " + text.Count(len(comments), "comment") + "?"
 	req := api.ReviseRequest{Text: asFindings(comments), Task: s.taskOf(comments)}
-	about := "They are about several tasks, so they go to the planner."
+	about := "The feedback is not about a single merged task, so it goes to the planner."
 	if req.Task != "" {
-		about = "They go straight to the agent of " + string(req.Task) + "."
+		about = "The feedback goes straight to the agent of " + string(req.Task) + "."
 	}
 	s.host.Confirm(question, about, func() {
 		dialogs.SendRevision(s.host, s.run, req, attachedTo(comments), func() {
