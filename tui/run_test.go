@@ -2,9 +2,12 @@ package tui
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -343,6 +346,26 @@ func TestADraftOutlastsItsDialogAndTheUI(t *testing.T) {
 	ui.sees("› First")
 	ui.press(down)
 	ui.sees("› Half a thought")
+}
+
+func TestTextFromTheEditorIsSavedWhileItsDialogIsOpen(t *testing.T) {
+	t.Setenv("VISUAL", "echo From the editor >")
+	d := busy(t, 1)
+	ui := open(t, d)
+	const ctrlG = "\x07"
+	ui.press("m", ctrlG)
+	ui.sees("› From the editor")
+	ui.until("the saved draft", func() bool { return d.hasDraft("From the editor") })
+}
+
+// hasDraft reports whether the file of drafts holds a draft with this text.
+func (d *fakeDaemon) hasDraft(text string) bool {
+	var saved struct{ Drafts map[string]string }
+	data, err := os.ReadFile(filepath.Join(d.client.Paths.State, "drafts.json"))
+	if err != nil || json.Unmarshal(data, &saved) != nil {
+		return false
+	}
+	return slices.Contains(slices.Collect(maps.Values(saved.Drafts)), text)
 }
 
 func TestADialogThatNamesAKeyTakesIt(t *testing.T) {

@@ -65,6 +65,6 @@ func (s *Screen) unqueue() {
 		if s.host.Dialog() != s.box {
 			s.OpenMessageBox()
 		}
-		s.box.Input.SetText(strings.TrimSpace(messages + "\n" + s.box.Input.Text()))
+		s.box.SetText(strings.TrimSpace(messages + "\n" + s.box.Input.Text()))
 	})
 }

@@ -148,11 +148,21 @@ func (b *Box) Down() {
 // browsingCompletions reports whether the arrows move through completions. It is false while a recalled text shows
 // unchanged, so that the arrows go on through the history.
 func (b *Box) browsingCompletions() bool {
-	if len(b.completion.offered) == 0 {
-		return false
+	return len(b.completion.offered) > 0 && !b.showsRecalled()
+}
+
+// showsRecalled reports whether the box shows a text from the history, unchanged.
+func (b *Box) showsRecalled() bool {
+	return b.historyIndex < len(b.history) && b.Text() == b.history[b.historyIndex]
+}
+
+// Draft returns the text to save as a draft. While a recalled text shows unchanged, that is the unsent text, if there
+// is one. The recalled text is in the history already.
+func (b *Box) Draft() string {
+	if b.unsent != "" && b.showsRecalled() {
+		return b.unsent
 	}
-	isRecalled := b.historyIndex != len(b.history)
-	return !isRecalled || b.Text() != b.history[b.historyIndex]
+	return b.Text()
 }
 
 // recall shows the text at a position in the history. The position after the last stands for the unsent text.

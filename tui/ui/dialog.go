@@ -13,7 +13,7 @@ import (
 const (
 	// A dialog without a text box cannot be confirmed after more than this many stray keys or pastes.
 	maxStrayKeys = 3
-	// A draft is saved this long after the last key, in case the UI is killed.
+	// A draft is saved this long after the last change, in case the UI is killed.
 	draftDelay = 2 * time.Second
 )
 
@@ -151,7 +151,7 @@ func (d *Dialog) Keys() []keys.Binding {
 	}
 	submit := keys.Submit.Does(d.Send).If(d.state == editing).WithHint(d.Verb)
 	if d.inText() && d.state == editing && d.Input.HalfTyped() {
-		submit = keys.Submit.Does(d.Input.Complete).WithHint("pick")
+		submit = keys.Submit.Does(d.withSave(d.Input.Complete)).WithHint("pick")
 	}
 	dismiss := keys.Dismiss.Does(d.dismiss).HintIf(d.DismissHint != "", d.DismissHint)
 	return slices.Concat([]keys.Binding{submit}, shortcuts, d.textKeys(), d.settingKeys(), []keys.Binding{dismiss})
@@ -166,13 +166,13 @@ func (d *Dialog) textKeys() []keys.Binding {
 	}
 	box := d.Input
 	edit := func() {
-		d.host.Edit(box.Text(), ".md", func(edited string) { box.SetText(strings.TrimSpace(edited)) })
+		d.host.Edit(box.Text(), ".md", func(edited string) { d.SetText(strings.TrimSpace(edited)) })
 	}
 	return []keys.Binding{
-		keys.Complete.Does(box.Complete).If(box.Completing()),
-		keys.Earlier.Does(box.Up),
-		keys.Later.Does(box.Down),
-		keys.NewLine.Does(box.NewLine),
+		keys.Complete.Does(d.withSave(box.Complete)).If(box.Completing()),
+		keys.Earlier.Does(d.withSave(box.Up)),
+		keys.Later.Does(d.withSave(box.Down)),
+		keys.NewLine.Does(d.withSave(box.NewLine)),
 		keys.Editor.Does(edit).RankIf(d.Draft == "", keys.Hidden),
 	}
 }
@@ -204,6 +204,24 @@ func (d *Dialog) edit(change func()) {
 	if d.Edited != nil {
 		d.Edited()
 	}
+	d.scheduleSave()
+}
+
+// SetText replaces the text of an open dialog, and schedules the saving of the draft.
+func (d *Dialog) SetText(text string) {
+	d.Input.SetText(text)
+	d.scheduleSave()
+}
+
+// withSave returns a function that makes a change to the text, and then schedules the saving of the draft.
+func (d *Dialog) withSave(change func()) func() {
+	return func() {
+		change()
+		d.scheduleSave()
+	}
+}
+
+func (d *Dialog) scheduleSave() {
 	if d.saveTimer != nil {
 		d.saveTimer.Reset(draftDelay)
 	} else if d.Draft != "" {
@@ -222,7 +240,7 @@ func (d *Dialog) text() string {
 // because the old text could replace a newer draft of the same name.
 func (d *Dialog) saveDraft() {
 	if d.Draft != "" && d == d.host.dialog {
-		d.host.Fail(d.drafts.Save(d.Draft, d.text()))
+		d.host.Fail(d.drafts.Save(d.Draft, d.Input.Draft()))
 	}
 }
 
