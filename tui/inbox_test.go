@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	tea "charm.land/bubbletea/v2"
+
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 )
@@ -49,6 +51,18 @@ func TestATypedWordAnswersNothing(t *testing.T) {
 			equal(t, gets[core.Answer](ui, d).Option, core.Approve)
 		})
 	}
+}
+
+func TestADisabledKeyDoesNotReplaceTheWarningAboutTyping(t *testing.T) {
+	a := proposed(t).app(Options{})
+	defer a.close()
+	send(a, tea.WindowSizeMsg{Width: 120, Height: 36})
+	drain(a)
+	// The key i opens the inbox. The key s is disabled there, because a plan cannot be skipped.
+	for _, key := range "iyes" {
+		send(a, tea.KeyPressMsg{Code: key, Text: string(key)})
+	}
+	contains(t, a.host.Notice.Text, "That looked like typing")
 }
 
 func TestAnItemStaysUnderTheCursor(t *testing.T) {

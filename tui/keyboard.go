@@ -103,7 +103,10 @@ func (a *app) explainDisabled(bindings []keys.Binding) {
 			return
 		}
 	}
-	// If several actions have the key, it is not known which one the person meant.
+	// The general notice is left out in three cases. If several actions have the key, it is not known which one the
+	// person meant. Back is disabled only when there is nothing to go back to, which needs no explanation. In the
+	// inbox, a typed word often has letters of disabled answer keys, and the notice would replace the warning that
+	// nothing was answered.
 	inInbox := a.run != nil && a.screen == a.run.inbox
 	if len(bindings) == 1 && bindings[0].Action != keys.Back && !inInbox {
 		help := bindings[0].Action.Help
