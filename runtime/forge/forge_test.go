@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -192,6 +193,30 @@ func TestGitHubCommentsAndReplies(t *testing.T) {
 	for login, want := range map[string]bool{"ada": true, "wendy": true, "oscar": false, "stranger": false} {
 		if must(client.CanWrite(t.Context(), login)) != want {
 			t.Errorf("write access of %s is not %t", login, want)
+		}
+	}
+}
+
+func TestANewTitleKeepsGitHubsDraftPrefix(t *testing.T) {
+	server, client := connectToStandIn(t)
+	git := func(args ...string) string {
+		cmd := exec.Command("git", append([]string{"-c", "user.name=Ada", "-c", "user.email=ada@shop.test"}, args...)...)
+		cmd.Env = []string{"GIT_DIR=" + server.GitDir}
+		return strings.TrimSpace(string(must(cmd.Output())))
+	}
+	git("update-ref", "refs/heads/topic", git("commit-tree", "-m", "First", git("mktree")))
+	pull := must(client.OpenPull(t.Context(), NewPull{Head: "topic", Base: "trunk", Title: "Draft: First"}))
+	for _, c := range []struct{ title, want string }{
+		{title: "", want: "Draft: First"},
+		{title: "Second", want: "Draft: Second"},
+		{title: "Draft: Third", want: "Draft: Third"},
+	} {
+		if err := client.EditPull(t.Context(), pull, c.title, "Body"); err != nil {
+			t.Fatal(err)
+		}
+		pull = must(client.Pull(t.Context(), pull.Number))
+		if pull.Title != c.want {
+			t.Errorf("after an edit with the title %q, got %q, want %q", c.title, pull.Title, c.want)
 		}
 	}
 }

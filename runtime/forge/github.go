@@ -26,6 +26,9 @@ type gitHub struct {
 	actionsUnavailable atomic.Bool
 }
 
+// gitHubDraftPrefix starts the title of a draft in a repository that cannot have drafts.
+const gitHubDraftPrefix = "Draft: "
+
 var gitHubListOptions = github.ListOptions{PerPage: 100}
 
 func newGitHub(repo core.ForgeRepo, token string) (*gitHub, error) {
@@ -149,7 +152,7 @@ func (g *gitHub) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
 	pull, _, err := g.api.PullRequests.Create(ctx, g.owner, g.name, request)
 	if p.Draft && lacksDrafts(err) {
 		p.Draft = false
-		p.Title = "Draft: " + p.Title
+		p.Title = gitHubDraftPrefix + p.Title
 		return g.OpenPull(ctx, p)
 	}
 	if err != nil {
@@ -167,6 +170,9 @@ func lacksDrafts(err error) bool {
 func (g *gitHub) EditPull(ctx context.Context, pull Pull, title, body string) error {
 	change := &github.PullRequest{Body: &body}
 	if title != "" {
+		if strings.HasPrefix(pull.Title, gitHubDraftPrefix) {
+			title = gitHubDraftPrefix + strings.TrimPrefix(title, gitHubDraftPrefix)
+		}
 		change.Title = &title
 	}
 	_, _, err := g.api.PullRequests.Edit(ctx, g.owner, g.name, pull.Number, change)
