@@ -200,7 +200,8 @@ func (l *lease) conversation(ctx context.Context, subject core.AgentID) (blob, e
 	l.mu.Lock()
 	granted := false
 	for _, e := range l.effects {
-		if e.Prompt != nil && e.Prompt.Brief.Subject == subject {
+		// Only a summarizer's brief has a subject, so an empty id would match the brief of any other agent.
+		if subject != "" && e.Prompt != nil && e.Prompt.Brief.Subject == subject {
 			granted = true
 		}
 	}
