@@ -98,8 +98,8 @@ func (c checkout) node() (found projectCommands) {
 	if json.Unmarshal([]byte(c.read("package.json")), &manifest) != nil {
 		return found
 	}
-	declared, _, _ := strings.Cut(manifest.PackageManager, "@") // The field looks like "pnpm@9.1.0".
-	manager, install := c.nodeManager(declared)
+	declared, version, _ := strings.Cut(manifest.PackageManager, "@") // The field looks like "pnpm@9.1.0".
+	manager, install := c.nodeManager(declared, version)
 	found.install = []string{install}
 	for _, name := range []string{"lint", "typecheck", "type-check", "test"} {
 		// The test script that `npm init` writes always fails.
@@ -112,11 +112,12 @@ func (c checkout) node() (found projectCommands) {
 
 // nodeManager picks the package manager that package.json declares, or else the one whose lockfile is there, or else
 // npm. The install command leaves a lockfile unchanged, because that change would be outside every task's scope. For
-// the same reason it creates no lockfile, except with Yarn.
-func (c checkout) nodeManager(declared string) (manager, install string) {
-	yarnInstall := "yarn install --frozen-lockfile"
-	if c.has(".yarnrc.yml") { // Yarn 2 and later have this file, and another name for the flag.
-		yarnInstall = "yarn install --immutable"
+// the same reason it creates no lockfile, except with Yarn 2 and later, which cannot run a script without one.
+func (c checkout) nodeManager(declared, version string) (manager, install string) {
+	yarnLocked, yarnUnlocked := "yarn install --frozen-lockfile", "yarn install --no-lockfile"
+	declaresYarn2OrLater := declared == "yarn" && version != "" && !strings.HasPrefix(version, "1.")
+	if declaresYarn2OrLater || c.has(".yarnrc.yml") { // Yarn 1 does not use this file.
+		yarnLocked, yarnUnlocked = "yarn install --immutable", "yarn install"
 	}
 	managers := []struct {
 		name string
@@ -130,7 +131,7 @@ func (c checkout) nodeManager(declared string) (manager, install string) {
 			unlocked:  "pnpm install --no-lockfile",
 			lockfiles: []string{"pnpm-lock.yaml"},
 		},
-		{name: "yarn", locked: yarnInstall, unlocked: "yarn install", lockfiles: []string{"yarn.lock"}},
+		{name: "yarn", locked: yarnLocked, unlocked: yarnUnlocked, lockfiles: []string{"yarn.lock"}},
 		{
 			name:      "bun",
 			locked:    "bun install --frozen-lockfile",
