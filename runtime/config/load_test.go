@@ -235,6 +235,7 @@ func TestDollarBudget(t *testing.T) {
 		"agents: {developer: {provider: codex}}",
 		"agents: {reviewer: {tier: t}}\ntiers: {t: {provider: codex, price: {input: 1, output: 2}}}",
 		"provider: mine\nproviders: {mine: {command: own}}",
+		"provider: claude\nproviders: {claude: {fallback: codex}}",
 	} {
 		equal(t, newFixture(t).given(budget+text).settings().Limits.BudgetUSD, 5)
 	}

@@ -181,7 +181,7 @@ func noAgentError() error {
 }
 
 // checkRemoteRoles refuses an A2A provider for an agent of the workflow that does not write code, because a remote
-// agent cannot call muster's tools. It does not check the providers' fallbacks.
+// agent cannot call muster's tools. A fallback may be remote, because the core skips it for such an agent.
 func (r *resolver) checkRemoteRoles() error {
 	for _, u := range backendUses(r.config.Settings) {
 		if p := r.Providers[name(u.Provider)]; p.A2A != "" && !u.role.Writes() {
@@ -196,7 +196,8 @@ func (r *resolver) checkRemoteRoles() error {
 }
 
 // checkBudget refuses a budget in dollars if the cost of an agent of the workflow would be unknown. That is so if its
-// preset reports no cost and its tier has no price. It does not check the providers' fallbacks.
+// preset reports no cost and its tier has no price. A fallback needs no price, because the core counts its
+// tokens at an assumed price.
 func (r *resolver) checkBudget() error {
 	s := r.config.Settings
 	for _, u := range backendUses(s) {

@@ -84,6 +84,14 @@ func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
 	}
 	// The only option left is Retry.
 	choice, err := h.run.Settings.chooseWithModel(ans.Agent, ans.Model, ans.Effort)
+	switch {
+	case err != nil || choice.backend == nil:
+		// There is no backend to check.
+	case item.Cause == HaltProvider:
+		err = h.run.checkMove(item.Provider, *choice.backend)
+	case a != nil:
+		err = h.run.checkServes(h.run.Moves.resolve(*choice.backend), a.Name)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -28,6 +28,36 @@ func (r *Run) backendOf(profile string) Backend {
 	return r.Moves.resolve(r.Settings.Profiles[profile].Backend)
 }
 
+// checkServes refuses a backend whose provider cannot run the agent with this profile.
+func (r *Run) checkServes(b Backend, profile string) error {
+	if r.Settings.canServe(b.Provider, r.Settings.Profiles[profile].Role) {
+		return nil
+	}
+	return Invalidf(
+		"the a2a provider %q can serve only executors and developers: name another provider for the agent %q",
+		b.Provider,
+		profile,
+	)
+}
+
+// checkMove refuses to move a provider's work to a backend that cannot run all of it. That work includes the agents of
+// the workflow that have not started yet.
+func (r *Run) checkMove(from string, to Backend) error {
+	usesProvider := func(profile string) bool { return r.backendOf(profile).Provider == from }
+	profiles := filter(r.Settings.Workflow.Agents(), usesProvider)
+	for _, a := range r.live {
+		if a.Backend.Provider == from {
+			profiles = append(profiles, a.Name)
+		}
+	}
+	for _, profile := range profiles {
+		if err := r.checkServes(to, profile); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ProviderMoved records that the agents of one provider run on another backend from now on.
 type ProviderMoved struct {
 	From string  `json:"from"`

@@ -56,6 +56,9 @@ func (c MoveProvider) decide(d *rules) error {
 	case err != nil:
 		return err
 	case choice.backend != nil && choice.backend.Provider != c.From:
+		if err := d.run.checkMove(c.From, *choice.backend); err != nil {
+			return err
+		}
 		d.providers.moveAll(c.From, *choice.backend)
 	case d.run.Providers.wait(c.From) == nil:
 		return Invalidf("the run is not waiting for %s: name another provider to move its work to", c.From)
@@ -159,7 +162,7 @@ func (p *providerRules) moveAgents() {
 		}
 		wait := waitOf(p.run, a)
 		chosen, movedByPerson := p.run.Moves[a.Backend.Provider]
-		fallback, hasFallback := p.run.fallbackFor(a.Backend)
+		fallback, hasFallback := p.run.fallbackFor(a.Role, a.Backend)
 		switch {
 		case movedByPerson:
 			p.emitForAgent(a, AgentMoved{To: chosen})
@@ -262,11 +265,18 @@ func (s Settings) fallbacks(provider string) (chain []string) {
 	return chain
 }
 
-// fallbackFor returns the backend on the first of a provider's fallbacks that can take work now.
-func (r *Run) fallbackFor(b Backend) (Backend, bool) {
+// canServe reports whether a provider can run an agent of a role. A remote agent cannot call muster's tools, so it can
+// only make attempts at a task.
+func (s Settings) canServe(provider string, role Role) bool {
+	return s.Providers[provider].A2A == "" || role.Writes()
+}
+
+// fallbackFor returns the backend on the first of a provider's fallbacks that can take a role's work now.
+func (r *Run) fallbackFor(role Role, b Backend) (Backend, bool) {
 	for _, name := range r.Settings.fallbacks(b.Provider) {
 		_, givenUp := r.Moves[name]
-		if givenUp || r.Providers.wait(name) != nil || r.Inbox.providerHalt(name) != nil {
+		isFree := r.Providers.wait(name) == nil && r.Inbox.providerHalt(name) == nil
+		if givenUp || !isFree || !r.Settings.canServe(name, role) {
 			continue
 		}
 		// A fallback with the same preset, such as a second account, has the same models. Any other uses its default.
@@ -287,7 +297,7 @@ func (r *Run) canStartTaskOn(b Backend) bool {
 	if wait == nil {
 		return true
 	}
-	_, hasFallback := r.fallbackFor(b)
+	_, hasFallback := r.fallbackFor(Executor, b)
 	return wait.Long && hasFallback
 }
 
