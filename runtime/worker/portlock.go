@@ -16,7 +16,9 @@ const portLockPoll = 20 * time.Millisecond
 // could want the same port, and one of them could be answered by the other's server.
 type portLock struct {
 	semaphore chan struct{} // semaphore has room for one value. It lets this process's checks run in order.
-	file      string        // file is locked too, to keep out the checks of other repositories. It may be empty.
+	// file is the path of a file that is locked too, to keep out the checks of other repositories. If the path is empty,
+	// no file is locked.
+	file string
 }
 
 // lock waits until no other check runs. Unless there is an error, the caller calls unlock after its check. rec is told

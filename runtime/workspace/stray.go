@@ -16,7 +16,7 @@ import (
 
 // StrayFiles finds the changes in a snapshot that are usually mistakes: a very large file, a link that leads out of the
 // repository, and the loss of a rule that ignores a file of the user's. The span work ends at the snapshot, and changes
-// lists the files that differ in that span.
+// lists the files that differ in that span. The core later drops the findings that the task's plan foresaw.
 func (s *Slot) StrayFiles(ctx context.Context, work core.Span, changes []core.Change) ([]policy.Finding, error) {
 	large, err := s.largeFiles(ctx, work, changes)
 	if err != nil {
