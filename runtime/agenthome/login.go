@@ -78,7 +78,8 @@ func (s *Store) acquireLogin(layout acp.RotatingLogin, usersFile string) (*login
 }
 
 // releaseLogin ends one home's use of a mirror. The last use stops the mirror, brings the user's file up to date, and
-// deletes the agents' copy.
+// deletes the agents' copy. If the user's file cannot be updated, the copy is kept for the next mirror to take the
+// tokens from.
 func (s *Store) releaseLogin(m *loginMirror) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -177,6 +178,9 @@ func (m *loginMirror) update() error {
 		m.agents.lock()
 	}
 	err := m.copyChanges()
+	if errors.Is(err, errBeingWritten) {
+		err = nil // The end of the write is reported as another change.
+	}
 	if !agentIsRefreshing {
 		m.user.unlock()
 	}
@@ -186,8 +190,11 @@ func (m *loginMirror) update() error {
 	return err
 }
 
+var errBeingWritten = errors.New("a client is rewriting the log-in file")
+
 // copyChanges gives the user the tokens that agents have refreshed, and then gives the agents the user's file. So a
-// log-out or a change of account reaches the agents, and nothing else that they write lasts.
+// log-out or a change of account reaches the agents, and nothing else that they write lasts. While either file is being
+// rewritten, it copies nothing and returns errBeingWritten.
 func (m *loginMirror) copyChanges() error {
 	usersContent, err := m.user.read()
 	if err != nil {
@@ -195,7 +202,7 @@ func (m *loginMirror) copyChanges() error {
 	}
 	agentsContent, _ := m.agents.read() // An agent may have put anything there. It is replaced below.
 	if m.user.isBeingWritten(usersContent) || m.agents.isBeingWritten(agentsContent) {
-		return nil // The end of the write is reported as another change.
+		return errBeingWritten
 	}
 	var recorded tokenDigests
 	if content, err := os.ReadFile(m.digestFile); err == nil {

@@ -154,6 +154,20 @@ func TestARefreshJustBeforeACrashIsNotLost(t *testing.T) {
 	}
 }
 
+func TestARefreshIsNotLostIfAHomeClosesWhileTheUsersFileIsWritten(t *testing.T) {
+	f := newFixture(t)
+	f.write(claudeLogin, claudeTokens("0"))
+	home := f.build("claude", "")
+	f.write(claudeLogin, `{"claudeAiOauth":`) // The user's client is halfway through rewriting its file.
+	f.write(home.login.agents.filePath(), claudeTokens("1"))
+	home.Close()
+	f.write(claudeLogin, claudeTokens("0"))
+	f.build("claude", "")
+	if got := contentOf(f.home, claudeLogin); got != claudeTokens("1") {
+		t.Errorf("the user has %s, want the tokens that the agent refreshed", got)
+	}
+}
+
 func TestAnAgentWithNoLockWaitsForOtherRefreshes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const file = ".codex/auth.json"
