@@ -9,7 +9,6 @@ import (
 // parseAnthropic reads a request to Anthropic's messages API.
 func parseAnthropic(_ string, body gjson.Result) Request {
 	r := newRequest(body)
-	r.system = flattenText(body.Get("system"))
 	r.schema = body.Get("output_config.format.schema")
 	r.addTools(body.Get("tools.#.name"))
 	for _, m := range body.Get("messages").Array() {

@@ -16,7 +16,6 @@ func parseGemini(urlPath string, body gjson.Result) Request {
 	model, method, _ := strings.Cut(path.Base(urlPath), ":")
 	r.Model = model
 	r.stream = method == "streamGenerateContent"
-	r.system = flattenText(body.Get("systemInstruction.parts"))
 	r.schema = config.Get("[responseJsonSchema,responseSchema].0") // In gjson, [a,b].0 is a if that exists, or else b.
 	r.addTools(body.Get("tools.#.functionDeclarations.#.name|@flatten"))
 	for _, c := range body.Get("contents").Array() {

@@ -17,7 +17,6 @@ type Request struct {
 	Body string
 
 	stream       bool
-	system       string
 	schema       gjson.Result // schema is the shape that a JSON answer must have.
 	toolRequired bool         // The answer must call the only tool, with arguments that match schema.
 }
@@ -66,12 +65,9 @@ func (r *Request) addTools(names gjson.Result) {
 	}
 }
 
-// addText records a message of the system or of the user. It ignores the model's own earlier messages.
+// addText records a message of the user. It ignores the messages of every other role.
 func (r *Request) addText(role string, content gjson.Result) {
-	switch role {
-	case "system", "developer":
-		r.system += flattenText(content) + "\n"
-	case "user":
+	if role == "user" {
 		r.Messages = append(r.Messages, Message{Text: flattenText(content)})
 	}
 }

@@ -10,7 +10,6 @@ import (
 // parseResponses reads a request to OpenAI's responses API.
 func parseResponses(_ string, body gjson.Result) Request {
 	r := newRequest(body)
-	r.system = body.Get("instructions").Str
 	r.schema = body.Get("text.format.schema")
 	r.addResponsesTools("", body.Get("tools"))
 	for _, item := range body.Get("input").Array() {
