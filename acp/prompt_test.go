@@ -194,6 +194,26 @@ func TestRetriesThatCannotSucceedEndTheTurn(t *testing.T) {
 	}
 }
 
+func TestOnlyALongDelayChangesTheClassOfARetriedBillingError(t *testing.T) {
+	for delay, want := range map[string]error{
+		``:                          failure.ErrOutOfCredit,
+		`,"retry_delay_ms":0`:       failure.ErrOutOfCredit,
+		`,"retry_delay_ms":500`:     failure.ErrOutOfCredit,
+		`,"retry_delay_ms":3600000`: failure.ErrUsageLimit,
+	} {
+		a := newFakeSession(t, &recorder{})
+		retry := `{"method":"_claude/sdkMessage","params":{"message":` +
+			`{"subtype":"api_retry","error_status":400,"error":"billing_error"` + delay + `}}}`
+		request, turn := a.prompt(t.Context())
+		a.send(strings.Repeat(retry+"\n", maxRetries) + retry)
+		a.expect("session/cancel")
+		a.reply(request, `{"stopReason":"cancelled"}`)
+		if _, err := turn(); !errors.Is(err, want) {
+			t.Errorf("with %q: got the class %q, want %q", delay, errors.Unwrap(err), want)
+		}
+	}
+}
+
 func TestTokensAreCountedOnce(t *testing.T) {
 	call := updateLine(`{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":""},` +
 		`"_meta":{"usage":{"inputTokens":10,"outputTokens":2,"totalTokens":12}}}`)

@@ -112,6 +112,10 @@ func (r *reader) readClaudeRetry(message gjson.Result) {
 	data := `{"errorKind":` + cmp.Or(kind.Raw, `""`) + `}`
 	cause := failure.FromReply(int(status), text, []byte(data), now)
 	delay := time.Duration(message.Get("retry_delay_ms").Int()) * time.Millisecond
-	cause.SetRetryDelay(delay, now)
+	// Claude pauses before every retry, so a short delay does not show that a billing error is temporary.
+	staysOutOfCredit := errors.Is(cause, failure.ErrOutOfCredit) && delay <= failure.LongestBurst
+	if delay > 0 && !staysOutOfCredit {
+		cause.SetRetryDelay(delay, now)
+	}
 	r.noteRetry(cause)
 }

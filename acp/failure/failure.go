@@ -82,13 +82,13 @@ func (e *Error) SetRetryDelay(delay time.Duration, now time.Time) {
 		return
 	}
 	e.Class = ErrUsageLimit
-	if delay <= longestBurst {
+	if delay <= LongestBurst {
 		e.Class = ErrBusy
 	}
 }
 
-// longestBurst is the longest wait that still counts as a burst limit.
-const longestBurst = 2 * time.Minute
+// LongestBurst is the longest wait that still counts as a burst limit.
+const LongestBurst = 2 * time.Minute
 
 // MaxNotice is the length in bytes of the longest message that [FromLastMessage] takes for a provider's notice.
 const MaxNotice = 600
