@@ -134,7 +134,7 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 		return nil, fmt.Errorf("listening on loopback for agents' tool calls: %w", err)
 	}
 	d.tools = tools.NewServer(host{d}, d.version)
-	protected := []string{d.paths.Home, config.Dir(os.Environ()) + "/"}
+	protected := []string{d.paths.Home, config.Dir(os.Environ())}
 	d.worker = worker.New(worker.Config{
 		Repo:         d.repo,
 		Pool:         pool,
