@@ -10,6 +10,10 @@ import (
 type simJobs struct{ *sim }
 
 // doJob gives a job its result, which may be a failure.
+//
+// A cancelled job may still return a result, unless it is a snapshot job. The simulation does all of a job's work here,
+// which may be long after the cancellation. By then the workspace may have been freed, or given to a new turn.
+// The real worker stops its git commands when the job is cancelled, so it takes no snapshot that late.
 func (s *simJobs) doJob(c *call) {
 	job, end := c.Job, core.JobEnded{Job: c.Job.ID, Round: c.Job.Round.N}
 	switch {
