@@ -76,7 +76,7 @@ func printApplied(a *app, applied api.Applied) {
 		a.say("Applied run %s: HEAD is now %.12s.", id, applied.Head)
 	}
 	if applied.Checked {
-		a.say("HEAD had moved, so the merge was checked first.")
+		a.say("The run had not checked this result, so it was checked first.")
 	}
 	tasks := text.Count(applied.Tasks, "task")
 	switch {

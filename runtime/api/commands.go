@@ -101,7 +101,7 @@ type Applied struct {
 	Trace   core.TraceID `json:"trace_id"`
 	Head    core.Commit  `json:"head"`              // Head is the user's HEAD afterwards.
 	Already bool         `json:"already,omitempty"` // The run had been applied already, so there was nothing to do.
-	Checked bool         `json:"checked,omitempty"` // HEAD or the run's branch had moved, so checks were needed.
+	Checked bool         `json:"checked,omitempty"` // Checks were run, because HEAD or the run's branch had moved.
 	Merged  int          `json:"merged"`            // This many of the run's tasks were merged.
 	Tasks   int          `json:"tasks"`             // The run has this many tasks.
 	Partial bool         `json:"partial,omitempty"` // The run is not done, or is flagged as partial.

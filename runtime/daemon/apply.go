@@ -86,28 +86,31 @@ func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.App
 	return applied, err
 }
 
-// checkApply runs the run's checks if the apply gives a tree that the run has not checked. It reports whether the
-// checks were needed. head is the commit that the run's branch is at.
+// checkApply runs the run's checks if the apply gives a tree that the run has not checked. It reports whether there
+// was any check to run. head is the commit that the run's branch is at.
 func (h applyHandlers) checkApply(
 	ctx context.Context,
 	caller api.Caller,
 	run core.Status,
 	head core.Commit,
 	prepared workspace.Prepared,
-) (needed bool, err error) {
+) (checked bool, err error) {
 	check, err := read(h.daemon, string(run.Trace), func(r *core.Run) *core.DetachedCheck {
-		needed = prepared.NeedsChecks || r.TipUnchecked || head != r.Tip.Commit
+		needed := prepared.NeedsChecks || r.TipUnchecked || head != r.Tip.Commit
+		if !needed {
+			return nil
+		}
 		const noMessage = "" // Without a commit message, the git hooks are not run.
 		return core.NewDetachedCheck(r, prepared.Check, prepared.Head, noMessage)
 	})
-	if err != nil || !needed {
-		return needed, err
+	if err != nil || check == nil {
+		return false, err
 	}
 	failure, err := h.runDetached(ctx, caller, run.Trace, check)
 	if failure != "" {
 		err = api.ApplyConflictError("merged with your branch, the run fails a check, so nothing was changed.\n" + failure)
 	}
-	return needed, err
+	return true, err
 }
 
 // runDetached runs a check that is not part of a run's log, and describes the first command that failed, if any did.

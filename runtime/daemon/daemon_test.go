@@ -156,6 +156,16 @@ func TestNothingThatSetupStartedOutlivesARunOrAnApply(t *testing.T) {
 	}
 }
 
+func TestAnApplyWithNoCheckToRunIsNotReportedAsChecked(t *testing.T) {
+	h := newHarness(t, "checks: []", writeAndReport)
+	h.finishRun()
+	applied, err := api.Apply.Do(t.Context(), h.client, api.ApplyRequest{})
+	h.must(err)
+	if applied.Checked {
+		t.Errorf("the apply is reported as checked, although the run has no checks: %+v", applied)
+	}
+}
+
 func TestTheDaemonDoesNotLeaveInTheMiddleOfAnApply(t *testing.T) {
 	h := newHarness(t, `checks: ['test ! -f mine || { touch $OUT/checking; sleep 600; }']
 workspace: {teardown: 'test ! -f mine || { sleep 0.3; touch $OUT/torn-down; }'}`, writeAndReport)
