@@ -79,7 +79,11 @@ func printFreed(a *app, freed api.Freed, dryRun bool) {
 		amounts = append(amounts, text.Count(len(freed.Runs), "run"))
 	}
 	if freed.Bytes > 0 {
-		amounts = append(amounts, draw.Size(freed.Bytes)+" in all")
+		total := draw.Size(freed.Bytes) + " in all"
+		if dryRun {
+			total = "at least " + total
+		}
+		amounts = append(amounts, total)
 	}
 	a.say("%s %s.", verb, cmp.Or(strings.Join(amounts, ", "), "nothing"))
 	for _, run := range freed.Runs {

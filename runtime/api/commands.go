@@ -123,7 +123,8 @@ type Freed struct {
 	Runs       []core.TraceID `json:"runs"`
 	// Kept lists the old runs that were not deleted, because they hold the only copy of some work.
 	Kept []core.TraceID `json:"kept"`
-	// Bytes is the disk space that was freed. A dry run does not count the space that Runs take.
+	// Bytes is the disk space that was freed. A dry run gives a lower bound, because it counts only the free
+	// workspaces and Removed. The space that Runs take is known only once the store has been compacted.
 	Bytes int64 `json:"bytes"`
 	// Removed lists the checkouts that no longer exist. Bytes includes what they left.
 	Removed []RemovedCheckout `json:"removed_checkouts,omitempty"`
