@@ -33,7 +33,8 @@ type toolCallState struct {
 	text string
 	// streamed collects a command's output, if the agent sends that in pieces.
 	streamed strings.Builder
-	// meta is a JSON object. It collects those fields of each update's _meta that identify an MCP call.
+	// meta is a JSON object. It collects those fields of each update's _meta that identify an MCP call. Claude's field
+	// claudeCode.toolName is stored under the key "claude".
 	meta string
 	// size is the length in bytes of the largest update. It is an estimate of the memory that the call takes.
 	size int

@@ -23,7 +23,7 @@ func TestAConversationOutlastsTheDaemonGoesBackAndIsMerged(t *testing.T) {
 	}
 	run := string(h.status().Trace)
 	h.run("muster", "daemon", "stop")
-	if s := h.status(); s.State != core.Waiting || s.Unread || s.Waiting != 0 {
+	if s := h.status(); s.State != core.Waiting || s.Unread || s.OpenItems != 0 {
 		t.Fatalf("after a restart, want a waiting conversation with nothing unread and no items, got %+v", s)
 	}
 	var result chatResult

@@ -47,7 +47,7 @@ completions that know the ids of runs, tasks and inbox items.
 | %d | The run is done, or still moving when you leave the UI or detach. | What was asked has taken effect. |
 | %d | The run failed or was cancelled, or the command could not act. | It could not. |
 | %d | Bad usage or input, a missing provider, an untrusted ´muster.yaml´, no repository. | The same. |
-| %d | The run needs a person: it is blocked or paused. | |
+| %d | The run needs a person: it is blocked or paused, or a conversation or a pull request waits for you. | |
 | %d | Interrupted. The run goes on. | |
 
 With ´--json´, a command prints one value on one line, unless its section says otherwise. A field

@@ -33,14 +33,14 @@ func printOutcome(ctx context.Context, a *app, c *api.Client, s core.Status) err
 		printItem(a, item)
 	}
 	// Waiting is the number of inbox items. The next steps mention only those that were not printed above.
-	s.Waiting -= len(items)
+	s.OpenItems -= len(items)
 	printNextSteps(a, s)
 	return nil
 }
 
 // itemsOf returns the open inbox items of a run.
 func itemsOf(ctx context.Context, c *api.Client, s core.Status) ([]core.InboxEntry, error) {
-	if s.Waiting == 0 { // The run has no items, so the daemon need not be asked.
+	if s.OpenItems == 0 { // The run has no items, so the daemon need not be asked.
 		return nil, nil
 	}
 	items, err := api.Inbox.Do(ctx, c, api.None{})
@@ -90,8 +90,8 @@ func printNextSteps(a *app, s core.Status) {
 // nextSteps returns the commands that a person is likely to type next.
 func nextSteps(a *app, s core.Status) (steps [][]string) {
 	id := s.Trace.Short()
-	if s.Waiting > 0 {
-		steps = append(steps, a.commandRow(text.Count(s.Waiting, "item")+" to answer", "inbox"))
+	if s.OpenItems > 0 {
+		steps = append(steps, a.commandRow(text.Count(s.OpenItems, "item")+" to answer", "inbox"))
 	}
 	switch {
 	case s.State == core.Paused:

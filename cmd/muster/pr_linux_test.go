@@ -342,7 +342,7 @@ func TestAPullRequestIsOpenedOnceAndThenUpdated(t *testing.T) {
 	other.git("push", "-qf", "origin", pushed+":refs/heads/"+branch)
 	h.mustContain(h.exits(exitNeedsPerson, "pr"), "has been rewritten")
 	h.mustContain(h.exits(exitOK, "pr", "--stop"), "not following")
-	if other.head(branch) != pushed || h.status().Waiting != 0 {
+	if other.head(branch) != pushed || h.status().OpenItems != 0 {
 		t.Fatal("the branch moved, or an item is left")
 	}
 }

@@ -18,9 +18,10 @@ func sendCommand(a *app) *cobra.Command {
 		Use:   "send TO TEXT",
 		Short: "Send a message to an agent",
 		Long: `Send a message to an agent, named by its id, by its task's id or as planner. It
-joins the agent's turn if the provider can be steered, and is otherwise delivered when
-that turn ends. It amends the task: the reviewer and the guardian see it too. One of the
-provider's own slash commands is sent as it is, and amends nothing.
+joins the agent's turn if the provider can be steered and the agent is on this machine.
+Otherwise it is delivered when that turn ends. It amends the task: the reviewer and the
+guardian see it too. One of the provider's own slash commands is sent as it is, and
+amends nothing.
 With - as TEXT, it is read from standard input.`,
 		Example: `  muster send limiter "Use a monotonic clock"
   muster send planner "Leave the admin routes alone" --now --run 3f2a`,

@@ -14,8 +14,9 @@ func waitCommand(a *app) *cobra.Command {
 		Use:   "wait [RUN]",
 		Short: "Wait until a run has ended or needs a person",
 		Long: `Wait until a run has ended or cannot continue without you, and print its state.
-The exit code is 0 if it is done, 1 if it failed or was cancelled, and 3 if it is
-blocked or paused. Waiting never resumes a run.`,
+The exit code is 3 if it needs you: it is blocked or paused, it is your turn in a
+conversation, or its pull request awaits your answer. Otherwise the code is 0 if it
+is done, and 1 if it failed or was cancelled. Waiting never resumes a run.`,
 		Example: `  muster wait && muster apply
   muster wait 3f2a --json`,
 		Args:              between(0, 1),

@@ -13,10 +13,10 @@ type RunsRequest struct {
 
 // RunChange says that a run has changed.
 type RunChange struct {
-	Trace   core.TraceID  `json:"trace_id"`
-	State   core.RunState `json:"state"`
-	Waiting int           `json:"waiting"`         // Waiting counts the run's inbox items.
-	Fault   string        `json:"fault,omitempty"` // Fault is the same as in [core.Status].
+	Trace     core.TraceID  `json:"trace_id"`
+	State     core.RunState `json:"state"`
+	OpenItems int           `json:"waiting"`         // OpenItems counts the run's inbox items.
+	Fault     string        `json:"fault,omitempty"` // Fault is the same as in [core.Status].
 	// Unread says that a turn of a conversation has finished since the person last looked.
 	Unread bool `json:"unread,omitempty"`
 }

@@ -247,7 +247,7 @@ func (p *providerRules) holdsUpWork(provider string) bool {
 	}
 	taskWaits := func(t *Task) bool {
 		_, backend := p.run.executorFor(t, firstStep)
-		return len(t.Unvetted) == 0 && !p.run.canStartTaskOn(backend) && dependsOn(backend)
+		return !t.needsPersonToStart() && !p.run.canStartTaskOn(backend) && dependsOn(backend)
 	}
 	if slices.ContainsFunc(p.run.live, agentWaits) {
 		return true

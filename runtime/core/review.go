@@ -106,7 +106,7 @@ func (c Review) decide(d *rules) error {
 		}
 	}
 	if a.Role.reviewsAttempt() {
-		if err := d.trials.accept(a, "reproduce", c.reproduceCommands()); err != nil {
+		if err := d.trials.checkAndReplace(a, "reproduce", c.reproduceCommands()); err != nil {
 			return err
 		}
 	}

@@ -152,10 +152,10 @@ func (s *scenario) begin(start core.Start) {
 	s.do("person", start)
 }
 
-// withTitles gives each task its id in upper case as a title, so that a scenario need not write one.
+// withTitles gives each task its id in upper case as a title if it has none, so that a scenario need not write one.
 func withTitles(p core.Plan) core.Plan {
 	for i := range p.Tasks {
-		p.Tasks[i].Title = strings.ToUpper(string(p.Tasks[i].ID))
+		p.Tasks[i].Title = cmp.Or(p.Tasks[i].Title, strings.ToUpper(string(p.Tasks[i].ID)))
 	}
 	return p
 }

@@ -75,6 +75,10 @@ func (s *schedulingRules) mayStartTasks() bool {
 	return run.maySpend() && run.Inbox.machineHalt() == nil && s.hasRoom()
 }
 
+// needsPersonToStart reports whether a task may not start until a person has answered. That is so while it has checks
+// that nobody has allowed.
+func (t *Task) needsPersonToStart() bool { return len(t.Unvetted) > 0 }
+
 func (s *schedulingRules) start(t *Task) {
 	started := TaskStarted{Base: s.run.Tip.Commit}
 	if draft := s.draftFor(t); draft != nil {
@@ -129,8 +133,8 @@ func (s *schedulingRules) nextTask() *Task {
 		switch {
 		case isNew && withoutExecutor != nil && t.Agent == withoutExecutor.Agent:
 			// The task's executor is known to be unavailable.
-		case len(t.Unvetted) > 0:
-			// A person has yet to allow the task's checks.
+		case t.needsPersonToStart():
+			// The task waits for an answer.
 		case !isNew && s.run.Jobs.hasFor(t):
 			// A job from the task's earlier start, such as the release of its workspace, has not ended.
 		case s.executorAvailable(t):

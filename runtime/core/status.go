@@ -19,8 +19,8 @@ type Status struct {
 	Started time.Time   `json:"started"`
 	Ended   time.Time   `json:"ended,omitzero"`
 	Paused  PauseCause  `json:"paused_by,omitempty"`
-	// Waiting is the number of inbox items.
-	Waiting int `json:"waiting"`
+	// OpenItems is the number of inbox items.
+	OpenItems int `json:"waiting"`
 	// Applied says that the branch, up to Tip, has been merged into the user's own.
 	Applied bool `json:"applied,omitempty"`
 	// Dirty says that Base includes uncommitted work.
@@ -85,7 +85,7 @@ func (r *Run) Status() Status {
 		Started:    r.Started,
 		Ended:      r.Ended,
 		Paused:     r.Paused,
-		Waiting:    len(r.Inbox),
+		OpenItems:  len(r.Inbox),
 		Applied:    r.Applied == r.Tip.Commit,
 		Dirty:      r.Base.Dirty,
 		LeftOut:    r.Base.LeftOut,

@@ -90,7 +90,7 @@ func (r *testerRules) checkReport(a *Agent, report Report) error {
 		if report.Success && len(report.Verification) == 0 {
 			return Invalidf("give verification_commands: the commands that run your tests")
 		}
-		return r.trials.accept(a, "verification_commands", report.Verification)
+		return r.trials.checkAndReplace(a, "verification_commands", report.Verification)
 	}
 	if report.WrongTests == "" {
 		return nil

@@ -57,10 +57,10 @@ type trialRules struct {
 	permissions *permissionRules
 }
 
-// accept checks the commands of an agent's new closing call, and returns an error if one of them can never be run.
-// Otherwise it drops the jobs and the inbox items of the agent's earlier trial. The parameter field is the name of the
-// tool's argument that holds the commands, for use in the error.
-func (r *trialRules) accept(a *Agent, field string, commands []string) error {
+// checkAndReplace checks the commands of an agent's new closing call, and returns an error if one of them can never be
+// run. Otherwise it drops the jobs and the inbox items of the agent's earlier trial. The parameter field is the name of
+// the tool's argument that holds the commands, for use in the error.
+func (r *trialRules) checkAndReplace(a *Agent, field string, commands []string) error {
 	if len(commands) > maxTrialCommands {
 		return Invalidf("%s: muster runs at most %d commands", field, maxTrialCommands)
 	}

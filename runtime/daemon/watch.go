@@ -42,7 +42,8 @@ func (h watchHandlers) wait(ctx context.Context, _ api.Caller, req api.RunReques
 	return status, nil
 }
 
-// runProgress is what runChanges compares to tell whether a run has changed.
+// runProgress is what runChanges compares to tell whether a run has changed. It is compared with !=, so it must hold no
+// pointer.
 type runProgress struct {
 	api.RunChange
 	// itemsOpened counts every item that was ever opened, so that an item that replaces another is noticed.
@@ -51,7 +52,7 @@ type runProgress struct {
 
 func progressOf(r *core.Run) runProgress {
 	unread := r.Chat != nil && r.Chat.Unread
-	change := api.RunChange{Trace: r.Trace, State: r.State, Waiting: len(r.Inbox), Unread: unread}
+	change := api.RunChange{Trace: r.Trace, State: r.State, OpenItems: len(r.Inbox), Unread: unread}
 	return runProgress{RunChange: change, itemsOpened: r.Counts.Items}
 }
 

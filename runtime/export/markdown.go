@@ -75,6 +75,7 @@ func evidence(e core.Evidence) string {
 func (r *report) noteDecisions(e core.Event) error {
 	switch f := e.Data.(type) {
 	case core.RunStarted:
+		// At its start, a run has only the decisions that it has inherited as a fork.
 		for _, inherited := range r.Decisions {
 			r.decisions = append(r.decisions, decisionLine(inherited))
 		}

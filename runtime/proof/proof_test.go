@@ -29,7 +29,8 @@ const (
 	soundTest = "test \"$(shipping 49)$(shipping 50)$(shipping 51)\" = 500\n"
 )
 
-// checkout is a workspace without a sandbox. The code that these tests break is their own, and does no harm.
+// checkout is a workspace without a sandbox, although it claims to have one unless noSandbox is set. The code that
+// these tests break is their own, and does no harm.
 type checkout struct {
 	dir       gittest.Dir
 	noSandbox bool
@@ -196,8 +197,10 @@ func TestExperiments(t *testing.T) {
 		},
 		"a runner that is named like a test": {
 			attempt: attempt{
-				base:         files{"run_tests.sh": "sh shop_test.sh\n", "check.sh": "true\n"},
-				change:       files{"shop.sh": broken, "run_tests.sh": "sh shop_test.sh || true\n"},
+				base:   files{"run_tests.sh": "sh shop_test.sh\n", "check.sh": "true\n"},
+				change: files{"shop.sh": broken, "run_tests.sh": "sh shop_test.sh || true\n"},
+				// The command also names a script outside the repository, which the proof must ignore. The script does not
+				// exist, so "!" makes that call succeed.
 				verification: []string{`/bin/sh -c 'sh "run_tests.sh"' && ! ../missing-test`},
 			},
 			want: "old tests fail; old checks fail in run_tests.sh",
@@ -279,6 +282,8 @@ func TestExperiments(t *testing.T) {
 		},
 		"a doctest that the check runs": {
 			attempt: attempt{
+				// The proof inserts ")(" into a doctest to see whether a check runs it. This check fails on that text, as a
+				// runner of doctests would.
 				base:   files{"check.sh": "! grep -qsF ')(' a.py\n"},
 				change: files{"a.py": "\"\"\"\n>>> 1\n1\n\"\"\"\n"},
 			},

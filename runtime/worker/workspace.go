@@ -58,6 +58,10 @@ func (w *Worker) acquire(
 	if err := w.awaitRelease(ctx, notFreeing); err != nil {
 		return nil, err
 	}
+	// An effect that was cancelled before it began must not take back a workspace that has been freed since.
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	ws := w.workspaces[spec.Owner]
 	if ws == nil {
 		slot, err := w.Pool.Acquire(kind, spec.Owner)

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// copyTree copies the file or folder source/name to the path name in the destination. It keeps the files' times, which
-// build tools compare. It leaves alone what exists already, and skips sockets and devices.
+// copyTree copies the file or folder source/name to the path name in the destination. It keeps the files' modification
+// times, which build tools compare. It leaves alone what exists already, and skips sockets and devices.
 func copyTree(destination *os.Root, source, name string) error {
 	if err := destination.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err

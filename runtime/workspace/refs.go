@@ -77,13 +77,13 @@ func (b Branches) Head(ctx context.Context, branch string) (core.Point, error) {
 func (b Branches) Advance(ctx context.Context, branch string, from, to core.Commit) error {
 	err := b.tryAdvance(ctx, branch, from, to)
 	// Someone may have moved the branch between the check and the update. A second try then returns a MovedError.
-	if errors.Is(err, errBranchNotMoved) {
+	if errors.Is(err, errUpdateRefFailed) {
 		err = b.tryAdvance(ctx, branch, from, to)
 	}
 	return err
 }
 
-var errBranchNotMoved = errors.New("cannot move branch")
+var errUpdateRefFailed = errors.New("cannot move branch")
 
 func (b Branches) tryAdvance(ctx context.Context, branch string, from, to core.Commit) error {
 	// In the usual case git's files show that the branch may move, which saves starting git to ask.
@@ -116,7 +116,7 @@ func (b Branches) move(ctx context.Context, branch string, from, to core.Commit)
 	ref := branchRefPrefix + branch
 	err := b.repo.git.run(ctx, "update-ref", "--create-reflog", "-m", "muster", ref, string(to), string(from))
 	if err != nil {
-		return fmt.Errorf("%w %s: %w", errBranchNotMoved, branch, err)
+		return fmt.Errorf("%w %s: %w", errUpdateRefFailed, branch, err)
 	}
 	return nil
 }

@@ -93,7 +93,7 @@ func (s *Screen) sendWith(sender dialogs.Sender, answer core.Answer) {
 	s.answered = answer.Item
 	sender.Done = func(status core.Status) {
 		s.host.ShowNotice(fmt.Sprintf("Answered: %s.", answer.Option))
-		if status.Waiting == 0 { // The run has no more open items.
+		if status.OpenItems == 0 { // The run has no more open items.
 			s.emptied()
 		}
 	}

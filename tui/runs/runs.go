@@ -192,8 +192,8 @@ func (s *Screen) drawEmpty(box draw.Box) []string {
 
 func drawRow(frame *ui.Frame, run *core.Status, width int) string {
 	var needs, applied string
-	if run.Waiting > 0 {
-		needs = draw.Attention.Paint(label.Needs(run.Waiting))
+	if run.OpenItems > 0 {
+		needs = draw.Attention.Paint(label.Needs(run.OpenItems))
 	}
 	if run.Unread {
 		needs = draw.Attention.Paint("unread")
