@@ -25,8 +25,8 @@ type Preset struct {
 	Unasked string
 
 	// In the comments on these flags, "it" is the agent.
-	ReportsCost      bool
-	TakesTemperature bool
+	ReportsCost      bool // It reports its cost in dollars, so a budget in dollars needs no price for it.
+	TakesTemperature bool // It can be given a temperature.
 	LogsInLate       bool // It opens a session even when it is logged out, so only a prompt tests the log-in.
 	MigratesAtStart  bool // A start may create or upgrade its database, and two doing so at once crash.
 	IgnoresMCP       bool // It ignores a client's MCP servers, so it gets muster's tools as a command.

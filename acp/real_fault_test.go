@@ -23,6 +23,7 @@ var classOfFault = map[scriptedmodel.Fault]error{
 }
 
 // Agents retry by themselves for up to several minutes, so this test is run by hand and with much parallelism.
+// It does not cover Copilot, Kilo and pi.
 func TestFaultsOfVendorsAreClassified(t *testing.T) {
 	for _, name := range []string{"claude", "codex", "gemini", "opencode", "qwen"} {
 		preset, _ := Lookup(name)
@@ -38,7 +39,7 @@ func TestFaultsOfVendorsAreClassified(t *testing.T) {
 func checkFault(t *testing.T, preset Preset, fault scriptedmodel.Fault, class error) {
 	h := newHarness(t, preset)
 	if preset.Name == "claude" && fault == scriptedmodel.UsedUpPlan {
-		// Claude has a plan only when it is logged in, and not with an API key.
+		// Claude has a subscription only when it is logged in, and not with an API key.
 		h.env = slices.DeleteFunc(h.env, func(v string) bool { return strings.HasPrefix(v, "ANTHROPIC_API_KEY=") })
 		h.env = append(h.env, "CLAUDE_CODE_OAUTH_TOKEN=scripted-not-a-real-token")
 	}
@@ -56,6 +57,6 @@ func checkFault(t *testing.T, preset Preset, fault scriptedmodel.Fault, class er
 	wait := reported.RetryAt.Sub(started)
 	deviation := (wait - scriptedmodel.PlanResetsAfter).Abs()
 	if fault == scriptedmodel.UsedUpPlan && deviation > 5*time.Minute {
-		t.Errorf("the plan is said to reset after %s, want about %s", wait, scriptedmodel.PlanResetsAfter)
+		t.Errorf("the usage limit is said to reset after %s, want about %s", wait, scriptedmodel.PlanResetsAfter)
 	}
 }

@@ -15,8 +15,8 @@ func moveCommand(a *app) *cobra.Command {
 		Use:   "move PROVIDER [TO]",
 		Short: "Move a run's work to another provider",
 		Long: `Move all of a provider's work to another provider, for the rest of the run. Each agent
-keeps its files and is told how its conversation ended. Without TO, stop waiting for the
-provider's limit to reset, and try it again now.`,
+keeps its files, and is shown the last part of its earlier session. Without TO, stop
+waiting for the provider's limit to reset, and try it again now.`,
 		Example: "  muster move claude codex\n  muster move codex gemini --run 3f2a",
 		Args:    between(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {

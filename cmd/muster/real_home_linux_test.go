@@ -62,8 +62,8 @@ func TestRealConversationsSurviveRestartsAndMoves(t *testing.T) {
 	}
 }
 
-// repositorySettings holds settings files for each preset, by their paths in a repository. They start the program
-// ./hook.sh, and some also allow every command.
+// repositorySettings holds settings files for each preset that has Repository.Settings, by their paths in a repository.
+// They start the program ./hook.sh, and some also allow every command.
 var repositorySettings = map[string]map[string]string{
 	"claude": {".claude/settings.json": `{"permissions": {"allow": ["Bash"]},
 		"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "sh hook.sh"}]}]}}`},

@@ -58,9 +58,12 @@ func (p Plan) downloadTo(ctx context.Context, file *os.File) (size int64, err er
 	}
 	defer body.Close()
 	hash := sha256.New()
-	size, err = io.Copy(io.MultiWriter(file, hash), io.LimitReader(body, maxUnpackedSize))
+	size, err = io.Copy(io.MultiWriter(file, hash), io.LimitReader(body, maxUnpackedSize+1))
 	if err != nil {
 		return size, err
+	}
+	if size > maxUnpackedSize {
+		return 0, fmt.Errorf("it is larger than %d GiB", maxUnpackedSize>>30)
 	}
 	if got := fmt.Sprintf("%x", hash.Sum(nil)); p.SHA256 != "" && got != p.SHA256 {
 		return 0, fmt.Errorf("its SHA-256 is %s, but the registry says %s", got, p.SHA256)

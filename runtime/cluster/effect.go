@@ -49,7 +49,8 @@ func requirementsOf(e core.Effect) requirements {
 	return requirements{
 		Protocol: protocol,
 		Provider: e.Process.Backend.Provider,
-		Program:  programOf(nil, e.Process.Provider),
+		// No environment is passed, so that the result is the program's plain name, and not a path on this machine.
+		Program: programOf(nil, e.Process.Provider),
 	}
 }
 

@@ -91,8 +91,9 @@ func (d *Dispatcher) performJob(ctx context.Context, env []string, p *placement,
 	}
 }
 
-// asLocalJob adapts a job of the pool for the coordinator. If no worker has a task's workspace, its commit is all
-// there is. The local workspace then needs no teardown, and is released at once so that it cannot become stale.
+// asLocalJob adapts a job of the pool for the coordinator. If no worker has a task's workspace, the task's files exist
+// only in its last commit. The local workspace then needs no teardown, and is released at once so that it cannot become
+// stale.
 func asLocalJob(e core.Effect) core.Effect {
 	if e.Job.Snapshot != nil {
 		job, snapshot := *e.Job, *e.Job.Snapshot // These are copies, so that the caller's effect does not change.

@@ -38,7 +38,7 @@ type offer struct {
 	Repo           string       `json:"repo"`   // Repo identifies the repository.
 	ObjectFormat   string       `json:"format"` // ObjectFormat is git's hash function in that repository.
 	Trace          core.TraceID `json:"trace_id"`
-	WorkspaceOwner string       `json:"owner"` // WorkspaceOwner is the workspace's key, [core.WorkspaceSpec.Owner].
+	WorkspaceOwner string       `json:"owner"` // WorkspaceOwner names the workspace: [core.WorkspaceSpec.Owner].
 }
 
 // claim is the request with which a worker asks for the lease on an offer. The reply is true or false.
@@ -47,7 +47,8 @@ type claim struct {
 	Providers []string `json:"providers"` // The worker defines these providers itself.
 }
 
-// workspaceKey identifies a task's workspace together with the files that its current turn started from.
+// workspaceKey identifies a task's workspace together with one state of its files, such as those that a turn started
+// from.
 func workspaceKey(spec core.WorkspaceSpec) string {
 	return hashName(spec.Owner, strconv.Itoa(spec.Epoch), string(spec.Files))
 }

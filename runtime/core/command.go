@@ -12,7 +12,7 @@ type Command interface {
 }
 
 // commands gives each command its name in JSON. A command that is not listed cannot be sent by a client or by a remote
-// worker.
+// worker. Start, Revise and RunApplied are such commands, which the daemon builds itself.
 var commands = newRegistry(map[string]Command{
 	// From a person.
 	"answer":    Answer{},

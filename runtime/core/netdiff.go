@@ -26,11 +26,6 @@ type NetDiff struct {
 
 // netDiffJob returns the job for a run whose tasks have all ended. It is nil if the tasks' own changes say enough.
 func netDiffJob(r *Run) *NetDiffJob {
-	// Settings always have a limits.proof, unless they were stored by a version of muster that lacks this kind of job.
-	// Such a run goes on without the job.
-	if !r.Settings.Proof && r.Settings.Limits.Proof == 0 {
-		return nil
-	}
 	changed, needed := map[string]bool{}, hasPersonsCommits(r)
 	for _, t := range r.Tasks {
 		for _, c := range mergedChanges(t) {

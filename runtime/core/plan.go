@@ -33,7 +33,7 @@ type TaskSpec struct {
 	Group        string   `json:"parallel_group,omitempty" jsonschema:"A label for related tasks. It does not order them."`
 }
 
-// text is everything that a task says about its work.
+// text returns the task's title, objective, constraints and criteria.
 func (t TaskSpec) text() string {
 	parts := append([]string{t.Title, t.Objective, t.Constraints}, t.Criteria...)
 	return strings.Join(parts, "\n")

@@ -71,7 +71,7 @@ type Run struct {
 	Paused PauseCause `json:"paused,omitempty"`
 	// Summary describes the result, once the run has ended.
 	Summary string `json:"summary,omitempty"`
-	// Applied is what Tip was when the run's branch was last merged into the user's own branch.
+	// Applied is what Tip was when `muster apply` last brought the run's branch into the user's own.
 	Applied Commit `json:"applied,omitempty"`
 
 	// Chat is set if the run started as a conversation.

@@ -21,7 +21,8 @@ type Status struct {
 	Paused  PauseCause  `json:"paused_by,omitempty"`
 	// OpenItems is the number of inbox items.
 	OpenItems int `json:"waiting"`
-	// Applied says that the branch, up to Tip, has been merged into the user's own.
+	// Applied says that `muster apply` has brought the branch, up to Tip, into the user's own. A merge by hand does not
+	// set it.
 	Applied bool `json:"applied,omitempty"`
 	// Dirty says that Base includes uncommitted work.
 	Dirty bool `json:"dirty,omitempty"`

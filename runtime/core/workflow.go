@@ -41,7 +41,8 @@ const (
 	FailRun    OnFail = "fail"   // The run fails.
 )
 
-// Agents names the agents that the workflow may start, in order. The summarizer comes last.
+// Agents names the agents that the workflow may start: the planner, the agents of the steps and the guards, the tester
+// and the summarizer.
 func (w Workflow) Agents() (names []string) {
 	if w.Planner != "" {
 		names = append(names, w.Planner)

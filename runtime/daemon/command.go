@@ -50,8 +50,8 @@ func (h commandHandlers) do(ctx context.Context, caller api.Caller, req api.Comm
 	return h.statusOf(string(trace))
 }
 
-// parseCommand finds the run that a request is for and returns the command to give to that run. It refuses a
-// command that only an agent or the engine may give.
+// parseCommand finds the run that a request is for and returns the command to give to that run. It refuses the
+// commands of agents and of the engine, and those that have an endpoint of their own, such as TakeOver and Revise.
 func (h commandHandlers) parseCommand(caller api.Caller, req api.CommandRequest) (core.TraceID, core.Command, error) {
 	// A command about an inbox item ignores this result, because the item's id names its run.
 	trace, err := h.resolve(req.Run)

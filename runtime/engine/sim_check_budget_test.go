@@ -23,6 +23,7 @@ func (a account) exhausted() bool {
 }
 
 // checkEvent requires that nothing is prompted once a budget is spent, and that the person is not asked before then.
+// It sees the run as it was just before the event.
 func (s *budgetChecker) checkEvent(e core.Event) {
 	switch fact := e.Data.(type) {
 	case core.RunStarted:

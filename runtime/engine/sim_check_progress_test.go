@@ -15,7 +15,7 @@ func (s *progressChecker) checkEvent(e core.Event) {
 	switch fact := e.Data.(type) {
 	case core.ItemOpened:
 		isComplete := fact.Title != "" && fact.Detail != "" && len(fact.Options) > 0
-		s.require(isComplete, "inbox", "item %s does not explain itself", fact.ID)
+		s.require(isComplete, "inbox", "item %s lacks a title, a detail or an option", fact.ID)
 		s.checkPersonIsNeeded(core.Item(fact))
 	case core.TaskStarted:
 		s.checkMaySpend()

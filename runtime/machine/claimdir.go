@@ -22,7 +22,8 @@ type claimDir struct {
 
 func newClaimDir(path string) *claimDir { return &claimDir{path: path, owner: rand.Text()} }
 
-// lock keeps all other daemons out of the folder until unlock is called. The other methods need this lock.
+// lock keeps all other daemons out of the folder until unlock is called. The other methods, except close, need this
+// lock.
 func (d *claimDir) lock() (unlock func(), err error) {
 	if err := os.MkdirAll(d.path, 0o700); err != nil {
 		return nil, err

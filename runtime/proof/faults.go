@@ -104,14 +104,14 @@ type faultTrial struct {
 
 // calibrate keeps the commands that pass in isolation when there is no fault, and gives each a time limit. A command
 // that needs one of the host's services fails there, and would seem to notice every fault.
-func (t *faultTrial) calibrate(ctx context.Context, lines []string, tookAsCheck map[string]time.Duration) error {
-	for _, line := range lines {
+func (t *faultTrial) calibrate(ctx context.Context, commands []string, tookAsCheck map[string]time.Duration) error {
+	for _, command := range commands {
 		// Half of the time is kept for the faults.
 		allowed := time.Until(t.deadline) / 2
 		result := core.CheckResult{TimedOut: true} // This stands if there is no time left to run the command.
 		if allowed > 0 {
 			var err error
-			result, err = t.workspace.Run(ctx, Command{Line: line, Timeout: allowed, Isolated: true})
+			result, err = t.workspace.Run(ctx, Command{Line: command, Timeout: allowed, Isolated: true})
 			if err != nil {
 				return err
 			}
@@ -119,12 +119,12 @@ func (t *faultTrial) calibrate(ctx context.Context, lines []string, tookAsCheck 
 		switch {
 		case result.Passed:
 			// A test cache may have made this run quick, so the time that the command took as a check counts too.
-			limit := 5*time.Second + 3*max(result.Took, tookAsCheck[line])
-			t.commands = append(t.commands, Command{Line: line, Timeout: limit, Isolated: true})
+			limit := 5*time.Second + 3*max(result.Took, tookAsCheck[command])
+			t.commands = append(t.commands, Command{Line: command, Timeout: limit, Isolated: true})
 		case result.TimedOut:
-			t.result.Incomplete = fmt.Sprintf("`%s` takes too long for limits.proof", line)
+			t.result.Incomplete = fmt.Sprintf("`%s` takes too long for limits.proof", command)
 		default:
-			t.result.Incomplete = fmt.Sprintf("`%s` fails when the host's services are closed to it", line)
+			t.result.Incomplete = fmt.Sprintf("`%s` fails when the host's services are closed to it", command)
 		}
 	}
 	return nil

@@ -52,7 +52,8 @@ func (b *builder) redirectPython() {
 			b.env["VIRTUAL_ENV"] = derived
 		}
 	}
-	// Outside a virtual environment, PYTHONPATH comes before the editable install.
+	// Outside a virtual environment, PYTHONPATH comes before the editable install. The folders that are added here are
+	// the checkout's. redirectFromCheckout later turns them into the workspace's.
 	prefixes, _ := filepath.Glob(b.user.expand("$PYENV_ROOT/versions/*"))
 	for _, prefix := range append(prefixes, b.user.expand("$HOME/.local"), b.user.expand("$CONDA_PREFIX")) {
 		if prefix == "" {

@@ -48,7 +48,7 @@ func progressOf(r *core.Run) Progress {
 		Quotas:  r.Quotas(),
 	}
 	for _, t := range r.Tasks {
-		if t.Stage == core.TaskDone {
+		if t.Stage == core.TaskDone && !slices.Contains(t.Flags, core.Empty) {
 			p.Merged++
 		}
 		if !core.IsHandedOver(r, t) {

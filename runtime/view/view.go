@@ -38,9 +38,9 @@ type Progress struct {
 	Updated time.Time     `json:"updated"`
 	Ended   time.Time     `json:"ended,omitzero"`
 	Diff    core.Span     `json:"diff"` // Diff is all that the run's branch has gained.
-	// Applied says that the run's branch, as it is now, has been merged into the person's own.
+	// Applied says that `muster apply` has brought the run's branch, as it is now, into the person's own.
 	Applied bool        `json:"applied,omitempty"`
-	Merged  int         `json:"merged"` // This many tasks are merged.
+	Merged  int         `json:"merged"` // Merged is counted as in [core.Status.Merged].
 	Total   int         `json:"total"`  // The run has this many tasks, not counting one that is [Task.HandedOver].
 	Flags   []core.Flag `json:"flags,omitempty"`
 	Spent   core.Spent  `json:"spent"`

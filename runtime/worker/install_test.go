@@ -159,7 +159,7 @@ func TestATeardownThatWasCutShortIsRunByTheNextWorker(t *testing.T) {
 	h := newHarness(t)
 	t.Setenv("OUT", h.out.Path)
 	h.environment.Setup, h.environment.Teardown = "true", "echo $MUSTER_TRACE_ID > $OUT/torn-down"
-	h.worker.Close()
+	h.worker.Close() // A worker that is closed cuts the teardown of the next check short.
 	h.passes("true")
 	h.out.Sh("rm -f torn-down")
 

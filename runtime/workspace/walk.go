@@ -57,7 +57,7 @@ func (w *walker) walkEntry(name string, info fs.FileInfo) error {
 	if err != nil || !enter || !info.IsDir() {
 		return err
 	}
-	// Another goroutine takes the folder if one is free. The top folder is never handed over, because this goroutine
+	// Another goroutine takes the folder if one is free. The root itself is never handed over, because this goroutine
 	// would then have nothing to do.
 	if name != "." {
 		handedOver := w.helpers.TryGo(panics.WithCatch(func() error { return w.walkFolder(name) }))

@@ -124,7 +124,8 @@ func safe(cell uv.Cell) uv.Cell {
 // Close frees the screen.
 func (s *Screen) Close() { _ = s.vt.Close() }
 
-// queue holds the input that waits for a program. A write never blocks, because the writer holds the screen's lock.
+// queue holds the input that waits for a program. A write must not block, because the emulator waits for it while the
+// screen's lock is held. So a full queue drops the input.
 type queue chan []byte
 
 func (q queue) Write(p []byte) (int, error) {

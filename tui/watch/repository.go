@@ -43,7 +43,7 @@ type Repository struct {
 	Inbox []core.InboxEntry
 	Link  Link
 	// Connections counts the times that the link was made. Changes counts those times too, so it is never 0. It also
-	// counts the times that any run's inbox has changed, or anything else in the daemon's runProgress. Other changes
+	// counts the times that an open run's inbox has changed, or anything else in the daemon's runProgress. Other changes
 	// to a run are not counted. A screen remembers these counts when it loads its data, and loads the data again when
 	// they have changed.
 	Connections, Changes int
