@@ -107,7 +107,8 @@ func (d *runDriver) finish() {
 		}
 	}
 	if d.run.State != core.Done || len(d.backlog) > 0 {
-		d.b.Fatalf("the run is %s with %d tasks not created, want done with none", d.run.State, len(d.backlog))
+		d.b.Fatalf("the run is %s with %d tasks not created, want done with none; its inbox is %+v",
+			d.run.State, len(d.backlog), d.run.InboxEntries())
 	}
 }
 
@@ -117,6 +118,8 @@ func successfulJobEnd(job *core.Job) core.JobEnded {
 	switch {
 	case job.Advance != nil:
 		end.Point.Commit = job.Advance.To
+	case job.NetDiff != nil:
+		end.NetDiff = &core.NetDiff{Span: job.NetDiff.Span}
 	case job.Check != nil:
 		for _, command := range job.Check.Commands {
 			end.Checks = append(end.Checks, core.CheckResult{Command: command, Passed: true})

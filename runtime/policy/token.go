@@ -8,29 +8,30 @@ import (
 
 // This file finds API tokens and similar credentials in a text.
 
-// tokenShapes describes the tokens of well-known services. A token starts with one of the prefixes, which spaces
-// separate. shape matches what follows the prefix.
+// tokenShapes describes the tokens of well-known services. A token starts with one of the prefixes, and shape
+// matches what follows the prefix.
 var tokenShapes = []struct {
-	kind, prefixes string
-	shape          lazy.Pattern
+	kind     string
+	prefixes []string
+	shape    lazy.Pattern
 }{
-	{"AWS access key", "AKIA ASIA", lazy.Regexp(`^[A-Z2-7]{16}\b`)},
-	{"GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", lazy.Regexp(`^\w{36,}`)},
-	{"GitLab token", "glpat- glrt- gldt-", lazy.Regexp(`^[\w-]{20,}`)},
-	{"Slack token", "xoxb- xoxp- xoxa- xoxs- xapp-", lazy.Regexp(`^\d+-[\w-]{20,}`)},
-	{"Stripe key", "sk_live_ rk_live_ whsec_", lazy.Regexp(`^[A-Za-z0-9]{24,}`)},
-	{"Anthropic key", "sk-ant-", lazy.Regexp(`^[\w-]{40,}`)},
-	{"API key", "sk-", lazy.Regexp(`^(?:(?:proj|svcacct|admin|or-v1)-[\w-]{40,}|[A-Za-z0-9]{32,})`)},
-	{"Google key", "AIza GOCSPX-", lazy.Regexp(`^[\w-]{28,35}(?:\b|$)`)},
-	{"npm token", "npm_", lazy.Regexp(`^[A-Za-z0-9]{36}\b`)},
-	{"PyPI token", "pypi-AgE", lazy.Regexp(`^[\w-]{50,}`)},
-	{"Hugging Face token", "hf_", lazy.Regexp(`^[A-Za-z0-9]{34}\b`)},
-	{"SendGrid key", "SG.", lazy.Regexp(`^[\w-]{22}\.[\w-]{43}`)},
-	{"DigitalOcean token", "dop_v1_ doo_v1_", lazy.Regexp(`^[a-f0-9]{64}`)},
-	{"Shopify token", "shpat_ shpss_", lazy.Regexp(`^[a-f0-9]{32}`)},
-	{"Docker token", "dckr_pat_", lazy.Regexp(`^[\w-]{27,}`)},
-	{"Vault token", "hvs.", lazy.Regexp(`^[\w-]{24,}`)},
-	{"age key", "AGE-SECRET-KEY-1", lazy.Regexp(`^[A-Z0-9]{58}`)},
+	{"AWS access key", []string{"AKIA", "ASIA"}, lazy.Regexp(`^[A-Z2-7]{16}\b`)},
+	{"GitHub token", []string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"}, lazy.Regexp(`^\w{36,}`)},
+	{"GitLab token", []string{"glpat-", "glrt-", "gldt-"}, lazy.Regexp(`^[\w-]{20,}`)},
+	{"Slack token", []string{"xoxb-", "xoxp-", "xoxa-", "xoxs-", "xapp-"}, lazy.Regexp(`^\d+-[\w-]{20,}`)},
+	{"Stripe key", []string{"sk_live_", "rk_live_", "whsec_"}, lazy.Regexp(`^[A-Za-z0-9]{24,}`)},
+	{"Anthropic key", []string{"sk-ant-"}, lazy.Regexp(`^[\w-]{40,}`)},
+	{"API key", []string{"sk-"}, lazy.Regexp(`^(?:(?:proj|svcacct|admin|or-v1)-[\w-]{40,}|[A-Za-z0-9]{32,})`)},
+	{"Google key", []string{"AIza", "GOCSPX-"}, lazy.Regexp(`^[\w-]{28,35}(?:\b|$)`)},
+	{"npm token", []string{"npm_"}, lazy.Regexp(`^[A-Za-z0-9]{36}\b`)},
+	{"PyPI token", []string{"pypi-AgE"}, lazy.Regexp(`^[\w-]{50,}`)},
+	{"Hugging Face token", []string{"hf_"}, lazy.Regexp(`^[A-Za-z0-9]{34}\b`)},
+	{"SendGrid key", []string{"SG."}, lazy.Regexp(`^[\w-]{22}\.[\w-]{43}`)},
+	{"DigitalOcean token", []string{"dop_v1_", "doo_v1_"}, lazy.Regexp(`^[a-f0-9]{64}`)},
+	{"Shopify token", []string{"shpat_", "shpss_"}, lazy.Regexp(`^[a-f0-9]{32}`)},
+	{"Docker token", []string{"dckr_pat_"}, lazy.Regexp(`^[\w-]{27,}`)},
+	{"Vault token", []string{"hvs."}, lazy.Regexp(`^[\w-]{24,}`)},
+	{"age key", []string{"AGE-SECRET-KEY-1"}, lazy.Regexp(`^[A-Z0-9]{58}`)},
 }
 
 // isAlphanumeric reports whether c is an ASCII letter or digit.
@@ -104,7 +105,7 @@ func wellKnownToken(run string) (kind string, length int) {
 		return "", 0
 	}
 	for _, t := range tokenShapes {
-		for prefix := range strings.SplitSeq(t.prefixes, " ") {
+		for _, prefix := range t.prefixes {
 			if !strings.HasPrefix(run, prefix) {
 				continue
 			}
