@@ -12,16 +12,20 @@ import (
 // refusal can be worth recording. If they cannot be stored, the run must be rebuilt from its log.
 func (r *Run) Decide(in Input) ([]Event, Reply, error) {
 	actor := cmp.Or(in.Actor, Actor(in.Agent), Muster)
-	d := &decision{run: r, now: in.Time, actor: actor, caller: r.Agent(in.Agent)}
-	if in.Agent != "" && d.caller == nil {
+	caller := r.Agent(in.Agent)
+	if in.Agent != "" && caller == nil {
 		return nil, Reply{}, fmt.Errorf("%s has no assignment in this run: end your turn", in.Agent)
 	}
-	rules := newRules(d)
-	err := in.Command.decide(rules)
+	d := idleRules.Get().(*rules)
+	*d.decision = decision{run: r, now: in.Time, actor: actor, caller: caller, afterEmit: d.afterEmit}
+	err := in.Command.decide(d)
 	if len(d.events) > 0 {
-		rules.advance()
+		d.advance()
 	}
-	return d.events, d.reply, err
+	events, reply := d.events, d.reply
+	*d.decision = decision{afterEmit: d.afterEmit}
+	idleRules.Put(d)
+	return events, reply, err
 }
 
 // decision is one call of Decide. It says who gave the command, and collects the events that the rules emit. It is

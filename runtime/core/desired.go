@@ -45,7 +45,7 @@ func (b effectBuilder) appendAgentEffects(list []DesiredEffect, a *Agent) []Desi
 	mayWork := a.Active() && b.run.Paused == ""
 	waitsForPerson := a.Turn == nil && !a.needsPrompt() && chatPhaseOf(b.run, a) == Talking
 	if mayWork && !waitsForPerson && !needsNoProcess(b.run, a) {
-		list = append(list, b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) }))
+		list = append(list, b.keepRunning(a))
 	}
 	return list
 }
@@ -148,10 +148,10 @@ func (b effectBuilder) job(job Job) Effect {
 }
 
 // keepRunning returns the effect that keeps an agent's current process running.
-func (b effectBuilder) keepRunning(a *Agent, workspace func() WorkspaceSpec) DesiredEffect {
+func (b effectBuilder) keepRunning(a *Agent) DesiredEffect {
 	return DesiredEffect{
 		Key:    b.processKey(a, a.Launch),
-		Effect: func() Effect { return b.process(a, a.Launch, workspace()) },
+		Effect: func() Effect { return b.process(a, a.Launch, b.workspaceOf(a)) },
 	}
 }
 

@@ -20,8 +20,17 @@ func newPrestarter(run *Run) prestarter { return prestarter{run: run} }
 
 // expectedAgent is an agent that has not been created yet, with the number of its task.
 type expectedAgent struct {
-	*Agent
+	id         AgentID
+	baseID     string
+	name       string
+	role       Role
+	backend    Backend
 	taskNumber int
+}
+
+// agent returns the agent as it will be created. An Agent is large, so it is built only where it is needed.
+func (e expectedAgent) agent() Agent {
+	return Agent{ID: e.id, BaseID: e.baseID, Name: e.name, Role: e.role, Backend: e.backend}
 }
 
 // effects returns the processes to start early.
@@ -33,22 +42,27 @@ func (p prestarter) effects() (list []DesiredEffect) {
 	}
 	room := p.room()
 	for _, next := range p.expectedAgents() {
-		available := run.Inbox.providerHalt(next.Backend.Provider) == nil && !needsNoProcess(run, next.Agent)
+		a := next.agent()
+		available := run.Inbox.providerHalt(a.Backend.Provider) == nil && !needsNoProcess(run, &a)
 		if len(list) < room && available {
-			workspace := func() WorkspaceSpec { return p.workspace(next) }
-			list = append(list, newEffectBuilder(run).keepRunning(next.Agent, workspace))
+			key := newEffectBuilder(run).processKey(&a, a.Launch)
+			list = append(list, DesiredEffect{Key: key, Effect: func() Effect { return p.process(next) }})
 		}
 	}
 	return list
 }
 
-// workspace returns the workspace to prepare for an expected agent. An executor's has the name that its task will use.
-func (p prestarter) workspace(next expectedAgent) WorkspaceSpec {
-	spec := newEffectBuilder(p.run).temporaryWorkspace(next.Agent, p.run.Tip.Commit)
-	if next.Role.Writes() {
-		spec.Owner, spec.BelongsToTask = taskOwner(p.run.Trace, next.taskNumber), true
+// process returns the effect that starts an expected agent. An executor's workspace has the name that its task will
+// use.
+func (p prestarter) process(next expectedAgent) Effect {
+	builder := newEffectBuilder(p.run)
+	a := next.agent()
+	workspace := builder.temporaryWorkspace(&a, p.run.Tip.Commit)
+	if a.Role.Writes() {
+		workspace.Owner = taskOwner(p.run.Trace, next.taskNumber)
+		workspace.BelongsToTask = true
 	}
-	return spec
+	return builder.process(&a, a.Launch, workspace)
 }
 
 // expectedAgents lists the next reviewers of the active tasks, the executors of the next tasks, and the first
@@ -88,9 +102,9 @@ func (p prestarter) reviewers(step Step, taskNumber int) (list []expectedAgent) 
 
 // expect describes the next agent that would be created from a profile for a task, without adding it to the run.
 func (p prestarter) expect(name string, taskNumber int, backend Backend) expectedAgent {
-	a := &Agent{Name: name, Role: p.run.Settings.Profiles[name].Role, Backend: backend}
-	a.BaseID, a.ID = p.run.nextID(name, taskNumber)
-	return expectedAgent{Agent: a, taskNumber: taskNumber}
+	next := expectedAgent{name: name, role: p.run.Settings.Profiles[name].Role, backend: backend, taskNumber: taskNumber}
+	next.baseID, next.id = p.run.nextID(name, taskNumber)
+	return next
 }
 
 // nextTasks returns the tasks that are likely to start next: those that wait only for room, or for tasks that are in
@@ -153,6 +167,6 @@ func PrestartChat(r *Run) (DesiredEffect, bool) {
 		return DesiredEffect{}, false
 	}
 	a, b := ChatAgent(r), newEffectBuilder(r)
-	effect := b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) })
+	effect := b.keepRunning(a)
 	return effect, !needsNoProcess(r, a)
 }

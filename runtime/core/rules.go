@@ -1,5 +1,7 @@
 package core
 
+import "sync"
+
 // rules holds the rules of every subject, for one decision. A command's decide method receives it.
 //
 // The rules of one subject can call those of another only through a field that newRules fills in. Each type's fields
@@ -46,6 +48,10 @@ type rules struct {
 	pull     pullRules
 	feedback feedbackRules
 }
+
+// idleRules keeps rules for reuse, because building them takes longer than deciding most commands. Their only state is
+// their decision, which [Run.Decide] replaces for each command.
+var idleRules = sync.Pool{New: func() any { return newRules(new(decision)) }}
 
 func newRules(d *decision) *rules {
 	r := &rules{decision: d}

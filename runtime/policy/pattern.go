@@ -46,7 +46,8 @@ func (r Request) parsePattern(source string) (pattern, error) {
 	if strings.Contains(text, "\n") {
 		return p, fmt.Errorf("pattern %q has several lines: write one pattern for each command", source)
 	}
-	for parsed, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {
+	parser := idleParsers.Get().(*syntax.Parser)
+	for parsed, err := range parser.WordsSeq(strings.NewReader(text)) {
 		if err != nil {
 			return p, fmt.Errorf("pattern %q is not one command (%w): write a pattern for each part of a list or pipe, "+
 				"without redirections, and quote special characters", source, err)
@@ -58,6 +59,7 @@ func (r Request) parsePattern(source string) (pattern, error) {
 			p.words = append(p.words, w)
 		}
 	}
+	idleParsers.Put(parser)
 	if len(p.env)+len(p.words) == 0 {
 		return p, errors.New(`a pattern is empty: write a command, such as "go test *"`)
 	}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -32,6 +33,10 @@ func (r Request) shell() shell {
 // parse splits a shell command into its parts.
 func (r Request) parse(command string) []part { return r.shell().readScript(command) }
 
+// idleParsers keeps shell parsers for reuse, because each has large buffers. A parser that has met an error is dropped,
+// so that bad input cannot affect how a later command is read.
+var idleParsers = sync.Pool{New: func() any { return syntax.NewParser() }}
+
 // readScript returns the parts of a script. It keeps the statements before a syntax error, because a shell would run
 // them.
 func (s shell) readScript(source string) []part {
@@ -42,11 +47,15 @@ func (s shell) readScript(source string) []part {
 	var stmts []*syntax.Stmt
 	// The parser reads CR as a space and drops NUL; a shell does neither.
 	isMalformed := strings.ContainsAny(source, "\r\x00")
-	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(source)) {
+	parser := idleParsers.Get().(*syntax.Parser)
+	for stmt, err := range parser.StmtsSeq(strings.NewReader(source)) {
 		isMalformed = isMalformed || err != nil
 		if err == nil {
 			stmts = append(stmts, stmt)
 		}
+	}
+	if !isMalformed {
+		idleParsers.Put(parser)
 	}
 	s.readStatements(stmts)
 	if isMalformed {
