@@ -23,6 +23,7 @@ func Decide(rules Rules, req Request) Decision {
 	if e.isCheck(parts) {
 		return Decision{Verdict: Allow, Reason: reasonCheck}
 	}
+	e.parseAllowRules()
 	reasons, undecided := e.splitAllowed(parts)
 	if len(undecided) > 0 {
 		return e.byDefault(undecided)
@@ -47,24 +48,25 @@ type evaluator struct {
 	checks      []part // checks holds every part of the approved plan's checks.
 }
 
+// newEvaluator returns an evaluator that has only the deny patterns. parseAllowRules adds the rest.
 func newEvaluator(rules Rules, req Request) *evaluator {
-	e := &evaluator{
-		rules: rules,
-		req:   req,
-		deny:  req.parsePatterns(rules.Deny, rules.Forbidden),
-		allow: req.parsePatterns(rules.Commands, rules.Allow),
+	return &evaluator{rules: rules, req: req, deny: req.parsePatterns(rules.Deny, rules.Forbidden)}
+}
+
+// parseAllowRules parses the allow patterns and the checks. That takes most of a decision's time, and is not needed for
+// a request that is denied or is a whole check.
+func (e *evaluator) parseAllowRules() {
+	e.allow = e.req.parsePatterns(e.rules.Commands, e.rules.Allow)
+	if e.req.Action != Execute {
+		return
 	}
-	if req.Action != Execute {
-		return e
-	}
-	for _, p := range req.parsePatterns(rules.Programs) {
+	for _, p := range e.req.parsePatterns(e.rules.Programs) {
 		p.words = append(p.words, word{text: "*", glob: true}) // The program may have any arguments.
 		e.allow = append(e.allow, p)
 	}
-	for _, check := range rules.Checks {
-		e.checks = slices.AppendSeq(e.checks, everyPart(req.parse(check)))
+	for _, check := range e.rules.Checks {
+		e.checks = slices.AppendSeq(e.checks, everyPart(e.req.parse(check)))
 	}
-	return e
 }
 
 // denialReason says why the deny patterns or the role forbid a request. It is empty if they do not.

@@ -18,6 +18,7 @@ func Suggest(rules Rules, req Request) []string {
 	if req.Action == Own || e.denialReason(parts) != "" || e.isCheck(parts) {
 		return nil
 	}
+	e.parseAllowRules()
 	return e.suggest(parts)
 }
 
