@@ -17,15 +17,23 @@ func (r *Run) Decide(in Input) ([]Event, Reply, error) {
 		return nil, Reply{}, fmt.Errorf("%s has no assignment in this run: end your turn", in.Agent)
 	}
 	d := idleRules.Get().(*rules)
-	*d.decision = decision{run: r, now: in.Time, actor: actor, caller: caller, afterEmit: d.afterEmit}
+	d.run, d.now, d.actor, d.caller = r, in.Time, actor, caller
 	err := in.Command.decide(d)
 	if len(d.events) > 0 {
 		d.advance()
 	}
-	events, reply := d.events, d.reply
-	*d.decision = decision{afterEmit: d.afterEmit}
+	events, reply := d.finish()
 	idleRules.Put(d)
 	return events, reply, err
+}
+
+// finish returns what has been decided, and empties the decision for the next command. It keeps the room for events.
+func (d *decision) finish() ([]Event, Reply) {
+	events := append([]Event(nil), d.events...)
+	reply := d.reply
+	clear(d.events)
+	*d = decision{events: d.events[:0], afterEmit: d.afterEmit}
+	return events, reply
 }
 
 // decision is one call of Decide. It says who gave the command, and collects the events that the rules emit. It is

@@ -50,7 +50,7 @@ type rules struct {
 }
 
 // idleRules keeps rules for reuse, because building them takes longer than deciding most commands. Their only state is
-// their decision, which [Run.Decide] replaces for each command.
+// their decision, which [Run.Decide] empties after each command.
 var idleRules = sync.Pool{New: func() any { return newRules(new(decision)) }}
 
 func newRules(d *decision) *rules {
