@@ -99,7 +99,7 @@ func printFreed(a *app, freed api.Freed, dryRun bool) {
 	}
 	for _, run := range freed.Kept {
 		a.say(
-			"Run %s is kept: it holds the only copy of some work. `%s` says where.",
+			"Run %s is kept: it may hold the only copy of some work, or you are trying it. `%s` says more.",
 			run.Short(),
 			a.command("status", run.Short()),
 		)

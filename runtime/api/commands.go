@@ -121,7 +121,8 @@ type GCRequest struct {
 type Freed struct {
 	Workspaces int            `json:"workspaces"`
 	Runs       []core.TraceID `json:"runs"`
-	// Kept lists the old runs that were not deleted, because they hold the only copy of some work.
+	// Kept lists the old runs that were not deleted, because they may hold the only copy of some work, or because the user
+	// is trying their result.
 	Kept []core.TraceID `json:"kept"`
 	// Bytes is the disk space that was freed. A dry run gives a lower bound, because it counts only the free
 	// workspaces and Removed. The space that Runs take is known only once the store has been compacted.

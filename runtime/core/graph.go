@@ -17,7 +17,7 @@ type TaskGraph struct {
 	tasksByID map[TaskID]*Task
 	// active are the tasks that have started and not ended, ordered by number.
 	active []*Task
-	// ready are the tasks that can start, the most urgent first.
+	// ready are the tasks that can start, the most urgent first. It includes those that still wait for a person.
 	ready []*Task
 	// unfinished counts the tasks that have not ended.
 	unfinished int

@@ -28,7 +28,8 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 //	WHO COMMAND {...}                           any command, from an agent or "person"
 //	answer N OPTION {...}                       to inbox item N
 //	AGENT plans {...} | writes FILE... | reports | approves | rejects | escalates
-//	                                            its closing call, and the end of its turn
+//	                                            its closing call, and the end of its turn;
+//	                                            writes is reports with these files changed
 //	AGENT ends {...}                            the end of its turn alone
 //	next JOB fails CMD | flaky CMD | conflicts FILE | errors | forgets | finds COMMIT
 //	next JOB edits CMD | stamps CMD | drops COMMIT

@@ -2,6 +2,7 @@ package core
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/muster/muster/runtime/text"
 )
@@ -26,7 +27,7 @@ func TitleOf(r *Run) string {
 		return text.Line(r.PlanTitle, maxPlannedTitle)
 	case planned && len(tasks) == 1:
 		return text.Line(tasks[0].Title, maxPlannedTitle)
-	case planned && len(goal) > maxTitle:
+	case planned && utf8.RuneCountInString(goal) > maxTitle:
 		return text.Line(tasks[0].Title, maxTitle) + ", and " + text.Count(len(tasks)-1, "more change")
 	}
 	return text.Line(goal, maxTitle)

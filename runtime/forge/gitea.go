@@ -39,7 +39,8 @@ type giteaUser struct {
 	Login string `json:"login"`
 }
 
-// giteaPost is what issues, pull requests, reviews and comments have in common.
+// giteaPost is what issues, pull requests, reviews and comments have in common. The runs and jobs of Actions are
+// decoded into it too, for their ID and URL.
 type giteaPost struct {
 	ID    int64     `json:"id"`
 	User  giteaUser `json:"user"`

@@ -46,7 +46,7 @@ type Request struct {
 	Protected []string
 	// Provider is what an agent's program needs. It is empty for the other kinds.
 	Provider Provider
-	// Isolated closes all other hosts, and all services of this machine, whatever the settings open. The process cannot
+	// Isolated closes every remote host, and every service of this machine, whatever the settings open. The process cannot
 	// write the paths in Settings.Write either.
 	Isolated bool
 	// AskHost decides about a host that the policy does not list. It may block until a person answers.

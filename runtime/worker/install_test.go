@@ -172,11 +172,13 @@ func TestATeardownThatWasCutShortIsRunByTheNextWorker(t *testing.T) {
 	}
 }
 
-func TestChecksNeverShareAPort(t *testing.T) {
+// The harness has no sandbox, so its checks share the machine's network.
+func TestChecksOnTheMachinesNetworkRunOneAtATime(t *testing.T) {
 	h := newHarness(t)
 	var checks sync.WaitGroup
 	for range 3 {
-		// The folder stands for a port, which only one process can have.
+		// The folder stands for a port, which only one process can have. The git commands take long enough for the
+		// checks to overlap if there were no lock.
 		checks.Go(func() { h.passes("mkdir $OUT/port && git log >/dev/null && git status && rmdir $OUT/port") })
 	}
 	checks.Wait()
