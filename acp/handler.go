@@ -32,7 +32,7 @@ type Thought string
 // Notice is a remark about the agent's condition, such as a retried model call.
 type Notice string
 
-// Noise is whole lines of the agent's standard output that are not ACP.
+// Noise is text on the agent's standard output that is not ACP. It ends in a newline.
 type Noise string
 
 // Plan is the agent's own to-do list. It replaces the one before.
@@ -119,7 +119,7 @@ const (
 	InProgress Status = "in_progress"
 	Completed  Status = "completed"
 	Failed     Status = "failed"
-	Abandoned  Status = "cancelled" // Its turn was cancelled, or too many newer calls were open.
+	Abandoned  Status = "cancelled" // Its turn was cancelled, or the open calls were too many or too large.
 )
 
 // Request asks permission for a tool call. Any field except Kind and Dir may be empty. An Execute request without

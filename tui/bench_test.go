@@ -21,7 +21,8 @@ func drain(a *app) {
 	}
 }
 
-// loaded returns the UI at 200×50, with all of its first pane's transcript loaded.
+// loaded returns the UI at 200×50, with all of its first pane's transcript loaded. lines is the length of that
+// transcript, and must be a multiple of 100. Every other agent has said 100 lines.
 func loaded(b *testing.B, agents, lines int) *app {
 	d := busy(b, agents)
 	for i := range agents {
@@ -74,11 +75,12 @@ func BenchmarkScroll(b *testing.B) {
 func BenchmarkEvent(b *testing.B) {
 	for _, tasks := range []int{50, 500, 5000} {
 		b.Run(fmt.Sprint(tasks, "-tasks"), func(b *testing.B) {
+			const chains = 10 // The tasks form this many chains of dependencies.
 			var plan core.Plan
 			for i := range tasks {
 				plan.Tasks = append(plan.Tasks, core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i)), Title: "Write a part"})
-				if i >= 10 {
-					plan.Tasks[i].DependsOn = []core.TaskID{plan.Tasks[i-10].ID}
+				if i >= chains {
+					plan.Tasks[i].DependsOn = []core.TaskID{plan.Tasks[i-chains].ID}
 				}
 			}
 			d := newFakeDaemon(b)

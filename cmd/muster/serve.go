@@ -53,7 +53,7 @@ func readyPipe() func(error) {
 	if !isPipe {
 		return func(error) {}
 	}
-	// daemon.Detach closes every descriptor that lacks this mark. Child processes must not inherit this one either.
+	// Without close-on-exec, daemon.Detach would close the pipe. The flag also keeps it from child processes.
 	syscall.CloseOnExec(readyFD)
 	pipe := os.NewFile(readyFD, "ready")
 	return func(err error) {

@@ -56,7 +56,8 @@ func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sd
 			}
 		}
 		for _, a := range task.Artifacts {
-			artifactBytes += len(a.Parts[0].Text()) + len(a.Parts[0].Raw())
+			part := a.Parts[0] // Each artifact has one part.
+			artifactBytes += len(part.Text()) + len(part.Raw())
 		}
 		page.Tasks = append(page.Tasks, task)
 	}

@@ -53,7 +53,8 @@ func PendingTrust(src Source) (*UntrustedError, error) {
 	return src.withAgentSettings(src.untrustedProjectFile(user, project)), nil
 }
 
-// withAgentSettings adds the agents' untrusted settings to muster.yaml, so that the person is asked only once.
+// withAgentSettings combines the error about muster.yaml, which may be nil, with the agents' untrusted settings, so
+// that the person is asked only once.
 func (s Source) withAgentSettings(project *UntrustedError) *UntrustedError {
 	return combineUntrusted(project, s.findAgentSettings().untrusted)
 }

@@ -7,6 +7,7 @@ import (
 )
 
 func TestOnlyUnchangedPagesOfFilesAreDropped(t *testing.T) {
+	// The second mapping has a changed page, the third is writable, and the last two are not of files.
 	const smaps = `1000-2000 r-xp 00000000 08:01 42 /usr/bin/muster
 Anonymous:             0 kB
 VmFlags: rd ex mr mw me

@@ -54,6 +54,7 @@ func TestGitea(t *testing.T) {
 
 	t.Run("paging, drafts and pending reviews", func(t *testing.T) {
 		var pulls []Pull
+		// The server's pages hold two items, so five pull requests take three pages.
 		for i := range 5 {
 			clone.Commit(fmt.Sprintf("echo %d > a.txt", i))
 			clone.Sh(fmt.Sprintf("git push -q origin HEAD:refs/heads/topic/%d", i))

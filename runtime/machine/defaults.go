@@ -12,7 +12,8 @@ import (
 var defaultLimits = sync.OnceValue(func() core.MachineLimits { return limitsFor(proc.TotalMemory(), runtime.NumCPU()) })
 
 // limitsFor returns the limits that suit a machine. An agent takes about half a GiB and mostly waits for its model. A
-// check is a build or a test suite, which uses several cores by itself.
+// check is a build or a test suite, which uses several cores by itself. The limits allow each agent one GiB and a
+// quarter of a core, and each check two GiB and two cores. A small machine still gets four agents and two checks.
 func limitsFor(memory uint64, cores int) core.MachineLimits {
 	const gibibyte = 1 << 30
 	gibibytes := int((memory + gibibyte/2) / gibibyte) // This rounds to the nearest.

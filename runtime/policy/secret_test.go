@@ -7,7 +7,10 @@ import (
 	"testing"
 )
 
-const base62 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+const (
+	capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	base62   = capitals + "abcdefghijklmnopqrstuvwxyz0123456789"
+)
 
 // randomText makes the random part of a secret at run time, so that the source contains no secret.
 func randomText(alphabet string, n int) string {
@@ -24,7 +27,7 @@ func keyMarker(word string) string { return "-----" + word + " RSA PRIVATE" + " 
 
 func TestSecrets(t *testing.T) {
 	for _, c := range []struct{ before, body, after string }{
-		{"id = AKIA", randomText(base62[:26], 16), ""},
+		{"id = AKIA", randomText(capitals, 16), ""},
 		{"https://ghp_", randomText(base62, 36), "@github.com"},
 		{`"a\nglpat-`, randomText(base62, 20), `"`},
 		{"key: sk-ant-api03-", randomText(base62, 90), ""},

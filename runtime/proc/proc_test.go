@@ -15,6 +15,7 @@ import (
 	"time"
 )
 
+// In the case "only its own env", GOMAXPROCS is set for the supervisor, and HOME for this process.
 func TestCommands(t *testing.T) {
 	for name, c := range map[string]struct{ script, input, output, exit string }{
 		"exit code":         {script: "echo out; echo err >&2; exit 7", output: "out\nerr", exit: "exit code 7"},
@@ -53,6 +54,7 @@ func TestAnAgentHasPipesAndATerminal(t *testing.T) {
 	if pid := parsePID(t, readLine(t, stdout)); pid != p.pid {
 		t.Errorf("the agent sees pid %d, the daemon %d", pid, p.pid)
 	}
+	// A file takes a deadline only if the network poller watches it.
 	if err := p.Stdout.SetReadDeadline(time.Now().Add(testTimeout)); !errors.Is(err, os.ErrNoDeadline) {
 		t.Errorf("stdout is known to the poller: %v", err)
 	}
@@ -68,6 +70,7 @@ func TestAnAgentHasPipesAndATerminal(t *testing.T) {
 func TestTheProgramComesFromTheSpec(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.WriteFile(dir+"/tool", []byte("#!/bin/sh\necho $MODE $PWD"), 0o755))
+	// Where Env sets a variable twice, the later value must count.
 	for _, name := range []string{"tool", "./tool", dir + "/tool"} {
 		output, _ := run(
 			t,

@@ -15,7 +15,7 @@ import (
 // capture the prompt or the comment mark before the test's own text.
 var embeddedTest = lazy.Regexp(`^(\s*(?:>>> |iex> ))|^(\s*//[/!]\s*)assert|^\s*test "|import\.meta\.vitest`)
 
-// embeddedTests lists the source files that have new embedded tests. The first experiment cannot run those tests,
+// embeddedTests lists the source files that have new embedded tests. tryOldCode cannot run those tests,
 // because reverting the code reverts them too. A new Rust file with tests is always listed. The other files are listed
 // only if a command runs the embedded tests of at least one of them.
 func (e *experiments) embeddedTests(ctx context.Context) ([]string, error) {
@@ -52,7 +52,7 @@ func (e *experiments) embeddedTests(ctx context.Context) ([]string, error) {
 	return files, err
 }
 
-// withSyntaxErrors returns a file's text with a syntax error in each of some lines of its embedded tests.
+// withSyntaxErrors returns a file's text with a syntax error in each line that tests lists.
 func withSyntaxErrors(text string, tests []policy.ChangedLine) string {
 	lines := strings.Split(text, "\n")
 	for _, test := range tests {

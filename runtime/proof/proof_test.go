@@ -379,6 +379,7 @@ func TestNothingIsRunThatIsKnownAlready(t *testing.T) {
 func TestUntestedLinesFollowLaterChanges(t *testing.T) {
 	dir := gittest.New(t)
 	base := dir.Head()
+	// The file "gone" is added and then removed, so it is not among the net changes.
 	tried := dir.Commit("printf 'a\\nb\\nc\\nd\\n' > f; touch gone")
 	tip := dir.Commit("printf 'x\\ny\\na\\nB\\nc\\nz\\nd\\n' > f; rm gone")
 	repo, err := workspace.Open(t.Context(), dir.Path)

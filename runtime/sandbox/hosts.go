@@ -60,8 +60,8 @@ func HostEntry(name, port string) string {
 }
 
 // Lists reports whether the process reaches a host without asking. The host is given as [HostEntry] returns it.
-// Where the sandbox has a loopback of its own, every address on that loopback counts as listed. Elsewhere no address on
-// the loopback does, even if it is one of the policy's Services.
+// Where the sandbox has a loopback of its own, every address on that loopback counts as listed. Elsewhere only the
+// policy's Hosts are searched, and not its Services.
 func (p *Policy) Lists(entry string) bool {
 	name, port := splitHost(entry)
 	if p.Support.Network && proxy.IsLoopback(name) {

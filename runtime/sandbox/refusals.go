@@ -15,8 +15,8 @@ import (
 
 // This file works out what the sandbox refused a command that failed, so that the user can be offered to allow it.
 
-// maxRefusals limits how many hosts, paths to read and paths to write are reported. Hosts and services together may be
-// twice as many.
+// maxRefusals limits how many refused hosts are recorded, and how many paths to read and to write refusedPaths returns.
+// Refused hosts and refused ports together may be twice as many.
 const maxRefusals = 8
 
 // Refused returns the settings that would give a failed command what the sandbox refused or withheld.
@@ -29,10 +29,10 @@ func (p *Process) Refused(command, output string) core.Sandbox {
 		return needed
 	}
 	needed.Hosts = p.refusedHostsAndServices()
-	user := parseEnvironment(policy.request.Env)
+	userEnv := parseEnvironment(policy.request.Env)
 	words := wordsIn(command + "\n" + output + "\n" + policy.scriptsNamedIn(command))
 	for _, name := range policy.Withheld {
-		service := serviceIn(name, user)
+		service := serviceIn(name, userEnv)
 		// A variable is needed if the text mentions it, or if the command tried to reach the service that it is for.
 		if !slices.Contains(words, name) && !slices.Contains(needed.Hosts, service) {
 			continue

@@ -231,6 +231,7 @@ func (p *process) withCrashDetails(err error) error {
 		return err
 	}
 	screen := strings.TrimSpace(p.screen.take())
+	// errors.Is would also match an error that adds a cause to ErrEnded, and that cause must be kept.
 	if err.Error() == acp.ErrEnded.Error() {
 		// The agent reported no error over ACP, so its terminal says more than err does.
 		exit := p.child.Wait()

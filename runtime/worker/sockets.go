@@ -96,7 +96,8 @@ func (s sockets) connectedSince(earlier sockets, port int) bool {
 	return false
 }
 
-// servers lists the listening processes whose working directory matches. muster's own process is left out.
+// servers lists the processes whose working directory matches, once for each of their listening descriptors. muster's
+// own process is left out.
 func (s sockets) servers(matches func(dir string) bool) (found []server) {
 	if len(s.listening) == 0 {
 		return nil
