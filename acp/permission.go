@@ -8,7 +8,8 @@ import (
 )
 
 // permit answers an agent's request for permission. It asks the handler, and picks the one of the agent's options that
-// allows or rejects just this call. If there is no such option, or if ctx has ended, the outcome is "cancelled".
+// allows or rejects just this call. If the call must be rejected and no option does that, or if ctx has ended, the
+// outcome is "cancelled".
 //
 // It never picks an "always" option, because agents save those in their settings, and some keep their settings in the
 // repository.

@@ -16,7 +16,7 @@ const (
 	maxBytesPerTick = 8 << 10
 
 	readSize  = 16 << 10 // readSize is the most bytes that one system call reads.
-	drainSize = 1 << 20  // drainSize is the most bytes that one drain reads. A pipe can hold no more than this.
+	drainSize = 1 << 20  // A drain stops once it has read drainSize bytes. By default, no pipe can hold more.
 )
 
 var readBuffers = sync.Pool{New: func() any { return new([readSize]byte) }}

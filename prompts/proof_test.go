@@ -22,7 +22,9 @@ func TestReviewerIsToldWhatTheExperimentsFound(t *testing.T) {
 	}
 	prompt := render(t, b, Extras{})
 	assertContains(t, prompt, "Flag: unproven", "limit.go:6: changing >= to >", "Flag: tests_changed",
-		"limit_test.go:3: was `want := 3`, is now `want := 8`", "It changes program code.", "may have been right or wrong")
+		"limit_test.go:3: was `want := 3`, is now `want := 8`", "It changes program code.")
+	// An earlier reviewer's rejection is passed on as an opinion, and not as a fault that must be mended.
+	assertContains(t, prompt, "may have been right or wrong")
 	assertOmits(t, prompt, "See that this is mended")
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // Remote returns the prompt for a remote agent, which has none of muster's tools and is not bound by its permissions.
-// The first line names the task. Of the mail, it includes only the messages.
+// The first line names the task, if there is one. Of the mail, it includes only the messages.
 func Remote(b core.Brief) string {
 	var p promptBuilder
 	if b.Task != nil {

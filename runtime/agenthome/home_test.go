@@ -22,6 +22,9 @@ func must(t testing.TB, err error) {
 	}
 }
 
+// fixtureTrace is the run for which a fixture builds its homes.
+const fixtureTrace = "run"
+
 // fixture is a user's home and a store.
 type fixture struct {
 	t     *testing.T
@@ -50,7 +53,7 @@ func (f *fixture) build(presetName, session string) *Home {
 		UserEnv:   f.env,
 		MountedAt: f.home,
 		Scratch:   f.t.TempDir(),
-		Trace:     "run",
+		Trace:     fixtureTrace,
 		Session:   session,
 	})
 	must(f.t, err)
@@ -117,7 +120,7 @@ func TestOnlyAKeptConversationOutlastsItsHome(t *testing.T) {
 	if contentOf(f.build("codex", "another").Conversations, "a") != "" {
 		t.Error("another session got the conversation")
 	}
-	must(t, f.store.DeleteConversations("run"))
+	must(t, f.store.DeleteConversations(fixtureTrace))
 	if contentOf(kept.Conversations, "a") != "" {
 		t.Error("the conversation of a deleted run is left")
 	}
@@ -127,6 +130,7 @@ func TestOneConversationIsImportedFromTheUsersHome(t *testing.T) {
 	f := newFixture(t)
 	f.write(".claude/projects/-old/11111111.jsonl", "ours")
 	f.write(".claude/projects/-old/22222222.jsonl", "the user's own")
+	// An agent chooses the id, so "*" must not be taken as a glob that matches every conversation.
 	for session, want := range map[string]string{"11111111": "ours", "*": ""} {
 		folder := f.build("claude", session).Conversations
 		if got := contentOf(folder, "-old/11111111.jsonl") + contentOf(folder, "-old/22222222.jsonl"); got != want {

@@ -101,7 +101,7 @@ type Applied struct {
 	Trace   core.TraceID `json:"trace_id"`
 	Head    core.Commit  `json:"head"`              // Head is the user's HEAD afterwards.
 	Already bool         `json:"already,omitempty"` // The run had been applied already, so there was nothing to do.
-	Checked bool         `json:"checked,omitempty"` // Checks were run, because HEAD or the run's branch had moved.
+	Checked bool         `json:"checked,omitempty"` // Checks were run, as the run may not have checked these files.
 	Merged  int          `json:"merged"`            // This many of the run's tasks were merged.
 	Tasks   int          `json:"tasks"`             // The run has this many tasks.
 	Partial bool         `json:"partial,omitempty"` // The run is not done, or is flagged as partial.
@@ -127,7 +127,7 @@ type Freed struct {
 	// Bytes is the disk space that was freed. A dry run gives a lower bound, because it counts only the free
 	// workspaces and Removed. The space that Runs take is known only once the store has been compacted.
 	Bytes int64 `json:"bytes"`
-	// Removed lists the checkouts that no longer exist. Bytes includes what they left.
+	// Removed lists the checkouts that no longer exist. Bytes includes what was freed of their state.
 	Removed []RemovedCheckout `json:"removed_checkouts,omitempty"`
 }
 

@@ -92,8 +92,8 @@ func (r *attemptRules) submit(t *Task, submitted AttemptSubmitted) {
 	r.inspect(t)
 }
 
-// inspect rejects a submitted attempt that leaves its scope, breaks one of the guardian's rules, or still has conflict
-// markers. Otherwise it starts the checks.
+// inspect rejects a submitted attempt that leaves its scope, breaks a [policy.Rule], or still has conflict markers.
+// Otherwise it starts the checks.
 func (r *attemptRules) inspect(t *Task) {
 	// If the attempt must wait for its tester or for an overlay, inspect is called again afterwards.
 	ready := r.testers.prepareFiles(t)
@@ -129,7 +129,7 @@ func (r *attemptRules) onFail(t *Task) OnFail {
 	return r.run.Settings.Workflow.Steps[t.Attempt().Step].OnFail
 }
 
-// brokenRules lists the guardian's rules that the work breaks. It leaves out what a person has accepted, and what the
+// brokenRules lists the policy's rules that the work breaks. It leaves out what a person has accepted, and what the
 // approved plan said the task would do.
 func (r *attemptRules) brokenRules(t *Task, work *Snapshot) []policy.Finding {
 	findings := slices.Clone(work.Findings)

@@ -100,13 +100,13 @@ func (b *baselineRules) answer(item *Item, ans Answer) (func(), error) {
 	return func() { b.lifecycle.end(Failed, item.Title+".") }, nil
 }
 
-// edit replaces the checks. Agents are told that a person has replaced them, because a check that skips a test would
-// otherwise look like cheating.
+// edit replaces the checks, install and setup. Agents are told that a person has given the new checks, because a check
+// that skips a test would otherwise look like cheating.
 func (b *baselineRules) edit(set ChecksSet) {
-	changed := except(set.Checks, b.run.Checks)
+	added := except(set.Checks, b.run.Checks)
 	b.emitForRun(set)
-	if len(changed) > 0 {
-		b.amendRun("Replaced a check that already failed on the base", "Use this check: "+commaList(changed))
+	if len(added) > 0 {
+		b.amendRun("Replaced a check that already failed on the base", "Use this check: "+commaList(added))
 	}
 }
 
@@ -119,7 +119,8 @@ func (b *baselineRules) waive(item *Item, reason string) {
 // addToGoal makes passing a failing check part of the goal.
 //
 // Often that is what the goal was about, so the plan is kept, and the planner is told only if the check still fails at
-// the end. A failing install or setup goes to the planner at once, because no task could pass any check without it.
+// the end. A failing install or setup goes to the planner at once, if the workflow has one, because no task could pass
+// any check without it.
 func (b *baselineRules) addToGoal(item *Item, advice string) {
 	request := strings.TrimSpace("Make this pass, as part of the goal: " + commaList(item.Commands) + "\n" + advice)
 	b.emitForRun(ChecksExcused{Commands: item.Commands, UntilEnd: true})

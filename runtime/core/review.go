@@ -101,7 +101,7 @@ func (c Review) decide(d *rules) error {
 		return err
 	}
 	if t := d.run.Task(a.Task); t != nil && c.Verdict == Approved {
-		if err := c.checkApproval(criteriaToShow(d.run, t, c)); err != nil {
+		if err := c.checkApproval(criteriaNeedingEvidence(d.run, t, c)); err != nil {
 			return err
 		}
 	}
@@ -114,10 +114,10 @@ func (c Review) decide(d *rules) error {
 	return nil
 }
 
-// criteriaToShow returns the criteria for which an approval must give evidence. A revision that keeps the criteria of
-// the work that it revises needs none, because an earlier reviewer has given it. If the review of such a revision
-// judges the criteria anyway, it must judge all of them.
-func criteriaToShow(r *Run, t *Task, review Review) []string {
+// criteriaNeedingEvidence returns the criteria for which an approval must give evidence. A revision that keeps the
+// criteria of the work that it revises needs none, because an earlier reviewer has given it. If the review of such a
+// revision judges the criteria anyway, it must judge all of them.
+func criteriaNeedingEvidence(r *Run, t *Task, review Review) []string {
 	revisesOneTask := t.Revises != "" && len(t.DependsOn) == 1
 	keepsCriteria := revisesOneTask && slices.Equal(r.Task(t.DependsOn[0]).Criteria, t.Criteria)
 	if keepsCriteria && len(review.Criteria) == 0 {

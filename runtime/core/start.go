@@ -34,7 +34,8 @@ func (c Start) decide(d *rules) error {
 	}
 	switch {
 	case c.Chat:
-		a := d.chat.open(nil)
+		var noPreviousTask *Task
+		a := d.chat.open(noPreviousTask)
 		if c.Goal != "" {
 			d.chat.say(a, c.Goal, attachments)
 		}

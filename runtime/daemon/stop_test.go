@@ -23,6 +23,7 @@ func TestStopDoesNotWaitForASlowTeardown(t *testing.T) {
 	h.until(func(*core.Run) bool { return h.hasOutFile("tearing-down") })
 
 	_, _ = api.Stop.Do(t.Context(), h.client, api.None{}) // The daemon may exit before it has replied.
+	// If Serve waited for the teardown, this would block until the test timed out.
 	if err := <-served; err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		t.Error(err)
 	}

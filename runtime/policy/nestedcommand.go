@@ -8,7 +8,7 @@ import (
 // This file finds the commands that a shell, eval or find is told to run, and records them as the inner parts of that
 // command. wrapper.go does the same for programs such as timeout.
 
-// unwrapShell reads the script that a shell is given, inline or as a file.
+// unwrapShell finds what a shell is told to run. It parses an inline script, but does not open a script's file.
 func (s shell) unwrapShell(p *part) {
 	args := p.words[1:]
 	scriptIsArgument := false // The option -c says so.

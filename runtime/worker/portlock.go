@@ -22,7 +22,7 @@ type portLock struct {
 }
 
 // lock waits until no other check runs. Unless there is an error, the caller calls unlock after its check. rec is told
-// of a wait, and may be nil.
+// of a wait for another check that uses l, and may be nil.
 func (l *portLock) lock(ctx context.Context, rec *recorder) (unlock func(), err error) {
 	select {
 	case l.semaphore <- struct{}{}:

@@ -44,8 +44,8 @@ func (g *steeringGate) open(turn int, conn *acp.Conn) (shut func()) {
 	}
 }
 
-// enter waits for a turn to start, and returns its connection. It returns nil if the turn is over or ctx ends.
-// Otherwise the caller must call inFlight.Done.
+// enter waits for a turn to start, and returns its connection. It returns nil if the turn is over, or if ctx ends
+// before the turn starts. Otherwise the caller must call inFlight.Done.
 func (g *steeringGate) enter(ctx context.Context, turn int) *acp.Conn {
 	g.mu.Lock()
 	defer g.mu.Unlock()

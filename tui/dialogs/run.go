@@ -36,8 +36,8 @@ func Revise(host *ui.Host, run *watch.Run, reopened func()) {
 	revisionDialog(host, run, reopened).Show()
 }
 
-// revisionDialog returns the dialog for a revision. If the run has only one task, its first choice sends the text
-// straight to the executor. Its last choice merges the person's branch into the run.
+// revisionDialog returns the dialog for a revision. If the run has only one task, the dialog's first choice sends the
+// text straight to that task's executor. The last choice always merges the person's branch into the run.
 func revisionDialog(host *ui.Host, run *watch.Run, reopened func()) *Composer {
 	dialog := Compose(host, run, "Revise the result", "Almost right, but change this…", "revise")
 	dialog.Required = true

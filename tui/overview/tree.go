@@ -245,7 +245,7 @@ func (t *tree) drawTask(frame *ui.Frame, r row, width int) string {
 		left = lead + id + " " + critical
 		secondLine = "\n" + draw.Faint.Paint(r.treeLinesBelow) + "  " + title
 	} else {
-		columnWidth := min(t.idWidth, width/3+2)
+		columnWidth := min(t.idWidth, width/3+2) // The ids get at most about a third of the row.
 		idWidth := max(columnWidth-draw.Width(r.treeLines), 1)
 		left = lead + draw.Fit(id, idWidth) + " " + critical + " " + title
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	maxHistory     = 200      // The history keeps this many texts.
-	longestHistory = 16 << 10 // A longer text is not kept in the history.
+	maxHistory          = 200      // The history keeps this many texts.
+	maxHistoryTextBytes = 16 << 10 // A longer text is not kept in the history.
 )
 
 // Store keeps drafts and the history of sent texts in a file, so that they outlast the UI.
@@ -49,11 +49,12 @@ func (s *Store) Save(name, text string) error {
 	return s.write()
 }
 
-// Sent deletes a draft, and adds the text that was sent to the history, unless that text is empty or too long.
+// Sent deletes a draft, and adds the text that was sent to the history, unless that text is empty or too long. An
+// earlier copy of the text is removed from the history.
 func (s *Store) Sent(name, text string) error {
 	s.read()
 	delete(s.saved.Drafts, name)
-	if text != "" && len(text) <= longestHistory {
+	if text != "" && len(text) <= maxHistoryTextBytes {
 		history := slices.DeleteFunc(s.saved.History, func(old string) bool { return old == text })
 		history = append(history, text)
 		s.saved.History = history[max(len(history)-maxHistory, 0):]

@@ -16,7 +16,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// The pause between polls is a fifth of the time since the last change, within these bounds.
+// The pause between polls is a fifth of the time since the watch began, within these bounds.
 const (
 	shortestPause = time.Second
 	longestPause  = time.Minute
