@@ -16,6 +16,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
+// roles lists every role except the tester.
 var roles = []core.Role{core.Planner, core.Executor, core.Reviewer, core.Guardian, core.Summarizer, core.Developer}
 
 // sampleBrief returns the brief for the first turn of an agent with the given role.
@@ -293,6 +294,7 @@ func TestUntrustedTextStaysInsideItsFence(t *testing.T) {
 		assertOmits(t, prompt, "\x1b", "\r", "@mcp:", "@ext:")
 		assertOmits(t, unquoted(prompt), "ODD", "/clear")
 		assertContains(t, unquoted(prompt), "# How to finish")
+		// Only muster's own last line may look like one. A prompt starts with a heading, so it is no slash command.
 		lastLines := regexp.MustCompile(`(?i)muster:\s*role=`).FindAllString(prompt, -1)
 		if len(lastLines) != 1 || prompt[0] != '#' {
 			t.Errorf("%s: the prompt has %d last lines and starts with %q, want 1 and '#'", role, len(lastLines), prompt[0])

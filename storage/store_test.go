@@ -126,7 +126,7 @@ func TestABadBatchAppliesNothing(t *testing.T) {
 	} {
 		wantError(t, s.Commit(Batch{Trace: "b", Events: numberedEvents(1, 1)}, bad), ErrSequence)
 	}
-	equal(t, len(must(s.Runs(0))), 1)
+	equal(t, len(must(s.Runs(0))), 1) // The run "b" was not created.
 	noError(t, s.Commit(Batch{Trace: "a", Events: numberedEvents(3, 3)}))
 }
 
@@ -149,17 +149,18 @@ func TestListingAndResolvingRuns(t *testing.T) {
 	s := newStore(t)
 	_, err := s.Newest()
 	wantError(t, err, ErrNoRun)
-	summarize := func(trace string, open bool) Run {
-		run := Run{Trace: trace, Summary: Summary{Open: open, Data: []byte("about " + trace)}}
+	const open, closed = true, false
+	summarize := func(trace string, isOpen bool) Run {
+		run := Run{Trace: trace, Summary: Summary{Open: isOpen, Data: []byte("about " + trace)}}
 		noError(t, s.Commit(Batch{Trace: trace, Summary: &run.Summary}))
 		return run
 	}
-	summarize("c1", false)
-	summarize("ab2", true)
-	third := summarize("ab3", true)
+	summarize("c1", closed)
+	summarize("ab2", open)
+	third := summarize("ab3", open)
 	// A new summary does not change a run's place in the list.
-	second := summarize("ab2", false)
-	first := summarize("c1", true)
+	second := summarize("ab2", closed)
+	first := summarize("c1", open)
 	noError(t, s.Append("c2", "output without a run", []byte("x")))
 	s = reopen(t, s)
 
@@ -192,6 +193,7 @@ func TestDeleteAndCompactGiveDiskBack(t *testing.T) {
 	if size := must(os.Stat(s.file.path)).Size(); size > 2*growthStep {
 		t.Errorf("the file still has %d bytes", size)
 	}
+	// The compacted file is still locked.
 	_, err := Open(s.file.path)
 	wantError(t, err, ErrLocked)
 	noError(t, s.Commit(Batch{Trace: "kept", Events: numberedEvents(6, 6)}))

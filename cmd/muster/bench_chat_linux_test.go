@@ -17,7 +17,7 @@ import (
 func BenchmarkFirstReply(b *testing.B) {
 	const rounds = 15
 	r := newHarness(b, "", "- {contains: Hello, steps: [{say: Hi.}]}\n")
-	r.run("muster", "chat", "Hello.")
+	r.run("muster", "chat", "Hello.") // This starts the daemon.
 	for b.Loop() {
 		var withMuster, alone []time.Duration
 		for range rounds {

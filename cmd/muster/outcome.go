@@ -32,7 +32,7 @@ func printOutcome(ctx context.Context, a *app, c *api.Client, s core.Status) err
 		a.say("")
 		printItem(a, item)
 	}
-	// Waiting is the number of inbox items. The next steps mention only those that were not printed above.
+	// The next steps count only the items that were not printed above.
 	s.OpenItems -= len(items)
 	printNextSteps(a, s)
 	return nil
@@ -113,7 +113,7 @@ func nextSteps(a *app, s core.Status) (steps [][]string) {
 		steps = append(steps,
 			a.commandRow("read the change", "diff", id),
 			a.commandRow("merge it into your branch", "apply", id))
-		if !s.Dirty { // A pull request would publish the uncommitted work that the run began with.
+		if !s.Dirty { // If the run began with uncommitted work, a pull request would publish it.
 			steps = append(steps, a.commandRow("push it and open a pull request", "pr", id))
 		}
 	}

@@ -40,7 +40,8 @@ var tokenHosts = []string{"platform.claude.com", "auth.openai.com"}
 // oauthServer stands in for a vendor's token endpoint. Each refresh token works once.
 type oauthServer struct {
 	mu sync.Mutex
-	// issued counts the tokens that were issued, and reused the requests that came with an old refresh token.
+	// issued counts the tokens that were issued, and reused the requests that came with an old refresh token. The one
+	// valid refresh token is "refresh-N", where N is issued.
 	issued, reused int
 }
 
@@ -146,8 +147,12 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 		// Codex takes no lock, so the user's client can start to refresh while an agent does. Both recover.
 		mayCollide bool
 	}{
-		"claude":             {preset: "claude", login: claudeLogin, client: []string{"claude-agent-acp", "--cli", "-p", "Hello"}},
-		"codex":              {preset: "codex", login: codexLogin, client: []string{"codex-acp", "cli", "exec", "Hello"}, mayCollide: true},
+		"claude": {
+			preset: "claude", login: claudeLogin, client: []string{"claude-agent-acp", "--cli", "-p", "Hello"},
+		},
+		"codex": {
+			preset: "codex", login: codexLogin, client: []string{"codex-acp", "cli", "exec", "Hello"}, mayCollide: true,
+		},
 		"codex agents alone": {preset: "codex", login: codexLogin},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -162,7 +167,7 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 			done, ownRuns := make(chan struct{}), make(chan int)
 			go func() { ownRuns <- h.runUntil(done, c.client) }()
 			func() {
-				defer close(done)
+				defer close(done) // This also stops the client if runGoal ends the test.
 				// A quick run ends before the first new token is due, so the goal is run until a second one is issued.
 				for goals := 0; oauth.refreshes() < 2 && goals < maxGoals; goals++ {
 					h.runGoal("a.txt\nb.txt\nc.txt\nd.txt")

@@ -19,7 +19,7 @@ import (
 const maxContextID = 128
 
 // acceptMessage acts on a message. A message that names no task starts a run. Any other answers what its task's run has
-// asked. It also returns the request's configuration, which is never nil.
+// asked. The returned config is the request's, or an empty one if the request has none.
 func (h *handler) acceptMessage(
 	ctx context.Context,
 	req *sdk.SendMessageRequest,

@@ -20,7 +20,7 @@ import (
 const (
 	// batchDelay is how long to wait for further changes after one has come, so that they are yielded together.
 	batchDelay = 20 * time.Millisecond
-	// pollInterval is used only if no file watcher can be made, as when the system's limit on them is reached.
+	// pollInterval is used only if files cannot be watched, as when the system's limit on watchers is reached.
 	pollInterval = 2 * time.Second
 	// eventBufferSize is how many file events may wait to be handled.
 	eventBufferSize = 256

@@ -7,7 +7,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func TestTheEnvironmentWithholdsARemoteAgentsToken(t *testing.T) {
+func TestTheEnvironmentWithholdsARemoteAgentsTokenAndOmitsWorkspaceSettings(t *testing.T) {
 	remote := core.Provider{A2A: "https://legal.invalid/", Env: map[string]string{"A2A_TOKEN": "${LEGAL}"}}
 	environment := core.Settings{
 		Providers: map[string]core.Provider{"legal": remote},

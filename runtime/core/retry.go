@@ -9,7 +9,7 @@ import (
 // This file has the commands with which a person retries or skips a task, and looks up the agent that they name for
 // a retry.
 
-// RetryTask starts a task's next attempt, whatever the task is doing, or brings back a task that was abandoned.
+// RetryTask starts a task's next attempt, or brings back a task that was abandoned. [CanRetry] says when it is refused.
 type RetryTask struct {
 	Task        TaskID       `json:"task"`
 	Text        string       `json:"text,omitempty"`

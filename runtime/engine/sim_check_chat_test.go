@@ -52,6 +52,7 @@ func (s *chatChecker) forgetMessages(mail []core.Mail) {
 }
 
 // checkContinues requires that a session is used by one agent at a time, and never by one that judges the work.
+// The session must also stay with its provider.
 func (s *chatChecker) checkContinues(created core.AgentCreated) {
 	previous := s.run.Agent(created.Continues)
 	if previous == nil {

@@ -107,7 +107,8 @@ func (p giteaPull) toPull() Pull {
 func (g *gitea) FindPull(ctx context.Context, branch string) (int, error) {
 	pulls, err := giteaList[giteaPull](ctx, g.client, g.repoPath+"/pulls")
 	for _, p := range pulls {
-		if p.Head.Name == branch && p.Head.RepoID == p.Base.RepoID {
+		isFromFork := p.Head.RepoID != p.Base.RepoID
+		if p.Head.Name == branch && !isFromFork {
 			return p.Number, nil
 		}
 	}

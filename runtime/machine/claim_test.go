@@ -29,6 +29,7 @@ func TestSchedule(t *testing.T) {
 			if _, err := fmt.Sscan(words, &next.state, &next.run, &next.limit); err != nil {
 				t.Fatal(err)
 			}
+			// Claims are stored as file names, so this one goes through that form too.
 			parsed, _ := parseClaim(next.fileName())
 			claims = append(claims, parsed)
 		}

@@ -46,8 +46,8 @@ func (sc *secretScanner) scanLine(l diffLine) {
 func (sc *secretScanner) followsKeyHeader(l diffLine) bool {
 	const maxDistance = 5 // An encrypted key has a few lines between its header and its body.
 	header := sc.header
-	isInSameRun := header.hunk == l.hunk && header.added == l.added
-	return header.text != "" && isInSameRun && l.number-header.number <= maxDistance
+	hasSameHunkAndSide := header.hunk == l.hunk && header.added == l.added
+	return header.text != "" && hasSameHunkAndSide && l.number-header.number <= maxDistance
 }
 
 // record notes a secret that a line adds or removes.

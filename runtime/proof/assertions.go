@@ -53,7 +53,7 @@ type assertionFinder struct {
 	hasGoTests bool
 }
 
-// addHelpers records the functions that some code defines. It sets hasGoTests if one of them is a Go test.
+// addHelpers records the functions that some code defines. It sets hasGoTests if one takes just t *testing.T.
 func (a *assertionFinder) addHelpers(code testCode) {
 	for i, line := range code {
 		name := nameDefinedBy(line)
@@ -124,12 +124,12 @@ func (a *assertionFinder) statementAsserts(statement string) bool {
 	defined := nameDefinedBy(statement)
 	for _, call := range functionCall().FindAllStringSubmatch(statement, -1) {
 		receiver, name := call[1], call[2]
-		passesTest := call[3] != "" || a.passesTestLater(statement, name)
+		hasArgumentT := call[3] != "" || a.hasLaterArgumentT(statement, name)
 		// On any other receiver, a method such as Check is more likely to be the product's.
 		onTest := slices.Contains([]string{"", "self", "this", "suite", "s"}, receiver)
 		body, isKnown := a.helpers[name]
 		switch {
-		case !isKnown && (passesTest || (onTest && namedAssertion().MatchString(name))):
+		case !isKnown && (hasArgumentT || (onTest && namedAssertion().MatchString(name))):
 			return true
 		case !isKnown:
 			continue
@@ -139,14 +139,14 @@ func (a *assertionFinder) statementAsserts(statement string) bool {
 				return true
 			}
 		}
-		// This function's body has no assertion. Its name is removed, so that the match below cannot take it for one.
+		// This call leads to no new assertion. Its name is removed, so that the match below cannot take it for one.
 		statement = strings.Replace(statement, name, "", 1)
 	}
 	return !importStatement().MatchString(statement) && assertion().MatchString(statement)
 }
 
-// passesTestLater reports whether a statement passes Go's *testing.T to the named function after other arguments.
-func (a *assertionFinder) passesTestLater(statement, name string) bool {
+// hasLaterArgumentT reports whether a statement gives Go's *testing.T to the named function after other arguments.
+func (a *assertionFinder) hasLaterArgumentT(statement, name string) bool {
 	call := laterArgumentT().FindStringSubmatch(statement)
 	return a.hasGoTests && call != nil && call[1] == name
 }

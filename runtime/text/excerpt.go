@@ -111,8 +111,8 @@ func (e *excerpter) addLine(text string) {
 	}
 }
 
-// addToPassages starts or extends a passage of the line's rank r. It then adds the line to each passage that is in
-// progress, with those of the linesBefore previous lines that the passage does not hold yet.
+// addToPassages starts or extends a passage of the line's rank r, unless r is ordinaryLine. It then adds the line to
+// each passage that is in progress, with those of the linesBefore previous lines that the passage does not hold yet.
 func (e *excerpter) addToPassages(line logLine, r rank) {
 	for i := range e.byRank {
 		p := &e.byRank[i]

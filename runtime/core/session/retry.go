@@ -49,9 +49,10 @@ func (r *Retries) MayRemind() bool { return r.Reminders < maxReminders }
 // MayRestart reports whether the agent may get another process after a crash.
 func (r *Retries) MayRestart() bool { return r.Restarts < maxRestarts }
 
-// Delay returns how long to wait before the prompt of the current turn is sent. The first reminder waits for
-// reminderPause, and the second for twice as long. That gives time to an agent which ended its turn because it waits
-// for a command in the background.
+// Delay returns how long to wait before the prompt of the current turn is sent. After prompts that were not sent
+// because the worker was gone, that is their [Backoff]. Otherwise only reminders wait: the first for reminderPause, and
+// the second for twice as long. That gives time to an agent which ended its turn because it waits for a command in the
+// background.
 func (s *Session) Delay(reminderPause time.Duration) time.Duration {
 	switch {
 	case s.Backoffs > 0:
@@ -89,7 +90,8 @@ const (
 	ReplaceProcess
 	// Restart means that the agent is at fault. It gets a new process if [Retries.MayRestart] allows that.
 	Restart
-	// HaltForProvider means that the agent must wait until a person has dealt with its provider.
+	// HaltForProvider means that the agent must wait until a person has dealt with its provider. It is also used
+	// when the agent's worker is still gone after maxBackoffs retries.
 	HaltForProvider
 	// HaltForMachine means that the agent must wait until a person has dealt with the machine.
 	HaltForMachine
