@@ -31,6 +31,7 @@ func (g realGitea) setCI(commit string, passed bool, output string) {
 	if passed {
 		finalState = "success"
 	}
+	// The test's server lists two entries on a page, so three statuses need a second page.
 	for _, state := range []string{"pending", "pending", finalState} {
 		g.Call(forgetest.Writer, "POST", g.Path("/statuses/"+commit),
 			`{"context": "test", "state": %q, "description": %q}`, state, output)

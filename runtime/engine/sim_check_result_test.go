@@ -199,23 +199,24 @@ func (s *resultChecker) checkProved(t *core.Task, work core.Commit) {
 	}
 }
 
-// checkDone requires that the final tree has passed every check, and that the guardian has approved it if the run needs
-// one. It requires neither if no task is done.
+// checkDone requires that every task has ended. If any is done, the final tree must have passed the checks of the run
+// and of the tasks that are done, and the guardian must have approved it if the run needs one.
 func (s *resultChecker) checkDone() {
 	w, tip := s.run.Settings.Workflow, s.run.Tip.Tree
 	for _, t := range s.run.Tasks {
 		s.require(t.Stage.Ended(), "ends", "the run is done and %s is %s", t.ID, t.Stage)
 		if t.Stage == core.TaskDone {
 			s.checkPassed(t.ID, tip, slices.Concat(t.Verification, s.run.Checks))
-			noGuardian := len(w.Guards) == 0 || (w.SkipsGuardsForOneTask && count(s.run.Tasks, s.isOwnJob) <= 1)
+			noGuardian := len(w.Guards) == 0 || (w.SkipsGuardsForOneTask && count(s.run.Tasks, s.isSeparateTask) <= 1)
 			approved := s.approved[approval{wholeRun, tip, "guardian"}]
 			s.require(noGuardian || approved, "reviewed", "the guardian never approved %s", tip)
 		}
 	}
 }
 
-// isOwnJob reports whether a task is neither a revision of another nor a conversation that went to the planner.
-func (s *resultChecker) isOwnJob(t *core.Task) bool {
+// isSeparateTask reports whether a task counts when the workflow skips the guardian for a single task. A revision of
+// another task does not count. Nor does a conversation that went to the planner, unless its task is done.
+func (s *resultChecker) isSeparateTask(t *core.Task) bool {
 	chat := s.run.Chat
 	wentToPlanner := chat != nil && chat.Phase == core.HandedOver && chat.Task == t.ID && t.Stage != core.TaskDone
 	return t.Revises == "" && !wentToPlanner

@@ -65,7 +65,7 @@ func TestOutputIsWhatTheStoreGives(t *testing.T) {
 	h, rng := newHarness(t), rand.New(rand.NewPCG(1, 2))
 	h.start()
 	const entries = 3000
-	ends := []int64{0}
+	ends := []int64{0} // ends[n] is the offset at which the first n entries end.
 	for i := range entries {
 		e := transcript.Entry{
 			Kind: transcript.Say,
@@ -81,7 +81,7 @@ func TestOutputIsWhatTheStoreGives(t *testing.T) {
 	b := h.bundle()
 	for range 200 {
 		n, size := rng.IntN(entries+1), 1<<rng.IntN(21)
-		before := ends[n] + rng.Int64N(3)
+		before := ends[n] + rng.Int64N(3) // An offset a little way into the next entry gives the same part.
 		want, err := h.Store.ReadBackward(string(h.Trace), "agent", before, size)
 		h.must(err)
 		justBeforeEntry := startTime.Add(time.Duration(n)*time.Second - time.Millisecond)
@@ -151,14 +151,16 @@ func TestEarlierTipsStayWithinTheBudget(t *testing.T) {
 	tips := []core.Commit{h.run.Tip.Commit}
 	// The file takes a little over half of the budget, and it is in the diff to every tip. The diffs to the first two
 	// tips therefore use up the budget. The diff to the last tip is the run's whole diff, which is always added.
-	h.commit("", map[string]string{"large": strings.Repeat("a line of a large file\n", maxIntermediateBytes/40)})
+	const line = "a line of a large file\n"
+	const fileSize = maxIntermediateBytes * 6 / 10
+	h.commit("", map[string]string{"large": strings.Repeat(line, fileSize/len(line))})
 	for i := range 4 {
 		h.emit("", "", core.BranchMoved{Point: h.commit("", map[string]string{"small": fmt.Sprintln(i)})})
 		tips = append(tips, h.run.Tip.Commit)
 	}
 	b := h.bundle()
-	for i, held := range []bool{true, true, true, false, true} {
-		if _, ok := b.diffs[core.Span{From: tips[0], To: tips[i]}]; i > 0 && ok != held {
+	for i, held := range map[int]bool{1: true, 2: true, 3: false, 4: true} {
+		if _, ok := b.diffs[core.Span{From: tips[0], To: tips[i]}]; ok != held {
 			t.Errorf("the bundle has the diff to tip %d: got %v, want %v", i, ok, held)
 		}
 	}

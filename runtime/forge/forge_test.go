@@ -190,7 +190,9 @@ func TestGitHubCommentsAndReplies(t *testing.T) {
 	if posted := server.Posted(1); !slices.Equal(posted, []string{"done"}) {
 		t.Errorf("the reply is not in the thread: %q", posted)
 	}
-	for login, want := range map[string]bool{"ada": true, "wendy": true, "oscar": false, "stranger": false} {
+	for login, want := range map[string]bool{
+		forgetest.Owner: true, forgetest.Writer: true, forgetest.Outsider: false, "stranger": false,
+	} {
 		if must(client.CanWrite(t.Context(), login)) != want {
 			t.Errorf("write access of %s is not %t", login, want)
 		}
@@ -235,7 +237,10 @@ func TestGitHubJobsAndLogs(t *testing.T) {
 	for _, job := range jobs {
 		got = append(got, job.Result)
 	}
-	want := []JobResult{JobPassed, JobPending, JobCancelled, JobPassed, JobFailed, JobPassed, JobPending, JobFailed}
+	want := []JobResult{
+		JobPassed, JobPending, JobCancelled, JobPassed, JobFailed, // These are the jobs.
+		JobPassed, JobPending, JobFailed, // These are the statuses.
+	}
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
 	}
@@ -364,12 +369,12 @@ func TestWhichFailuresAreTemporary(t *testing.T) {
 			w.WriteHeader(c.status)
 			fmt.Fprint(w, c.body)
 		}))
-		start := time.Now().Add(-time.Minute) // RetryAt may be up to a minute earlier than the case says.
+		earliest := time.Now().Add(c.wait - time.Minute) // RetryAt may be up to a minute earlier than the case says.
 		client := must(Connect(core.ForgeRepo{Kind: core.GitHub, URL: server.URL, Owner: "a", Name: "b"}, "made-up"))
 		_, err := client.Pull(t.Context(), 1)
 		server.Close()
 		temporary, isTemporary := errors.AsType[*TemporaryError](err)
-		if err == nil || isTemporary != c.temporary || (c.wait > 0 && temporary.RetryAt.Before(start.Add(c.wait))) {
+		if err == nil || isTemporary != c.temporary || (c.wait > 0 && temporary.RetryAt.Before(earliest)) {
 			t.Errorf("got %#v, want an error as in %+v", err, c)
 		}
 	}
@@ -377,6 +382,7 @@ func TestWhichFailuresAreTemporary(t *testing.T) {
 
 func TestAGitLabDescriptionCannotGiveCommands(t *testing.T) {
 	options := GitLabPushOptions(NewPull{Base: "trunk", Title: "Fix", Body: "One\n/merge\n" + `two\n/merge`, Draft: true})
+	// U+2060 is the invisible word joiner. It keeps a slash from starting a line, and a backslash from escaping an "n".
 	want := []string{
 		"merge_request.create",
 		"merge_request.target=trunk",

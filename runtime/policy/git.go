@@ -20,7 +20,7 @@ func gitSubcommandIndex(words []word) int {
 }
 
 // gitReads returns the words among git's arguments that may name files which it reads. onlyReads says that git clearly
-// does nothing else. One -C is accepted, and its folder counts among the files.
+// does nothing else. One -C is accepted if its folder is fixed and has no "..". That folder counts among the files.
 func gitReads(args []word) (files []word, onlyReads bool) {
 	changesFolder := false
 	for len(args) > 1 && args[0].isOption() {

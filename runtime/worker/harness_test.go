@@ -25,7 +25,7 @@ import (
 // TestMain runs the tests. With the arguments "agent" and a script, the binary acts as a scripted agent instead.
 func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || os.Args[1] != "agent" {
-		goleak.VerifyTestMain(m)
+		goleak.VerifyTestMain(m) // This exits the process.
 	}
 	script, err := scripted.Parse([]byte(os.Args[2]))
 	if err == nil {
@@ -155,7 +155,7 @@ func (h *harness) keepRunning(s *core.Process) (stop func()) {
 	return stop
 }
 
-// until waits until a condition on the worker is true.
+// until waits until a condition on the worker is true. It calls holds with the worker's lock held.
 func (h *harness) until(holds func() bool) {
 	h.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {

@@ -9,12 +9,13 @@ import (
 )
 
 func TestOnlyTheInstallOfTheBaseGetsTheTokenForNpm(t *testing.T) {
-	support, err := sandbox.Probe(false)
+	const sandboxOff = false
+	support, err := sandbox.Probe(sandboxOff)
 	if err != nil || !support.Files {
 		t.Skip("this machine has no sandbox")
 	}
 	h := newHarness(t)
-	scratchHome := gittest.At(t, os.Getenv("HOME"))
+	scratchHome := gittest.At(t, os.Getenv("HOME")) // newHarness has set HOME to a temporary folder.
 	scratchHome.Write(".npmrc", "//registry.npmjs.org/:_authToken=made-up\n")
 	h.repo.Commit("echo tokens > .gitignore; echo 1 > package.json")
 	h.environment.Unconfined = false

@@ -19,10 +19,11 @@ const (
 	otherListingTimeout  = 2 * time.Second
 )
 
-// provideTools makes sure that the agent can call muster's tools. It waits until the agent has listed them over MCP.
+// provideTools makes sure that the agent can call muster's tools. A preset that ignores MCP gets them as a command.
+// For any other agent, provideTools waits until it has listed them over MCP.
 //
-// If a preset that supports MCP does not list them in time, that is an error. An agent without a preset may ignore MCP
-// servers, or may list tools only when it is prompted. If such an agent lists none, it gets them as a command as well.
+// If a preset does not list them in time, that is an error. An agent without a preset may ignore MCP servers, or may
+// list tools only when it is prompted. If such an agent is local and lists none, it gets them as a command as well.
 func (s *session) provideTools(ctx context.Context, p *process) error {
 	preset := s.preset()
 	if preset.IgnoresMCP {

@@ -19,7 +19,7 @@ var (
 	ErrRemoteMoved = errors.New("someone else has pushed to the branch")
 )
 
-// remoteTimeout bounds one fetch or push.
+// remoteTimeout bounds one git command that talks to a remote.
 const remoteTimeout = 10 * time.Minute
 
 // Remote is one of the repository's git remotes.
@@ -190,7 +190,7 @@ func (r *Remote) pushLargeFiles(ctx context.Context, commit core.Commit) error {
 }
 
 // Push moves one branch of the remote forward to a commit, and returns what the remote printed. It never forces, and it
-// pushes nothing else. If the branch has commits that the push lacks, the error is [ErrRemoteMoved].
+// pushes no other ref. If the branch has commits that the push lacks, the error is [ErrRemoteMoved].
 func (r *Remote) Push(ctx context.Context, commit core.Commit, branch string, options []string) (string, error) {
 	if commit == "" {
 		return "", fmt.Errorf("push %s: %w", branch, os.ErrInvalid) // An empty source would delete the branch.
@@ -203,9 +203,9 @@ func (r *Remote) Push(ctx context.Context, commit core.Commit, branch string, op
 		args = append(args, "--push-option="+option)
 	}
 	// The push options in the person's configuration could tell the forge to merge. An empty value clears them.
-	withoutOwnOptions := Remote{name: r.name, git: r.git.withSettings("push.pushOption=")}
+	withoutConfiguredOptions := Remote{name: r.name, git: r.git.withSettings("push.pushOption=")}
 	args = append(args, "--", r.name, string(commit)+":"+branchRefPrefix+branch)
-	out, stderr, err := withoutOwnOptions.runOnRemote(ctx, args...)
+	out, stderr, err := withoutConfiguredOptions.runOnRemote(ctx, args...)
 	if strings.Contains(out, "\t[rejected]") {
 		return stderr, ErrRemoteMoved
 	}

@@ -21,11 +21,11 @@ const (
 	controlFD  = 3 // controlFD is a socket to the daemon.
 	TerminalFD = 4 // TerminalFD is the controlling terminal.
 	rulesetFD  = 5 // rulesetFD is a Landlock ruleset, if Request.Landlock is set.
-	guardFD    = 6 // If the request intercepts any calls, the daemon awaits the seccomp listener on this socket.
+	guardFD    = 6 // If Request.Guarded is set, the daemon awaits the seccomp listener on this socket.
 )
 
-// A Request is the first thing that the daemon writes on a supervisor's control socket. Any byte after it asks for
-// a stop. It is not passed in the supervisor's arguments or environment, because other processes can see those.
+// A Request is the first thing that the daemon writes on a supervisor's control socket. It is not passed in the
+// supervisor's arguments or environment, because other processes can see those. Any byte after it asks for a stop.
 type Request struct {
 	Programs         []string // The first of these paths that is executable is started.
 	Dir              string
@@ -36,7 +36,7 @@ type Request struct {
 	Landlock         bool // The child enters the Landlock ruleset at rulesetFD.
 	NoSockets        bool // The child can open socket pairs, but no other socket.
 	Guarded          bool // The daemon decides on the calls that name a socket's address, and on [FileChanges].
-	InterceptSignals bool // The daemon also decides on the calls that send a signal.
+	InterceptSignals bool // The daemon also decides on the calls that send a signal. This needs Guarded.
 	// Mounts make up the child's whole file system, with parents first. If there are none, it keeps the host's.
 	Mounts []Mount
 }
