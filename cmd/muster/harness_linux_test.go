@@ -103,8 +103,8 @@ func (h harness) daemon() int {
 }
 
 // task returns a task whose check passes when ID.txt exists. The usual rules write that file.
-func task(id string, after ...core.TaskID) core.TaskSpec {
-	return core.TaskSpec{ID: core.TaskID(id), Title: "Write " + id, Objective: "Write the file.", DependsOn: after,
+func task(id string, dependsOn ...core.TaskID) core.TaskSpec {
+	return core.TaskSpec{ID: core.TaskID(id), Title: "Write " + id, Objective: "Write the file.", DependsOn: dependsOn,
 		Criteria: []string{"It exists"}, Verification: []string{"test -f " + id + ".txt"}}
 }
 

@@ -39,7 +39,7 @@ type Attempt struct {
 	// or has taken a reviewer's files out of it.
 	OwnTree Tree `json:"own_tree,omitempty"`
 	// NextFiles is a commit of the files that the next attempt starts from, such as this work with a tester's tests.
-	// If it is empty, the next attempt starts from the files that the executor left.
+	// If it is empty, or the workspace may have changed since the submission, the executor's own files stay.
 	NextFiles Commit `json:"next_files,omitempty"`
 }
 
@@ -95,6 +95,7 @@ type Snapshot struct {
 	Changes  []Change         `json:"changes,omitempty"`
 	Findings []policy.Finding `json:"findings,omitempty"`
 	// Created lists those of Changes that are new files. It is set only for a tester's or a reviewer's workspace.
+	// Of a very long list of changes, only the first are looked at.
 	Created []string `json:"created,omitempty"`
 	// Unresolved are files that had a conflict and still have its markers.
 	Unresolved []string `json:"unresolved,omitempty"`

@@ -99,8 +99,8 @@ func (b *bundler) addTranscripts(ctx context.Context) error {
 	return err
 }
 
-// entries yields a stream's entries up to the size that it had when it was listed, so every pass sees the same ones.
-// An error ends the sequence, and is stored in *readErr.
+// entries yields a stream's entries up to the size that it had when it was listed. The masker reads the sequence
+// twice, and must see the same entries both times. An error ends the sequence, and is stored in *readErr.
 func (b *bundler) entries(ctx context.Context, stream storage.Stream, readErr *error) iter.Seq[transcript.Entry] {
 	return func(yield func(transcript.Entry) bool) {
 		for offset := int64(0); offset < stream.Size && *readErr == nil; {

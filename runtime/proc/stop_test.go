@@ -31,7 +31,7 @@ func TestStopGoesInStages(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p, stdout := startAgent(t, shell(c.script))
-			readLine(t, stdout)
+			readLine(t, stdout) // Each script prints an empty line when it is ready to be stopped.
 			p.Stop()
 			if exit := p.Wait(); exit != c.exit || alive(p.pid) {
 				t.Errorf("got %v, want %v", exit, c.exit)
@@ -52,6 +52,7 @@ func TestNothingOutlivesItsAgent(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			// cat holds the ending back until Stop closes the agent's standard input.
 			p, stdout := startAgent(t, shell(stubbornProcessScript()+"; cat; "+ending))
 			leftover := parsePID(t, readLine(t, stdout))
 			if !alive(leftover) {
@@ -76,9 +77,11 @@ func TestAnAgentMayKillItsSupervisorAtOnce(t *testing.T) {
 
 func TestNothingOutlivesTheDaemon(t *testing.T) {
 	daemon, output := startDaemon(t, os.Args[0], "echo $PPID; echo $$; "+stubbornProcessScript()+"; sleep 60", func() {})
-	pids := []int{parsePID(t, readLine(t, output)), parsePID(t, readLine(t, output)), parsePID(t, readLine(t, output))}
+	supervisorPID := parsePID(t, readLine(t, output))
+	agentPID := parsePID(t, readLine(t, output))
+	leftoverPID := parsePID(t, readLine(t, output))
 	must(t, daemon.Process.Kill())
-	for _, pid := range pids {
+	for _, pid := range []int{supervisorPID, agentPID, leftoverPID} {
 		waitUntil(t, "a process to end", func() bool { return !alive(pid) })
 	}
 }

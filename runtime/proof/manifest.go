@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/runtime/proof/filekind"
 )
 
-// A manifest such as package.json holds both the dependencies and the settings of the checks. The second experiment
+// A manifest such as package.json holds both the dependencies and the settings of the checks. tryOldChecks
 // needs the attempt's dependencies with the base's settings, and this file builds such a manifest.
 
 // hasCheckSettings reports whether a file is a manifest that can also say how the checks run.

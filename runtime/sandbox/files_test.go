@@ -106,7 +106,7 @@ func TestOnlyAnInstallSeesARegistrysToken(t *testing.T) {
 		// The script prints the number of tokens in .npmrc, the three variables, and .netrc. Without tokens, it prints "0".
 		script := `echo $(grep -c _authToken ~/.npmrc) $COMPANY_TOKEN $NPM_TOKEN $GITHUB_TOKEN $(cat ~/.netrc 2>/dev/null)`
 		const withTokens = "2 b c machine npm.example.com login me password d"
-		f.request.Kind = Setup
+		f.request.Kind = Setup // Setup counts as the install if the repository has no install command.
 		f.request.UsersCode = true
 		f.wantOutput(script, withTokens)
 		f.request.Install = "npm ci"
@@ -128,6 +128,7 @@ func TestOrdinaryWorkIsAllowed(t *testing.T) {
 		must(f, os.Mkdir(f.home+"/bin", 0o755))
 		must(f, os.Symlink("../tools/greet/bin/greet", f.home+"/bin/greet"))
 		f.setenv("PATH="+f.home+"/bin:"+os.Getenv("PATH"), "XDG_CACHE_HOME="+filepath.Dir(f.home)+"/cache")
+		// The loop fails if the script has inherited one of the file descriptors 3 to 9.
 		f.wantOutput(`set -e; mkdir -p a b "$XDG_CACHE_HOME/tool" ~/.config/tool; echo x >a/f; ln a/f b/g; mv a/f b/
 			echo x >"$(mktemp)"; echo x >/dev/null; printf '' >/dev/tty; printf '' >/dev/stderr; tty <&2 >/dev/null
 			for n in 3 4 5 6 7 8 9; do (: <&$n) 2>/dev/null && exit 1; done
@@ -145,6 +146,7 @@ func TestSettingsOpenPaths(t *testing.T) {
 		f.request.Settings.Write = []string{"../../out", "~/new/folder"}
 		f.write("state/2/work/notes", secret)
 		f.wantOutput(`cat ~/data/set | tee "$REAL/out/copy" >~/new/folder/copy`, "")
+		// The state folder is private, so it stays hidden although the settings list it.
 		f.wantFailure("echo x >~/data/set", `cat "$REAL/state/2/work/notes"`)
 		if f.read("out/copy") != "numbers" || f.read("new/folder/copy") != "numbers" {
 			t.Error("a file was not written")
@@ -185,6 +187,7 @@ func TestCachesAndToolchainsAreSharedButTheUsersCopiesNeverChange(t *testing.T) 
 	f.wantOutput(`cat ~/.cache/go-build/entry; echo new | tee ~/.cache/go-build/entry ~/.pyenv/python >~/note`, "cached")
 	f.Release()
 	f.wantOutput(`cat ~/.cache/go-build/entry ~/.pyenv/python ~/note`, "new\nnew\nnew")
+	// A reset keeps what was written to the cache, but not what was written to the toolchain or the home.
 	must(t, f.Reset())
 	f.wantOutput(`cat ~/.cache/go-build/entry ~/.pyenv/python; test ! -e ~/note`, "new\nold")
 	if f.read(".cache/go-build/entry") != "cached" || f.read(".pyenv/python") != "old" {
@@ -262,7 +265,7 @@ func TestTheEnvironmentNeverPointsIntoTheCheckout(t *testing.T) {
 			"workspace\nignored\nthe workspace's\nsibling")
 		f.wantFailure("removed")
 		if f.support.Files {
-			f.wantFailure("grep -q made ../lib/.env", "cat ../../.ssh/id")
+			f.wantFailure("grep -q "+secret+" ../lib/.env", "cat ../../.ssh/id")
 		}
 		if exists(f.home + "/target") {
 			t.Error("the shared build folder was written")
@@ -405,7 +408,7 @@ func TestAnInstallGetsNoTokenForAPublicRegistryFromAVariableOrALogIn(t *testing.
 		f.request.Kind = Install
 		f.wantOutput(script, "mirror")
 		f.request.UsersCode = true
-		f.wantOutput(script, "bun mirror yarn")
+		f.wantOutput(script, "bun mirror yarn") // The user's own code gets npm's tokens, but still none for PyPI.
 	})
 }
 

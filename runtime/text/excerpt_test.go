@@ -21,7 +21,8 @@ func excerpt(t *testing.T, log string, maxBytes int) string {
 }
 
 func TestExcerptOfAShortLogIsAllOfIt(t *testing.T) {
-	if got := excerpt(t, "\x1b[31mno\x1b[0m\r\nend", 6); got != "no\nend" {
+	const want = "no\nend"
+	if got := excerpt(t, "\x1b[31mno\x1b[0m\r\nend", len(want)); got != want {
 		t.Errorf("got %q, want the whole log, cleaned", got)
 	}
 }

@@ -26,7 +26,8 @@ func (w *Worker) claimPreferredDir(ctx context.Context, e request) {
 	defer cancel()
 	for ctx.Err() == nil {
 		holder, err := w.Pool.Claim(spec.PreferredDir, spec.Owner)
-		// Every owner's name starts with its run's id. The holder is empty if there is nothing to wait for.
+		// A run's agents own folders under names that start with its id.
+		// The holder is empty if there is nothing to wait for.
 		heldBySameRun := strings.HasPrefix(holder, string(e.Trace))
 		// Another run will not free the folder soon, so only an agent of the same run is waited for.
 		if err != nil || !heldBySameRun {

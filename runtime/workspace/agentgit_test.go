@@ -69,12 +69,14 @@ func TestWorkInTheStashOrOnAnotherBranchOutlivesTheWorkspace(t *testing.T) {
 	equal(t, len(snapshot.SideCommits), 3)
 	stash := snapshot.SideCommits[0]
 	side := snapshot.SideCommits[1]
+	leftBehind := snapshot.SideCommits[2]
 	// The third parent of a stash holds its untracked files.
 	equal(t, f.show(stash.Commit+"^3", "new"), "stashed\n")
 	equal(t, f.show(side.Commit, "other"), "aside\n")
-	equal(t, f.show(snapshot.SideCommits[2].Commit, "left"), "left\n")
+	equal(t, f.show(leftBehind.Commit, "left"), "left\n")
 	const noteStart = `The agent left work on its branch "side"`
-	equal(t, snapshot.Notes()[1][:len(noteStart)], noteStart)
+	sideNote := snapshot.Notes()[1] // The notes are in the order of SideCommits.
+	equal(t, sideNote[:len(noteStart)], noteStart)
 }
 
 func TestObjectsThatAWorkspaceBorrowsFromElsewhereAreNotCopied(t *testing.T) {

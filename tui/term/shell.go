@@ -15,7 +15,7 @@ import (
 // Shell is a program on a PTY, with the screen that it draws on.
 type Shell struct {
 	*Screen
-	// Drawn receives a value when the screen has changed. Ended is closed when the program has ended.
+	// Drawn receives a value when the program has written to the screen. Ended is closed when the program has ended.
 	Drawn, Ended chan struct{}
 
 	cmd *exec.Cmd

@@ -139,7 +139,8 @@ func (s style) continues(before, line codeLine) bool {
 
 var (
 	// notDroppable matches the start of a declaration or of a control structure. Without a declaration the code
-	// would fail for a missing name, which says nothing about the tests.
+	// would fail for a missing name, which says nothing about the tests. It also matches a line that starts with
+	// punctuation other than *, ( or $.
 	notDroppable = lazy.Regexp(`^(?:[^\w*($]|\w+(?:, \w+)* :=|(?:import|from|use|using|package|mod|export|pub|` +
 		`public|private|protected|static|readonly|declare|extern|const|let|var|val|local|type|def|fn|func|fun|` +
 		`function|class|impl|module|async|if|elif|elsif|else|unless|for|foreach|while|until|do|done|then|fi|` +
@@ -147,7 +148,8 @@ var (
 		`set|source)(?:$|[\s(!:;]))`)
 	// hasEffect matches a call, an assignment or a jump.
 	hasEffect = lazy.Regexp(`[(=]|\+\+|--|<-|^(?:return|break|continue|raise|throw|yield|del|delete)\b`)
-	// emptyReturn matches a return of no value. Dropping it often changes nothing, as the function's end does the same.
+	// emptyReturn matches a return of None or undefined. Dropping it often changes nothing, as the function's end
+	// returns the same.
 	emptyReturn = lazy.Regexp(`^return (?:None|undefined);?$`)
 )
 
