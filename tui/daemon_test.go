@@ -37,7 +37,7 @@ type fakeDaemon struct {
 	applyConflict  api.ApplyConflictError
 	artifacts      map[core.ArtifactID]string
 	older          []core.Status  // These runs appear only in the list of runs.
-	asked          []any          // asked records the requests that change something.
+	asked          []any          // asked records requests, for received to list.
 	following      map[string]int // following counts the followers of each stream.
 	stopped        bool           // The daemon stays stopped until a client tries to start one.
 	crashed        bool           // The run is recovered when a client next connects.
@@ -71,7 +71,7 @@ func newFakeDaemon(tb testing.TB) *fakeDaemon {
 	mux := http.NewServeMux()
 	d.serveReads(mux)
 	d.serveStreams(mux)
-	d.serveChanges(mux)
+	d.serveWrites(mux)
 	server := &http.Server{Handler: mux}
 	go func() { _ = server.Serve(listener) }()
 	tb.Cleanup(func() { server.Close() })
@@ -184,7 +184,8 @@ func (d *fakeDaemon) output(req api.OutputRequest) (tail api.Part, _ error) {
 	return tail, nil
 }
 
-// stream sends what next returns after every change, until the caller disconnects or the daemon stops.
+// stream calls next under the daemon's lock, and sends the items. If follow is true, it does so again after every
+// change, until the caller disconnects or the test cuts the connections.
 func stream[Item any](
 	ctx context.Context,
 	d *fakeDaemon,
@@ -261,7 +262,7 @@ func (d *fakeDaemon) serveStreams(mux *http.ServeMux) {
 	api.Follow.Serve(mux, follow)
 }
 
-func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
+func (d *fakeDaemon) serveWrites(mux *http.ServeMux) {
 	// asPerson records a request, and gives the run a command from the person. The command may be nil.
 	asPerson := func(req any, c core.Command) (core.Status, error) {
 		d.asked = append(d.asked, req)

@@ -4,7 +4,7 @@
 // error's wording counts only where those are absent, or where one code has several meanings. For example, HTTP 429 may
 // mean a used-up subscription plan, an empty account, or a burst limit, which is a rate limit that ends within minutes.
 //
-// The class from errorKind can be overridden by ACP's code for an exceeded quota, by the wording of Claude's error for
+// The class from errorKind can be overridden by the code for an exceeded quota, by the wording of Claude's error for
 // two simultaneous log-in refreshes, and by the wait that the provider asks for. See [Error.SetRetryDelay].
 package failure
 
@@ -31,10 +31,10 @@ var (
 	ErrBudget = errors.New("the agent has spent its share of the budget")
 )
 
-// These are JSON-RPC error codes that ACP defines.
+// These are JSON-RPC error codes.
 const (
-	codeAuthRequired  = -32000
-	codeQuotaExceeded = -32003
+	codeAuthRequired  = -32000 // ACP defines this code.
+	codeQuotaExceeded = -32003 // Some agents give this code when a plan is used up.
 )
 
 // Error is a failure that an agent reported.

@@ -52,7 +52,8 @@ func (e ExpectedEdits) unexpected(changes []Change) []Change {
 	})
 }
 
-// leaveOut returns the results without the edits that are expected.
+// leaveOut returns the results without the changes that are expected. A result that still has a change keeps its whole
+// Diff.
 func (e ExpectedEdits) leaveOut(results []CheckResult) []CheckResult {
 	results = slices.Clone(results)
 	for i, c := range results {

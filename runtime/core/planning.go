@@ -22,7 +22,8 @@ const (
 	ForFinal    RoundCause = "final"    // The final checks or the guardian found a fault.
 )
 
-// PlanningRound is one period of planning. It ends when a plan is approved, or when a coordinator reports.
+// PlanningRound is one period of planning. It ends when a plan is approved. A coordinator's round goes on after that,
+// until the coordinator reports.
 type PlanningRound struct {
 	Cause RoundCause `json:"cause"`
 	Text  string     `json:"text,omitempty"`

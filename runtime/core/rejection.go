@@ -78,16 +78,16 @@ func (f TaskRejected) apply(r *Run, e Event) {
 	}
 }
 
-// reject records why an attempt is rejected, and does what the parameter then says. If the task has been rejected too
-// often, it is halted instead of being reworked or planned again.
-func (r *attemptRules) reject(t *Task, why Rejection, then OnFail) {
+// reject records why an attempt is rejected, and does what onFail says. If the task has been rejected too often, it is
+// halted instead of being reworked or planned again. FailReplan leads to rework if mayReplan is false.
+func (r *attemptRules) reject(t *Task, why Rejection, onFail OnFail) {
 	r.emitForTask(t, TaskRejected(why))
 	line := text.Line(why.Summary, maxCauseInTitle)
 	switch {
-	case then == FailRun:
+	case onFail == FailRun:
 		r.tasks.end(t, TaskFailed, line)
 		r.lifecycle.end(Failed, fmt.Sprintf("Task %s was rejected. %s", t.ID, why.Describe()))
-	case then == FailAsk:
+	case onFail == FailAsk:
 		r.halt(t, line)
 	case t.Rejections >= r.run.Settings.Limits.MaxRejections && why.By == ByReview:
 		r.halt(t, fmt.Sprintf("Rejected %s: the reviewer and the executor disagree", text.Count(t.Rejections, "time")))
@@ -95,7 +95,7 @@ func (r *attemptRules) reject(t *Task, why Rejection, then OnFail) {
 		r.halt(t, fmt.Sprintf("Rejected %s: %s", text.Count(t.Rejections, "time"), line))
 	case t.MergeFailures >= maxMergeFailures:
 		r.halt(t, fmt.Sprintf("Could not be merged %s: %s", text.Count(t.MergeFailures, "time"), line))
-	case then == FailReplan && r.mayReplan(t):
+	case onFail == FailReplan && r.mayReplan(t):
 		r.planning.replan(t, why.Describe())
 	default:
 		r.rework(t)

@@ -15,10 +15,11 @@ import (
 // TestSubscriptionsFireExactlyWhenTheyShould compares the mail that a coordinator gets with a model, for random orders
 // of reports, messages and restarts.
 func TestSubscriptionsFireExactlyWhenTheyShould(t *testing.T) {
+	const seeds, stepsPerSeed = 120, 120
 	fired := 0
-	for seed := range uint64(120) {
+	for seed := range uint64(seeds) {
 		m := newModel(t, seed)
-		for range 120 {
+		for range stepsPerSeed {
 			m.step()
 		}
 		for _, sub := range m.subscriptions {
@@ -66,6 +67,7 @@ func newModel(t *testing.T, seed uint64) *model {
 		ended:  map[core.TaskID]bool{},
 		merged: map[core.TaskID]bool{},
 	}
+	// The subscription for delegations counts as finished until a task is delegated.
 	m.subscriptions = []*subscriptionModel{
 		{finished: true, Subscribe: core.Subscribe{Types: []core.EventType{"task.ended"}, Mode: m.randomMode()}},
 	}

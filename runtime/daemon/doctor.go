@@ -70,15 +70,15 @@ func (d *daemon) startAtHead(ctx context.Context) (workspace.Start, error) {
 	return d.repo.Start(ctx, "HEAD", withUncommitted)
 }
 
-// diagnose starts the named provider as an executor, in a workspace that holds the commit at. If the workflow uses the
-// provider, it gets the model and the other settings of the first agent that does. mechanism names the sandbox's
-// mechanism.
+// diagnose starts the named provider as an executor, if it is installed, in a workspace that holds commit. If the
+// workflow uses the provider, it gets the backend and the temperature of the first agent that does. mechanism names the
+// sandbox's mechanism.
 func (h doctorHandlers) diagnose(
 	ctx context.Context,
 	env []string,
 	settings core.Settings,
 	name, mechanism string,
-	at core.Commit,
+	commit core.Commit,
 ) api.ProviderDiagnosis {
 	provider := settings.Providers[name]
 	preset, _ := acp.Lookup(provider.Preset)
@@ -95,7 +95,7 @@ func (h doctorHandlers) diagnose(
 	if !diagnosis.Installed {
 		return diagnosis
 	}
-	probed := h.worker.Probe(ctx, env, settings.Environment(), spec, at)
+	probed := h.worker.Probe(ctx, env, settings.Environment(), spec, commit)
 	diagnosis.Agent, diagnosis.Version = probed.Agent.Name, probed.Agent.Version
 	diagnosis.LoggedIn, diagnosis.Tools, diagnosis.Notices = probed.LoggedIn, probed.Tools, probed.Notices
 	if probed.Err != nil {

@@ -12,7 +12,7 @@ import (
 // Rule names something that a change must not do, such as adding a secret.
 type Rule string
 
-// The rules.
+// These are some of the rules. attemptfiles.go has more.
 const (
 	Secret        Rule = "secret"
 	ProtectedPath Rule = "protected"
@@ -54,7 +54,7 @@ func printable(text string) string {
 	return text
 }
 
-// maxFindings is the most findings that are listed for each rule.
+// maxFindings is the most findings that [Inspect] lists for one rule.
 const maxFindings = 100
 
 // omittedPath is the Path of the finding that counts those beyond maxFindings.

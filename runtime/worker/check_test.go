@@ -36,6 +36,7 @@ func TestEachCommandJudgesTheCommit(t *testing.T) {
 func TestACheckHasNothingOfAnotherSetup(t *testing.T) {
 	h := newHarness(t)
 	h.environment.Setup = "touch installed; sleep 600 & echo $! > $OUT/server"
+	// A setup that passes and edits no tracked file has no result, so the two results are those of the commands.
 	if got := h.check("test -f installed", "kill -0 $(cat $OUT/server)"); !got[0].Passed || !got[1].Passed {
 		t.Fatalf("with the setup, both commands must pass, got %+v", got)
 	}
@@ -48,10 +49,11 @@ func TestACheckHasNothingOfAnotherSetup(t *testing.T) {
 func TestACheckThatIsCutShortFails(t *testing.T) {
 	h := newHarness(t)
 	defer func(was int) { maxOutput = was }(maxOutput)
-	maxOutput = 64 << 10
+	const limit, slack = 64 << 10, 1 << 10
+	maxOutput = limit
 	got := h.check("trap 'exit 0' TERM; while :; do echo again and again and again; done")[0]
 	if got.Passed || got.TimedOut || !strings.Contains(got.Output, "and was stopped") || got.Log == nil ||
-		got.Log.Size > 65<<10 {
+		got.Log.Size > limit+slack {
 		t.Errorf("want a check that was stopped for its output, with a log of about maxOutput bytes, got %+v", got)
 	}
 	h.environment.Timeout = 100 * time.Millisecond

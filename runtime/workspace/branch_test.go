@@ -8,11 +8,13 @@ import (
 )
 
 func TestARenamedBranchIsFound(t *testing.T) {
+	// CurrentName needs the branch's reflog, so CreateNamed must start one even where git is told not to.
 	f := newFixture(t, "git config core.logAllRefUpdates false")
 	ctx := t.Context()
 	check(f.repo.Branches().CreateNamed(ctx, "first", f.Head()))
-	for _, bad := range []string{"first", "first/x", "-x", "a b", "HEAD", "@{-1}"} {
-		equal(t, f.repo.Branches().CreateNamed(ctx, bad, f.Head()) != nil, true)
+	for _, takenOrInvalid := range []string{"first", "first/x", "-x", "a b", "HEAD", "@{-1}"} {
+		refused := f.repo.Branches().CreateNamed(ctx, takenOrInvalid, f.Head()) != nil
+		equal(t, refused, true)
 	}
 	check(f.repo.Branches().Rename(ctx, "first", "second"))
 	f.Sh("git branch -m second first/third; git branch other")

@@ -25,7 +25,7 @@ func TestADraftIsSavedAfterAKeyThatHasABinding(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				host := NewHost(t.Context())
-				host.Fail(host.Drafts.Sent("draft", "sent"))
+				host.Fail(host.Drafts.Sent("draft", "sent")) // This puts "sent" in the history.
 				box := textbox.New("")
 				box.Suggest = func(word string, _ bool) []textbox.Suggestion {
 					if word != "@ma" {

@@ -1,7 +1,7 @@
 // Package bridge is an ACP agent whose work is done by a remote A2A agent.
 //
 // muster starts the bridge as it does any provider, in the sandbox and in a task's workspace. The remote agent's work
-// therefore goes through the same test of scope, checks and review as any other. The bridge uses muster's tool
+// therefore goes through the same scope test, checks and review as any other. The bridge uses muster's tool
 // `remember` to store what it must know after a restart.
 package bridge
 
@@ -19,7 +19,7 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// TokenVar holds the bearer token for the remote agent.
+// TokenVar names the environment variable that holds the bearer token for the remote agent.
 const TokenVar = "A2A_TOKEN"
 
 // Serve acts as an agent on in and out, for the remote agent at url, until in or ctx ends.

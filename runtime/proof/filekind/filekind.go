@@ -26,7 +26,7 @@ const (
 	Manifest
 	// Generated is written by a tool, or copied from another project.
 	Generated
-	// Documentation is prose, or an example program.
+	// Documentation is prose, an example program or a benchmark.
 	Documentation
 )
 
