@@ -6,14 +6,14 @@ import (
 	"testing"
 )
 
-// buggyHandler panics at whatever the agent sends.
+// buggyHandler panics at an update and at a request for permission.
 type buggyHandler struct{ Handler }
 
 func (buggyHandler) Updates([]Update) { panic("a bug") }
 
 func (buggyHandler) Permit(context.Context, Request) bool { panic("a bug") }
 
-func TestAPanicInAHandlerEndsOnlyItsConnection(t *testing.T) {
+func TestAPanicInAHandlerBecomesTheTurnsError(t *testing.T) {
 	request := requestLine("session/request_permission", permissionParams(`{"toolCallId":"1","kind":"execute"}`))
 	for _, line := range []string{chunkLine("Hello"), request} {
 		agent := newFakeSession(t, buggyHandler{})

@@ -2,7 +2,7 @@ package main
 
 import "testing"
 
-func TestACommandFindsItsRepositoryByTheIDThatItIsGiven(t *testing.T) {
+func TestACommandTakesItsFirstArgumentForAnID(t *testing.T) {
 	root := rootCommand(&app{})
 	for _, name := range []string{"answer", "ask", "status", "fork"} {
 		cmd, _, err := root.Find([]string{name})

@@ -98,7 +98,7 @@ func (a *app) table(rows [][]string) {
 	for _, row := range rows {
 		var b strings.Builder
 		for i, cell := range row {
-			if widths[i] > 0 {
+			if widths[i] > 0 { // A column whose cells are all empty takes no room.
 				cell = padded(cell, widths[i]) + "  "
 			}
 			b.WriteString(cell)

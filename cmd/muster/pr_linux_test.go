@@ -191,6 +191,7 @@ func killAndWait(pid int) {
 func (h harness) fromIssueToGreen(forge testForge, other colleague, token string) {
 	other.push("trunk", ".github/PULL_REQUEST_TEMPLATE.md", "- [ ] I have read the guide\n")
 	h.run("git", "pull", "-q", h.path("colleague"), "HEAD")
+	// If git gave the token to this credential helper, mustNotStore would find it in the file.
 	h.must(h.write("home/.git-credentials", ""))
 	h.run("git", "config", "--global", "credential.helper", "store")
 
@@ -285,7 +286,7 @@ func TestAnIssueBecomesAGreenPullRequestOnGitHub(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, "pr: {auto: [ci]}\nsandbox: off", pullRules)
 	forge := h.useGitHub()
-	h.must(os.Remove(h.path("bin/gh")))
+	h.must(os.Remove(h.path("bin/gh"))) // The token is to come from the environment instead.
 	h.must(h.write("env", "GH_ENTERPRISE_TOKEN="+forgetest.Token))
 	h.fromIssueToGreen(forge, h.newColleague(forge.GitDir), forgetest.Token)
 }

@@ -18,8 +18,8 @@ func TestLeavingTheUIExitsWithTheRunsState(t *testing.T) {
 		code  exitCode
 	}{
 		{"--yes", core.Done, exitOK},
-		{"--workflow=team", core.Blocked, exitNeedsPerson},
-		{"--workflow=solo", core.Executing, exitOK},
+		{"--workflow=team", core.Blocked, exitNeedsPerson}, // The plan waits for approval.
+		{"--workflow=solo", core.Executing, exitOK},        // The developer's turn never ends.
 	} {
 		term := home.open(t, "run", c.flag, "Write it.")
 		term.shows(enterUI)

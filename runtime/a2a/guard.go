@@ -84,8 +84,9 @@ func (e rejection) write(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// guard lets a request through if it has the token, is within the rate limit, and has JSON of a bounded size. Only
-// requests with the token count toward the rate limit, or else a stranger could use it up.
+// guard lets a request through if it has the token and is within the rate limit. A body must be within maxRequest and
+// have a JSON content type. Only requests with the token count toward the rate limit, or else a stranger could use it
+// up.
 func (s Server) guard(next http.Handler) http.Handler {
 	limiter := rate.NewLimiter(requestsPerSecond, requestBurst)
 	warnings := &rate.Sometimes{First: 10, Interval: time.Minute}

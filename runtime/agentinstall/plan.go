@@ -141,7 +141,7 @@ func splitPackage(spec string) (name, version string) {
 }
 
 // Describe returns the plan as rows of a label and a value. The values may come from the registry, so the caller must
-// treat them as untrusted text.
+// treat them as untrusted text. env is the environment from which [Dir] finds the folder to install into.
 func (p Plan) Describe(env []string) [][]string {
 	rows := [][]string{{"version", p.Version}}
 	switch p.Source {

@@ -15,7 +15,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// initializedServer runs a server with the configuration that `muster workers init` writes.
+// initializedServer runs a server with the configuration that `muster workers init` writes, but on a random
+// port. It returns the settings with which each account connects.
 func initializedServer(h *harness) (coordinator, worker core.Cluster) {
 	files, err := cluster.WriteServerConfig(h.t.TempDir(), "127.0.0.1", 4222)
 	must(h.t, err)
@@ -94,6 +95,7 @@ func TestAccountsOfAnInitializedServer(t *testing.T) {
 	)
 	must(t, err)
 	defer conn.Close()
+	// The first subject carries offers, and the second carries what a coordinator sends to a worker.
 	for _, subject := range []string{"muster.work.queue", "muster.line.worker.lease"} {
 		must(t, conn.Publish(subject, nil))
 		select {

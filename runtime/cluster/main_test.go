@@ -28,13 +28,13 @@ var programs = map[string]func(ctx context.Context, arg string) error{
 		}
 		return scripted.Serve(context.Background(), script, os.Stdin, os.Stdout)
 	},
-	"worker": func(ctx context.Context, machine string) error {
-		var m cluster.WorkerConfig
-		if err := json.Unmarshal([]byte(machine), &m); err != nil {
+	"worker": func(ctx context.Context, configJSON string) error {
+		var config cluster.WorkerConfig
+		if err := json.Unmarshal([]byte(configJSON), &config); err != nil {
 			return err
 		}
-		m.Env = os.Environ()
-		return cluster.Serve(ctx, m, func(cluster.Member) { fmt.Println("ready") })
+		config.Env = os.Environ()
+		return cluster.Serve(ctx, config, func(cluster.Member) { fmt.Println("ready") })
 	},
 	"daemon": func(ctx context.Context, paths string) error {
 		var p api.Paths

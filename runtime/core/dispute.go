@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// This file writes the detail of the halt that opens when a reviewer and an executor keep disagreeing.
+// This file writes the detail of a task's halt when a reviewer has rejected its latest attempt.
 
 // describeDispute shows a person both sides when a reviewer has rejected work that passed its checks. The rejected
 // attempts are given oldest first.

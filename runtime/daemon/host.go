@@ -10,7 +10,7 @@ import (
 )
 
 // host gives the worker and the tool server what they need from the daemon. Its methods are described in the
-// interfaces [worker.Host] and [tools.Host].
+// interfaces [worker.Host] and [tools.Backend].
 type host struct{ d *daemon }
 
 func (h host) Do(_ context.Context, trace core.TraceID, in core.Input) (core.Reply, error) {
@@ -60,7 +60,7 @@ func (h host) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
 	return h.d.store.Artifacts().Open(string(id))
 }
 
-// workerHost is the host that the worker gets. It differs from the tool server's in Ask and Conversation.
+// workerHost is the host that the worker gets. It overrides Ask and Conversation.
 type workerHost struct{ host }
 
 // Ask waits for the run's answer to an agent. While the agent waits for a person, other agents may use its slot.

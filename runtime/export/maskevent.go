@@ -92,7 +92,8 @@ func (m *masker) walkStruct(v reflect.Value) {
 	}
 }
 
-// maskedCopy returns a masked copy of a value that cannot be set in place. It is a shallow copy.
+// maskedCopy returns a masked copy of a value that cannot be set in place. The copy is shallow, so what the value
+// refers to is masked in place.
 func (m *masker) maskedCopy(label string, v reflect.Value) reflect.Value {
 	c := reflect.New(v.Type()).Elem()
 	c.Set(v)

@@ -40,6 +40,7 @@ func (ex *exporter) otlp(ctx context.Context, w io.Writer) error {
 	return writeSpans(w, ex.Version, t.all)
 }
 
+// note begins, ends or adds to the spans that an event is about.
 func (t *tracer) note(e core.Event) error {
 	switch f := e.Data.(type) {
 	case core.RunStarted:

@@ -22,7 +22,7 @@ import (
 // until it is killed.
 func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || os.Args[1] != "hold" {
-		goleak.VerifyTestMain(m)
+		goleak.VerifyTestMain(m) // This exits the process.
 	}
 	holder := &fakeWorker{work: func(core.Effect) {
 		fmt.Println("holding")
@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	NewLimiter(holder, os.Args[2]).Perform(context.Background(), nil, checkEffect("killed", 1))
 }
 
-// fakeWorker counts the processes that are alive, and calls work for each turn and check.
+// fakeWorker counts the agents' processes and the checks that are alive, and calls work for each turn and check.
 type fakeWorker struct {
 	work         func(core.Effect)
 	waiting      func()    // It is called when an effect has to wait for a slot.
@@ -186,7 +186,7 @@ func TestTheSlotOfAKilledDaemonIsFreed(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	holder := exec.Command(os.Args[0], "hold", dir)
-	_, stdinErr := holder.StdinPipe()
+	_, stdinErr := holder.StdinPipe() // The holder's check lasts while this pipe is open.
 	out, err := holder.StdoutPipe()
 	if err := errors.Join(stdinErr, err, holder.Start()); err != nil {
 		t.Fatal(err)
@@ -219,23 +219,26 @@ func TestAUsageLimitIsSharedWithTheSameAccount(t *testing.T) {
 	reset := time.Now().Add(time.Hour)
 	prompts := 0
 	worker := &fakeWorker{work: func(core.Effect) { prompts++ }, limitedUntil: reset}
-	// Each turn below has a limit of 9 agents, so that none waits for a slot.
+	const agentLimit = 9 // This is high enough that no turn waits for a slot.
 	first, second := newTestLimiter(t, worker, dir), newTestLimiter(t, worker, dir)
 	expect := func(l *Limiter, run core.TraceID, key string, outcome core.Outcome, promptsSoFar int) {
 		t.Helper()
-		end := l.Perform(t.Context(), []string{"SOME_API_KEY=" + key}, turnEffect(run, "agent", 9)).(core.TurnEnded)
-		if end.Outcome != outcome || prompts != promptsSoFar || end.RetryAt.Equal(reset) != (outcome != core.Finished) {
+		turn := turnEffect(run, "agent", agentLimit)
+		end := l.Perform(t.Context(), []string{"SOME_API_KEY=" + key}, turn).(core.TurnEnded)
+		wantRetryAtReset := outcome != core.Finished
+		if end.Outcome != outcome || prompts != promptsSoFar || end.RetryAt.Equal(reset) != wantRetryAtReset {
 			t.Errorf("run %s: got %+v after %d prompts, want %v after %d", run, end, prompts, outcome, promptsSoFar)
 		}
 	}
 	expect(first, "one", "made-up", core.UsageLimited, 1)
+	// The worker would now finish a turn, but turns with the same key end without reaching it.
 	worker.limitedUntil = time.Time{}
 	expect(second, "two", "made-up", core.UsageLimited, 1)
 	expect(second, "two", "made-up", core.UsageLimited, 1)
 	expect(second, "three", "another", core.Finished, 2)
 
 	// A run that has waited tries again because a person asked. A turn that succeeds ends the limit for all.
-	again := turnEffect("two", "agent", 9)
+	again := turnEffect("two", "agent", agentLimit)
 	again.Prompt.AfterWait = true
 	second.Perform(t.Context(), []string{"SOME_API_KEY=made-up"}, again)
 	expect(first, "four", "made-up", core.Finished, 4)

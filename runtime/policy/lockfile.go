@@ -31,7 +31,8 @@ func manifestOf(lockfile string) string {
 	return ""
 }
 
-// IsLockfile reports whether a file is a package manager's generated lockfile.
+// IsLockfile reports whether a file is a lockfile of JavaScript, Go, Cargo, uv or Poetry. Others, such as
+// Gemfile.lock, do not count.
 func IsLockfile(path string) bool { return manifestOf(path) != "" }
 
 // IsManifest reports whether a file says which dependencies are installed, so that a change to it calls for a new
@@ -49,8 +50,9 @@ func IsManifest(file string) bool {
 }
 
 // Manifests picks from files the manifests that a lockfile is generated from. One is the manifest beside the lockfile.
-// In a monorepo, that manifest declares member packages, and their manifests count too. A manifest that cannot be
-// parsed declares no members. read returns the content of a file.
+// In a monorepo, that manifest declares member packages, and their manifests count too. For pnpm, the members are
+// declared in pnpm-workspace.yaml, which also counts. A file that cannot be parsed declares no members. read returns
+// the content of a file.
 func Manifests(lockfile string, files []string, read func(path string) []byte) []string {
 	name, dir := manifestOf(lockfile), path.Dir(lockfile)
 	if name == "" {

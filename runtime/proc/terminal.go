@@ -28,13 +28,13 @@ type terminal struct {
 
 // openTerminal opens a PTY. The caller starts copyTo before it closes the terminal.
 func openTerminal() (t *terminal, tty *os.File, err error) {
-	blocking, tty, err := pty.Open()
+	blockingMaster, tty, err := pty.Open()
 	if err != nil {
 		return nil, nil, err
 	}
-	defer blocking.Close()
+	defer blockingMaster.Close()
 	t = &terminal{flushed: make(chan struct{}), closed: make(chan struct{}), restore: func() {}}
-	t.master, err = polledCopy(blocking)
+	t.master, err = polledCopy(blockingMaster)
 	if err != nil {
 		tty.Close()
 		return nil, nil, err

@@ -45,8 +45,9 @@ type Caller struct {
 	Trace core.TraceID
 	Agent core.AgentID
 	Role  core.Role
-	// Delegates, Talking, Alone and OwnPrompt are copied from [core.Process], which describes them.
+	// Delegates says that the workflow's planner creates and delegates tasks as it goes.
 	Delegates bool
+	// Talking, Alone and OwnPrompt are copied from [core.Process], which describes them.
 	Talking   bool
 	Alone     bool
 	OwnPrompt bool
@@ -79,7 +80,7 @@ func (c Caller) toolRole() core.Role {
 	return c.Role
 }
 
-// tool is one row of the table.
+// tool is one row of [table], which lists muster's tools.
 type tool struct {
 	name        string
 	roles       []core.Role

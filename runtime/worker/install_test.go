@@ -61,7 +61,7 @@ func TestInstallRunsOnceForEachStateOfTheManifests(t *testing.T) {
 		h.passes("grep -x v2 deps/lib")
 		h.wantInstalls(2)
 
-		_, _, err := h.worker.Pool.RemoveFree()
+		_, _, err := h.worker.Pool.RemoveFree() // This deletes the installs too.
 		must(t, err)
 		h.passes("true") // The slots' numbers and folders are used again.
 		h.wantInstalls(3)
@@ -115,7 +115,7 @@ func TestABuildFollowsNewSourcesAndIgnoresOtherFiles(t *testing.T) {
 		h.passes("grep new bundle", "git diff-index --quiet HEAD", "test ! app/main -nt bundle")
 		h.repo.Commit("echo more >> README.md; mkdir docs; touch docs/page tools/other")
 		h.passes("grep new bundle")
-		h.wantInstalls(2)
+		h.wantInstalls(2) // The setup ran for the first check, and again for app/new.
 	})
 }
 

@@ -38,13 +38,13 @@ func isRegularFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// existsWithoutLinks reports whether a path exists, and no part of it is a symbolic link.
+// existsWithoutLinks reports whether a path exists, and no part of it is a symbolic link. The path must be clean.
 func existsWithoutLinks(path string) bool {
 	resolved, _ := filepath.EvalSymlinks(path)
 	return resolved == path
 }
 
-// readTrimmed returns a small file's text without the space around it, or nothing if there is no such file.
+// readTrimmed returns a small file's text without the space around it, or "" if the file cannot be read.
 func readTrimmed(path string) string {
 	data, _ := os.ReadFile(path)
 	return strings.TrimSpace(string(data))
@@ -118,7 +118,7 @@ func unlockFolders(root string) {
 }
 
 // emptyFolder removes a folder's entries, except the named ones. It keeps the folder itself, which may be a process's
-// working directory or a mount point.
+// working directory or a mount point, and sets its mode to 0700. It does nothing if dir is not a folder.
 func emptyFolder(dir string, except ...string) error {
 	if !isFolder(dir) {
 		return nil
