@@ -89,6 +89,7 @@ func TestAToolCallIDSetsTheTitleButNotTheServer(t *testing.T) {
 }
 
 // In each form, only a field named "needed" is required. The type "_colour" stands for any unknown type.
+// The answers are given in order, one to a question. A question is asked again if its answer does not fit.
 func TestFormsBecomeQuestions(t *testing.T) {
 	const choice = `"db":{"type":"string","oneOf":[{"const":"pg","title":"PostgreSQL"},{"const":"lite","title":"SQLite"}]}`
 	for _, c := range []struct {
@@ -102,6 +103,7 @@ func TestFormsBecomeQuestions(t *testing.T) {
 		{`"port":{"type":"integer","minimum":1024,"maximum":null}`, []string{"80", "8080"}, `{"action":"accept","content":{"port":8080}}`},
 		{`"rate":{"type":"number"}`, []string{"NaN", "inf", "0.5"}, `{"action":"accept","content":{"rate":0.5}}`},
 		{`"name":{"type":"string","pattern":"^[a-z]+$"}`, []string{"A b", "ab"}, `{"action":"accept","content":{"name":"ab"}}`},
+		// Go's regexp cannot compile this pattern, so it is ignored.
 		{`"name":{"type":"string","pattern":"(?!x)"}`, []string{"ab"}, `{"action":"accept","content":{"name":"ab"}}`},
 		{`"os":{"type":"array","minItems":2,"items":{"enum":["linux","mac","bsd"]}}`, []string{"mac, Mac", "mac, dos", "Linux, bsd"},
 			`{"action":"accept","content":{"os":["linux","bsd"]}}`},

@@ -99,7 +99,8 @@ func rewordTemplateError(err error, values map[string]string) error {
 	return core.Invalidf("template: %s", message)
 }
 
-// allowedBuiltins are the built-in functions that a template may call. Others can make text grow without bound.
+// allowedBuiltins are the built-in functions that a template may call. Some others, such as printf, can make text
+// grow without bound.
 var allowedBuiltins = []string{"and", "or", "not", "eq", "ne", "index"}
 
 // checkNames finds unknown names, even in a branch that is seldom taken. It refuses built-in functions other than

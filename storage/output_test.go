@@ -116,11 +116,12 @@ func TestStreamsMatchAModel(t *testing.T) {
 }
 
 func TestOutputIsStoredInTimeAndThenTheTimerStops(t *testing.T) {
+	const storedWithin = 250 * time.Millisecond // docs/architecture.md promises this.
 	synctest.Test(t, func(t *testing.T) {
 		s := newStore(t)
 		for _, want := range []string{"x", "xx"} {
 			noError(t, s.Append("run", "a", []byte("x")))
-			time.Sleep(250 * time.Millisecond)
+			time.Sleep(storedWithin)
 			synctest.Wait()
 			equal(t, string(contents(openCrashCopy(t, s), "run", "a")), want)
 			equal(t, s.flushTimer, nil)
@@ -199,7 +200,7 @@ func TestWaitEndsAtAppendCancelOrClose(t *testing.T) {
 		closed := wait(t.Context(), 1)
 		noError(t, s.Append("run", "a", []byte("x")))
 		noError(t, <-first)
-		equal(t, time.Since(began), 0)
+		equal(t, time.Since(began), 0) // The wait ended at the append, and not at the later flush.
 		cancel()
 		wantError(t, <-cancelled, context.Canceled)
 		noError(t, s.Close())
@@ -210,10 +211,10 @@ func TestWaitEndsAtAppendCancelOrClose(t *testing.T) {
 
 func TestWatchedUntilTheLastRelease(t *testing.T) {
 	s := newStore(t)
-	first, second := s.Watch("run", "a"), s.Watch("run", "a")
-	first()
-	first()
+	releaseFirst, releaseSecond := s.Watch("run", "a"), s.Watch("run", "a")
+	releaseFirst()
+	releaseFirst() // A repeated call must not release the other watch.
 	equal(t, []bool{s.Watched("run", "a"), s.Watched("run", "b")}, []bool{true, false})
-	second()
+	releaseSecond()
 	equal(t, s.Watched("run", "a"), false)
 }

@@ -12,6 +12,7 @@ func parseAnthropic(_ string, body gjson.Result) Request {
 	r.schema = body.Get("output_config.format.schema")
 	r.addTools(body.Get("tools.#.name"))
 	for _, m := range body.Get("messages").Array() {
+		// The content is a list of blocks, or a string, which Array returns as a list of one.
 		for _, block := range m.Get("content").Array() {
 			kind := block.Get("type").Str
 			switch {

@@ -11,7 +11,8 @@ import (
 
 func TestTwoAgentsAskOnceAboutAHost(t *testing.T) {
 	t.Parallel()
-	if support, _ := sandbox.Probe(false); !support.Full() {
+	const sandboxOff = false
+	if support, _ := sandbox.Probe(sandboxOff); !support.Full() {
 		t.Skip("user namespaces do not work here")
 	}
 	// The user's own proxy stands in for the internet.

@@ -20,7 +20,8 @@ type OpenPullParams struct {
 	// Title replaces the report's title.
 	Title string `json:"title,omitempty"`
 	Draft bool   `json:"draft,omitempty"`
-	// Commit is the commit of the preview that the person has seen. OpenPull pushes exactly that.
+	// Commit is the commit of the preview that the person has seen. OpenPull pushes exactly that, and fails
+	// if it is not the run's tip.
 	Commit core.Commit `json:"commit,omitempty"`
 }
 

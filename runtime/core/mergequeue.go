@@ -4,9 +4,10 @@ import "time"
 
 // MergeQueue holds the approved attempts that wait to join the run's branch, oldest first.
 //
-// Each candidate is merged onto the one before it, on the assumption that the earlier one will pass. All are checked at
-// the same time. Those at the front that have passed then land, which means that the branch moves to include them. A
-// candidate that fails is blamed only when all before it have landed. Those behind it are merged again without it.
+// Each candidate is merged onto the one before it, on the assumption that the earlier one will pass. Up to
+// limits.parallel are checked at the same time. Those at the front that have passed then land, which means that the
+// branch moves to include them. A candidate that fails is blamed only when all before it have landed, apart from those
+// that wait for a person. Those behind it are merged again without it.
 type MergeQueue []*Candidate
 
 // Candidate is an approved attempt in the merge queue.
@@ -53,7 +54,7 @@ type AdvanceJob struct {
 	Tasks []TaskID `json:"tasks"`
 }
 
-// MergeQueued records that an attempt was approved.
+// MergeQueued records that an attempt has joined the merge queue.
 type MergeQueued struct{}
 
 func (MergeQueued) apply(r *Run, e Event) {
@@ -63,7 +64,7 @@ func (MergeQueued) apply(r *Run, e Event) {
 	r.setAttemptStage(t, TaskMerging)
 }
 
-// MergeRestacked records that a candidate must be merged again, because the commit below it will not land.
+// MergeRestacked records that a candidate must be merged again, because another commit now comes before it.
 type MergeRestacked struct{}
 
 func (MergeRestacked) apply(r *Run, e Event) { r.Queue.reset(e.Task) }

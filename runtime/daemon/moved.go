@@ -22,7 +22,7 @@ type moveGuard struct {
 // daemon, which pauses every run and so ends ctx.
 func (g moveGuard) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
 	result := g.Worker.Perform(ctx, env, e)
-	if result == nil { // The job was cancelled, so there is no failure to hold back.
+	if result == nil { // There is no failure to hold back, as when the effect was cancelled.
 		return nil
 	}
 	_, err := os.Stat(g.daemon.repo.CommonDir())

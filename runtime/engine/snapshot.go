@@ -24,7 +24,7 @@ type snapshot struct {
 	Run     *core.Run `json:"run"`
 }
 
-// snapshotVersion changes whenever core.StateVersion does, or any field of core.Run or of a type within it.
+// snapshotVersion changes whenever core.StateVersion does, or any exported field of core.Run or of a type within it.
 var snapshotVersion = sync.OnceValue(func() string {
 	hash := fnv.New64a()
 	describeType(hash, reflect.TypeFor[core.Run](), map[reflect.Type]bool{})

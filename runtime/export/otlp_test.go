@@ -17,7 +17,8 @@ import (
 func spansOf(h *harness) (spans map[pcommon.SpanID]ptrace.Span, paths map[pcommon.SpanID]string) {
 	traces, err := (&ptrace.JSONUnmarshaler{DisallowUnknownFields: true}).UnmarshalTraces(h.export("otlp"))
 	h.must(err)
-	spans, paths = map[pcommon.SpanID]ptrace.Span{}, map[pcommon.SpanID]string{{}: ""}
+	var parentOfRoot pcommon.SpanID
+	spans, paths = map[pcommon.SpanID]ptrace.Span{}, map[pcommon.SpanID]string{parentOfRoot: ""}
 	for _, s := range traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
 		parent, ok := paths[s.ParentSpanID()]
 		if _, repeated := paths[s.SpanID()]; !ok || repeated || s.TraceID().String() != string(h.Trace) {
@@ -56,7 +57,7 @@ func TestOTLPIsReadByOpenTelemetry(t *testing.T) {
 	wantAll(
 		t,
 		got,
-		"\n Unset",
+		"\n Unset", // This is the root span, whose whole path was trimmed.
 		"\n/invoke_agent planner Unset",
 		"\n/wait plan Unset",
 		"\n/check baseline Error check_failed",

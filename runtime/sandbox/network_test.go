@@ -110,6 +110,7 @@ func TestTheHostReachesWhatAPersonTries(t *testing.T) {
 	published := make(chan int, 1)
 	f.request.Kind = Try
 	f.request.Published = func(_, hostPort int) { published <- hostPort }
+	// The sandbox's server takes a port that is in use on the host, so it must be published on another.
 	f.start(`"$SELF" serve ` + hostService(t, replyWith("host")))
 	response, err := http.Get(fmt.Sprint("http://127.0.0.1:", <-published))
 	must(t, err)
@@ -130,6 +131,7 @@ func TestAFailureSaysWhatWasRefused(t *testing.T) {
 			"echo SHOP_API_KEY is not set", "cat $REAL/data/set /usr/missing"}, "\n")
 		p, printed := f.start(script)
 		p.Wait()
+		// OTHER_TOKEN is left out because the output does not name it, and /usr/missing because it does not exist.
 		want := core.Sandbox{
 			Hosts: []string{"docs.test", database},
 			Env:   []string{"DATABASE_URL", "SHOP_API_KEY"},
@@ -154,7 +156,7 @@ func TestDatagramsStayInside(t *testing.T) {
 
 func TestAProcessReachesItsOwnUnixSockets(t *testing.T) {
 	forEachMechanism(t, confining, func(t *testing.T, f *fixture) {
-		name := "@" + f.home
+		name := "@" + f.home // The "@" makes it an abstract socket, which has no file.
 		listener, err := net.Listen("unix", name)
 		must(t, err)
 		defer listener.Close()

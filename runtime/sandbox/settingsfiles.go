@@ -106,7 +106,8 @@ func (b *builder) addRegistriesIn(text string) {
 // maxIncludeDepth is the length of the longest chain of git configuration files, each including the next, that is read.
 const maxIncludeDepth = 3
 
-// gitFileSetting finds the key and the value of a git setting that names a file. The key "path" is that of an include.
+// gitFileSetting finds the key and the value of a git setting that names a file. The key "path" is taken for an
+// include, in whichever section it is.
 var gitFileSetting = lazy.Regexp(`(?im)^\s*(path|excludesfile|attributesfile|sslcainfo)\s*=\s*"?([^"\n#;]+)`)
 
 // addGitSettings adds a git configuration file and the files that it names.
@@ -172,7 +173,8 @@ func (b *builder) redact(path, text string) string {
 	return withoutSecrets(text)
 }
 
-// withoutSecrets removes every credential from the text of a settings file. It keeps the headings of sections.
+// withoutSecrets removes the credentials that it recognises from the text of a settings file. It keeps the headings of
+// sections.
 func withoutSecrets(text string) string {
 	text = withoutURLPasswords(text)
 	text = secretElement().ReplaceAllString(text, "")

@@ -44,8 +44,8 @@ func (r *Results) StartTry(ctx context.Context, result Result) (_ Try, err error
 			r.Abandon(id)
 		}
 	}()
-	isTemporary := try.owner != ResultOwner(result.Effect.Trace)
-	ws, err := r.acquire(ctx, result, try.owner, !isTemporary)
+	keep := try.owner == ResultOwner(result.Effect.Trace) // Any other owner has a temporary workspace.
+	ws, err := r.acquire(ctx, result, try.owner, keep)
 	if err != nil {
 		return Try{}, err
 	}
@@ -87,6 +87,7 @@ func (r *Results) StartTry(ctx context.Context, result Result) (_ Try, err error
 func (r *Results) addTry(result Result) (id string, try *activeTry) {
 	id = rand.Text()
 	trace := result.Effect.Trace
+	// If the result has a workspace already, the user may have it open in an editor.
 	try = &activeTry{owner: ResultOwner(trace), editorOpen: r.hasWorkspace(trace)}
 	r.mu.Lock()
 	defer r.mu.Unlock()

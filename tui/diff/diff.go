@@ -84,7 +84,8 @@ func (s *Screen) updateChanges() {
 }
 
 // listChanges returns the whole run's change, and then the changes of each task, with the newest first. For a
-// conversation, it returns those of its turns, and then any work that was merged earlier. The list is never empty.
+// conversation, it returns the result of conversationChanges, and then any work that was merged earlier. The list is
+// never empty.
 func listChanges(run *view.Run) []change {
 	if run.Talking() {
 		all := conversationChanges(run.Chat)
@@ -143,7 +144,7 @@ func findingsIn(run *view.Run, c change) []core.Finding {
 	return findings
 }
 
-// untestedIn returns the lines of a change that no test notices.
+// untestedIn returns the lines of a change in which no test noticed a fault.
 func untestedIn(run *view.Run, c change) []core.UntestedLine {
 	if c.span == run.Diff && len(run.Evidence.Untested) > 0 {
 		return run.Evidence.Untested
@@ -228,7 +229,7 @@ func (s *Screen) Update(msg ui.Message) {
 
 // refresh updates the screen when the run has changed. In a live run, the diff that the person is reading stays as it
 // is, unless it is empty. In a replay, the diff follows the moment in view. refresh also loads the selected file, if
-// another is in view.
+// it is not in view yet.
 func (s *Screen) refresh() {
 	if s.version != s.run.Version {
 		s.updateChanges()

@@ -66,7 +66,7 @@ func (s *Screen) drawChart(frame *ui.Frame) []string {
 	from, to := s.chart.Window()
 	for i := from; i < to; i++ {
 		id, name := core.TaskID(""), draw.Faint.Paint("  run")
-		if i > 0 {
+		if i > 0 { // Row 0 is the run's, and the tasks follow it.
 			task := s.run.Tasks[i-1]
 			id, name = task.ID, label.TaskMark(task.Status)+" "+draw.Line(task.ID)
 		}

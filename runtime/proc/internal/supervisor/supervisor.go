@@ -1,6 +1,6 @@
 // Package supervisor is the small process between the daemon and each child. It confines the child and starts it.
-// It ends the child's descendants when the child exits, when the daemon asks, or when the daemon has gone.
-// The package also holds the process that keeps a workspace's namespaces.
+// It ends the child's descendants when the daemon asks or has gone. It also ends them when the child exits, unless
+// the request has KeepLeftovers. The package also holds the process that keeps a workspace's namespaces.
 //
 // Both processes are the muster binary, started under a special name. This package's init function recognises the name,
 // does the process's work, and exits before main is reached.
@@ -25,7 +25,7 @@ import (
 // These are the times between SIGTERM and SIGKILL.
 const (
 	StopGrace     = 2 * time.Second        // StopGrace applies when the daemon asks for a stop.
-	LeftoverGrace = 200 * time.Millisecond // LeftoverGrace applies when the child or the daemon has gone.
+	LeftoverGrace = 200 * time.Millisecond // LeftoverGrace applies in the other cases, such as when the child exits.
 )
 
 func init() {
@@ -56,9 +56,10 @@ type supervisor struct {
 func supervise() {
 	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(TerminalFD)
+	const noMark = 0
 	s := supervisor{
 		control: os.NewFile(controlFD, "control"),
-		tree:    tree.New(os.Getpid(), 0),
+		tree:    tree.New(os.Getpid(), noMark),
 		exits:   make(chan os.Signal, 1),
 		quit:    make(chan os.Signal, 1),
 		stop:    make(chan time.Duration, 1),
