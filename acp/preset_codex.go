@@ -171,8 +171,8 @@ func turnOffCodexTelemetry(b *launchBuilder) {
 }
 
 // codexDenyRules translates muster's deny patterns into Codex's own rules, because Codex does not ask about a command
-// that another of its rules allows. Codex's rules match only the first words of a command, so a pattern with a wildcard
-// before its end is left out.
+// that another of its rules allows. Codex's rules match only the first words of a command, so a pattern is left out
+// unless it is plain words, with or without a final " *".
 func codexDenyRules(patterns []string) string {
 	var rules strings.Builder
 	for _, pattern := range patterns {

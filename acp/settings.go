@@ -16,7 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// maxSettingsSize is the size in bytes of the largest settings file that is read.
+// maxSettingsSize is the size in bytes of the largest file that readRegularFile reads.
 const maxSettingsSize = 64 << 20
 
 // UserPath returns the absolute path at which the user keeps one of the agent's files. name is the file's default path,

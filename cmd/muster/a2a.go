@@ -16,7 +16,7 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// tokenFromEnv is the token for the Agent2Agent (A2A) server that the person chose, if any. It is removed from the
+// tokenFromEnv is the token that the person chose for the Agent2Agent (A2A) server, if any. It is removed from the
 // environment as soon as the program starts, whatever the command. Any command may start the daemon or a run, whose
 // agents would otherwise inherit the token.
 var tokenFromEnv = takeEnv(a2a.TokenVar)

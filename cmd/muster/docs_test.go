@@ -145,8 +145,6 @@ func commandSection(t *testing.T, cmd *cobra.Command) string {
 	switch name := strings.TrimPrefix(cmd.CommandPath(), "muster "); shapes[name] {
 	case nil:
 		t.Errorf("%s takes --json, and has no entry in shapes", name)
-	case reflect.SliceOf(statusShape):
-		text += "\nJSON: a list of what [status](#muster-status) prints.\n"
 	case statusShape:
 		if name != "status" {
 			return text + "\nJSON: what [status](#muster-status) prints.\n"

@@ -33,6 +33,7 @@ func (h harness) writeCertificate() *tls.Config {
 	return &tls.Config{Certificates: source.TLS.Certificates}
 }
 
+// serveA2A runs a command line of `muster a2a serve` on a free port, whatever address the line names.
 func (h harness) serveA2A(t *testing.T, args []string) *terminal {
 	h.writeCertificate()
 	term := h.open(t, append(args, "--listen", "127.0.0.1:0")...)
@@ -116,6 +117,7 @@ func (h harness) poolExample(t *testing.T, args []string) {
 		args[i+1] = nats.ClientURL()
 	}
 
+	// The example is one of these two commands, and the test supplies the other.
 	serve, list := args, []string{"workers", "--trust-local-users"}
 	if args[0] == "workers" {
 		serve, list = []string{"worker"}, args

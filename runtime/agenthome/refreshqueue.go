@@ -22,7 +22,7 @@ const (
 
 // A refreshQueue lets one agent at a time refresh a log-in. It is for agents that take no lock for a refresh.
 type refreshQueue struct {
-	usersFile string
+	usersFile string // usersFile is the path of the user's own log-in file.
 
 	mu            sync.Mutex
 	allowedAt     time.Time         // allowedAt is when a refresh was last let through.

@@ -34,7 +34,8 @@ type Agent struct {
 	session.Session
 	Mail mail.Box `json:"mailbox,omitzero"`
 
-	// MadeClosingCall says that the agent has submitted a plan, a report or a review.
+	// MadeClosingCall says that the agent has submitted a plan, a report or a review, or counts as having done so, as
+	// after [ChatInterrupted]. A coordinator's plan does not count. Each [AgentDue] clears it.
 	MadeClosingCall bool    `json:"closed,omitempty"`
 	Report          *Report `json:"report,omitempty"`
 	// Trial is muster's run of the commands in a tester's or a reviewer's closing call.
@@ -296,6 +297,9 @@ func (r *agentRules) stop(a *Agent, how AgentStopped) {
 	r.emitForAgent(a, how)
 }
 
+// maxLastMessageInTitle is the number of characters at which an agent's last message is cut short in a halt's title.
+const maxLastMessageInTitle = 100
+
 // restart gives an agent a new process, or halts it if it has been restarted too often.
 func (r *agentRules) restart(a *Agent, why string) {
 	if a.MayRestart() {
@@ -304,7 +308,7 @@ func (r *agentRules) restart(a *Agent, why string) {
 	}
 	title := fmt.Sprintf("%s %s, after two restarts", a.ID, why)
 	if a.LastMessage != "" {
-		title += ": " + text.Line(a.LastMessage, 100)
+		title += ": " + text.Line(a.LastMessage, maxLastMessageInTitle)
 	}
 	r.halt(a, HaltCrashed, title, a.LastMessage)
 }

@@ -8,7 +8,7 @@ import (
 // This file has small helpers that format text for people and agents.
 
 const (
-	// maxListed is the most names that one message lists.
+	// maxListed is the most names that shortList lists.
 	maxListed = 40
 	// maxItemTitle is the number of characters at which a question or a request is cut short in an inbox item's title.
 	maxItemTitle = 160
@@ -41,8 +41,8 @@ func textIf(condition bool, s string) string {
 	return ""
 }
 
-// writeField writes a labelled line for each value that is not empty. Further lines of a value are indented beyond any
-// label, so that an agent's text cannot look like another field.
+// writeField writes a labelled line for each value that is not empty. Later lines of a value are indented more than
+// any label is, so that an agent's text cannot look like another field.
 func writeField(b *strings.Builder, label string, values ...string) {
 	for _, v := range values {
 		if v != "" {

@@ -15,7 +15,7 @@ import (
 // revision during StepAwaitRun, and then another push.
 type PullStep string
 
-// These are the steps. Four of them are performed by the [PullJob] of the same name.
+// These are the steps. StepUpdate, StepCompare, StepPublish and StepWatch are each performed by a [PullJob].
 const (
 	StepAwaitRun PullStep = "await_run" // The run has to finish before anything is pushed.
 	StepUpdate   PullStep = "update"
@@ -111,7 +111,8 @@ func (f PullRequested) apply(r *Run, _ Event) {
 // PullStepped records that the pull request goes on to a step.
 type PullStepped struct {
 	Step PullStep `json:"step"`
-	// Commit is set for StepCompare. Remote and OnRemote are set for StepPublish. See [PendingPush].
+	// Commit is set for StepCompare, unless the step is being repeated. Remote and OnRemote are set for StepPublish.
+	// See [PendingPush].
 	Commit   Commit `json:"commit,omitempty"`
 	Remote   Commit `json:"remote,omitempty"`
 	OnRemote bool   `json:"on_remote,omitempty"`

@@ -22,8 +22,8 @@ func withChecksum(archive []byte) []byte {
 	return fmt.Appendf(bytes.Clone(archive), trailerFormat, crc32.ChecksumIEEE(archive))
 }
 
-// buildBundle builds a bundle from pairs of file names and contents. A file whose content is "huge" declares a huge
-// size.
+// buildBundle builds a bundle from pairs of file names and contents, and adds the version file. A file whose content
+// is "huge" declares a huge size.
 func buildBundle(files ...string) []byte {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
@@ -71,7 +71,10 @@ func TestBadBundlesAreRefused(t *testing.T) {
 	for i := range tooManyTasks {
 		tooManyTasks[i].ID = core.TaskID(fmt.Sprint(i))
 	}
-	const stream = `{"streams": [{"name": "a", "blocks": [{"end": 99}]}]}`
+	// This index lists one block of 99 bytes, whose file is output/0.0.
+	const oneBlockIndex = `{"streams": [{"name": "a", "blocks": [{"end": 99}]}]}`
+	// This event is about 2 MB of JSON, but its decoded size is over maxRecord.
+	heavyEvent := `{"type": "run.started", "data": {"fork": {"tasks": [` + strings.Repeat("{},", 700_000) + `{}]}}}`
 	for name, c := range map[string]struct {
 		data []byte
 		want string
@@ -88,10 +91,10 @@ func TestBadBundlesAreRefused(t *testing.T) {
 		"empty log":     {withLog(""), "log is empty"},
 		"huge log":      {withLog("huge"), "past a bundle's limit"},
 		"huge index":    {buildBundle(indexFile, "huge"), "past a bundle's limit"},
-		"huge block":    {buildBundle(indexFile, stream, "output/0.0", "huge"), "past a bundle's limit"},
+		"huge block":    {buildBundle(indexFile, oneBlockIndex, "output/0.0", "huge"), "past a bundle's limit"},
 		"huge diff":     {buildBundle(indexFile, `{"diffs": [{}]}`, "diffs/0", "huge"), "past a bundle's limit"},
-		"short block":   {buildBundle(indexFile, stream, "output/0.0", "x"), "does not match"},
-		"heavy event":   {withLog(`{"type": "run.started", "data": {"fork": {"tasks": [` + strings.Repeat("{},", 700_000) + `{}]}}}`), "past a bundle's limit"},
+		"short block":   {buildBundle(indexFile, oneBlockIndex, "output/0.0", "x"), "does not match"},
+		"heavy event":   {withLog(heavyEvent), "past a bundle's limit"},
 		"two starts":    {withLog(logOf("", core.RunStarted{})), "out of place"},
 		"unknown task":  {withLog(logOf("a", core.TaskStarted{})), "does not fit"},
 		"unknown step":  {withLog(logOf("a", plan(a), core.TaskStepped{Step: 9})), "step"},
@@ -114,18 +117,20 @@ func TestBadBundlesAreRefused(t *testing.T) {
 
 // FuzzBundle adds valid checksums to its input. Otherwise hardly any input would get past them.
 func FuzzBundle(f *testing.F) {
-	const listed = `{"streams": [{"name": "a", "blocks": [{"end": 3, "time": 5}]}], "diffs": [{"from": "x", "to": "y"}]}`
+	seedIndex := `{"streams": [{"name": "a", "blocks": [{"end": 3, "time": 5}]}], "diffs": [{"from": "x", "to": "y"}]}`
 	plan := core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: "a"}, {ID: "b", DependsOn: []core.TaskID{"a"}}}}}
 	diff := "diff --git \"a/\\t\" \"b/\\t\"\n@@ -1 +1 @@\n-a\n+b"
 	f.Add(
 		logOf("a", plan, core.TaskStarted{}, core.MergeQueued{}, core.TaskMerged{}, core.TaskEnded{Status: core.TaskDone}),
-		listed,
+		seedIndex,
 		"\x05\x03abc",
 		diff,
 	)
-	f.Add(logOf(""), listed, "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x7f", "diff --git \n")
-	f.Fuzz(func(t *testing.T, log, listed, block, diff string) {
-		for _, data := range [][]byte{buildBundle(eventsFile, log, indexFile, listed, "output/0.0", block, "diffs/0", diff), withChecksum([]byte(block))} {
+	f.Add(logOf(""), seedIndex, "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x7f", "diff --git \n")
+	f.Fuzz(func(t *testing.T, log, indexJSON, block, diff string) {
+		wellFormedZip := buildBundle(eventsFile, log, indexFile, indexJSON, "output/0.0", block, "diffs/0", diff)
+		arbitraryBytes := withChecksum([]byte(block))
+		for _, data := range [][]byte{wellFormedZip, arbitraryBytes} {
 			if b, err := readBundle(bytes.NewReader(data), int64(len(data))); err == nil {
 				browse(t, b)
 			}

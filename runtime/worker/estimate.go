@@ -31,7 +31,7 @@ func (e *usageEstimate) begin(allowance core.Allowance, contextTokens int64, sto
 	e.stop = stop
 }
 
-// observe takes a batch of updates, and ends the turn if it has used more than its allowance.
+// observe takes a batch of updates, and ends the turn if the estimate of its unreported usage exceeds its allowance.
 func (e *usageEstimate) observe(updates []acp.Update) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -41,14 +41,14 @@ type activeWorkspace struct {
 // acquire takes the workspace of an owner, until release is called.
 func (w *Worker) acquire(
 	ctx context.Context,
-	e request,
+	req request,
 	kind workspace.Kind,
 	spec core.WorkspaceSpec,
 ) (*activeWorkspace, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// If no workspace becomes free in time, the pool grows past the limit.
-	if limit := workspaceLimit(e.Environment, kind); limit > 0 {
+	if limit := workspaceLimit(req.Environment, kind); limit > 0 {
 		hasRoom := func() bool { return !w.Pool.WouldExceed(limit, kind, spec.Owner) }
 		waitCtx, cancel := context.WithTimeout(ctx, recycleWait)
 		_ = w.awaitRelease(waitCtx, hasRoom)
@@ -68,13 +68,13 @@ func (w *Worker) acquire(
 		if err != nil {
 			return nil, err
 		}
-		ws = &activeWorkspace{w: w, owner: spec.Owner, slot: slot, request: e}
+		ws = &activeWorkspace{w: w, owner: spec.Owner, slot: slot, request: req}
 		w.workspaces[spec.Owner] = ws
 	}
-	if e.env != nil {
-		ws.request = e
+	if req.env != nil {
+		ws.request = req
 	}
-	if e.Process != nil {
+	if req.Process != nil {
 		ws.agents++
 	}
 	ws.users++
@@ -82,7 +82,7 @@ func (w *Worker) acquire(
 	return ws, nil
 }
 
-// workspaceLimit returns how many workspaces of a kind a run should need, or 0 if that is not known.
+// workspaceLimit returns how many workspaces of a kind a run should need, or 0 if acquire is not to wait for one.
 func workspaceLimit(environment core.Environment, kind workspace.Kind) int {
 	if kind == workspace.ForAgent {
 		return environment.AgentWorkspaces
@@ -121,11 +121,11 @@ func (ws *activeWorkspace) release() {
 		ws.freeing = true
 		keep := ws.keep
 		w.mu.Unlock()
-		// Panics are caught here, because the deferred Unlock would find w.mu unlocked, which ends the program.
 		cleanUp := ws.free
 		if keep {
 			cleanUp = ws.sandbox().Release
 		}
+		// Panics are caught here, because the deferred Unlock would find w.mu unlocked, which ends the program.
 		panics.Logged(cleanUp)()
 		w.mu.Lock()
 		delete(w.workspaces, ws.owner)

@@ -14,7 +14,7 @@ func largeFixture(b *testing.B) (*fixture, core.Commit) {
 	for i := range 5000 {
 		f.Write(fmt.Sprintf("d%d/f%d", i/50, i), fmt.Sprintln(i))
 	}
-	head := f.Commit(":")
+	head := f.Commit(":") // The script does nothing, because the files are already written.
 	f.Sh("git gc -q")
 	return f, head
 }

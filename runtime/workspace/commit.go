@@ -13,7 +13,8 @@ import (
 // ErrUnknownRevision means that a name or id stands for no commit in the repository.
 var ErrUnknownRevision = errors.New("no such commit, branch or tag")
 
-// fixedDate is the date of the commits that only stand for a tree. With it, the same tree gives the same commit.
+// fixedDate is the date of the commits that only stand for a tree. With it, a commit's id does not depend on
+// when the commit is made.
 var fixedDate = time.Unix(0, 0)
 
 // Resolve returns the commit that rev names, with its tree.

@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/tui/draw"
 )
 
-// LongestID is how many columns of a task's id a list shows.
+// LongestID is the most columns that a list gives to a task's id.
 const LongestID = 16
 
 // ArtifactMark marks an artifact.
