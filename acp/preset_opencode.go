@@ -146,8 +146,8 @@ func adoptOpenCodeSession(b *launchBuilder) {
 		if recorded, _ := readRegularFile(filepath.Join(b.Conversations, recordFile)); recorded == b.Dir {
 			return
 		}
-		path := filepath.Join(b.getenv("HOME"), b.preset.Home.Conversations, recordFile)
-		recordCommand = " && " + shellLine([]string{"printf", "%s", b.Dir}) + " > " + shellLine([]string{path})
+		mountedPath := filepath.Join(b.getenv("HOME"), b.preset.Home.Conversations, recordFile)
+		recordCommand = " && " + shellLine([]string{"printf", "%s", b.Dir}) + " > " + shellLine([]string{mountedPath})
 	}
 	sqlText := func(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
 	update := "UPDATE session SET directory = " + sqlText(b.Dir) + " WHERE id = " + sqlText(b.Session)
@@ -169,8 +169,8 @@ type permissionRule struct {
 const anyMCPTool = "*_*"
 
 // permissions returns muster's rules, as OpenCode's JSON. OpenCode puts them after all of the user's and the
-// repository's rules, so they override those earlier rules. For each tool, a first rule makes the agent ask. The
-// earlier rules for that tool are then repeated, so that no "deny" is turned into an "ask".
+// repository's rules, so they override those earlier rules. For each tool that muster must be asked about, a first
+// rule makes the agent ask. The earlier rules for that tool are then repeated, so that no "deny" becomes an "ask".
 func (f openCodeFamily) permissions(b *launchBuilder) string {
 	earlier := f.earlierRules(b)
 	var rules []permissionRule

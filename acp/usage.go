@@ -7,8 +7,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// usageTotals is what an agent has reported of its spending so far. Agents report running totals, and the handler is
-// given the difference from the last total.
+// usageTotals is what an agent has reported of its spending so far. A cost is a running total, and so are some
+// agents' tokens. The handler is given the difference from the last total.
 type usageTotals struct {
 	cost            float64 // cost is the last running total, in dollars.
 	tokens          Tokens  // tokens is the last running total, if the agent reports one.

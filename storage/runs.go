@@ -134,9 +134,9 @@ func (s *Store) readEventBatch(trace string, after uint64) (events []Event, err 
 		b := run.Bucket(eventsBucket)
 		c := b.Cursor()
 		size := 0
-		seq := after
+		seq, lastSeq := after, b.Sequence()
 		key, value := c.Seek(keyOf(seq + 1))
-		for seq < b.Sequence() && len(events) < eventsPerRead && size < bytesPerRead {
+		for seq < lastSeq && len(events) < eventsPerRead && size < bytesPerRead {
 			seq++
 			if key == nil || keyPart(key, 0) != seq {
 				return damaged(fmt.Sprintf("event %d of run %s is missing", seq, trace))

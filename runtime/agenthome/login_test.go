@@ -70,7 +70,7 @@ func refreshAsClaudeDoes(dir string, server *fakeOAuthServer, connect func() err
 }
 
 func TestFourAgentsAndTheUserNeverReuseAToken(t *testing.T) {
-	const refreshes = 5
+	const agents, refreshes = 4, 5
 	f, server := newFixture(t), &fakeOAuthServer{}
 	f.write(claudeLogin, claudeTokens("0"))
 	var clients sync.WaitGroup
@@ -82,7 +82,7 @@ func TestFourAgentsAndTheUserNeverReuseAToken(t *testing.T) {
 		})
 	}
 	var homes []*Home
-	for i := range 4 {
+	for i := range agents {
 		if i == 2 { // The other two agents belong to another repository's daemon.
 			f.store = NewStore(t.TempDir())
 		}
@@ -95,13 +95,14 @@ func TestFourAgentsAndTheUserNeverReuseAToken(t *testing.T) {
 	for _, home := range homes {
 		home.Close()
 	}
-	const clientCount = 5 // These are the four agents and the user.
+	const clientCount = agents + 1 // The user is a client too.
 	want := claudeTokens(fmt.Sprint(clientCount * refreshes))
 	if got := contentOf(f.home, claudeLogin); server.reuse != 0 || got != want {
 		t.Errorf("%d tokens were reused, and the user is left with %s; want none and %s", server.reuse, got, want)
 	}
 	left, _ := os.ReadDir(filepath.Join(f.home, ".claude"))
-	if len(left) != 1 || contentOf(homes[0].Dir, claudeLogin) != "" {
+	hasOnlyTheLogin := len(left) == 1
+	if !hasOnlyTheLogin || contentOf(homes[0].Dir, claudeLogin) != "" {
 		t.Errorf("the user's folder has %v, or a copy of the log-in is left", left)
 	}
 }
@@ -182,7 +183,7 @@ func TestAnAgentWithNoLockWaitsForOtherRefreshes(t *testing.T) {
 		}
 		// The first change comes within refreshDelay. The second comes after it, but within refreshDuration.
 		wantRefusal(time.Second, "the user's tokens")
-		must(t, queue.awaitTurn(t.Context()))
+		must(t, queue.awaitTurn(t.Context())) // Another agent gets its turn, and starts to refresh.
 		wantRefusal(5*time.Second, "another agent's tokens")
 	})
 }

@@ -48,6 +48,7 @@ type haltRules struct {
 	chat        *chatRules
 }
 
+// answer implements [answerer].
 func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
 	t := h.run.Task(item.Task)
 	a := h.run.Agent(item.Agent)

@@ -22,8 +22,8 @@ const (
 	WaitLowQuota WaitCause = "low_quota"
 )
 
-// ProviderWait is a time during which a provider's agents are not prompted. It needs no person: the agents go on by
-// themselves when it ends. It is also the event that starts the wait.
+// ProviderWait is a time during which a provider's agents are not prompted, except as [WaitLowQuota] says. It needs
+// no person: the agents go on by themselves when it ends. It is also the event that starts the wait.
 type ProviderWait struct {
 	Provider string    `json:"provider"`
 	Cause    WaitCause `json:"cause"`
@@ -80,7 +80,8 @@ func (f ProviderWaitEnded) apply(r *Run, _ Event) { r.Providers[f.Provider].Wait
 // ProviderState is what a run has learned about one provider.
 type ProviderState struct {
 	Wait *ProviderWait `json:"wait,omitempty"`
-	// Failures counts the waits since the provider last served a turn. FailingSince is when the first of them began.
+	// Failures counts the waits since the provider last served a turn, except those for a low quota. FailingSince is
+	// when the first of them began.
 	Failures     int           `json:"failures,omitempty"`
 	FailingSince time.Time     `json:"failing_since,omitzero"`
 	Quota        []QuotaWindow `json:"quota,omitempty"`
@@ -107,7 +108,8 @@ func (s ProviderStates) wait(provider string) *ProviderWait {
 	return nil
 }
 
-// hasWaitedFor reports whether the run has waited for a provider since the provider last served a turn.
+// hasWaitedFor reports whether the run has waited for a provider since the provider last served a turn. A wait
+// for a low quota does not count.
 func (s ProviderStates) hasWaitedFor(provider string) bool {
 	return s[provider] != nil && s[provider].Failures > 0
 }
@@ -148,7 +150,7 @@ func (s ProviderStates) served(provider string) {
 	}
 }
 
-// ProviderWaits lists the waits that hold up some of the run's work.
+// ProviderWaits lists the waits that hold up some of the run's work. Those are the waits that have a timer.
 func (r *Run) ProviderWaits() []ProviderWait {
 	return filter(r.Providers.waits(), func(w ProviderWait) bool { return r.Jobs.has(isTimerOfProvider(w.Provider)) })
 }

@@ -53,6 +53,7 @@ func (q PullQuestion) Explain(option Option) string {
 		return "push it, with these CI files"
 	case option == Retry:
 		return "try again"
+	// The only option left is Skip.
 	case len(q.Feedback) > 0:
 		return "leave it as it is"
 	case q.Subject == PullChangesToCI:

@@ -56,7 +56,7 @@ type Run struct {
 	Branch   string    `json:"branch"`
 	Base     Base      `json:"base"`
 	Checkout Checkout  `json:"checkout,omitzero"`
-	// TipUnchecked says that someone else moved the branch last, so the run may not have checked its tree.
+	// TipUnchecked says that someone else moved the branch last, to a tree that the run may not have checked.
 	TipUnchecked bool `json:"tip_unchecked,omitempty"`
 	// Attachments are the files that the person has sent with the goal, or with a text that amends the goal or a task.
 	Attachments []Attachment `json:"attachments,omitempty"`
@@ -122,6 +122,7 @@ type Run struct {
 	// SlashCommands holds the commands that providers offer, by the name of the agent's profile.
 	SlashCommands map[string][]SlashCommand `json:"slash_commands,omitempty"`
 
+	// Notes holds the texts that the whole run shares, by name. See [WriteNote].
 	Notes map[string]string `json:"notes,omitempty"`
 	// Memory holds what each agent has remembered, by the agent's BaseID.
 	Memory    map[string]map[string]string `json:"memory,omitempty"`

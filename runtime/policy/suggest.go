@@ -132,7 +132,8 @@ func commandPrefixLength(p part) int {
 	return 1
 }
 
-// prefixThrough returns the length of the prefix that ends with words[i], or 0 if that word is not a plain operand.
+// prefixThrough returns the length of the prefix that ends with words[i]. It returns 0 if that word is not a plain
+// operand, or if any word of the prefix is not fixed.
 func prefixThrough(words []word, i int) int {
 	if i >= len(words) || words[i].isOption() || words[i].text == "-" || !allFixed(words[:i+1]) {
 		return 0

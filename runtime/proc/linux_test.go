@@ -22,11 +22,12 @@ func TestADescendantIsKnownWithoutItsSupervisor(t *testing.T) {
 		`echo $PPID; "$SELF" detach "exec '$SELF' dial `+socket+`"; sleep 60`,
 		func() {},
 	)
-	parent := parsePID(t, readLine(t, output))
+	supervisorPID := parsePID(t, readLine(t, output))
 	peer := accept()
+	// The daemon is stopped, so that it cannot end the orphan before the check below.
 	must(t, daemon.Process.Signal(syscall.SIGSTOP))
-	must(t, syscall.Kill(parent, syscall.SIGKILL))
-	waitUntil(t, "the supervisor to end", func() bool { return !alive(parent) })
+	must(t, syscall.Kill(supervisorPID, syscall.SIGKILL))
+	waitUntil(t, "the supervisor to end", func() bool { return !alive(supervisorPID) })
 	if !IsSupervised(peer) || !alive(peer) {
 		t.Errorf("supervised: %v; alive: %v; want both", IsSupervised(peer), alive(peer))
 	}
@@ -43,7 +44,7 @@ func TestTheSupervisorStartsBeforeCostlyPackages(t *testing.T) {
 		Path:       "/proc/self/exe",
 		Args:       []string{supervisor.Name},
 		Env:        []string{"GODEBUG=inittrace=1"},
-		ExtraFiles: []*os.File{null},
+		ExtraFiles: []*os.File{null}, // This takes the place of the control socket.
 	}
 	trace, err := cmd.CombinedOutput()
 	if err != nil || !strings.Contains(string(trace), "init os @") || strings.Contains(string(trace), "chroma") {
@@ -63,14 +64,14 @@ func TestIdleAgentsTakeNoThreads(t *testing.T) {
 }
 
 func BenchmarkIdleAgent(b *testing.B) {
-	var private int
+	var privateKiB int
 	for b.Loop() {
 		p, _ := startAgent(b, shell("cat"))
-		private = statusNumber(b, p.supervisor.process.Pid, "RssAnon:")
+		privateKiB = statusNumber(b, p.supervisor.process.Pid, "RssAnon:")
 		p.Stop()
 		p.Stdout.Close()
 	}
-	b.ReportMetric(float64(private), "KiB/supervisor")
+	b.ReportMetric(float64(privateKiB), "KiB/supervisor")
 }
 
 // statusNumber returns the number that follows a label in a process's status file.
@@ -91,8 +92,11 @@ func TestAvailableMemoryRespectsCgroupLimits(t *testing.T) {
 		files map[string]string
 		want  uint64
 	}{
-		"no limit": {map[string]string{v2 + "a/b/memory.max": "max\n", v1 + "memory.limit_in_bytes": "9223372036854771712\n"}, 8 << 10},
-		"a limit above, with cache": {map[string]string{
+		"no limit": {map[string]string{
+			v2 + "a/b/memory.max":        "max\n",
+			v1 + "memory.limit_in_bytes": "9223372036854771712\n", // This is how version 1 says "no limit".
+		}, 8 << 10},
+		"a limit on the parent group, with cache": {map[string]string{
 			v2 + "a/memory.max": "1000\n", v2 + "a/memory.current": "900\n", v2 + "a/memory.stat": "anon 600\ninactive_file 300\n",
 		}, 400},
 		"version 1 in a container": {map[string]string{v1 + "memory.limit_in_bytes": "1000\n", v1 + "memory.usage_in_bytes": "250\n"}, 750},

@@ -52,7 +52,7 @@ func (b Branches) IsAt(branch string, commit core.Commit) bool {
 }
 
 // CurrentName returns the name that a branch has after any `git branch -m`. For a branch that was deleted, it returns
-// the name that it was given.
+// branch unchanged.
 func (b Branches) CurrentName(ctx context.Context, branch string) (string, error) {
 	// If the branch has a ref file, it exists, and git need not be started.
 	refFile := filepath.Join(b.repo.commonDir, branchRefPrefix, branch)
@@ -80,7 +80,7 @@ var (
 )
 
 // Dropped lists the commits of tip whose changes a branch has lost by moving from tip to head. A commit that was
-// amended, rebased or squashed is not lost. One that was reverted is.
+// amended, rebased or squashed is not lost. One that was reverted is, even if it was made after tip.
 func (b Branches) Dropped(ctx context.Context, tip core.Commit, head core.Point) ([]core.Commit, error) {
 	gained, err := b.repo.log(ctx, string(tip)+".."+string(head.Commit))
 	if err != nil {

@@ -21,7 +21,7 @@ func copyTree(destination *os.Root, source, name string) error {
 	}
 	var copying errgroup.Group
 	copying.SetLimit(2 * runtime.NumCPU())
-	err := walk(source, name, func(name string, info fs.FileInfo) (bool, error) {
+	err := walk(source, name, func(name string, info fs.FileInfo) (enter bool, err error) {
 		existing, err := destination.Lstat(name)
 		switch {
 		case err == nil: // The destination has this path already.

@@ -14,8 +14,8 @@ import (
 
 // This file deals with the user's git settings that are in no commit, and that another machine therefore lacks.
 
-// UsesFilters reports whether any attribute sends a file of a commit through one of the user's filters, such as
-// git-crypt or Git LFS. Only this machine can turn such a file into the right object. In doubt, it reports true.
+// UsesFilters reports whether a commit's attributes, or the user's own, name one of the user's filters, such as
+// git-crypt or Git LFS. Only this machine can turn a filtered file into the right object. In doubt, it reports true.
 func (r *Repo) UsesFilters(ctx context.Context, commit core.Commit) bool {
 	keys, err := r.git.list(ctx, "config", "-z", "--name-only", "--get-regexp", `^filter\..+\.(clean|smudge|process)$`)
 	if err != nil {
@@ -37,7 +37,8 @@ func (r *Repo) UsesFilters(ctx context.Context, commit core.Commit) bool {
 	return !answeredNo(err)
 }
 
-// PrivateRules are the ignore rules and attributes that apply in the user's checkout but are in no commit.
+// PrivateRules are the ignore rules and attributes that apply in the user's checkout but are in no commit. The
+// global attributes file is not included.
 type PrivateRules struct {
 	Ignore     string `json:"ignore"`
 	Attributes string `json:"attributes"`

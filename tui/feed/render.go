@@ -34,7 +34,7 @@ type renderer struct {
 	tints        draw.Tints
 	root         string // root is the folder that paths are shown relative to.
 	conversation bool   // Prompts are hidden, because the person's messages show as asides.
-	finished     bool   // The item stands for a whole message.
+	finished     bool   // The item stands for a whole message. This field serves only to invalidate cached rows.
 }
 
 func (r renderer) draw(it *item) []string {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	reset        = "\x1b[m"
+	reset        = "\x1b[m" // reset ends all styles.
 	resetMargins = "\x1b[r"
 	// Scrolling is used if it saves painting at least this many rows.
 	minScrolled = 3
@@ -21,7 +21,8 @@ const (
 // appendChanges appends the text and the escape sequences that turn the old rows on the screen into the new rows.
 func appendChanges(out []byte, old, rows []string) []byte {
 	if len(old) != len(rows) { // Every row must be painted.
-		// If the terminal takes some character to be wider than it was measured, the row must not run into the next.
+		// Wrapping is turned off, so that a row does not run into the next if the terminal takes some character to be
+		// wider than it was measured.
 		out = append(out, ansi.ResetModeAutoWrap...)
 		old = make([]string, len(rows))
 	} else if found := findScroll(old, rows); found.saved >= minScrolled {

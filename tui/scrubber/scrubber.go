@@ -30,15 +30,16 @@ func New(run *watch.Run) *Bar { return &Bar{run: run} }
 // Keys implements [ui.Screen].
 func (b *Bar) Keys() []keys.Binding {
 	player := b.run.Player
+	const forward, back = 1, -1
 	step := func(direction int, matches func(core.Event) bool) func() {
 		return func() { player.Step(direction, matches) }
 	}
 	return []keys.Binding{
 		keys.Play.Does(player.Toggle).HintIf(player.Playing, "pause"),
-		keys.Step.Does(step(1, core.Event.Notable)),
-		keys.StepBack.Does(step(-1, core.Event.Notable)),
-		keys.NextDecision.Does(step(1, view.IsDecision)),
-		keys.PreviousDecision.Does(step(-1, view.IsDecision)),
+		keys.Step.Does(step(forward, core.Event.Notable)),
+		keys.StepBack.Does(step(back, core.Event.Notable)),
+		keys.NextDecision.Does(step(forward, view.IsDecision)),
+		keys.PreviousDecision.Does(step(back, view.IsDecision)),
 		keys.FirstMoment.Does(func() { player.Seek(1) }),
 		keys.LastMoment.Does(func() { player.Seek(b.run.History.Last()) }),
 		keys.Faster.Does(func() { player.SpeedBy(2) }),
@@ -96,7 +97,7 @@ func (b *Bar) Draw(*ui.Frame) []string {
 	return draw.Fill([]string{left + track + right, " " + b.latestEvent()}, b.area.W, b.area.H)
 }
 
-// latestEvent describes the last of the main events up to the moment in view.
+// latestEvent describes the last notable event up to the moment in view.
 func (b *Bar) latestEvent() string {
 	for _, event := range slices.Backward(b.run.History.Until(b.run.Seq)) {
 		if event.Notable() {
