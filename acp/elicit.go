@@ -21,7 +21,7 @@ const (
 	answerStartAgain = "start again"
 )
 
-// triesPerQuestion is how many times a question is asked. If none of the answers is valid, the form is declined.
+// triesPerQuestion is the most times that a question is asked. If no answer is valid, the form is declined.
 const triesPerQuestion = 3
 
 // formValues has the values of a form, by the name of their field.

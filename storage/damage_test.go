@@ -28,13 +28,17 @@ func TestMain(m *testing.M) {
 
 const outputPerEvent = 100_000
 
+// metaPages is how many pages at the start of a bbolt file describe the rest of it.
+const metaPages = 2
+
 // writeForever commits one event after another, each with its output, and prints each seq once it is committed.
 func writeForever(s *Store) error {
 	stored := must(eventsOf(s, "run", 0))
 	for seq := uint64(len(stored)) + 1; ; seq++ {
 		var err error
+		outputSize := uint64(must(s.ReadBackward("run", "a", End, 0)).End)
 		// The previous writer may have stored this event's output just before it was killed.
-		if uint64(must(s.ReadBackward("run", "a", End, 0)).End) < seq*outputPerEvent {
+		if outputSize < seq*outputPerEvent {
 			err = s.Append("run", "a", randomBytes(byte(seq), outputPerEvent))
 		}
 		batch := Batch{Trace: "run", Events: numberedEvents(seq, seq), Snapshot: &Snapshot{Seq: seq}}
@@ -78,8 +82,9 @@ func TestAKilledWriterLosesNothingItConfirmed(t *testing.T) {
 			t.Fatalf("the last stored event is %d, want at least %d, which the writer confirmed", last, confirmed)
 		}
 		equal(t, must(eventsOf(s, "run", 0)), numberedEvents(1, last))
-		for seq := range last {
-			equal(t, bytes.HasPrefix(output[seq*outputPerEvent:], randomBytes(byte(seq+1), outputPerEvent)), true)
+		for seq := uint64(1); seq <= last; seq++ {
+			start := (seq - 1) * outputPerEvent
+			equal(t, bytes.HasPrefix(output[start:], randomBytes(byte(seq), outputPerEvent)), true)
 		}
 		_, err = os.Stat(tempPathOf(s.file.path))
 		wantError(t, err, os.ErrNotExist)
@@ -97,7 +102,7 @@ func sampleStoreFile(t *testing.T) []byte {
 		Summary:  &Summary{Data: []byte("done")},
 	}))
 	noError(t, s.Append("run", "a", randomBytes(3, 2000)))
-	noError(t, s.Commit())
+	noError(t, s.Commit()) // This writes the buffered output.
 	size := int64(0)
 	noError(t, s.file.view(func(tx *bolt.Tx) error { size = tx.Size(); return nil }))
 	return must(os.ReadFile(s.file.path))[:size]
@@ -126,7 +131,7 @@ func TestAFileThatCannotBeUsedIsLeftAlone(t *testing.T) {
 		"garbage":       {randomBytes(1, 100_000), ErrDamaged},
 		"one page":      {good[:page], ErrDamaged},
 		"cut short":     {good[:len(good)-page], ErrDamaged},
-		"garbage pages": {slices.Concat(good[:2*page], randomBytes(1, len(good))), ErrDamaged},
+		"garbage pages": {slices.Concat(good[:metaPages*page], randomBytes(1, len(good))), ErrDamaged},
 		"foreign":       {boltFile(t, "users", "ada", "1"), ErrDamaged},
 		"newer":         {boltFile(t, "meta", "format", "2"), ErrNewer},
 	} {
@@ -163,8 +168,7 @@ func TestADamagedPageIsAnErrorAndNeverWrongData(t *testing.T) {
 	noError(t, os.WriteFile(path, good, 0o600))
 	want := must(readEverything(path))
 	noticed := 0
-	// The first two pages are bbolt's meta pages, which are left intact.
-	for start := 2 * page; start < len(good); start += page {
+	for start := metaPages * page; start < len(good); start += page {
 		for _, junk := range [][]byte{randomBytes(1, page), make([]byte, page)} {
 			noError(t, os.WriteFile(path, slices.Concat(good[:start], junk, good[start+page:]), 0o600))
 			if got, err := readEverything(path); err == nil {
@@ -182,7 +186,7 @@ func TestADamagedPageIsAnErrorAndNeverWrongData(t *testing.T) {
 }
 
 func TestTruncationWhileOpenStopsWrites(t *testing.T) {
-	s, size := newStore(t), int64(2*os.Getpagesize())
+	s, size := newStore(t), int64(metaPages*os.Getpagesize())
 	noError(t, s.Commit(Batch{Trace: "run", Events: numberedEvents(1, 100)}))
 	noError(t, os.Truncate(s.file.path, size))
 	_, err := eventsOf(s, "run", 0)

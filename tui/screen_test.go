@@ -89,6 +89,7 @@ func display(t *testing.T, a *app, w, h int) *terminal {
 	go func() {
 		defer close(ui.exited)
 		defer a.close()
+		// SSH_TTY keeps Bubble Tea from asking whether the terminal has synchronized output.
 		env := tea.WithEnvironment([]string{"TERM=xterm-256color", "SSH_TTY=1"})
 		if err := a.runProgram(tty, tea.WithInput(tty), env); err != nil {
 			t.Error(err)

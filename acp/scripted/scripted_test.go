@@ -93,7 +93,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// start serves a script, and returns a client that has opened a session with it.
+// start serves a script, and returns a client that has loaded a session. The agent loads a session of any id.
 func start(t *testing.T, text string) *client {
 	script, err := scripted.Parse([]byte(text))
 	must(t, err)
@@ -197,7 +197,10 @@ func TestAScriptRoundTrips(t *testing.T) {
 	if again, _ := json.Marshal(got); string(again) != string(text) {
 		t.Errorf("got  %s\nwant %s", again, text)
 	}
-	_, err = scripted.Parse([]byte("rules: [{steps: [{sya: hello}]}]"))
+}
+
+func TestAMisspeltStepIsRefused(t *testing.T) {
+	_, err := scripted.Parse([]byte("rules: [{steps: [{sya: hello}]}]"))
 	if err == nil || !strings.Contains(err.Error(), "sya") {
 		t.Errorf("a misspelt step gave %v, want an error that names it", err)
 	}
@@ -218,6 +221,7 @@ func TestSlowStepsCanBeCancelled(t *testing.T) {
 }
 
 func TestFailures(t *testing.T) {
+	// In ACP, the code -32000 says that a log-in is required.
 	c := start(t, `rules:
   - {contains: fail, steps: [{fail: {code: -32000, message: Log in}}]}
   - {contains: call, steps: [{call: {tool: echo, args: {text: "no"}}}]}

@@ -16,7 +16,7 @@ func post(m *Model, path, body string) *httptest.ResponseRecorder {
 	return w
 }
 
-// Each conversation has had one tool result since its prompt, so the second step is due.
+// Each conversation has had one tool result since the message that matches the rule, so the second step is due.
 func TestEveryAPIPlaysTheStepThatIsDue(t *testing.T) {
 	for _, c := range []struct{ path, body, argsPath string }{
 		{"/v1/chat/completions", `{"model":"m","temperature":0.5,"tools":[{"function":{"name":"hub_ping"}}],
@@ -52,6 +52,7 @@ func TestSideRequestsAndFailures(t *testing.T) {
 		},
 	}
 	const messages = `"messages":[{"role":"user","content":"Hello"}]`
+	// A request that offers no tools is a side request, to which the rules do not apply.
 	sideReply := post(
 		m,
 		"/messages",

@@ -15,7 +15,7 @@ import (
 const noConfirmation = ""
 
 func pauseCommand(a *app) *cobra.Command {
-	return runControlCommand(a, core.Pause{}, &cobra.Command{
+	return controlCommand(a, core.Pause{}, &cobra.Command{
 		Use:   "pause [RUN]",
 		Short: "Pause a run, so that it spends nothing",
 		Long: `Pause a run, so that it starts nothing and spends nothing. Turns in progress are
@@ -25,7 +25,7 @@ cancelled, and their work so far is committed.`,
 }
 
 func resumeCommand(a *app) *cobra.Command {
-	return runControlCommand(a, core.Resume{}, &cobra.Command{
+	return controlCommand(a, core.Resume{}, &cobra.Command{
 		Use:   "resume [RUN]",
 		Short: "Continue a paused run",
 		Long: `Continue a paused run. A run is also paused when its daemon is stopped or killed, or
@@ -35,7 +35,7 @@ when the machine restarts. Its agents get this command's environment.`,
 }
 
 func cancelCommand(a *app) *cobra.Command {
-	return runControlCommand(a, core.Cancel{}, &cobra.Command{
+	return controlCommand(a, core.Cancel{}, &cobra.Command{
 		Use:     "cancel [RUN]",
 		Short:   "End a run and keep its work",
 		Long:    "End a run. What was merged stays on its branch, and all other work under refs/muster/.",
@@ -43,8 +43,8 @@ func cancelCommand(a *app) *cobra.Command {
 	})
 }
 
-// runControlCommand fills in a CLI command whose only job is to send one core command to a run.
-func runControlCommand(a *app, command core.Command, cmd *cobra.Command) *cobra.Command {
+// controlCommand fills in a CLI command whose only job is to send one core command to a run.
+func controlCommand(a *app, command core.Command, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = between(0, 1)
 	cmd.ValidArgsFunction = completeArgs(a.complete().runIDs)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

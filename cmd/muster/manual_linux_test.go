@@ -39,13 +39,13 @@ func examples(t *testing.T, page, program string) (all []example) {
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		file, err := syntax.NewParser().Parse(strings.NewReader(block[1]), "")
 		check(t, err)
-		var piped syntax.Node
+		var leftOfPipe syntax.Node
 		for node := range syntax.Preorder(file) {
 			if pipe, ok := node.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe {
-				piped = pipe.X.Cmd
+				leftOfPipe = pipe.X.Cmd
 			}
 			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() == program {
-				all = append(all, example{words: call.Args[1:], piped: node == piped})
+				all = append(all, example{words: call.Args[1:], piped: node == leftOfPipe})
 			}
 		}
 	}
@@ -81,6 +81,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 func TestTheFirstRunGoesAsWritten(t *testing.T) {
 	t.Parallel()
 	plan := asJSON([]core.TaskSpec{task("b")})
+	// The page asks for a revision that mentions Retry-After. It becomes the task b, after the task a of usualRules.
 	plansRevision := "- {role: planner, contains: Retry-After, steps: [{call: {tool: submit_plan, args: " + plan + "}}]}"
 	h := newHarness(t, "", plansRevision)
 	for _, e := range examples(t, pages(t)["../../docs/first-run.md"], "muster") {

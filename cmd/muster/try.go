@@ -43,7 +43,7 @@ run's branch, once the checks have passed on them.`,
 			if len(args) > 1 {
 				return core.Invalidf("put -- before the command; the usage is %s", cmd.UseLine())
 			}
-			return between(0, 1)(cmd, args)
+			return between(0, 1)(cmd, args) // This refuses an empty RUN.
 		},
 		ValidArgsFunction: completeArgs(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -71,15 +71,15 @@ func (c *repoCache) recordFiles(e core.Effect, snapshot *core.Snapshot) {
 		spec.Files = snapshot.Commit
 		keys = append(keys, workspaceKey(spec))
 	}
-	w := c.node
+	node := c.node
 	kept := &keptWorkspace{discard: discardEffect(e), subscriptions: map[string]*nats.Subscription{}}
 	for _, key := range slices.Compact(keys) {
 		// This fails only once the connection is closed permanently.
-		kept.subscriptions[key], _ = respond(w.conn, workspacePrefix+key, func(r requirements) (string, bool) {
-			if w.ctx.Err() != nil || !w.canTake(r) {
+		kept.subscriptions[key], _ = respond(node.conn, workspacePrefix+key, func(r requirements) (string, bool) {
+			if node.ctx.Err() != nil || !node.canTake(r) {
 				return "", true // The empty id says that this worker cannot take the work.
 			}
-			return w.id, true
+			return node.id, true
 		})
 	}
 	c.setKept(spec.Owner, kept)

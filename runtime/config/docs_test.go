@@ -37,7 +37,7 @@ func (f *fixture) checkGenerated(name, want string) {
 }
 
 func TestGeneratedDocsAreFresh(t *testing.T) {
-	const marker = "-update -->\n"
+	const marker = "-update -->\n" // This ends the line below which configuration.md is generated.
 	f := newFixture(t)
 	f.checkGenerated("muster.schema.json", string(Schema()))
 	prose, _, _ := strings.Cut(f.doc("configuration.md"), marker)
@@ -114,7 +114,8 @@ func TestEveryBlockOfTheManualLoads(t *testing.T) {
 func TestExamples(t *testing.T) {
 	expectations := map[string]func(*fixture, core.Settings){
 		"security-reviewer": func(f *fixture, s core.Settings) {
-			equal(f.T, s.Workflow.Steps[1].Agents, []string{"reviewer", "security"})
+			const reviewStep = 1 // Steps has only the steps of a task, which are Build and Review.
+			equal(f.T, s.Workflow.Steps[reviewStep].Agents, []string{"reviewer", "security"})
 			equal(f.T, s.Profiles["security"].Template, f.doc("examples/security-reviewer/security.md"))
 		},
 		"cheap-executors": func(f *fixture, s core.Settings) {
@@ -129,6 +130,7 @@ func TestExamples(t *testing.T) {
 		"schema-per-executor": func(f *fixture, s core.Settings) {
 			// The example's setup and teardown name the variable three times in all.
 			equal(f.T, strings.Count(s.Workspace.Setup+s.Workspace.Teardown, "$MUSTER_SLOT"), 3)
+			// Setup is written on several lines, which YAML must fold into one command.
 			equal(f.T, strings.Contains(s.Workspace.Setup, "\n"), false)
 		},
 	}

@@ -50,7 +50,8 @@ type Point struct {
 	Tree   Tree   `json:"tree"`
 }
 
-// Actor says who caused an event: "muster", an agent's id, or a person such as "person:ada".
+// Actor says who caused an event: "muster", an agent's id, a person such as "person:ada", or an A2A client, whose
+// name starts with "a2a:".
 type Actor string
 
 // Muster is the actor of everything that follows from the rules.

@@ -75,6 +75,7 @@ func (q *questionRules) ask(a *Agent, question AskHuman) ItemID {
 	return q.inbox.open(item)
 }
 
+// answer checks an answer, and returns the function that carries it out.
 func (q *questionRules) answer(item *Item, ans Answer) (func(), error) {
 	if err := checkText("the text of a reply", ans.Said()); err != nil {
 		return nil, err

@@ -46,8 +46,8 @@ func (e environment) entries() (entries []string) {
 	return entries
 }
 
-// expand fills in the variable that a path starts with, if there is one. The result is empty if neither the variable
-// nor its default gives an absolute path.
+// expand fills in the variable that a path starts with, if there is one. An empty variable takes its default. The
+// result is empty if the value is then not an absolute path.
 func (e environment) expand(template string) string {
 	if !strings.HasPrefix(template, "$") {
 		return template

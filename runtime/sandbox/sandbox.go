@@ -98,7 +98,8 @@ func (s *Sandbox) Refresh() {
 	}
 }
 
-// Release frees the sandbox's namespaces as soon as no process runs in it. A later process gets new ones.
+// Release frees the sandbox's namespaces as soon as no process runs in it. If another process starts before then, they
+// stay open. One that starts afterwards gets new ones.
 func (s *Sandbox) Release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -122,8 +122,8 @@ func addUsage(spent *core.AgentSpent, update acp.Update) {
 	}
 }
 
-// count adds an entry's size to the turn's, which is used to estimate how full the context window is. It also keeps the
-// end of what the agent says.
+// count adds the size of a message or a finished tool call to the turn's, which is used to estimate how full the
+// context window is. It also keeps the end of what the agent says.
 func (t *turn) count(e transcript.Entry) {
 	isFinishedCall := e.Tool != nil && (e.Tool.Status == string(acp.Completed) || e.Tool.Status == string(acp.Failed))
 	switch {

@@ -305,7 +305,7 @@ func (st Steps) recoverStep(ctx context.Context) error {
 }
 
 // untrackedFiles lists everything that the index of g lacks, in the submodules too. It leaves out the files that
-// [Slot.Copy] brings for each owner. After setup, it does list those of the setting workspace.copy, because setup may
+// [Slot.Copy] brings for each owner. For SetupStep, it does list those of the setting workspace.copy, because setup may
 // adapt such a file, as it often does with .env.
 func (st Steps) untrackedFiles(ctx context.Context, g git, last syncRecord, step Step) (inventory, error) {
 	roots, err := g.untracked(ctx, "--directory")
@@ -342,8 +342,9 @@ func (st Steps) untrackedFiles(ctx context.Context, g git, last syncRecord, step
 	return files, nil
 }
 
-// withoutSetupFiles removes from a list of new files those that muster copied, and those that are still as a step made
-// them. Such a file is not the agent's work until the agent changes it. The list is changed in place.
+// withoutSetupFiles removes from a list of new files those that are not the agent's work. A file of the setting
+// workspace.copy never is. A copy of the user's settings for agents, or a file that a step made, is the agent's work
+// once it has changed. The list is changed in place.
 func (s *Slot) withoutSetupFiles(names []string) []string {
 	if len(names) == 0 {
 		return nil

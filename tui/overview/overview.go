@@ -161,7 +161,7 @@ func (s *Screen) focusPane(stream string) {
 	}
 }
 
-// focusTree moves the focus to the tree, at the task that it was on.
+// focusTree moves the focus to the tree. If it was on a task's tile, that task's row is selected.
 func (s *Screen) focusTree() {
 	if task := s.Task(); task != nil && s.focus == onTiles {
 		s.tree.selectRow(rowKey{task: task.ID})
@@ -221,7 +221,7 @@ func (s *Screen) layout(msg ui.Layout) {
 func (s *Screen) divide(area ui.Rect) {
 	s.inboxArea = ui.Rect{}
 	if items := len(s.run.Inbox); items > 0 && area.H >= minHeightForInbox && !s.zoomed {
-		itemRows := min(items, area.H/6)
+		itemRows := min(items, area.H/6) // The items take at most a sixth of the height.
 		area, s.inboxArea = area.CutBottom(itemRows + draw.EdgeRows)
 	}
 	switch {
