@@ -13,9 +13,9 @@ import (
 const (
 	// maxList limits a list of paths or commands.
 	maxList = 8 << 10
-	// maxReport limits one report.
+	// maxReport limits one report, or a text of similar size such as an item's detail or an earlier message.
 	maxReport = 16 << 10
-	// maxHistory limits a list of other tasks, decisions, events or findings.
+	// maxHistory limits a list of other tasks, decisions, turns, events or findings.
 	maxHistory = 64 << 10
 	// maxConversation limits the conversation that a summarizer is given.
 	maxConversation = 416 << 10
@@ -28,7 +28,8 @@ const maxTitle = 200
 const minFenceLength = 3
 
 // promptBuilder holds a prompt that is being written. Its methods append the parts. Text from anyone but muster goes
-// inside a Markdown code fence, except for the person's messages in a conversation.
+// inside a Markdown code fence, except for the person's messages in a conversation and the task's title in the first
+// line of a remote agent's prompt.
 type promptBuilder struct{ strings.Builder }
 
 // paragraph writes a paragraph without a fence. It writes nothing if content is empty.

@@ -83,7 +83,8 @@ func (f *loginFolder) read() ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxLoginSize))
 }
 
-// isBeingWritten reports whether content was read while a client was rewriting the file in place.
+// isBeingWritten guesses whether content was read while a client was rewriting the file in place. It takes content that
+// is not valid JSON, in a file that has just changed, as a sign of that.
 func (f *loginFolder) isBeingWritten(content []byte) bool {
 	if content == nil || json.Valid(content) {
 		return false

@@ -52,7 +52,7 @@ func (c *Client) connect(ctx context.Context) error {
 		daemon, err := Hello.Do(ctx, c, HelloRequest{Build: BuildID(), Repo: c.Paths.Repo})
 		switch {
 		case err == nil && !daemon.Exiting:
-			c.firstRelease.Store(!daemon.Strict)
+			c.firstRelease.Store(!daemon.Strict) // A daemon of any later release is strict.
 			return nil
 		case err == nil: // The daemon is about to exit. Another is started once it has.
 		case errors.Is(err, ErrGone):

@@ -14,8 +14,8 @@ import (
 // offers of its own version.
 const protocol = 2
 
-// requirements are what a worker must have to take an offer. They decide which queue the offer goes on. A check
-// requires only the protocol.
+// requirements are what a worker must have to take an offer. They decide which queue the offer goes on. A job
+// requires no provider and no program.
 type requirements struct {
 	Protocol int    `json:"protocol"`
 	Provider string `json:"provider,omitempty"`
@@ -57,7 +57,8 @@ func workspaceKey(spec core.WorkspaceSpec) string {
 const (
 	// performCall performs a turn or a job.
 	performCall method[core.Effect, result] = "perform"
-	// stopProcessCall stops an agent's process, which otherwise keeps running after its turn.
+	// stopProcessCall stops an agent's process, which otherwise keeps running after its turn. The request is
+	// the process's Key.
 	stopProcessCall method[string, none] = "stop"
 	// openCall reads a file of an agent's workspace, for one of muster's tools.
 	openCall method[fileRequest, blob] = "workspace.open"

@@ -25,18 +25,18 @@ func countAccepted(t *testing.T, command func(n int) core.Command) int {
 	return maxTries
 }
 
-func TestAnAgentsOpenQuestionsAndNotesAreBounded(t *testing.T) {
+func TestAnAgentsOpenItemsAndNotesAreBounded(t *testing.T) {
 	question := func(n int) core.Command { return core.AskHuman{Question: fmt.Sprint("Question ", n)} }
-	const wantQuestions = 20 // This is the core's maxItemsPerAgent.
-	if got := countAccepted(t, question); got != wantQuestions {
-		t.Errorf("%d questions were opened, want %d", got, wantQuestions)
+	const wantItems = 20 // This is the core's maxItemsPerAgent.
+	if got := countAccepted(t, question); got != wantItems {
+		t.Errorf("%d questions were opened, want %d", got, wantItems)
 	}
 	host := func(n int) core.Command {
 		request := policy.Request{Action: policy.Connect, Host: fmt.Sprintf("host%d.test", n), Sandboxed: true}
 		return core.AskPermission{Request: request}
 	}
-	if got := countAccepted(t, host); got != wantQuestions {
-		t.Errorf("%d hosts were asked about, want %d", got, wantQuestions)
+	if got := countAccepted(t, host); got != wantItems {
+		t.Errorf("%d hosts were asked about, want %d", got, wantItems)
 	}
 	large := strings.Repeat("x", core.MaxText)
 	newNote := func(n int) core.Command { return core.WriteNote{Name: fmt.Sprint(n), Text: large} }

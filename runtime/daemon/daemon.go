@@ -176,8 +176,8 @@ func (d *daemon) mustKeepWorkspace(owner string) bool {
 	return err != nil || holdsWork
 }
 
-// liveRuns counts the runs that need this daemon. A run that waits for an answer counts, because its environment is
-// only in the daemon's memory.
+// liveRuns counts the runs that need this daemon. A run that is blocked on an inbox item counts, because its
+// environment is only in the daemon's memory. A conversation that only waits for the person's next message does not.
 func (d *daemon) liveRuns() (n int) {
 	d.engine.Each(func(r *core.Run, busy bool) {
 		if busy || !r.Idle() {

@@ -277,7 +277,7 @@ func (b *builder) addUserSettings() {
 	}
 	for _, path := range b.request.Protected {
 		if b.isVisible(path) {
-			b.add(path, Read)
+			b.add(path, Read) // This overrides a setting above that made the file or its folder writable.
 		}
 	}
 	b.addHosts(settings.Hosts...)

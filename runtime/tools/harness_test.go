@@ -32,7 +32,7 @@ type harness struct {
 	run       *core.Run
 	artifacts sync.Map
 
-	// A test sets diff and changes to choose what the methods Diff and Changes return.
+	// A test sets diff and changes to choose what Diff writes after its first line, and what Changes returns.
 	diff    string
 	changes []core.Change
 	// These count the calls of Diff and of FlushOutput.

@@ -19,7 +19,8 @@ type Item struct {
 	CanAsk bool `json:"can_ask,omitempty"`
 	// AgentToAsk is the agent that would answer.
 	AgentToAsk core.AgentID `json:"agent_to_ask,omitempty"`
-	// ContentVersion changes whenever the item has more to show.
+	// ContentVersion counts the discussion's questions and answers, and the waiting agents. A client draws the item
+	// again when it changes.
 	ContentVersion int `json:"revision,omitempty"`
 	// FailedAttempts is how many of its task's latest attempts led to this halt.
 	FailedAttempts int `json:"failed_attempts,omitempty"`
@@ -48,7 +49,6 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 		item.AgentToAsk = core.AgentOfItem(r, r.Item(entry.ID)).ID
 	}
 	item.Discussion = slices.Clone(item.Discussion)
-	// ContentVersion counts the questions, the answers and the waiting agents.
 	for _, exchange := range item.Discussion {
 		item.ContentVersion++
 		if exchange.Answer != "" {

@@ -51,7 +51,7 @@ func (b Bundles) Write(ctx context.Context, w io.Writer, tips, have []core.Commi
 	}
 	for i, tip := range tips {
 		fmt.Fprintf(&refs, "%s %s%d\n", tip, tipRefs, i)
-		if !isSent[string(tip)] {
+		if !isSent[string(tip)] { // The tip is in the history of have, so the other repository has it.
 			prerequisites = append(prerequisites, tip)
 		}
 	}

@@ -71,7 +71,8 @@ func OpenPool(repo *Repo, dir string) (*Pool, error) {
 	return p, err
 }
 
-// loadFolder adds the slot with a number to the pool. It skips a folder that has no record, which is not muster's.
+// loadFolder adds the slot with a number to the pool. It skips a folder that has no record, which is not muster's. It
+// also skips one whose record cannot be read, unless the record is an empty file.
 func (p *Pool) loadFolder(number int) {
 	folder := p.newFolder(number)
 	record, ok := load[ownership](folder.file(recordFile))

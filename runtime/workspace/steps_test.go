@@ -76,7 +76,7 @@ func TestIgnoredFilesLastAsLongAsTheirOwner(t *testing.T) {
 	equal(t, slot.Steps().Result(workspace.SetupStep).Stamp, "")
 }
 
-func TestSetupsTemporaryFilesLastAsLongAsItCounts(t *testing.T) {
+func TestSetupsTemporaryFilesAreKeptAndLosingOneInvalidatesSetup(t *testing.T) {
 	f := newFixture(t, "")
 	slot, dir := f.slot(workspace.ForCheck, f.Head())
 	f.step(slot, workspace.SetupStep, "one", "touch ../tmp/socket")

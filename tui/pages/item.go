@@ -14,7 +14,8 @@ import (
 )
 
 // Item writes all that a decision on an item needs. It returns how many of the page's first rows
-// the person must have seen before they may allow a request.
+// the person must have seen before they may allow a request. That is 0 for a proposed plan, a question,
+// and a halt that shows failed attempts.
 func (w Writer) Item(item *view.Item) (mustRead int) {
 	task := w.Run.Task(item.Task)
 	w.discussion(item)

@@ -64,7 +64,7 @@ func (s *Shell) SendMouse(event uv.MouseEvent, origin uv.Position) {
 		if at.Button == uv.MouseNone {
 			neededLevel = Moves
 		}
-	default:
+	default: // A turn of the wheel is reported as a press too.
 		event = uv.MouseClickEvent(at)
 	}
 	// A press outside the screen is dropped, but a release or a motion there is not.

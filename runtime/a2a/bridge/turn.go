@@ -25,6 +25,8 @@ const (
 	maxSummary  = 12 << 10
 	// maxOptions is how many of the answers that the remote agent suggests are offered to the person.
 	maxOptions = 9
+	// maxAnswerError limits the runes of the reason that is shown when an answer was not taken.
+	maxAnswerError = 400
 )
 
 // turn is the bridge's work on one prompt.
@@ -231,7 +233,7 @@ func (t *turn) question() (q core.AskHuman) {
 		q.Options = []string{"look again"}
 	}
 	if t.answerErr != nil {
-		q.Question += "\n\nYour answer was not taken: " + text.Line(t.answerErr.Error(), 400)
+		q.Question += "\n\nYour answer was not taken: " + text.Line(t.answerErr.Error(), maxAnswerError)
 	}
 	q.Question += fmt.Sprintf("\n\nAsked by the remote agent at %s %s", t.agent.url, t.questionTag())
 	return q

@@ -17,7 +17,7 @@ import (
 //   - "strict" asks a person when the first step fails. It is not the built-in workflow of that name.
 var Workflows = []string{"team", "solo", "coordinator", "panel", "relay", "ask", "fail", "replan", "strict"}
 
-// Settings returns the default settings with a workflow, and two providers: "one", which every agent uses, and "two".
+// Settings returns settings for a test, with a workflow and two providers: "one", which every agent uses, and "two".
 func Settings(workflow string) core.Settings {
 	s := core.Settings{
 		Providers:   map[string]core.Provider{"one": {}, "two": {}},

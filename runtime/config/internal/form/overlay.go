@@ -63,6 +63,7 @@ func overlayStruct(base, later reflect.Value) {
 	if exclusive, ok := reflect.TypeAssert[Exclusive](base.Addr()); ok {
 		exclusive.ClearConflicts(later.Interface())
 	}
+	// A struct that records where it was written takes the position of the later layer.
 	if pos := later.FieldByName("Pos"); pos.IsValid() {
 		setPos(base, pos.Interface().(Pos))
 	}
