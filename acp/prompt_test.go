@@ -33,7 +33,8 @@ func TestPromptReturnsAfterItsUpdates(t *testing.T) {
 }
 
 func TestAReplyJustBeforeExitIsKept(t *testing.T) {
-	for i := range 100 {
+	const tries = 100 // The reply races with the exit.
+	for i := range tries {
 		a := newFakeSession(t, &recorder{})
 		request, turn := a.prompt(t.Context())
 		reply := `{"id":` + request.Get("id").Raw + `,"result":{"stopReason":"end_turn"}}`
@@ -80,7 +81,7 @@ func TestCancelAnswersOpenRequests(t *testing.T) {
 		t.Errorf("a second prompt got %v, want errBusy", err)
 	}
 	cancel()
-	sent := a.next().Raw + a.next().Raw
+	sent := a.next().Raw + a.next().Raw // The two messages may come in either order.
 	if !strings.Contains(sent, `"outcome":"cancelled"`) || !strings.Contains(sent, "session/cancel") {
 		t.Errorf("sent %s, want a cancelled outcome and session/cancel", sent)
 	}
@@ -128,7 +129,7 @@ func TestAnAgentThatReadsNothingIsGivenUp(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	long := strings.Repeat("more than a pipe holds", 1<<16)
 	turn := inBackground(func() (Turn, error) { return a.conn.Prompt(ctx, long) })
-	_, err := a.in.ReadByte()
+	_, err := a.in.ReadByte() // This waits until the client has begun to write the prompt.
 	must(t, err)
 	cancel()
 	if _, err := turn(); !errors.Is(err, ErrEnded) || !strings.Contains(err.Error(), "did not stop") {

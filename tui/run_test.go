@@ -21,7 +21,8 @@ func TestStartingARunOnceItsConfigurationIsAccepted(t *testing.T) {
 	d.ready.Untrusted = &api.UntrustedConfig{Path: "muster.yaml", Text: "checks: [./x\x1b[8m]\r\n", Digest: "d1"}
 	ui := open(t, d)
 	ui.sees("No runs here yet", "U to read them")
-	ui.press("n", "Add daily quotas", tab, right) // The y in "daily" must not accept the configuration.
+	// The y in "daily" must not accept the configuration. The last two keys turn on the option Yes.
+	ui.press("n", "Add daily quotas", tab, right)
 	ui.sees("You will be shown them")
 	ui.press(enter)
 	ui.sees("checks: [./x⟨ESC⟩[8m]")
@@ -116,7 +117,7 @@ func TestCommentsGoBackAsFindings(t *testing.T) {
 	comment := func(ui *terminal) {
 		ui.press("d")
 		ui.sees("refill")
-		ui.press("j", "c", "Use the fake clock", tab, enter)
+		ui.press("j", "c", "Use the fake clock", tab, enter) // The tab chooses to send the comment now.
 	}
 	const finding = "limit/bucket.go:9: Use the fake clock"
 
@@ -165,7 +166,7 @@ func TestACommentOnUnmergedWorkGoesToThePlanner(t *testing.T) {
 func TestApplying(t *testing.T) {
 	d := done(t)
 	ui := open(t, d)
-	ui.press("a sentence in the wrong place", enter)
+	ui.press("a sentence in the wrong place", enter) // Its first letter is the key that opens the dialog to apply.
 	ui.sees("Nothing was changed")
 	ui.press("m", "add a test", enter)
 	ui.settle()
@@ -250,10 +251,12 @@ func TestForkingFromReplay(t *testing.T) {
 	ui.press(enter)
 	ui.sees("replay", "1/5")
 	ui.stopsSeeing("need you")
-	ui.press("F", right, right, right, right, down, enter)
+	ui.press("F", right, right, right, right, down, enter) // The arrow keys choose a provider in the fork's dialog.
 	fork := gets[api.ForkRequest](ui, d)
 	ui.sees("2 need you")
 	equal(t, fork.Provider, "two")
+	// The events of one command have the same time, and the fork must start after the last of them. The event with the
+	// number fork.At has the index fork.At-1.
 	equal(t, locked(d, func() bool { return d.log[fork.At-1].Time.Before(d.log[fork.At].Time) }), true)
 }
 
@@ -285,10 +288,10 @@ func TestTheSummaryHasAForksOriginAndChecksThatWereNotRunAgain(t *testing.T) {
 	d.report("code-1")
 	d.do("", d.checked(true))
 	d.finish("reviewer-1", approval)
-	begin.Fork = &core.ForkState{From: "0123456789abcdef", At: 7, Tip: begin.Base.Point}
 	open(t, d).sees("DONE", "✓ make test passed when the last task was checked")
 
 	fork := newFakeDaemon(t)
+	begin.Fork = &core.ForkState{From: "0123456789abcdef", At: 7, Tip: begin.Base.Point}
 	begin.Plan = nil
 	fork.do("", begin)
 	ui := open(t, fork)
@@ -394,7 +397,7 @@ func TestSearchingTheDiffAndFilteringRuns(t *testing.T) {
 	ui.sees("refill")
 	ui.press("/", "TOKENS", enter)
 	ui.sees("▌ 10 +")
-	ui.press("n")
+	ui.press("n") // The fake daemon gives the same diff for each file, so the next match is in the second file.
 	ui.sees("┏ limit/bucket_test.go", "▌ 10 +")
 	ui.press("/", "absent", enter)
 	ui.sees(`No match for "absent"`)

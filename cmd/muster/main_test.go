@@ -58,7 +58,8 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-// The functions below are the commands that the scripts can use. Each comment starts with the command's usage.
+// The functions from exits to fill are the commands that the scripts can use. If a command takes arguments, its
+// comment starts with its usage.
 
 // exits CODE COMMAND... runs a command that must end with that exit code.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
@@ -115,7 +116,7 @@ func crash(ts *testscript.TestScript, _ bool, _ []string) {
 	eventually(func() bool { return exited(daemon.PID) })
 }
 
-// isJSON checks that the last standard output is not empty, and that each of its lines is JSON.
+// isJSON is the command json. It checks that the last standard output is not empty, and that each of its lines is JSON.
 func isJSON(ts *testscript.TestScript, _ bool, _ []string) {
 	for line := range strings.SplitSeq(strings.TrimSuffix(ts.ReadFile("stdout"), "\n"), "\n") {
 		if !json.Valid([]byte(line)) {

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// A client gives up after it has lost the daemon maxLosses times in a row, each within stableTime of connecting.
+// A client gives up after it has tried to reconnect maxLosses times in a row, and lost the daemon again within
+// stableTime each time.
 const (
 	maxLosses  = 20
 	stableTime = time.Minute

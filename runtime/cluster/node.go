@@ -64,35 +64,35 @@ type workerNode struct {
 
 // Serve works for the pool until ctx ends, and then hands its work back to the coordinators. It calls ready once it
 // has joined the pool.
-func Serve(ctx context.Context, m WorkerConfig, ready func(Member)) error {
-	if !m.hasProgram("git") {
+func Serve(ctx context.Context, config WorkerConfig, ready func(Member)) error {
+	if !config.hasProgram("git") {
 		return errors.New("a worker needs git on its PATH: install it")
 	}
-	lock, err := lockFolder(m.Dir)
+	lock, err := lockFolder(config.Dir)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
 	// The worker must be able to start muster's program again, even if an upgrade has deleted its file.
-	releaseProgram, err := executable.Retain(m.Dir)
+	releaseProgram, err := executable.Retain(config.Dir)
 	if err != nil {
 		return err
 	}
 	defer releaseProgram()
-	m.Providers = maps.Clone(m.Providers)
-	maps.DeleteFunc(m.Providers, func(_ string, p core.Provider) bool {
-		return !m.hasProgram(programOf(m.Env, p))
+	config.Providers = maps.Clone(config.Providers)
+	maps.DeleteFunc(config.Providers, func(_ string, p core.Provider) bool {
+		return !config.hasProgram(programOf(config.Env, p))
 	})
 	w := &workerNode{
-		WorkerConfig: m,
+		WorkerConfig: config,
 		id:           rand.Text(),
-		slots:        make(chan struct{}, m.Slots),
+		slots:        make(chan struct{}, config.Slots),
 		changed:      make(chan struct{}, 1),
 		ctx:          ctx,
 		pulling:      map[string]bool{},
 		caches:       map[string]*repoCache{},
 	}
-	w.conn, err = connect(m.Cluster, m.Dir)
+	w.conn, err = connect(config.Cluster, config.Dir)
 	if err != nil {
 		return err
 	}
@@ -153,13 +153,13 @@ func programOf(env []string, provider core.Provider) string {
 }
 
 // hasProgram reports whether muster has installed the program, or it is on the worker's PATH.
-func (m WorkerConfig) hasProgram(program string) bool {
-	for _, installed := range agentinstall.List(m.Env) {
+func (config WorkerConfig) hasProgram(program string) bool {
+	for _, installed := range agentinstall.List(config.Env) {
 		if filepath.Base(installed.Command[0]) == program {
 			return true
 		}
 	}
-	_, err := proc.LookPath(program, m.Env)
+	_, err := proc.LookPath(program, config.Env)
 	return program != "" && err == nil
 }
 

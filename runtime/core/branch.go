@@ -9,7 +9,7 @@ import (
 
 // BranchState is the run's branch as git has it. The user may rename or move the branch at any time.
 type BranchState struct {
-	// Name is empty if the branch has kept its name.
+	// Name is the branch's current name. It may be empty if the branch has kept its name.
 	Name string `json:"name,omitempty"`
 	// Dropped are the commits of the run whose changes are no longer on the branch.
 	Dropped []Commit `json:"dropped,omitempty"`

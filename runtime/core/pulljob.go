@@ -16,7 +16,7 @@ type PullTarget struct {
 }
 
 // PullJob is an effect on a run's pull request. Exactly one of its pointers is set. Each kind has a result of its own,
-// and any may end in a [PullJobFailed]. Doing a job twice is the same as doing it once.
+// and any may end in a [PullJobFailed]. A job that was interrupted is safe to do again.
 type PullJob struct {
 	// ID is a copy of PullRequest.JobID. The job's result must repeat it in its field Job.
 	ID int
@@ -112,7 +112,7 @@ type PullReply struct {
 // PullPublished is the result of a [PublishJob], as it is reported and as the log records it.
 type PullPublished struct {
 	Job    int    `json:"job"`
-	Number int    `json:"number,omitempty"` // Number may be 0 for GitLab.
+	Number int    `json:"number,omitempty"`
 	URL    string `json:"url"`
 	// State is PullMerged or PullClosed if the pull request had already ended. Nothing was pushed or posted then.
 	State PullState `json:"state"`

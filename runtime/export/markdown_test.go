@@ -65,6 +65,7 @@ func TestAgentsTextStaysText(t *testing.T) {
 		var html bytes.Buffer
 		h.must(goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote)).Convert(h.export("markdown"), &html))
 		shown := regexp.MustCompile(`(?s)<code>.*?</code>|<br>`).ReplaceAllString(html.String(), "")
+		// Outside code, a forge would act on a mention or an issue's number, and a terminal on an escape character.
 		if live := regexp.MustCompile(`@|#\d|(?i:gh-\d)|\x1b`).FindString(shown); live != "" {
 			t.Errorf("%q gives a live %q", said, live)
 		}
@@ -94,10 +95,12 @@ func TestMarkdownFitsAPullRequest(t *testing.T) {
 		h.emit(spec.ID, "", core.TaskEnded{Status: core.TaskDone})
 	}
 	// The last task is the only one that failed. The report must list it although the list is cut.
-	h.emit("4999", "", core.TaskEnded{Status: core.TaskFailed})
+	last := plan.Tasks[core.MaxTasks-1].ID
+	h.emit(last, "", core.TaskEnded{Status: core.TaskFailed})
 	got := string(h.export("markdown"))
-	wantAll(t, got, "`4999` · **failed**", " more\n", "## Cost")
-	if len(got) > 1<<16 {
-		t.Errorf("the report has %d bytes, want at most %d", len(got), 1<<16)
+	wantAll(t, got, "`"+string(last)+"` · **failed**", " more\n", "## Cost")
+	const gitHubLimit = 65_536 // This is the most that GitHub takes as a pull request's text.
+	if len(got) > gitHubLimit {
+		t.Errorf("the report has %d bytes, want at most %d", len(got), gitHubLimit)
 	}
 }

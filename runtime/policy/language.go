@@ -16,7 +16,7 @@ type language struct {
 	hasInlineTests bool
 	// test matches a line that declares a test. The last of its groups that matched is the test's name.
 	test lazy.Pattern
-	// name is set if test matches an annotation, such as @Test. It finds the test's name on the lines that follow.
+	// name is set if test matches an annotation, such as @Test. It finds the test's name on that line or a later one.
 	name lazy.Pattern
 	// disable matches a line that turns tests off wherever it stands.
 	disable lazy.Pattern

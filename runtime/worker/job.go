@@ -57,8 +57,9 @@ func (w *Worker) merge(ctx context.Context, e request) (_ core.Point, conflicts 
 	return merged.Point, merged.Conflicts, err
 }
 
-// advance moves the run's branch to job.To, and returns that commit. If someone else has moved the branch, it returns
-// where the branch is instead. The state says whether the user has renamed the branch, or dropped commits from it.
+// advance moves the run's branch to job.To, and returns that commit. If someone else has moved the branch to a commit
+// that does not contain job.To, it returns where the branch is instead. The state says whether the user has renamed the
+// branch, or dropped commits from it.
 func (w *Worker) advance(
 	ctx context.Context,
 	job *core.AdvanceJob,

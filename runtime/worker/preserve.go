@@ -12,7 +12,7 @@ import (
 
 // preserveFile notes the content of a file in the workspace, and returns a function that puts that content back.
 // Some agents upgrade the repository's settings files when they start. That change is not their work, and it would halt
-// the task, because the files are protected. Nothing is done if there is no such file.
+// the task, because the files are protected. Nothing is done if the file is missing or cannot be read.
 func (s *session) preserveFile(name string) (restore func()) {
 	before, err := s.readWorkspaceFile(name)
 	if err != nil {

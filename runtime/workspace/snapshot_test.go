@@ -51,7 +51,7 @@ func TestSnapshotAndRecycle(t *testing.T) {
 			t.Errorf("%s: got %s with the notes %q and %v, want %s with %d notes",
 				c.script, got, snapshot.Notes(), snapshot.LeftOut, c.want, c.notes)
 		}
-		f.slot(workspace.ForAgent, head)
+		f.slot(workspace.ForAgent, head) // This syncs the same folder again.
 		equal(t, dir.Sh("test ! -e ~/ran; "+listing), fresh)
 	}
 }

@@ -39,6 +39,8 @@ func TestALinkOutOfTheRepositoryIsStray(t *testing.T) {
 func TestAFileOfTheUsersThatIsNoLongerIgnoredIsStray(t *testing.T) {
 	f := newFixture(t, `printf '.env\r\nbuild/\n*.log\nunused\n' > .gitignore; git add .; git commit -qm Ignore
 		mkdir build logs; touch .env build/a logs/a.log logs/b.log mine; echo mine >> .gitignore`)
+	// Only the first file of each lost rule is reported, so logs/b.log never is. The rule for the file "mine" is not
+	// committed, so the agent cannot have removed it.
 	for script, want := range map[string][]string{
 		"echo '*.tmp' > .gitignore":                           {"unignored .env", "unignored build", "unignored logs/a.log"},
 		"echo '!.env' >> .gitignore":                          {"unignored .env"},

@@ -122,7 +122,7 @@ func (f *seccompFilter) on(verdict unix.SockFilter, calls ...uint32) {
 	}
 }
 
-// onArgument gives a verdict on a system call if one of its arguments has a value.
+// onArgument gives a verdict on a system call if the lower half of its argument at index equals value.
 func (f *seccompFilter) onArgument(verdict unix.SockFilter, call, index, value uint32) {
 	*f = append(*f,
 		load(numberOffset), jump(unix.BPF_JEQ, call, 0, 3),
