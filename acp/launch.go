@@ -39,7 +39,8 @@ type LaunchOptions struct {
 	Conversations string
 	// Session is the id of the conversation that will be loaded, or empty.
 	Session string
-	// Checkout is the user's checkout, and UserEnv the user's environment. They locate the user's project memory.
+	// Checkout is the user's checkout, and UserEnv the user's environment. They locate the user's project memory
+	// and settings.
 	Checkout string
 	UserEnv  []string
 

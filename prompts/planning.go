@@ -75,7 +75,7 @@ func whyPlanAgain(cause core.RoundCause) string {
 		return "A command failed before any change, the person wants it fixed too, and it still fails. Give the task " +
 			"that fixes it that command to verify. " +
 			"Include any task of yours that is not listed above, since it has not been approved."
-	default:
+	default: // The cause is core.ForFinal.
 		return "The merged result was not accepted. Plan the fewest tasks that mend all that follows; another failure " +
 			"stops the run."
 	}

@@ -21,8 +21,9 @@ type hint struct {
 	rank       keys.Rank
 }
 
-// drawFooter shows the keys that work now. The keys that a newcomer needs come first, and stand out. Other keys follow
-// in faint text, and any that does not fit is left out. The keys for leaving and for help are on the right.
+// drawFooter shows the keys that work now. Urgent keys come first, and then those that a newcomer needs. Both stand
+// out. Other keys follow in faint text, and any that does not fit is left out. The keys for leaving and for help are
+// on the right.
 func drawFooter(bindings []keys.Binding, keymap keys.Map, width int) string {
 	hints := hintsOf(bindings, keymap)
 	slices.SortStableFunc(hints, func(a, b hint) int { return cmp.Compare(b.rank, a.rank) })
@@ -49,8 +50,8 @@ func drawFooter(bindings []keys.Binding, keymap keys.Map, width int) string {
 	return draw.Spread(" "+strings.Join(left, "  "), strings.Join(right, "  ")+" ", width)
 }
 
-// hintsOf returns the hints of the enabled bindings. It leaves out a binding whose first key is taken by an earlier
-// one.
+// hintsOf returns the hints of the enabled bindings. It leaves out a hidden binding, and a binding whose first key is
+// taken by an earlier one.
 func hintsOf(bindings []keys.Binding, keymap keys.Map) []hint {
 	hints := make([]hint, 0, 16)
 	takenKeys := make([]string, 0, 128)

@@ -58,15 +58,16 @@ func welcome(tb testing.TB) *fakeDaemon {
 }
 
 func TestFrames(t *testing.T) {
+	const checkOutput = "0.412s" // This text is in the check's pane.
 	for _, view := range []struct {
 		name  string
 		setUp func(testing.TB) *fakeDaemon
 		steps []string // The steps alternate between text to wait for and keys to press.
 	}{
-		{"panes", shop, []string{"from metrics", "", "0.412s"}},
+		{"panes", shop, []string{"from metrics", "", checkOutput}},
 		{"zoom", shop, []string{"from metrics", "zx", "Do it."}},
 		{"task", shop, []string{"from metrics", shiftTab + down + down + right + enter, "Attempt 2"}},
-		{"message", shop, []string{"0.412s", "mUse x/time", "Use x/time"}},
+		{"message", shop, []string{checkOutput, "mUse x/time", "Use x/time"}},
 		{"permission", shop, []string{"from metrics", "i", "asks for this"}},
 		{"halt", shop, []string{"from metrics", "ij", "Attempt 2"}},
 		{"plan", proposed, []string{"router", "i", "Risks"}},
@@ -91,7 +92,7 @@ func TestFrames(t *testing.T) {
 				for i, step := range view.steps {
 					if i%2 == 1 {
 						ui.press(step)
-					} else if step != "0.412s" || size[0] > 80 {
+					} else if step != checkOutput || size[0] > 80 {
 						// The check's pane is not awaited on a small screen, which has no room for it.
 						ui.sees(step)
 					}
@@ -105,6 +106,7 @@ func TestFrames(t *testing.T) {
 	}
 }
 
+// keysIntro is the start of docs/keys.md. A ~ stands for a backquote, which a raw string cannot hold.
 const keysIntro = `# Keys
 
 <!-- Made from tui/keys/actions.go by: go test ./tui -update -->

@@ -75,8 +75,10 @@ func TestTrustIsByContent(t *testing.T) {
 
 	f.repo("checks: two").refuses("muster trust")
 	equal(t, f.repo("checks: one").pending(), nil)
+	// Trust is recorded in the state folder, so it does not hold with another one.
 	f.State += "-of-another"
 	f.refuses("muster trust")
+	// A file that the user names in the options needs no trust.
 	f.Options.Config = f.repoFile()
 	equal(t, f.settings().Checks, []string{"one"})
 }
@@ -89,12 +91,13 @@ func TestSaveAllowed(t *testing.T) {
 	wantInvalid(t, SaveAllowed(f.State, []string{"fine", "a; b"}))
 	equal(t, f.settings().Permissions.Allow, append([]string{"ls"}, awkward...))
 
+	const saverCount = 8
 	var savers sync.WaitGroup
-	for i := range 8 {
+	for i := range saverCount {
 		savers.Go(func() { equal(t, SaveAllowed(f.State, []string{fmt.Sprint("tool", i)}), nil) })
 	}
 	savers.Wait()
-	equal(t, len(f.settings().Permissions.Allow), 1+len(awkward)+8) // The first pattern is the user's "ls".
+	equal(t, len(f.settings().Permissions.Allow), 1+len(awkward)+saverCount) // The first pattern is the user's "ls".
 }
 
 func TestLiftingTheUsersBudgetNeedsTrust(t *testing.T) {

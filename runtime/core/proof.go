@@ -158,7 +158,7 @@ func (p *proofRules) finished(t *Task, result *ProofResult) {
 	case !t.Kind.NeedsProof():
 		p.conclude(t, ProofJudged{State: ProofNotNeeded, Flags: flags})
 	case len(result.FailedOnOldCode) == 0 && len(result.EmbeddedTests) == 0:
-		// Embedded tests cannot be run on the old code, so whyUnproven judges them by the small faults instead.
+		// An attempt with embedded tests is left to whyUnproven, because those tests cannot be run on the old code.
 		p.notShown(t, "Every check still passes when the change to the code is undone.", flags...)
 	case weakness != "":
 		p.conclude(t, ProofJudged{State: ProofUnproven, Reason: weakness, Flags: append(flags, Unproven)})

@@ -74,8 +74,9 @@ func (s *scenario) printEvent(e core.Event) {
 // printPrompt prints who is prompted and why, and the mail that the prompt has.
 func (s *scenario) printPrompt(a *core.Agent, f core.TurnStarted) {
 	b := s.run.Brief(a)
+	const usualProvider = "one" // coretest.Settings gives this provider to every agent.
 	extra := ""
-	if a.Backend.Provider != "one" {
+	if a.Backend.Provider != usualProvider {
 		extra = " on " + a.Backend.Provider
 	}
 	for _, desired := range s.run.DesiredEffects() {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -95,9 +96,13 @@ func TestNoFormatHoldsASecret(t *testing.T) {
 			Tool: &transcript.ToolCall{Command: all, Diffs: []transcript.Diff{{New: all}}, Output: all},
 		},
 	)
+	// The test looks for parts of the secrets, so that it also finds one that is escaped or only partly masked.
+	secretParts := []string{
+		token[4:20], unprefixedSecret, keyBody[:16], "horse", "by-reference", "in-a-url", "stored-",
+	}
 	for format := range formats {
 		got := unpacked(h, format)
-		for _, secret := range []string{token[4:20], unprefixedSecret, keyBody[:16], "horse", "by-reference", "in-a-url", "stored-"} {
+		for _, secret := range secretParts {
 			if at := strings.Index(got, secret); at >= 0 {
 				t.Errorf("%s holds %q: %q", format, secret, got[max(at-80, 0):at])
 			}
@@ -105,7 +110,9 @@ func TestNoFormatHoldsASecret(t *testing.T) {
 		wantAll(t, got, "masked", "plain-words-1", string(base[:12]))
 	}
 	changes, err := h.bundle().Changes(t.Context(), core.Span{From: base, To: h.run.Tip.Commit})
-	if lines := strings.Count(pem, "\n"); err != nil || changes[2].Path != "key.pem" || changes[2].Added != lines {
+	lines := strings.Count(pem, "\n")
+	keptItsLines := func(c core.Change) bool { return c.Path == "key.pem" && c.Added == lines }
+	if err != nil || !slices.ContainsFunc(changes, keptItsLines) {
 		t.Errorf("a masked key should keep its %d lines: %v, %v", lines, changes, err)
 	}
 }

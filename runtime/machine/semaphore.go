@@ -25,7 +25,7 @@ type semaphore struct {
 	dir         *claimDir
 	slots       map[*slot]bool    // slots is the set of this daemon's claims.
 	lastCreated int64             // lastCreated is the creation time of the newest claim.
-	watcher     *fsnotify.Watcher // watcher is nil before the first claim, and if the system has no more watchers to give.
+	watcher     *fsnotify.Watcher // watcher is nil before the first claim, and if the folder cannot be watched.
 	recheck     *time.Timer
 	closed      bool
 }

@@ -114,7 +114,7 @@ func joinLists(text string) string {
 		switch {
 		case bullet != "":
 			line = heading + " " + line[len(bullet):]
-		case strings.HasSuffix(trimmed, ":") && len(trimmed) <= longestClause:
+		case strings.HasSuffix(trimmed, ":") && len(trimmed) <= maxHeadingBytes:
 			heading = trimmed
 		default:
 			heading = ""
@@ -124,8 +124,10 @@ func joinLists(text string) string {
 	return out.String()
 }
 
-// longestClause is the most words that a phrase can have. It is also the most bytes in a line that joinLists repeats.
-const longestClause = 200
+const (
+	maxHeadingBytes = 200 // joinLists does not repeat a longer line.
+	maxPhraseWords  = 200 // A phrase reaches no further than this from its verb.
+)
 
 // clauseRemovals finds phrases such as "remove X" and "X must be removed" in one clause, up to its first negation.
 func clauseRemovals(words []string) (all []removalPhrase) {
@@ -139,10 +141,10 @@ func clauseRemovals(words []string) (all []removalPhrase) {
 		case inList(negations, word):
 			return all
 		case inList(removingVerbs, word) && !inList("the a an", previous): // After an article, "skip" is a noun.
-			following := words[i+1 : min(len(words), i+longestClause)]
+			following := words[i+1 : min(len(words), i+maxPhraseWords)]
 			phrase = phraseAfterVerb(following)
 		case inList(removedVerbs, word) && inList("is are be been get gets", previous):
-			preceding := words[max(0, i-longestClause) : i-1]
+			preceding := words[max(0, i-maxPhraseWords) : i-1]
 			phrase = phraseBeforePassiveVerb(preceding)
 		default:
 			continue

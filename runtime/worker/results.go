@@ -15,8 +15,9 @@ import (
 // Results keeps the workspaces in which the user tries and edits the results of runs. A try is one use of the command
 // `muster try`.
 //
-// Each run has at most one workspace that holds the user's edits. It stays until they are committed or discarded.
-// A try of one task's work, and a second try of the same run at the same time, get a temporary workspace.
+// Each run has at most one workspace that holds the user's edits. It stays at least until they are committed or
+// discarded. A try of one task's work or of the user's own files gets a temporary workspace. So does a second try of
+// the same run at the same time.
 type Results struct {
 	w *Worker
 
@@ -51,7 +52,8 @@ func ResultOwner(trace core.TraceID) string { return string(trace) + " result" }
 // acquire takes a workspace for the user. With keep, it stays after its release.
 func (r *Results) acquire(ctx context.Context, result Result, owner string, keep bool) (*activeWorkspace, error) {
 	e := request{Effect: result.Effect, env: result.Env}
-	// The epoch is above 0 because [holdsWork] requires that of a workspace that is to stay.
+	// There is no task here. A workspace that is to stay must satisfy [holdsWork], which needs BelongsToTask and an
+	// epoch above 0.
 	return r.w.acquire(ctx, e, workspace.ForUser, core.WorkspaceSpec{Owner: owner, BelongsToTask: keep, Epoch: 1})
 }
 
@@ -76,7 +78,7 @@ func (r *Results) update(ctx context.Context, ws *activeWorkspace, at core.Commi
 		}
 		onDisk = merged.Commit
 	}
-	epoch := string(at) // The files are replaced only if the commit is another than last time.
+	epoch := string(at) // The files are replaced only if the commit differs from that of the last update.
 	if err := ws.slot.Sync(ctx, at, onDisk, epoch); err != nil {
 		return err
 	}

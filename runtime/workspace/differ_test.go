@@ -43,7 +43,7 @@ func TestADifferGoesOnAfterAFailure(t *testing.T) {
 	reader, closed := io.Pipe()
 	reader.Close()
 	for _, c := range []struct {
-		to   io.Writer
+		out  io.Writer
 		span core.Span
 		says string
 	}{
@@ -51,7 +51,7 @@ func TestADifferGoesOnAfterAFailure(t *testing.T) {
 		{io.Discard, core.Span{From: absent, To: next}, string(absent)},
 		{closed, core.Span{From: base, To: next}, "closed pipe"},
 	} {
-		err := diffs.Write(ctx, c.to, c.span.From, c.span.To)
+		err := diffs.Write(ctx, c.out, c.span.From, c.span.To)
 		equal(t, err != nil && strings.Contains(err.Error(), c.says), true)
 		var diff strings.Builder
 		check(diffs.Write(ctx, &diff, next, base))

@@ -58,7 +58,7 @@ func (b *Box) Completing() bool {
 
 // HalfTyped reports whether the key that submits should first complete the word before the cursor. That is so if the
 // person has moved to another suggestion, or if the word is the start of the first suggestion and is not itself
-// offered.
+// offered. It is not so if the chosen suggestion is the word, or while a text from the history shows unchanged.
 func (b *Box) HalfTyped() bool {
 	b.suggest()
 	c := b.completion

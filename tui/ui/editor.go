@@ -20,8 +20,8 @@ func EditorCommand(file string, line int) *exec.Cmd {
 	return exec.Command("sh", append(args, file)...)
 }
 
-// Edit opens a text in the person's editor, and calls done with what they saved.
-// The extension, such as ".yaml", tells the editor what kind of text it is.
+// Edit opens a text in the person's editor, and calls done with what they saved. If that fails, it shows the error
+// and does not call done. The extension, such as ".yaml", tells the editor what kind of text it is.
 func (h *Host) Edit(text, extension string, done func(edited string)) {
 	path, err := writeTempFile(text, extension)
 	if err != nil {

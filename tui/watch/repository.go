@@ -43,9 +43,9 @@ type Repository struct {
 	Inbox []core.InboxEntry
 	Link  Link
 	// Connections counts the times that the link was made. Changes counts those times too, so it is never 0. It also
-	// counts the times that an open run's inbox has changed, or anything else in the daemon's runProgress. Other changes
-	// to a run are not counted. A screen remembers these counts when it loads its data, and loads the data again when
-	// they have changed.
+	// counts each [api.RunChange] from the daemon, which sends one when an open run's state, inbox, fault or unread
+	// mark changes. Other changes to a run are not counted. A screen remembers these counts when it loads its data, and
+	// loads the data again when they have changed.
 	Connections, Changes int
 
 	host        *ui.Host
