@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	maxOutbox = 512 << 10 // Senders block while this many bytes wait to be sent.
+	maxOutbox = 512 << 10 // Senders block while more than this many bytes wait to be sent.
 	// The receiver asks JetStream for pullPackets packets at a time. If that request expires just as a packet arrives,
 	// the channel can stall. With these values, heartbeats use up each request long before it expires.
 	pullPackets = 32
@@ -54,7 +54,7 @@ type channel struct {
 	outboxBytes int
 }
 
-// packet holds the frames that were waiting when it was sent. A packet without frames is a heartbeat.
+// packet holds the frames that were waiting when it was sent. A packet that has only its number is a heartbeat.
 type packet struct {
 	N      int     `json:"n"` // N numbers the packets of one direction, from 1.
 	Frames []frame `json:"frames,omitempty"`
@@ -135,8 +135,8 @@ func (ch *channel) sendLoop() {
 	}
 }
 
-// publish retries until the server has stored a packet. The server may store it twice, so the receiver drops
-// duplicates.
+// publish sends a packet, and retries until the server has stored it or the channel ends. The server may store it
+// twice, so the receiver drops duplicates.
 func (ch *channel) publish(p packet) error {
 	data := encode(p)
 	if size := int64(len(data)); size > ch.conn.MaxPayload() {

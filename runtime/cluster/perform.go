@@ -58,7 +58,7 @@ func (d *Dispatcher) performTurn(ctx context.Context, p *placement, s *session, 
 // performJob performs a check or a snapshot in the pool, or on this machine if no worker can take it. It returns nil if
 // the job was cancelled.
 func (d *Dispatcher) performJob(ctx context.Context, env []string, p *placement, e core.Effect) core.Command {
-	// This job frees the task's workspace, so the lease need not outlast it.
+	// If the job frees the task's workspace, the lease need not outlast it.
 	if job := e.Job.Snapshot; job != nil && job.Release {
 		defer func() {
 			d.mu.Lock()

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// Report is the closing call of an executor, a tester, a summarizer or a coordinator. Models read the jsonschema tags.
+// Report is the closing call of an executor, a developer, a tester, a summarizer or a coordinator. Models read the
+// jsonschema tags.
 type Report struct {
 	Summary       string       `json:"summary" jsonschema:"What you did, and what a task that builds on it must know."`
 	Success       bool         `json:"success" jsonschema:"False if you cannot finish; a person is then asked."`

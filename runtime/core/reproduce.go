@@ -12,7 +12,7 @@ import (
 
 // Reproduction is a fault that a reviewer has shown with commands. Later attempts at the task must pass them.
 type Reproduction struct {
-	// Commit is the rejected attempt with the reviewer's files, which are those in Paths.
+	// Commit has the files of the rejected attempt, with the reviewer's version of those in Paths.
 	Commit Commit   `json:"commit"`
 	Paths  []string `json:"paths,omitempty"`
 	// Created lists those of Paths that the attempt did not have.

@@ -196,16 +196,16 @@ func (item *Item) MeaningOfAllow() string {
 // decideHost handles an agent's request to reach a host. A person is asked once for each host in a run, however
 // many agents and connections want it.
 func (p *permissionRules) decideHost(a *Agent, request policy.Request) error {
-	what, decided := request.String(), p.evaluate(a, request)
+	requestText, decided := request.String(), p.evaluate(a, request)
 	open := find(p.run.Inbox, func(item *Item) bool { return item.isAboutHost() && item.Request.Host == request.Host })
 	switch {
 	case decided.Verdict == policy.Allow || slices.Contains(p.run.Opened.Hosts, request.Host):
 		p.reply.Granted = true
-	case slices.Contains(p.run.Denied, what) || !a.Role.Runs():
+	case slices.Contains(p.run.Denied, requestText) || !a.Role.Runs():
 		// The request is refused with no event, because the host was denied before or the role may not fetch.
 	case decided.Verdict == policy.Deny:
 		p.actor = Muster // The log attributes the denial to muster, and not to the agent that asked.
-		p.emitForAgent(a, PermissionDecided{Request: what, Verdict: policy.Deny, Reason: decided.Reason})
+		p.emitForAgent(a, PermissionDecided{Request: requestText, Verdict: policy.Deny, Reason: decided.Reason})
 	case open == nil:
 		if err := p.inbox.requireRoomFor(a); err != nil {
 			return err
@@ -214,8 +214,8 @@ func (p *permissionRules) decideHost(a *Agent, request policy.Request) error {
 		p.reply.Item = p.askPerson(a, AskPermission{Request: request, Detail: detail})
 	default:
 		p.reply.Item = open.ID
-		isOwn := open.Agent == a.ID && a.turnWaitsOn(open)
-		if !isOwn && !slices.Contains(a.Turn.AwaitedHosts, request.Host) {
+		openedByThisTurn := open.Agent == a.ID && a.turnWaitsOn(open)
+		if !openedByThisTurn && !slices.Contains(a.Turn.AwaitedHosts, request.Host) {
 			p.emitForAgent(a, HostAwaited{Host: request.Host})
 			// The agent's messages are acknowledged now, so that their timers cannot cancel the turn while it waits.
 			p.mail.acknowledge(a)

@@ -139,7 +139,8 @@ func (e *Engine) Close(ctx context.Context) (err error) {
 	for _, trace := range open {
 		pause := core.Input{Command: core.Pause{Cause: core.ByStop}}
 		outcome := e.do(trace, &request{in: pause})
-		// A run that has ended refuses the pause. That is not an error here, and Close waits for the run to clean up.
+		// stored is true even if the run refuses the pause, as one that has ended does. That is not an error here, and
+		// Close waits for the run to clean up.
 		if outcome.stored {
 			stopping = append(stopping, trace)
 		} else {

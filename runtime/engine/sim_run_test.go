@@ -289,7 +289,7 @@ func (s *sim) openWorkspace(spec core.WorkspaceSpec) *checkout {
 	w := s.git.workspaces[spec.Owner]
 	if w == nil || w.epoch < spec.Epoch {
 		s.results.checkKept(w)
-		w = &checkout{spec.Epoch, s.git.commits[spec.Files].files}
+		w = &checkout{epoch: spec.Epoch, files: s.git.commits[spec.Files].files}
 		s.git.workspaces[spec.Owner] = w
 	}
 	return w

@@ -315,9 +315,9 @@ func TestPrecedenceOfRules(t *testing.T) {
 		{denyByDefault, command("./deploy"), Deny},
 		{denyByDefault, command("ls"), Allow},
 		{allowByDefault, command("./deploy $x"), Allow},
-		{allowByDefault, command("$x push"), Deny},
+		{allowByDefault, command("$x push"), Deny}, // This could be git push.
 		{allowByDefault, command("echo 'git push' | sh"), Deny},
-		{Rules{Runs: true, Default: Allow}, command("$x push"), Allow},
+		{Rules{Runs: true, Default: Allow}, command("$x push"), Allow}, // These rules deny nothing.
 		{Rules{Runs: true, Checks: []string{"git push"}, Deny: []string{"git push *"}}, command("git push"), Deny},
 		{Rules{Runs: true, Allow: []string{"timeout *", "xargs *", "env *", "bash *", "sudo *"}},
 			command("timeout 5 sudo bash -c 'touch x'"), Ask},

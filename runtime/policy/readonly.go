@@ -69,7 +69,8 @@ func programReads(name string, args []word) (files []word, onlyReads bool) {
 		return nil, !slices.ContainsFunc(args, isUnsafe)
 	case name == "set": // Only the options of `set -eux -o pipefail` are accepted.
 		otherOptions := strings.Trim(strings.ReplaceAll(line, "o pipefail", ""), "-+eux ")
-		return nil, len(line) > 1 && otherOptions == ""
+		hasOption := len(line) > 1 // With no argument, set prints every variable.
+		return nil, hasOption && otherOptions == ""
 	case name == "date": // Any argument but a format might set the clock or name a file.
 		isUnsafe := func(w word) bool { return !inList("-u -R -I -Iseconds", w.text) && !strings.HasPrefix(w.text, "+") }
 		return nil, allFixed(args) && !slices.ContainsFunc(args, isUnsafe)

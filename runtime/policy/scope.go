@@ -59,7 +59,7 @@ func covers(entry, file string) bool {
 }
 
 // overlap reports whether a scope entry lies in a denied path, or could hold it. The two are split at their slashes,
-// and compared name by name until one of them ends.
+// and compared name by name until one of them ends. A "**" in the denied path stands for only one name.
 func overlap(denied, entry string) bool {
 	names := func(p string) []string { return strings.Split(path.Clean(strings.TrimSpace(p)), "/") }
 	deniedNames, entryNames := names(denied), names(entry)

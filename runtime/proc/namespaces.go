@@ -55,7 +55,8 @@ func OpenNamespaces() (*Namespaces, error) {
 		conn.Close()
 		return nil, fmt.Errorf("create namespaces: %w", err)
 	}
-	// The holder reports once it is ready. Its end is closed here first, so that the read fails if the holder dies.
+	// The holder reports once it is ready. This process closes its copy of the holder's end of the socket first, so
+	// that the read fails if the holder dies.
 	theirs.Close()
 	_, _, err = n.readReply()
 	if err != nil {

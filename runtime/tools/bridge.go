@@ -15,8 +15,8 @@ const (
 	TokenVar = "MUSTER_MCP_TOKEN"
 )
 
-// Bridge serves an agent's tools over a pair of streams, for a provider that cannot use MCP over HTTP. It passes each
-// request on to the server at url, and returns when the input ends.
+// Bridge serves an agent's tools over a pair of streams, for a provider that cannot use MCP over HTTP. It passes the
+// requests to list and call tools on to the server at url, and returns when the input ends.
 func Bridge(ctx context.Context, url, token string, in io.Reader, out io.Writer) error {
 	upstream, err := dialAsAgent(ctx, url, token)
 	if err != nil {

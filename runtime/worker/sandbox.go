@@ -6,8 +6,8 @@ import (
 	"github.com/muster/muster/runtime/sandbox"
 )
 
-// sandboxSet holds the sandbox of each workspace. A sandbox outlasts one use of its workspace, because what setup
-// left running does.
+// sandboxSet holds the sandbox of each workspace. A sandbox outlasts one use of its workspace, because the services
+// that setup started may still be running in it.
 type sandboxSet struct {
 	mu       sync.Mutex
 	bySlotID map[string]*sandbox.Sandbox // The key is a slot's ID.

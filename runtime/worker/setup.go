@@ -31,7 +31,8 @@ type preparation struct {
 // noAgentToStop lets the sandbox's mounts change in a workspace that has no agent.
 func noAgentToStop() {}
 
-// prepare makes sure that install and setup have run. A step has a result only if it failed or edited tracked files.
+// prepare makes sure that install and setup have run, unless p.runNothing is set. It skips setup if install fails. A
+// step has a result only if it failed or edited tracked files.
 func (ws *activeWorkspace) prepare(ctx context.Context, p preparation) ([]core.CheckResult, error) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
@@ -61,7 +62,8 @@ func (ws *activeWorkspace) setup(ctx context.Context, p preparation) ([]core.Che
 	}
 	last := ws.slot.Steps().Result(workspace.SetupStep)
 	isDone := last.Stamp == stamp
-	// An agent that has started its work keeps its setup, and builds its own changes.
+	// The sources are compared only in a pristine workspace. An agent that has started its work keeps its setup, and
+	// builds its own changes.
 	if isDone && ws.slot.Pristine() {
 		isDone, err = ws.slot.Steps().SetupFits(ctx, p.at)
 		if err != nil {

@@ -23,6 +23,7 @@ func TestRetryWaitsLongerWhenItOpensNoDialog(t *testing.T) {
 		bindings := screen.Keys()
 		return bindings[slices.IndexFunc(bindings, func(b keys.Binding) bool { return b.Action == keys.Retry })].Delay
 	}
+	// On a pull request's item, the key sends the answer at once. On another item, it opens a dialog.
 	if got, want := retryDelay(&core.PullQuestion{}), new(keys.Binding).Answers().Delay; got != want {
 		t.Errorf("on a pull request's item, the key waits %v, want %v", got, want)
 	}
