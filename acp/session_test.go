@@ -60,7 +60,8 @@ func TestServersTakeTheFormThatTheAgentCanUse(t *testing.T) {
 		a.reply(request, `{"sessionId":"s"}`)
 		s, err := open()
 		must(t, err)
-		if got := request.Get("params.mcpServers"); got.Raw != want || len(got.Array())+len(s.Notices) != 2 {
+		// Each server is either sent, or left out with a notice.
+		if got := request.Get("params.mcpServers"); got.Raw != want || len(got.Array())+len(s.Notices) != len(servers) {
 			t.Errorf("got %s and %q, want %s", got.Raw, s.Notices, want)
 		}
 	}
@@ -145,32 +146,43 @@ func TestAFailedLoadStartsAfreshUnlessTheFailureIsTemporary(t *testing.T) {
 func TestModeAndModel(t *testing.T) {
 	const unknown, invalid = `{"code":-32601,"message":"No"}`, `{"code":-32602,"message":"No such model"}`
 	const option = `,"configOptions":[{"id":"llm","category":"model"}]`
+	const inAskMode = `,"modes":{"currentModeId":"ask"}`
+	type exchange struct {
+		method  string
+		refusal string // refusal is the error that the agent answers with. If it is empty, the call succeeds.
+	}
 	for _, c := range []struct {
-		offer   string
-		calls   [][2]string // Each call is a method and the error to answer it with.
+		offer   string // offer is added to the reply to session/new.
+		calls   []exchange
 		notices int
 		fails   bool
 	}{
-		{option, [][2]string{{"set_mode"}, {"set_config_option"}}, 0, false},
-		{`,"modes":{"currentModeId":"ask"}`, [][2]string{{"set_model"}}, 0, false},
-		{option, [][2]string{{"set_mode"}, {"set_config_option", unknown}, {"set_model", unknown}}, 1, false},
-		{option, [][2]string{{"set_mode"}, {"set_config_option", invalid}}, 0, true},
-		{"", [][2]string{{"set_mode", unknown}}, 0, true},
-		{`,"modes":{"currentModeId":"ask"},"configOptions":[{"id":"care","category":"mode","currentValue":"auto"}]`,
-			[][2]string{{"set_config_option"}, {"set_model"}}, 0, false},
+		{offer: option, calls: []exchange{{"set_mode", ""}, {"set_config_option", ""}}},
+		{offer: inAskMode, calls: []exchange{{"set_model", ""}}},
+		{
+			offer:   option,
+			calls:   []exchange{{"set_mode", ""}, {"set_config_option", unknown}, {"set_model", unknown}},
+			notices: 1,
+		},
+		{offer: option, calls: []exchange{{"set_mode", ""}, {"set_config_option", invalid}}, fails: true},
+		{calls: []exchange{{"set_mode", unknown}}, fails: true},
+		{
+			offer: inAskMode + `,"configOptions":[{"id":"care","category":"mode","currentValue":"auto"}]`,
+			calls: []exchange{{"set_config_option", ""}, {"set_model", ""}},
+		},
 	} {
 		a := initializeFake(t, Launch{mode: "ask", model: "large"}, &recorder{}, defaultInitializeResult)
 		open := a.open(Setup{Dir: "/repo"})
 		a.reply(a.expect("session/new"), `{"sessionId":"s"`+c.offer+`}`)
 		for _, call := range c.calls {
-			request := a.expect("session/" + call[0])
+			request := a.expect("session/" + call.method)
 			if got := firstString(request.Get("params"), "modeId", "modelId", "value"); got != "ask" && got != "large" {
 				t.Errorf("sent %s, want the mode or the model of the launch", request.Raw)
 			}
-			if call[1] == "" {
+			if call.refusal == "" {
 				a.reply(request, `{}`)
 			} else {
-				a.refuse(request, call[1])
+				a.refuse(request, call.refusal)
 			}
 		}
 		if s, err := open(); (err != nil) != c.fails || len(s.Notices) != c.notices {
@@ -186,6 +198,7 @@ func TestTheEffortIsOneOfTheChosenModel(t *testing.T) {
 		agent := initializeFake(t, Launch{model: "large", effort: effort}, &recorder{}, defaultInitializeResult)
 		open := agent.open(Setup{Dir: "/repo"})
 		agent.reply(agent.expect("session/new"), `{"sessionId":"s","configOptions":[`+models+`]}`)
+		// The agent lists the efforts only once the model has been set.
 		agent.reply(agent.expect("session/set_config_option"), `{"configOptions":[`+models+`,`+efforts+`]}`)
 		if effort == "highest" {
 			if _, err := open(); err == nil || !strings.Contains(err.Error(), "low, high") {

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// resultInterval is the least time between two frames that no key has asked for.
+	// resultInterval is the least time between two frames that deliverResults paints.
 	resultInterval = 30 * time.Millisecond
 	// wheelRows is how many rows one step of the mouse wheel scrolls.
 	wheelRows = 3

@@ -71,7 +71,7 @@ func TestAnItemStaysUnderTheCursor(t *testing.T) {
 	d.do("", core.Answer{Item: "5eed0001-3", Option: core.Deny})
 	ui := open(t, d)
 	ui.press("i")
-	ui.sees("Attempt 2")
+	ui.sees("Attempt 2") // This text is in the halt, which has the cursor.
 	d.askToRun("code-2", "./blocks-more")
 	ui.sees("./blocks-more", "Attempt 2")
 	d.do("", core.SkipTask{Task: "docs"})
@@ -129,10 +129,11 @@ func TestAnswers(t *testing.T) {
 		d.do("code-1", core.AgentSpent{Usage: core.Usage{USD: 21, Priced: true}}) // The run's budget is $20.
 		return d
 	}
-	broken := func(tb testing.TB) *fakeDaemon {
+	failedBaseline := func(tb testing.TB) *fakeDaemon {
 		d, s := newFakeDaemon(tb), start("Goal", new(shopPlan()))
 		s.Settings.Checks = []string{"make"}
 		d.do("", s)
+		// The baseline's check fails, and fails again when it is run a second time.
 		d.do("", d.checked(false))
 		d.do("", d.checked(false))
 		return d
@@ -162,8 +163,8 @@ func TestAnswers(t *testing.T) {
 		"replan": {halted, "p" + enter, core.Answer{Option: core.Replan}},
 		"skip":   {halted, "s" + enter, core.Answer{Option: core.Skip}},
 		"raise":  {spent, "r30" + enter, core.Answer{Option: core.Raise, Text: "30"}},
-		"waive":  {broken, "w", core.Answer{Option: core.Waive}},
-		"fix":    {broken, "f" + enter, core.Answer{Option: core.Fix}},
+		"waive":  {failedBaseline, "w", core.Answer{Option: core.Waive}},
+		"fix":    {failedBaseline, "f" + enter, core.Answer{Option: core.Fix}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -248,5 +249,6 @@ func TestRinging(t *testing.T) {
 	ui.until("a ring for the item", func() bool { return ui.sent("\a\x1b]9;muster: permission: ./new\a") })
 	d.do("", core.Cancel{})
 	ui.until("a ring for the end", func() bool { return ui.sent("\a\x1b]9;muster: run 5eed0001 is cancelled\a") })
+	// The item that was open before the UI started has caused no notification.
 	equal(t, ui.sent("muster: permission: ./old"), false)
 }

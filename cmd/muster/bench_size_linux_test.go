@@ -52,8 +52,9 @@ func BenchmarkLargeRepository(b *testing.B) {
 func BenchmarkLargePlan(b *testing.B) {
 	atTwoSizes(b, 500, "tasks", func(b *testing.B, n int) {
 		tasks := independentTasks(n)
-		for i := 8; i < n; i++ {
-			tasks[i].DependsOn = []core.TaskID{tasks[i-8].ID}
+		const chains = 8 // The tasks form this many chains of dependencies.
+		for i := chains; i < n; i++ {
+			tasks[i].DependsOn = []core.TaskID{tasks[i-chains].ID}
 		}
 		r := newBench(b, "", `- {role: developer, steps: [{write: {path: "${task}/f", text: x}, `+reportStep+"}]}")
 		for i := range tasks {

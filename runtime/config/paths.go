@@ -20,7 +20,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// Dir returns the folder of the user's own configuration. It is empty for a user with no home folder.
+// Dir returns the folder of the user's own configuration. It is empty if neither XDG_CONFIG_HOME nor
+// HOME is an absolute path.
 func Dir(env []string) string {
 	if base := proc.Getenv(env, "XDG_CONFIG_HOME"); filepath.IsAbs(base) {
 		return filepath.Join(base, "muster")
@@ -95,7 +96,8 @@ func (a argv) resolve(env []string) []string {
 	return words
 }
 
-// shellWords splits a command at spaces and removes its quotes. It refuses anything else that a shell would interpret.
+// shellWords splits a command at spaces and removes its quotes. It refuses operators, variables, substitutions and
+// brace expansions. A glob is kept as text.
 func shellWords(command string) ([]string, error) {
 	errNeedsShell := fmt.Errorf(
 		`%s is more than words and quotes: give a list, such as [sh, -c, "COMMAND"]`,

@@ -86,7 +86,8 @@ type TurnEnded struct {
 	Worked time.Duration `json:"worked,omitempty"`
 	// Context says how full the model's context window is.
 	Context Window `json:"context,omitzero"`
-	// Snapshot is the workspace of an executor, a tester or a reviewer, unless it could not be committed.
+	// Snapshot is the workspace of an executor, a tester or a reviewer. It is nil if the prompt was not sent, or if the
+	// workspace could not be committed.
 	Snapshot *Snapshot `json:"snapshot,omitempty"`
 }
 
@@ -120,16 +121,16 @@ func (f TurnEnded) apply(r *Run, e Event) {
 func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 	// These two are read first, because ending the turn clears them.
 	reason := a.Turn.Reason
-	prompt := a.Mail.InTurn
+	promptMail := a.Mail.InTurn
 	talking := a == ChatAgent(r)
-	read := a.EndTurn(f.result())
+	promptWasRead := a.EndTurn(f.result())
 	// In a conversation, a closing call without a report is the mark that ChatInterrupted leaves.
 	interrupted := talking && a.MadeClosingCall && a.Report == nil
 	if interrupted {
 		// The person does not want a message that they interrupted to be sent again.
-		a.Mail.InTurn = filter(prompt, func(m Mail) bool { return m.Said == "" })
+		a.Mail.InTurn = filter(promptMail, func(m Mail) bool { return m.Said == "" })
 	}
-	sendAgain := a.Live() && !read
+	sendAgain := a.Live() && !promptWasRead
 	a.Mail.EndTurn(sendAgain)
 	a.AssignmentTime += f.Worked
 	if !f.result().CountsAgainstLimit() {
@@ -145,12 +146,12 @@ func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 	if a.Role.HasTrial() && a.Live() && f.Snapshot != nil {
 		a.Trial.Files = f.Snapshot
 	}
-	if read && reason.IncludesAssignment() {
+	if promptWasRead && reason.IncludesAssignment() {
 		a.SeenAttachments = a.TurnAttachments
 	}
 	interruptedAfterPrompt := interrupted && !f.Unsent
-	if talking && (read || interruptedAfterPrompt) {
-		r.Chat.recordTurn(a, prompt, f, r.Task(a.Task).Workspace())
+	if talking && (promptWasRead || interruptedAfterPrompt) {
+		r.Chat.recordTurn(a, promptMail, f, r.Task(a.Task).Workspace())
 	}
 }
 
@@ -185,7 +186,7 @@ func (r *turnRules) promptAgents() {
 		case waitOf(r.run, a) != nil:
 			// The agent is prompted once the wait for its provider has ended.
 		case r.run.Inbox.providerHalt(a.Backend.Provider) != nil:
-			r.outages.haltForProvider(a, "")
+			r.outages.haltForProvider(a, "") // The agent shares the open item, so no message is needed.
 		case r.budget.spent():
 			r.budget.stopSpending()
 		case r.outOfTurns(a):
@@ -250,15 +251,16 @@ func (r *turnRules) hasRoom(a *Agent) bool {
 			return false
 		}
 	}
+	serial := r.run.Settings.Profiles[a.Name].Serial
 	// Only the agents of tasks count against limits.parallel, and only they are held back by it.
-	turns, serial := 0, r.run.Settings.Profiles[a.Name].Serial
+	working := 0
 	for _, other := range r.run.live {
 		if serial && other.Name == a.Name && other.Turn != nil {
 			return false
 		}
-		turns += oneIf(other.Task != "" && other.Working())
+		working += oneIf(other.Task != "" && other.Working())
 	}
-	return a.Task == "" || turns < r.run.Settings.Limits.Parallel
+	return a.Task == "" || working < r.run.Settings.Limits.Parallel
 }
 
 // outOfTurns reports whether another prompt would exceed limits.turns.
@@ -314,8 +316,8 @@ func (r *turnRules) recoverFrom(a *Agent, end TurnEnded) {
 	case session.HaltForMachine:
 		r.outages.haltForMachine(a, end.Message)
 	case session.Restart:
-		// An executor that runs out of time is not restarted. In a conversation, it is the person's turn again. Otherwise
-		// the files are judged as they are.
+		// A timeout does not always lead to a restart. In a conversation, it is the person's turn again. If an executor
+		// is working on an attempt and no prompt is due, the files are judged as they are.
 		if end.Outcome == TimedOut && a == ChatAgent(r.run) {
 			r.emitForAgent(a, ChatInterrupted{})
 			return

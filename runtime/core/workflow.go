@@ -5,7 +5,7 @@ import "slices"
 // Workflow is the order in which agents take part. The configuration's `next` links are resolved into plain lists.
 type Workflow struct {
 	Name string `json:"name"`
-	// Planner is the agent that plans. Without one the goal is the task "main".
+	// Planner is the agent that plans. With neither a planner nor a given plan, the goal is the task "main".
 	Planner string `json:"planner,omitempty"`
 	// Delegates says that the planner creates and delegates tasks as it goes.
 	Delegates bool `json:"delegates,omitempty"`

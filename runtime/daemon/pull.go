@@ -72,7 +72,7 @@ func (h pullHandlers) readConfig(
 type pullRun struct {
 	status  core.Status
 	options core.Options
-	baseRef string // baseRef is the branch that the run started from.
+	baseRef string // baseRef is the local branch that the run started from, if any.
 	// existing is the run's pull request, or the zero value if it has none. If the pull request is closed, or has not
 	// been opened yet, only Head is set. That is the branch's name on the remote.
 	existing core.PullRequest
@@ -220,6 +220,7 @@ func (h pullHandlers) planDraft(ctx context.Context, caller api.Caller, baseFlag
 	if err != nil {
 		return err
 	}
+	// Base.Ref is empty if --base names something other than a local branch, such as a branch of the remote.
 	where.StartedFrom = cmp.Or(start.Base.Ref, baseFlag)
 	target, err := h.pulls().FindTarget(ctx, caller.Env, where)
 	start.PR = &core.PullOptions{Target: target, Draft: true, Auto: auto}

@@ -99,7 +99,8 @@ func (r Request) relativePath(p string) string {
 type Rules struct {
 	Default     Verdict  // An empty Default means Ask.
 	Allow, Deny []string // These are patterns, as described at ValidPattern.
-	// Checks are the approved plan's checks, as they were typed. Each is allowed, and so is each command in it.
+	// Checks are shell strings that muster itself runs, such as the checks, install and setup, as they were typed. Each
+	// is allowed, and so is each command in it.
 	Checks    []string
 	Commands  []string // Commands are the patterns of the commands in the approved plan.
 	Programs  []string // Programs may be run with any arguments. They come from the agent's "tools" setting.

@@ -23,7 +23,7 @@ func (e *evaluator) sandboxDecides() bool {
 }
 
 // mayWrite reports whether the role may change files. In a full sandbox, a role that runs commands may too:
-// its workspace is thrown away, and it can write nowhere else.
+// its workspace is thrown away, and the sandbox limits where else it can write.
 func (e *evaluator) mayWrite() bool { return e.rules.Writes || (e.rules.Runs && e.req.Sandboxed) }
 
 // hostURL returns the URL by which patterns name the host of a Connect request.

@@ -13,18 +13,18 @@ type Summary struct {
 	CopyOnWrite []string `json:"copy_on_write"` // It lists the toolchains and the caches.
 	Read        []string `json:"read"`
 	Hosts       []string `json:"hosts"`    // It is empty if the network is open.
-	Withheld    []string `json:"withheld"` // It names the variables that the process does not get.
+	Withheld    []string `json:"withheld"` // It names the variables whose secrets the process does not get.
 }
 
 // Summary sorts the policy's rules by what they allow. Paths in the user's home start with "~".
 func (p *Policy) Summary() Summary {
-	// No list is nil, so that the JSON has [] and not null.
+	// The lists start empty and not nil, so that the JSON has [] and not null.
 	s := Summary{Support: p.Support, Write: []string{}, CopyOnWrite: []string{}, Read: []string{}, Hosts: []string{}}
 	lists := map[Access]*[]string{Read: &s.Read, Write: &s.Write, Toolchain: &s.CopyOnWrite, Cache: &s.CopyOnWrite}
 	for _, rule := range p.Rules {
 		list := lists[rule.Access]
-		isSandboxFolder := rule.Access == Write && rule.Source != ""
-		if list == nil || isSandboxFolder || !p.Support.Files {
+		isOwnFolder := rule.Access == Write && rule.Source != "" // See builder.addOwnFolder.
+		if list == nil || isOwnFolder || !p.Support.Files {
 			continue
 		}
 		path := rule.Path

@@ -24,7 +24,7 @@ type Finder struct {
 var word = lazy.Regexp(`@"[^"\n]+"|\S+`)
 
 // Find lists the files to send with a text: images that it names, and files after an @ that the agent does not have.
-// A tracked file is only mentioned, because the agent's own copy may be newer.
+// A tracked file that is not an image is only mentioned, because the agent's own copy may be newer.
 func (f Finder) Find(text string) []string {
 	var paths []string
 	for _, found := range word().FindAllString(text, -1) {

@@ -138,6 +138,7 @@ func TestKeysLeadToTheSelectedRow(t *testing.T) {
 
 func TestARunIsNewUntilTheNextVisit(t *testing.T) {
 	f := newFixture(t, overnight())
+	// The second absence is shorter than sameVisit, and the third is longer.
 	for _, step := range []struct {
 		away  time.Duration
 		isNew bool
@@ -157,7 +158,7 @@ func TestEverySizeIsFilledExactlyAndTextStaysText(t *testing.T) {
 	f := newFixture(t, machine)
 	for width := 4; width < 130; width += 7 {
 		for height := 2; height < 40; height += 5 {
-			f.Update(ui.Move{Rows: width%5 - 1})
+			f.Update(ui.Move{Rows: width%5 - 1}) // This varies the selected row.
 			f.show(width, height)
 			rows := f.Draw(&ui.Frame{Now: f.now})
 			wrong := func(row string) bool {

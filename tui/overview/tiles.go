@@ -30,7 +30,8 @@ func (t *tiles) position() int { return max(slices.Index(t.streams, t.selected),
 // refresh gives a tile to each agent and check that is at work. With keepSelected, the selected tile stays too.
 func (t *tiles) refresh(keepSelected bool) {
 	oldPosition := t.position()
-	// Tiles are in the order of their tasks. Agents without a task come first, and checks without one last.
+	// Tiles are in the order of their tasks. Agents without a task come first. Checks without one are sorted with the
+	// last task.
 	order := map[string]int{}
 	t.streams = t.streams[:0]
 	add := func(stream string, task core.TaskID, orderWithoutTask int) {

@@ -79,7 +79,7 @@ func (s *Screen) accept() {
 	ui.Request(s.host, func() (api.None, error) { return api.Trust.Do(ctx, client, req) }, accepted, s.refused)
 }
 
-// refused leaves the screen after the daemon has refused to accept the settings, and says so if they have changed.
+// refused leaves the screen after the request to accept the settings has failed, and says so if they have changed.
 func (s *Screen) refused() {
 	s.leave(false)
 	s.repo.RefreshReadiness(func() {
