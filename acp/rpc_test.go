@@ -43,14 +43,15 @@ func TestOpenRequestsAreBounded(t *testing.T) {
 }
 
 func TestUnfinishedToolCallsAreBounded(t *testing.T) {
+	const excess = 10
 	var lines strings.Builder
-	for id := range maxOpenCalls + 10 {
+	for id := range maxOpenCalls + excess {
 		fmt.Fprintln(&lines, updateLine(fmt.Sprintf(`{"sessionUpdate":"tool_call","toolCallId":"%d"}`, id)))
 	}
 	got, _ := read(t, lines.String(), lines.Len())
 	abandoned := slices.DeleteFunc(updatesOfType[ToolCall](got),
 		func(call ToolCall) bool { return call.Status != Abandoned })
-	if len(abandoned) != 10 || abandoned[0].ID != "0" {
-		t.Errorf("the abandoned calls are %v, want the ten oldest", abandoned)
+	if len(abandoned) != excess || abandoned[0].ID != "0" {
+		t.Errorf("the abandoned calls are %v, want the %d oldest", abandoned, excess)
 	}
 }

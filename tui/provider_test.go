@@ -9,7 +9,7 @@ import (
 )
 
 func TestAUsageLimitShowsAndOneKeyMovesTheWork(t *testing.T) {
-	d := busy(t, 1)
+	d := busy(t, 1) // The run has the providers "one" and "two", and its agents use "one".
 	end := d.ending("code-1", core.UsageLimited)
 	end.RetryAt = epoch.Add(10 * time.Hour) // That is 20:00.
 	d.do("code-1", end)
@@ -42,5 +42,5 @@ func TestAPullRequestIsReadBeforeItIsPushed(t *testing.T) {
 	ui.sees("Limit requests", "This pushes to origin.")
 	equal(t, len(received[api.OpenPullParams](d)), 0)
 	ui.press("y")
-	equal(t, gets[api.OpenPullParams](ui, d).Commit, "seen")
+	equal(t, gets[api.OpenPullParams](ui, d).Commit, "seen") // The fake daemon's preview names this commit.
 }

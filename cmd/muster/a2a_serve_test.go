@@ -24,6 +24,12 @@ const (
 	soloThatAsks = solo + "permissions: {default: ask}\n"
 )
 
+// These are the positions of the artifacts of a task that has ended.
+const (
+	summaryIndex = 0
+	patchIndex   = 1
+)
+
 // newTask names no task and no context, so a message about it starts a new task.
 var newTask sdk.TaskInfo
 
@@ -49,6 +55,7 @@ func TestA2ARunOutlivesBothProcesses(t *testing.T) {
 	team.serve()
 	task := team.tell(newTask, "Write a", inputRequired)
 	mentions(t, statusText(task), "Approve a plan", "test -f a.txt")
+	// A text that only starts with "approve" does not approve the plan.
 	task = team.tell(task, "approve of it, but be brief", inputRequired)
 	mentions(t, statusText(task), "Approve a plan")
 
@@ -81,8 +88,8 @@ func TestA2ARunOutlivesBothProcesses(t *testing.T) {
 	if !slices.Equal(states, []sdk.TaskState{sdk.TaskStateWorking, completed}) || len(artifacts) != 2 {
 		t.Fatalf("the stream had the states %v and %d artifacts, want working, completed and 2", states, len(artifacts))
 	}
-	// The first artifact is the run's summary, and the second is its patch.
-	check(t, team.write("result.patch", string(artifacts[1].Parts[0].Raw())))
+	// The executor's a.txt is not valid UTF-8, so the patch comes as bytes.
+	check(t, team.write("result.patch", string(artifacts[patchIndex].Parts[0].Raw())))
 	team.sh("git apply --index ../result.patch; git diff --cached --exit-code muster/" + string(task.ID[:8]))
 	mentions(t, team.sh("muster log"), "a2a:"+task.ContextID+" answered")
 
@@ -125,7 +132,7 @@ func TestA2ACallerCannotActForThePerson(t *testing.T) {
 	team.sh("muster wait")
 	task, err := team.caller(sdk.TransportProtocolJSONRPC).GetTask(t.Context(), &sdk.GetTaskRequest{ID: task.ID})
 	check(t, err)
-	mentions(t, task.Artifacts[0].Parts[0].Text(), "unchecked: ", "overridden: ada")
+	mentions(t, task.Artifacts[summaryIndex].Parts[0].Text(), "unchecked: ", "overridden: ada")
 }
 
 func TestA2ACallerSeesOnlyItsOwnRuns(t *testing.T) {
@@ -198,8 +205,8 @@ func TestA2AFollowUpBuildsOnTheTaskThatItNames(t *testing.T) {
 	third, err := team.caller(sdk.TransportProtocolJSONRPC).
 		SendMessage(t.Context(), &sdk.SendMessageRequest{Message: message})
 	check(t, err)
-	mentions(t, second.Artifacts[1].Parts[0].Text(), string(first.ID))
-	mentions(t, third.(*sdk.Task).Artifacts[1].Parts[0].Text(), string(first.ID), "!"+string(second.ID))
+	mentions(t, second.Artifacts[patchIndex].Parts[0].Text(), string(first.ID))
+	mentions(t, third.(*sdk.Task).Artifacts[patchIndex].Parts[0].Text(), string(first.ID), "!"+string(second.ID))
 }
 
 func TestA2ATokenStaysFromAgents(t *testing.T) {
@@ -217,7 +224,7 @@ func TestA2ATokenStaysFromAgents(t *testing.T) {
 	for variable, token := range tokens {
 		team.extraEnv, team.token = []string{variable + "=" + token}, token
 		team.serve()
-		seen := team.tell(newTask, "Look around", completed).Artifacts[1].Parts[0].Text()
+		seen := team.tell(newTask, "Look around", completed).Artifacts[patchIndex].Parts[0].Text()
 		mentions(t, seen, "MUSTER_TRACE_ID", "!"+token, "!"+generatedToken)
 		team.stopServing()
 	}

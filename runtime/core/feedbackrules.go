@@ -123,8 +123,8 @@ func (f *feedbackRules) ask(kind FeedbackKind, keys []FeedbackKey) {
 	if len(keys) == 0 {
 		return
 	}
-	// The item says why muster is asking if the person has set this kind to be fixed unasked. It also warns that a fix
-	// would push other commits.
+	// The item gives the first reason against an automatic round, if the person has set this kind to be fixed unasked
+	// or the branch has commits that are not pushed.
 	why := ""
 	if slices.Contains(pr.Auto, kind) || f.run.Tip.Commit != pr.PushedTip {
 		why = f.whyNotAutomatic()

@@ -15,7 +15,8 @@ type ForkState struct {
 	At    Seq            `json:"at"`
 	Tip   Point          `json:"tip"`
 	Round *PlanningRound `json:"round,omitempty"`
-	Tasks []Task         `json:"tasks,omitempty"`
+	// Tasks are the run's tasks as [forkTask] copies them.
+	Tasks []Task `json:"tasks,omitempty"`
 	// Chat is set if the fork continues a conversation, or if the conversation was handed to the planner.
 	Chat   *Chat    `json:"chat,omitempty"`
 	Checks []string `json:"checks,omitempty"`

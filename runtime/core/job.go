@@ -35,16 +35,18 @@ type Job struct {
 type SnapshotJob struct {
 	Workspace WorkspaceSpec `json:"place"`
 	Release   bool          `json:"release,omitempty"`
-	// Discard says that the files are already merged, and need no commit.
+	// Discard says that the files need no commit, for example because they are already merged.
 	Discard bool `json:"discard,omitempty"`
 }
 
 // TimerJob ends after a time. It limits the wait either for a message to be acknowledged or for a provider.
 type TimerJob struct {
+	// After and Message are set in a wait for an acknowledgement.
 	After   time.Duration `json:"after,omitempty"`
 	Message MessageID     `json:"message,omitempty"`
 
-	// Until is a time on the calendar, so it also holds across a restart or while a laptop sleeps.
+	// Until and Provider are set in a wait for a provider. Until is a time on the calendar, so it also holds across a
+	// restart or while a laptop sleeps.
 	Until    time.Time `json:"until,omitzero"`
 	Provider string    `json:"provider,omitempty"`
 }

@@ -12,7 +12,7 @@ type JobEnded struct {
 	Job    JobID         `json:"job"`
 	Error  string        `json:"error,omitempty"`
 	Checks []CheckResult `json:"checks,omitempty"`
-	// Round is the number of the check job's round that gave the results.
+	// Round is the number of the check job's round that gave the results. The first round is 0.
 	Round int `json:"round,omitempty"`
 	// Branch is set for an [AdvanceJob]. It says whether the user has renamed the branch or taken commits off it.
 	Branch BranchState `json:"branch,omitzero"`
@@ -57,7 +57,7 @@ func (f JobEnded) apply(r *Run, _ Event) {
 // since that result is late or a duplicate.
 //
 // A merge, the checks of a merge and the jobs of a trial have no case here. The rules that rules.advance repeats find
-// their results in the state.
+// their results in the state. The release of a workspace has no case either.
 func (f JobEnded) decide(d *rules) error {
 	job := d.run.Jobs.find(f.Job)
 	if job == nil || !job.inProgress() {

@@ -147,10 +147,10 @@ func (r *testerRules) testerClosed(a *Agent) {
 // solution. Any other file is in neither list.
 func testFiles(files *Snapshot, commands []string) (tests, leftOut []string) {
 	for _, c := range files.Changes {
-		isRun := slices.Contains(files.Created, c.Path) &&
+		isNewAndNamed := slices.Contains(files.Created, c.Path) &&
 			slices.ContainsFunc(commands, func(command string) bool { return strings.Contains(command, c.Path) })
 		switch kind := filekind.Of(c.Path); {
-		case kind == filekind.Test || isRun:
+		case kind == filekind.Test || isNewAndNamed:
 			tests = append(tests, c.Path)
 		case kind != filekind.Other:
 			leftOut = append(leftOut, c.Path)

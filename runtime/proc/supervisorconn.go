@@ -167,7 +167,8 @@ func (c *supervisorConn) resume() { _ = c.process.Signal(syscall.SIGCONT) }
 func (c *supervisorConn) kill() { _ = c.process.Kill() }
 
 func (c *supervisorConn) askToStop() {
-	_, _ = c.control.Write([]byte{0})
+	_, _ = c.control.Write([]byte{0}) // Any byte after the request asks for a stop.
+
 	c.resume() // The child may have suspended its supervisor with SIGSTOP.
 }
 

@@ -8,7 +8,7 @@ import (
 func TestTheLinksOfAnActiveEnvironmentAreNotCopiedIntoTheWorkspace(t *testing.T) {
 	forEachMechanism(t, allMechanisms, func(t *testing.T, f *fixture) {
 		venv := f.checkout + "/.venv"
-		f.write("src/app/.venv/pyvenv.cfg", "")
+		f.write("src/app/.venv/pyvenv.cfg", "") // The checkout is src/app, so this file is in venv.
 		f.write("python/bin/python3", "#!/bin/sh")
 		must(t, os.Mkdir(venv+"/bin", 0o755))
 		must(t, os.Symlink(f.home+"/python/bin/python3", venv+"/bin/python"))

@@ -54,7 +54,7 @@ func (b *builder) addReadable(path string) {
 		return
 	}
 	b.addDiscovered(path, Read)
-	if b.isVisible(path) {
+	if b.isVisible(path) { // addDiscovered may have refused the path.
 		b.hideProjectSecrets(path)
 	}
 }

@@ -144,7 +144,7 @@ func addSources(sources inventory, checkoutDir, name string) error {
 }
 
 // followOuterLinks gives each link in sources the state of the file that it leads to, so that the file's content is
-// copied. A link whose target is in sources too stays a link.
+// copied. A link stays a link if its target is in sources too, or is not a regular file.
 func followOuterLinks(sources inventory, checkoutDir string) {
 	for name, state := range sources {
 		if state.Mode.IsRegular() {
