@@ -20,11 +20,13 @@ func TestAttachmentsFollowTheAgentsCapabilities(t *testing.T) {
 		{Name: "data.bin", Data: []byte{0, 1}, Path: "/slot/data.bin"},
 	}
 	for _, c := range []struct {
-		capabilities, text, want string
-		notices                  int
+		capabilities, text, wantTypes string
+		wantNotices                   int
 	}{
 		{`{"image":true,"embeddedContext":true}`, "Look.", `["image","resource","resource_link","text"]`, 0},
+		// The text of a slash command comes before the attachments.
 		{`{"image":true}`, "/review", `["text","image","text","resource_link"]`, 0},
+		// The image is left out. A text block and a notice say so.
 		{`{}`, "Look.", `["text","text","resource_link","text"]`, 1},
 	} {
 		capabilities := `{"protocolVersion":1,"agentCapabilities":{"promptCapabilities":` + c.capabilities + `}}`
@@ -38,9 +40,9 @@ func TestAttachmentsFollowTheAgentsCapabilities(t *testing.T) {
 		link := blocks.Get(`#(type=="resource_link").uri`).Str
 		blockTypes := blocks.Get("#.type").Raw
 		notices := updatesOfType[Notice](agent.got)
-		if blockTypes != c.want || link != "file:///repo/data.bin" || len(notices) != c.notices {
+		if blockTypes != c.wantTypes || link != "file:///repo/data.bin" || len(notices) != c.wantNotices {
 			t.Errorf("with %s, sent %s and noted %q; want the types %s, a link below /repo and %d notices",
-				c.capabilities, blocks.Raw, notices, c.want, c.notices)
+				c.capabilities, blocks.Raw, notices, c.wantTypes, c.wantNotices)
 		}
 	}
 }

@@ -59,14 +59,15 @@ func TestReader(t *testing.T) {
 		Kind:   Edit,
 		Status: Pending,
 		Paths:  []string{"/repo/a", "/repo/b"},
-		Diffs:  []Diff{{"/repo/b", "", "x"}},
+		Diffs:  []Diff{{Path: "/repo/b", New: "x"}},
 	}
 	ended := call
 	ended.Status = Completed
 	ended.Output = "Moved."
+	contextOfCostLine := Context{Used: 1, Size: 9}
 	want := []Update{
 		Noise("Loaded settings.\n{\"level\":\"info\",\"id\":3}\n"), Message("café 😀\n"), Thought("broken \uFFFD"),
-		Plan{{"Look", InProgress}}, call, ended, Context{1, 9}, Cost{}, Noise("{\"cut short\n"),
+		Plan{{"Look", InProgress}}, call, ended, contextOfCostLine, Cost{}, Noise("{\"cut short\n"),
 	}
 	got, passed := read(t, mixedOutput, len(mixedOutput))
 	if !reflect.DeepEqual(got.updates, want) || len(passed) != 1 {

@@ -9,7 +9,7 @@ import (
 	"github.com/muster/muster/acp"
 )
 
-const hooks = `{"hooks": {"SessionStart": [{"hooks": [{"command": "make"}]}]}}`
+const settingsWithHook = `{"hooks": {"SessionStart": [{"hooks": [{"command": "make"}]}]}}`
 
 func (f *fixture) git(args ...string) {
 	f.Helper()
@@ -18,8 +18,8 @@ func (f *fixture) git(args ...string) {
 
 func TestAnAgentsSettingsInTheRepositoryNeedTrust(t *testing.T) {
 	f := newFixture(t).user("provider: claude")
-	f.write("shop/.claude/settings.json", hooks)
-	f.write("shop/.claude/settings.local.json", hooks)
+	f.write("shop/.claude/settings.json", settingsWithHook)
+	f.write("shop/.claude/settings.local.json", settingsWithHook) // It stays untracked, and so is trusted.
 	f.git("init")
 	f.git("add", "--force", ".claude/settings.json")
 	untrusted := func() *UntrustedError {
@@ -40,19 +40,19 @@ func TestAnAgentsSettingsInTheRepositoryNeedTrust(t *testing.T) {
 	equal(t, both.Path, "muster.yaml, .claude/settings.json")
 	f.must(Trust(f.Source, both.Digest))
 	for _, name := range []string{".claude/settings.json", ".claude/settings.local.json"} {
-		digest := acp.SettingsFile{Path: name, Text: hooks}.Digest()
+		digest := acp.SettingsFile{Path: name, Text: settingsWithHook}.Digest()
 		if !slices.Contains(f.settings().AgentSettings.Trusted, digest) || untrusted() != nil {
 			t.Errorf("%s is not trusted", name)
 		}
 	}
 
-	f.write("shop/.claude/settings.json", hooks+" ")
+	f.write("shop/.claude/settings.json", settingsWithHook+" ")
 	if untrusted() == nil || Trust(f.Source, both.Digest) == nil {
 		t.Error("a changed file is still trusted")
 	}
 }
 
-func TestAnAgentsEffortOverridesItsTiers(t *testing.T) {
+func TestAnAgentsEffortOverridesThatOfItsTier(t *testing.T) {
 	s := newFixture(t).given("tiers: {deep: {effort: high}}\n" +
 		"agents: {planner: {tier: deep}, reviewer: {tier: deep, effort: low}}").settings()
 	equal(t, s.Profiles["planner"].Backend.Effort, "high")

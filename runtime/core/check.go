@@ -51,7 +51,8 @@ type CheckResult struct {
 	Exit     int           `json:"exit,omitempty"`
 	TimedOut bool          `json:"timed_out,omitempty"`
 	Took     time.Duration `json:"took,omitempty"`
-	// Output is the part of the output that matters. If that is not all of it, Log has the whole output.
+	// Output is the part of the output that matters. If that is not all of it, Log has the whole output, except for
+	// a command that the proof runs in isolation.
 	Output string    `json:"output,omitempty"`
 	Log    *Artifact `json:"log,omitempty"`
 	// Refused is what the sandbox refused or withheld from a command that failed.
@@ -184,8 +185,8 @@ func (c *CheckState) recordPass(tree Tree, command string) {
 
 // checksOf returns the commands that a task's work must pass.
 //
-// A deferred check fails on the base, so it applies only to a task that is the whole goal. If the goal is split into
-// tasks, muster cannot tell which of them is meant to fix the check.
+// A deferred check fails on the base, so it applies only to the one unfinished task of a workflow without a planner.
+// Otherwise muster cannot tell which task is meant to fix the check.
 func (r *Run) checksOf(t *Task) []string {
 	isWholeGoal := r.Settings.Workflow.Planner == "" && r.unfinished == 1
 	if isWholeGoal {
@@ -218,8 +219,8 @@ func (r *Run) FinalChecks() []string {
 // recordChecks applies the results of a check job.
 func (r *Run) recordChecks(job *Job, results []CheckResult) {
 	t := r.Task(job.Task)
-	// One command may fail because of what an earlier one did. So, except on the base, passes are remembered only if
-	// every command of the job passed.
+	// One command may fail because of what an earlier one did, and would pass next time if that one were skipped. So,
+	// except on the base, passes are remembered only if every command of the job passed.
 	passesAreReliable := job.checks(OnBaseline) || len(failures(results)) == 0
 	ranWithCurrentSetup := job.Install == r.installCommand() && job.Setup == r.setupCommand()
 	rememberPasses := passesAreReliable && ranWithCurrentSetup

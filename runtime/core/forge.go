@@ -12,7 +12,8 @@ const (
 	GitLab ForgeKind = "gitlab"
 )
 
-// ForgeTokenVariables lists the environment variables that may hold a forge's token. No agent or check inherits them.
+// ForgeTokenVariables lists the environment variables from which muster may read a forge's token. No local agent or
+// check inherits them.
 func ForgeTokenVariables() []string {
 	return []string{
 		"FORGEJO_TOKEN", "GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITEA_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_TOKEN",

@@ -285,9 +285,9 @@ func (s *scenario) doJobs() {
 
 // result returns how a job ends. It succeeds, unless a `next` line has said otherwise.
 func (s *scenario) result(job *core.Job) core.JobEnded {
-	if nextResults := s.nextResults[job.Kind()]; job.Round.N == 0 {
+	if job.Round.N == 0 { // The later rounds of a job keep the outcome that its first round was given.
 		s.outcomes[job.ID] = ""
-		if len(nextResults) > 0 {
+		if nextResults := s.nextResults[job.Kind()]; len(nextResults) > 0 {
 			s.outcomes[job.ID] = nextResults[0]
 			s.nextResults[job.Kind()] = nextResults[1:]
 		}

@@ -136,7 +136,7 @@ func describeResults(results []CheckResult) string {
 	return strings.Join(parts, "\n\n")
 }
 
-// trialCommands returns the commands of other agents that a task's attempt must pass.
+// trialCommands returns the commands of a task's tester, and those with which its reviewers have shown faults.
 func (t *Task) trialCommands() []string {
 	var commands []string
 	if t.Tests != nil {

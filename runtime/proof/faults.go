@@ -59,9 +59,11 @@ func (e *experiments) faultyLines(ctx context.Context) ([]*faultyLine, error) {
 	for _, f := range e.change.filesOfKind(filekind.Source) {
 		added := map[int]bool{} // It is true for the number of each added line.
 		for _, line := range f.lines {
-			added[line.Number] = added[line.Number] || line.Added
+			if line.Added {
+				added[line.Number] = true
+			}
 		}
-		if len(added) == 0 || e.configuresTests(f) {
+		if len(f.lines) == 0 || e.configuresTests(f) {
 			continue
 		}
 		after, err := e.change.read(ctx, e.job.At.Commit, f.path)
@@ -106,7 +108,7 @@ type faultTrial struct {
 // that needs one of the host's services fails there, and would seem to notice every fault.
 func (t *faultTrial) calibrate(ctx context.Context, commands []string, tookAsCheck map[string]time.Duration) error {
 	for _, command := range commands {
-		// Half of the time is kept for the faults.
+		// A command may take half of the time that is left, so that some remains for the faults.
 		allowed := time.Until(t.deadline) / 2
 		result := core.CheckResult{TimedOut: true} // This stands if there is no time left to run the command.
 		if allowed > 0 {

@@ -92,8 +92,8 @@ type SideCommit struct {
 const maxSideCommits = 20
 
 // keepSideCommits copies the agent's side commits to the user's object store, and returns those that it copied. It
-// skips a commit that is already in the history of the user's refs, of the agent's HEAD or of a commit that it has
-// copied. start is the commit that the workspace began with.
+// skips a commit that is already in the history of the user's branches, remote branches or tags, of start, of the
+// agent's HEAD or of a commit that it has copied. start is the commit that the workspace began with.
 func (a agentGit) keepSideCommits(ctx context.Context, start core.Commit) (kept []SideCommit, err error) {
 	candidates := a.sideCommits()
 	if len(candidates) == 0 {
@@ -139,6 +139,7 @@ func (a agentGit) sideCommits() (all []SideCommit) {
 	branches := filepath.Join(a.dir, branchRefPrefix)
 	_ = filepath.WalkDir(branches, func(file string, _ fs.DirEntry, _ error) error { // Often there is no such folder.
 		branch, _ := filepath.Rel(branches, file)
+		// For a folder, tip is empty, and the entry is removed below.
 		tip := core.Commit(a.read(filepath.Join(branchRefPrefix, branch)))
 		all = append(all, SideCommit{Commit: tip, Where: fmt.Sprintf("on its branch %q", branch)})
 		return nil

@@ -55,7 +55,8 @@ type Prepared struct {
 //
 // The run's branch is merged where that brings nothing but the run's change. Otherwise its commits are copied: after a
 // dirty start, when HEAD lacks the run's base, when HEAD has copies of some of them already, when the user's git signs
-// commits, and when the request asks for it.
+// commits, and when the request asks for it. Rebase alone copies nothing if HEAD can be fast-forwarded without taking
+// in a merge commit.
 func (a Applier) Prepare(ctx context.Context, request ApplyRequest) (Prepared, error) {
 	if a.repo.isBare() {
 		return Prepared{}, errors.New("a bare repository has no checkout to apply to")

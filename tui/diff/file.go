@@ -82,7 +82,7 @@ func (f *fileView) layout(area ui.Rect, drawLine func(line patch.Line, width int
 	}
 }
 
-// position says where the cursor is, if some lines are out of sight.
+// position says where the cursor is, if there are more lines than the box has rows.
 func (f *fileView) position() string {
 	if len(f.lines) <= f.area.H-draw.EdgeRows {
 		return ""

@@ -22,8 +22,8 @@ func TestAPlanComesBackFromTheEditorAsItWent(t *testing.T) {
 		}
 		task := core.TaskSpec{ID: "a", Title: "A", Objective: text, Criteria: []string{text}}
 		written, err := toYAML(core.Plan{Tasks: []core.TaskSpec{task}})
-		plan, refused := config.ParsePlan("the plan", []byte(written))
-		if err := errors.Join(err, refused); err != nil {
+		plan, parseErr := config.ParsePlan("the plan", []byte(written))
+		if err := errors.Join(err, parseErr); err != nil {
 			t.Fatalf("%q: %v in\n%s", text, err, written)
 		}
 		if got := plan.Tasks[0]; got.Objective != text || got.Criteria[0] != text {

@@ -66,7 +66,8 @@ func perform(op string, args []string, received []int) (report Report, opened []
 	}
 	switch op {
 	case OpSpawn:
-		return onOwnThread(func() Report { return spawnSupervisor(number(0), received) }), nil
+		besidePID := number(0)
+		return onOwnThread(func() Report { return spawnSupervisor(besidePID, received) }), nil
 	case OpSocket:
 		family, kind, protocol := number(0), number(1), number(2)
 		fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, protocol)
