@@ -22,7 +22,7 @@ const (
 	trimDelay = time.Second
 )
 
-// These are the values of the argument writable.
+// These are the values of the argument writable of begin and transact.
 const (
 	readTx  = false
 	writeTx = true

@@ -131,7 +131,8 @@ func BenchmarkHandOver(b *testing.B) {
 			case core.ReviewSubmitted:
 				approved = e.Time
 			case core.AgentStarted:
-				if strings.HasPrefix(string(e.Agent), "exec") && !approved.IsZero() {
+				isExecutor := strings.HasPrefix(string(e.Agent), "exec")
+				if isExecutor && !approved.IsZero() {
 					gaps = append(gaps, e.Time.Sub(approved))
 				}
 			}
@@ -168,7 +169,7 @@ func BenchmarkMakespan(b *testing.B) {
 	}
 	rules += fmt.Sprintf("- {role: reviewer, steps: [{pause: %s}, %s]}", review, approveStep)
 	r := newBench(b, "limits: {parallel: 12}", planning(tasks...)+rules)
-	slowAgent := fmt.Sprintf("sleep 1; exec muster %s %s", scriptedAgent, r.path("script.yaml"))
+	slowAgent := fmt.Sprintf("sleep %g; exec muster %s %s", start.Seconds(), scriptedAgent, r.path("script.yaml"))
 	r.must(r.write("slow.yaml", "providers: {scripted: {command: [sh, -c, '"+slowAgent+"']}}"))
 	for b.Loop() {
 		r.run("muster", "--config", r.path("slow.yaml"), "run", "--yes", "Write the files.")
@@ -199,7 +200,8 @@ func timeOfFirst(events []core.Event, eventType core.EventType) time.Time {
 	return events[index].Time
 }
 
-// startStreamingRun starts a run whose executors each print rate lines a second, without end.
+// startStreamingRun starts a run whose executors each print rate lines a second, without end. If rate is 0, they
+// print nothing.
 func startStreamingRun(b *testing.B, agents, rate int) harness {
 	step := "pause: 1h"
 	if rate > 0 {

@@ -45,7 +45,8 @@ type wireError struct {
 // maxTrailerMessage keeps a wireError within what an HTTP client accepts as a trailer.
 const maxTrailerMessage = 2500
 
-// Serve registers handle as the endpoint's handler. What it writes is buffered until it calls Flush or returns.
+// Serve registers handle as the endpoint's handler. What it writes is sent when it calls Flush, when the buffer is
+// full, and when it returns.
 func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Caller, Req, *bufio.Writer) error) {
 	mux.HandleFunc("POST /"+string(d), func(w http.ResponseWriter, r *http.Request) {
 		out := &flushWriter{w: w}
@@ -124,8 +125,8 @@ func (c Call[Req, Reply]) Serve(mux *http.ServeMux, handle func(context.Context,
 	})
 }
 
-// Serve registers handle as the endpoint's handler. Its last argument is a function that sends one value to the client
-// at once.
+// Serve registers handle as the endpoint's handler. The last argument of handle is a function that sends one value to
+// the client at once.
 func (s Stream[Req, Item]) Serve(
 	mux *http.ServeMux,
 	handle func(context.Context, Caller, Req, func(Item) error) error,

@@ -28,7 +28,7 @@ func TestBuiltinWorkflows(t *testing.T) {
 	equal(t, f.settings().Workflow, want)
 	want.Name, want.Delegates = "coordinator", true
 	equal(t, f.given(moreAgents+"workflow: Coordinator").settings().Workflow, want)
-	f.given(steps("agent: exec_doc")).Options.Workflow = "solo"
+	f.given(steps("agent: exec_doc")).Options.Workflow = "solo" // The option overrides the file's workflow.
 	equal(
 		t,
 		f.settings().Workflow,
@@ -38,7 +38,7 @@ func TestBuiltinWorkflows(t *testing.T) {
 
 func TestStepsFollowNext(t *testing.T) {
 	got := newFixture(t).given(steps(
-		"step: 10, agent: Routa, next: [exec_code, a_sql]",
+		"step: 10, agent: Routa, next: [exec_code, a_sql]", // Routa is a synonym for planner.
 		"step: 70, agent: guardian, on_fail: goto 20, next: done",
 		"step: 20, name: Build, agents: [exec_code, a_sql], next: write",
 		"step: 30, name: Write, agent: exec_doc, next: gate",

@@ -66,7 +66,7 @@ func TestALinkInThePrivateHomeDoesNotRedirectAMount(t *testing.T) {
 	f.write("Documents/thesis", "mine")
 	f.wantOutput(`ln -s "$REAL/Documents" ~/.cargo`, "")
 	f.write(".cargo/bin/cargo", "")
-	f.wantOutput("true", "")
+	f.wantOutput("true", "") // Starting any command makes the mounts.
 	if exists(f.home + "/Documents/bin") {
 		t.Error("a mount point was made in the user's folder")
 	}
@@ -94,9 +94,10 @@ func TestTeardownCannotSignalAGroupThatHasLostItsLeader(t *testing.T) {
 	defer kill(member)
 	kill(leader)
 
+	// Teardown may signal what setup has left running. The group above is not part of that.
 	f.request.Kind = Setup
 	f.startKeepingLeftovers("sleep 60")
 	f.request.Kind = Teardown
 	f.wantFailure(fmt.Sprint("kill -0 -", leader.Process.Pid))
-	f.wantOutput("kill -0 0", "")
+	f.wantOutput("kill -0 0", "") // Teardown may still signal its own group.
 }

@@ -193,7 +193,7 @@ func (h *History) ForkedFrom() string {
 	return ""
 }
 
-// Describe returns a line about an event for people to read, with agents named by their labels.
+// Describe is like [core.Event.Describe], but names the agent that starts an attempt by its label.
 func (h *History) Describe(e core.Event) string {
 	if fact, ok := e.Data.(core.AttemptStarted); ok {
 		return fmt.Sprintf("attempt %d, by %s", fact.Attempt, h.ActorName(core.Actor(e.Agent)))

@@ -21,11 +21,12 @@ type fixture struct {
 
 // newFixture starts a run of this many tasks, in ten chains.
 func newFixture(tb testing.TB, tasks int) *fixture {
+	const chains = 10
 	var plan core.Plan
 	for i := range tasks {
 		plan.Tasks = append(plan.Tasks, core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i+1)), Title: "Write a part"})
-		if i >= 10 {
-			plan.Tasks[i].DependsOn = []core.TaskID{plan.Tasks[i-10].ID}
+		if i >= chains {
+			plan.Tasks[i].DependsOn = []core.TaskID{plan.Tasks[i-chains].ID}
 		}
 	}
 	f := &fixture{tb: tb, run: core.New("5eed0001000000000000000000000000")}

@@ -197,7 +197,7 @@ func (ws *activeWorkspace) installOnce(
 		return nil, results, err
 	}
 	installer.sandbox().Close() // Store moves the sandbox's caches, which must not be in use.
-	// A sandbox with overlays shows every workspace at the path of the user's checkout.
+	// A sandbox with overlays shows every workspace at the path of the user's checkout. A bare repository has none.
 	samePath := support.Overlay && ws.w.Repo.Root() != ""
 	if err := installer.slot.Installs().Store(key, samePath); err != nil {
 		return nil, nil, err

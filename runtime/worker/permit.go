@@ -79,6 +79,7 @@ func hostOfURL(address string) string {
 	if err != nil {
 		return ""
 	}
+	// For a host name, the ports 80 and 443 give the same entry, so the scheme does not matter.
 	return sandbox.HostEntry(u.Hostname(), cmp.Or(u.Port(), "443"))
 }
 

@@ -9,7 +9,7 @@ import (
 
 // scriptShowingGrepInput returns a script for a check such as "go test -v | grep PASS". The script has the check's exit
 // status. If that is a failure, the script also prints what grep was given, which is where the reason is. For a check
-// that pipes nothing into grep, the result is empty.
+// that pipes nothing into grep, or that cannot be parsed, the result is empty.
 func scriptShowingGrepInput(line string) string {
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(line), "")
 	if err != nil {

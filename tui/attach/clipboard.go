@@ -40,7 +40,7 @@ func SaveClipboardImage(ctx context.Context, dir string) (string, error) {
 // save writes an image to a new file in a folder, and returns its path. It first deletes the images that are older than
 // pastedImageLifetime.
 func save(dir string, image []byte) (string, error) {
-	earlier, _ := filepath.Glob(filepath.Join(dir, "pasted-*.png")) // The pattern is valid.
+	earlier, _ := filepath.Glob(filepath.Join(dir, "pasted-*.png")) // If this fails, the old images stay.
 	for _, path := range earlier {
 		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > pastedImageLifetime {
 			_ = os.Remove(path) // At worst it stays.

@@ -22,6 +22,7 @@ type Comment struct {
 	Attached []string `json:"attached,omitempty"`
 }
 
+// equals compares all fields but Attached.
 func (c Comment) equals(other Comment) bool {
 	sameChange := c.Task == other.Task && c.Span == other.Span
 	return sameChange && c.Path == other.Path && c.Line == other.Line && c.Text == other.Text

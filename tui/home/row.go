@@ -17,8 +17,8 @@ const (
 	maxNameWidth  = 16
 	minTitleWidth = 22 // A row whose title would get less room takes a second line.
 	ageWidth      = 7
-	gap           = 2 // This many spaces lie between two columns.
-	indent        = "  "
+	gap           = 2    // This many spaces lie between two columns.
+	indent        = "  " // indent is as wide as a run's mark and the space after it.
 )
 
 // columns holds the widths that all rows share.
@@ -55,8 +55,8 @@ func (c columns) height(e entry) int {
 		return 2
 	}
 	outcomeWidth := draw.Width(outcome(e.run))
-	titleWidth := len(indent) + c.name + gap + minTitleWidth
-	oneLineWidth := titleWidth + gap + outcomeWidth + draw.Width(c.figures(e.run)) + ageWidth
+	nameAndTitleWidth := len(indent) + c.name + gap + minTitleWidth
+	oneLineWidth := nameAndTitleWidth + gap + outcomeWidth + draw.Width(c.figures(e.run)) + ageWidth
 	if oneLineWidth <= c.width {
 		return 1
 	}
@@ -137,7 +137,7 @@ func describe(frame *ui.Frame, run catalog.Run) string {
 		return outcome(run)
 	case run.Paused == core.ByCrash:
 		return draw.Yellow.Paint("paused when muster was killed")
-	case run.State == core.Paused:
+	case run.State == core.Paused: // A paused run does not show its waits.
 		return draw.Join(draw.Dot, label.RunState(run.State), progress(run))
 	case len(run.Waits) > 0:
 		return draw.Yellow.Paint(describeWait(run.Waits[0], frame))

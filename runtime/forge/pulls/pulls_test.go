@@ -62,6 +62,7 @@ func TestHowACommitStandsToTheRemoteBranch(t *testing.T) {
 		local, remote, pushed core.Commit
 		want                  core.BranchRelation
 	}{
+		// This case must come first, because the remote branch stays once a case has made it.
 		{name: "no remote branch", local: ours, want: core.BranchAhead},
 		{name: "pushed by hand", local: ours, remote: pushed, want: core.BranchAhead},
 		{name: "someone's old branch", local: ours, remote: f.base, want: core.BranchUnrelated},
@@ -140,6 +141,7 @@ func TestTheRunsBranchFollowsARebaseOnTheForge(t *testing.T) {
 	if got := perform[core.PullBranchUpdated](f, job); got.Head.Commit != unpushed || !got.Unpushed {
 		t.Errorf("with unpushed work, got %+v, want the head to stay at %s", got, unpushed)
 	}
+	// Without unpushed work the branch follows, even though it has been renamed.
 	f.Sh("git branch -f run " + string(pushed) + " && git branch -m run renamed")
 	// Repeating the job must give the same result.
 	for range 2 {

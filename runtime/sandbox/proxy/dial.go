@@ -100,7 +100,8 @@ func isOwnAddress(ip netip.Addr) bool {
 	})
 }
 
-// connect opens a stream to a target, through the user's proxy if there is one.
+// connect opens a stream to a target, through the user's proxy if there is one. It does not use dial to reach a SOCKS
+// proxy.
 func (c Config) connect(ctx context.Context, target *url.URL, dial dialFunc) (net.Conn, error) {
 	upstream, err := c.upstreamFor(target)
 	switch {
