@@ -71,7 +71,9 @@ func (p *promptBuilder) workTurn(b core.Brief, x *Extras) error {
 	if b.Reason.IncludesAssignment() {
 		p.assignment(b, x)
 	}
-	if b.Chat == nil { // An agent with a chat brief is given the conversation's history instead.
+	// This writes nothing if EarlierConversation is empty. An agent with a chat brief is given the conversation's
+	// history instead.
+	if b.Chat == nil {
 		p.quote("# Your work so far\n\nYou began this work on another provider, and its edits are in your workspace. "+
 			"This is how that conversation ended", x.EarlierConversation)
 	}

@@ -19,9 +19,9 @@ import (
 
 // These tests have a local team hand its tasks to a remote A2A agent. That is another muster, or a thirdPartyAgent.
 
-// newDelegatingTeam returns a team whose executors are the agent at url. Its plan.yaml has one task, to which task adds
-// fields in YAML.
-func newDelegatingTeam(t *testing.T, url, token, task string) *a2aTeam {
+// newDelegatingTeam returns a team whose executors are the agent at url. Its plan.yaml has one task, to which
+// taskFields adds fields in YAML.
+func newDelegatingTeam(t *testing.T, url, token, taskFields string) *a2aTeam {
 	// The configuration starts inside the section for providers.
 	config := fmt.Sprintf(
 		"  far: {a2a: %q, env: {A2A_TOKEN: %q}}\nagents: {exec_code: {provider: far}}\nworkspace: {copy: [.env]}\n",
@@ -29,7 +29,8 @@ func newDelegatingTeam(t *testing.T, url, token, task string) *a2aTeam {
 		token,
 	)
 	team := newA2ATeam(t, "", config)
-	check(t, team.write("plan.yaml", "tasks: [{id: a, title: Write a, acceptance_criteria: [It exists], "+task+"}]"))
+	plan := "tasks: [{id: a, title: Write a, acceptance_criteria: [It exists], " + taskFields + "}]"
+	check(t, team.write("plan.yaml", plan))
 	check(t, team.write("repo/.env", "KEY=hush\n")) // This secret must not reach the remote agent.
 	return team
 }
@@ -63,6 +64,7 @@ func TestA2AOneMusterDelegatesToAnother(t *testing.T) {
 	local := newDelegatingTeam(t, remote.url, remote.token, "scope: [a.txt], verification_commands: [test -f a.txt]")
 	branch := local.runPlan()
 
+	// The remote team's plan reaches the local team as a question.
 	plan := local.awaitItem(core.QuestionItem)
 	mentions(t, plan.Detail, "Approve a plan", remote.url)
 	local.sh("muster daemon stop; muster resume")
@@ -84,9 +86,10 @@ func TestA2AOneMusterDelegatesToAnother(t *testing.T) {
 	if len(list.Tasks) != 2 || list.Tasks[0].ContextID != list.Tasks[1].ContextID {
 		t.Fatalf("want the remote team to have two tasks in one context, got %+v", list.Tasks)
 	}
+	newestTask := list.Tasks[0]
 	mentions(
 		t,
-		list.Tasks[0].History[0].Parts[0].Text(),
+		newestTask.History[0].Parts[0].Text(),
 		"a: Write a\n",
 		"stray.txt",
 		"+oops",
@@ -130,6 +133,7 @@ func TestA2ASteeringReplacesTheRemoteTask(t *testing.T) {
 		tasks = list.Tasks
 		return len(tasks) == 2
 	})
+	// The list has the newest task first.
 	if !hasTwoTasks || tasks[1].Status.State != sdk.TaskStateCanceled {
 		t.Fatalf("want a new task and a cancelled one, got %+v", tasks)
 	}
@@ -154,7 +158,7 @@ func TestA2ARemoteWaitsForItsOwner(t *testing.T) {
 	local.sh("muster wait")
 }
 
-func TestA2ARemoteTaskOutlivesACrashButNoCancel(t *testing.T) {
+func TestA2ARemoteTaskOutlivesACrashButNotAPauseOrACancel(t *testing.T) {
 	t.Parallel()
 	remote := newA2ATeam(t, "- steps: [{await: never}]\n", solo)
 	remote.serve()
@@ -225,6 +229,7 @@ func (s *thirdPartyAgent) listen(t *testing.T) string {
 		},
 	}))
 	mux.HandleFunc("/file", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "fetched") })
+	// A request for /moved?URL is redirected to URL.
 	mux.HandleFunc(
 		"/moved",
 		func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.URL.RawQuery, http.StatusFound) },
@@ -232,6 +237,7 @@ func (s *thirdPartyAgent) listen(t *testing.T) string {
 	return server.URL
 }
 
+// document returns a part that is a named file.
 func document(name string, content sdk.PartContent) *sdk.Part {
 	return &sdk.Part{Filename: name, Content: content}
 }
@@ -324,6 +330,7 @@ func TestA2AFailureIsAHalt(t *testing.T) {
 	}
 	var status core.Status
 	check(t, json.Unmarshal([]byte(team.sh("muster status --json")), &status))
+	// None of the refused results has left a file behind.
 	team.sh("git diff --exit-code HEAD " + string(status.Tasks[0].Work))
 }
 

@@ -139,7 +139,8 @@ func (h *harness) start(settings, tasks string) {
 		settings += "\nproviders: {scripted: {command: [not-installed-here]}}"
 	}
 	// Agents write in the harness's folder. Landlock cannot allow that, since the checkout in it must stay hidden.
-	support, _ := sandbox.Probe(false)
+	const sandboxOff = false
+	support, _ := sandbox.Probe(sandboxOff)
 	switch {
 	case strings.Contains(settings, "sandbox:"): // The test has chosen for itself.
 	case support.Full():

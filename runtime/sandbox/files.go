@@ -46,7 +46,7 @@ func readText(path string) string {
 	return string(text)
 }
 
-// writeText writes a file atomically. It leaves a file that already has the text alone,
+// writeText writes a file atomically. It does not replace a file that already has the text,
 // because a running process may have it mounted.
 func writeText(path, text string) error {
 	if exists(path) && readText(path) == text {

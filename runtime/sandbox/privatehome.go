@@ -10,8 +10,8 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// linkPrivateHome sets up the private home where nothing can be mounted. It sets HOME to the private home, and makes a
-// symbolic link in there for each of the user's paths that the rules show and that nameInPrivateHome has a name for.
+// linkPrivateHome sets up the private home for a sandbox that has no mounts. It sets HOME to the private home, and
+// makes symbolic links in there to the user's paths that the rules show and that nameInPrivateHome has a name for.
 // It also changes the tools' variables to name those links.
 func (b *builder) linkPrivateHome() {
 	if b.home == "" {
@@ -30,7 +30,8 @@ func (b *builder) linkPrivateHome() {
 	for _, rule := range rules {
 		name, found := b.nameInPrivateHome(rule.Path)
 		isHomeItself := name == "."
-		isWorkspaceFolder := proc.Contains(filepath.Dir(b.workspace.State), rule.Path) // They all have the same parent.
+		// A workspace's folders have the same parent as its State folder.
+		isWorkspaceFolder := proc.Contains(filepath.Dir(b.workspace.State), rule.Path)
 		if !found || isHomeItself || rule.Access == Hide || isWorkspaceFolder {
 			continue
 		}

@@ -48,6 +48,7 @@ func TestRepositoryShapes(t *testing.T) {
 		"submodule of the main worktree": {setup: addModule + "git worktree add -q ../linked; cd ../linked",
 			inSlot: "test -f vendor/lib/lib.txt"},
 		"submodule with no copy": {setup: addModule + "git clone -q . ../clone; cd ../clone", inSlot: "test -d vendor/lib"},
+		// The filter is ROT13, so a file that holds "a" is committed as "n".
 		"filter": {
 			setup: `git config filter.rot.clean 'tr a-z n-za-m'; git config filter.rot.smudge 'tr a-z "n-za-m"'
 				echo '*.txt filter=rot' > .gitattributes; echo abc > s.txt; git add .; git commit -qm Filter`,
@@ -98,7 +99,7 @@ func TestRepositoryShapes(t *testing.T) {
 				equal(t, f.Sh("git status --porcelain"), status)
 				preparedAgain := must(f.repo.Applier().Prepare(ctx, request))
 				equal(t, preparedAgain.Applied, true)
-				f.slot(workspace.ForCheck, merged.Commit)
+				f.slot(workspace.ForCheck, merged.Commit) // A check's workspace can be filled with the result.
 			})
 		}
 	}

@@ -16,7 +16,7 @@ func MoveWork(host *ui.Host, run *watch.Run) {
 	var moves []core.MoveProvider
 	var about []string
 	where := &ui.Setting{}
-	withLogin, withoutLogin := freeProviders(run)
+	withLogin, withoutLogin := otherProviders(run)
 	for _, wait := range run.Waits {
 		about = append(about, "The run is "+wait.Describe(host.Now().Local())+", because "+wait.Reason()+".")
 		offerMoves := func(providers []string, note string) {
@@ -39,8 +39,8 @@ func MoveWork(host *ui.Host, run *watch.Run) {
 	})
 }
 
-// freeProviders returns the installed providers that the run is not waiting for.
-func freeProviders(run *watch.Run) (withLogin, withoutLogin []string) {
+// otherProviders returns the installed providers that the run is not waiting for.
+func otherProviders(run *watch.Run) (withLogin, withoutLogin []string) {
 	for _, name := range installedProviders(run) {
 		if slices.ContainsFunc(run.Waits, func(wait core.ProviderWait) bool { return wait.Provider == name }) {
 			continue

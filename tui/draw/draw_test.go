@@ -39,7 +39,8 @@ func TestFinishedMarkdown(t *testing.T) {
 		"**across\nlines** and a\\*b":              "across\nlines and a*b",
 	} {
 		drawn := strings.Join(Document(source, 40), "\n")
-		if got := ansi.Strip(drawn); got != want || strings.Contains(drawn, "\x1b]") {
+		hasHyperlink := strings.Contains(drawn, "\x1b]") // A terminal's hyperlink starts with this sequence.
+		if got := ansi.Strip(drawn); got != want || hasHyperlink {
 			t.Errorf("%q became %q, want %q", source, drawn, want)
 		}
 	}
@@ -52,7 +53,7 @@ func TestAStyleGoesOnAfterABreakAndEndsWithTheRow(t *testing.T) {
 	}
 }
 
-func TestNothingOverflowsAndACommandLosesNothing(t *testing.T) {
+func TestNothingOverflowsAndBreakLosesNothing(t *testing.T) {
 	defer byGraphemes.Store(false)
 	pieces := []string{"a", " ", "-", "漢", "한", "👩‍👩‍👧", "⚠️", "1️⃣", "🇯🇵", "क्षि", "e\u0301"}
 	rng := rand.New(rand.NewPCG(1, 2))
@@ -67,7 +68,7 @@ func TestNothingOverflowsAndACommandLosesNothing(t *testing.T) {
 		}
 		rows := Break("", ShowInvisible(s), w)
 		for i, row := range rows {
-			rows[i] = Cut(row, w)
+			rows[i] = Cut(row, w) // A row that is too wide loses text here.
 		}
 		if got := strings.Join(rows, ""); got != ShowInvisible(s) {
 			t.Fatalf("%q broken at %d shows as %q", ShowInvisible(s), w, rows)

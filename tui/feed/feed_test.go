@@ -13,6 +13,9 @@ import (
 	"github.com/muster/muster/runtime/transcript"
 )
 
+// These are the arguments of New.
+const forAgent, forCheck = false, true
+
 func add(f *Feed, entries ...transcript.Entry) {
 	for _, e := range entries {
 		data := transcript.Append(nil, e)
@@ -33,16 +36,17 @@ func shows(t *testing.T, f *Feed, h int, want string) {
 func TestAStreamDrawsAsTheWholeTextDoes(t *testing.T) {
 	const text = "# 计划\n**bold e\u0301** \x1b[31mred\n```go\nx := \"*\"\n```\n" +
 		"| a | b |\n|-|-|\n| ccc | d |\n\n- the end, which has to wrap"
-	whole := New(false)
+	whole := New(forAgent)
 	add(whole, say(text))
 	rng := rand.New(rand.NewPCG(3, 4))
 	for range 50 {
-		f := New(false)
+		f := New(forAgent)
 		f.SetStreaming(true)
-		for rest := text; rest != ""; f.View(20, 30) {
+		for rest := text; rest != ""; {
 			n := 1 + rng.IntN(min(len(rest), 6))
 			add(f, say(rest[:n]), transcript.Entry{Kind: transcript.Terminal, Text: "noise"})
 			rest = rest[n:]
+			f.View(20, 30) // Drawing a part must not change how the whole is drawn.
 		}
 		streaming := rng.IntN(2) == 0
 		f.SetStreaming(streaming)
@@ -53,7 +57,7 @@ func TestAStreamDrawsAsTheWholeTextDoes(t *testing.T) {
 	}
 }
 
-func TestACallChangesInPlaceAndAPlanMovesOn(t *testing.T) {
+func TestACallChangesInPlaceAndAPlanMovesToTheEnd(t *testing.T) {
 	call := func(status string) transcript.Entry {
 		return transcript.Entry{
 			Kind: transcript.Tool,
@@ -63,15 +67,15 @@ func TestACallChangesInPlaceAndAPlanMovesOn(t *testing.T) {
 	plan := func(status string) transcript.Entry {
 		return transcript.Entry{Kind: transcript.Plan, Plan: []transcript.PlanStep{{Text: "Build", Status: status}}}
 	}
-	f := New(false)
+	f := New(forAgent)
 	add(f, plan("pending"), call("pending"), say("meanwhile"))
 	shows(t, f, 9, "○ Build\n▸ run make         …\nmeanwhile")
 	add(f, call("failed"), plan("completed"))
 	shows(t, f, 9, "▸ run make         ✗\n  2\n  3\n  4\nmeanwhile\n✓ Build")
 }
 
-func TestThePlaceStaysWhileTheWindowGrows(t *testing.T) {
-	f := New(false)
+func TestTheScrollPositionStaysWhileOutputIsAddedAtEitherEnd(t *testing.T) {
+	f := New(forAgent)
 	f.Reset(api.Part{Start: 100, End: 100}) // The first 100 bytes of the transcript are not loaded yet.
 	add(f, say("c\nd\ne\nf\n"))
 	shows(t, f, 2, "e\nf")
@@ -87,7 +91,7 @@ func TestThePlaceStaysWhileTheWindowGrows(t *testing.T) {
 }
 
 func TestAFeedThatFollowsHoldsLittle(t *testing.T) {
-	f := New(true)
+	f := New(forCheck)
 	for i := range 100_000 {
 		add(f, transcript.Entry{Kind: transcript.Terminal, Text: fmt.Sprintf("0%%\rline %d\r\n", i)})
 	}

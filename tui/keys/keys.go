@@ -23,7 +23,7 @@ const (
 	Extra                 // It is shown in faint text, on a wide screen only.
 	Common                // It is shown in faint text.
 	Main                  // It is what a newcomer needs here, and is shown in bold.
-	Essential             // It leads out or to the help, and is shown on the right.
+	Essential             // It is shown on the right, as the keys for leaving and for the help are.
 	Urgent                // The run is waiting for it, so it is shown first and in yellow.
 )
 

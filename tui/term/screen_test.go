@@ -29,7 +29,7 @@ func TestAScrolledBackScreenKeepsItsPositionWhenTheScrollbackIsFull(t *testing.T
 		}
 	}
 
-	writeRows(30)
+	writeRows(30) // The screen shows rows 28 to 30.
 	screen.Scroll(-2)
 	startsWith("row 26")
 	writeRows(1)
@@ -37,7 +37,7 @@ func TestAScrolledBackScreenKeepsItsPositionWhenTheScrollbackIsFull(t *testing.T
 	startsWith("row 26")
 
 	// Once the rows in view have been dropped, the screen shows the oldest that are left.
-	writeRows(65)
+	writeRows(65) // Rows 98 to 100 are the last three, and the scrollback holds the ten before them.
 	startsWith("row 88")
 	screen.Scroll(-limit)
 	startsWith("row 88")
