@@ -70,10 +70,10 @@ func TestALongLogDoesNotBuryAHalt(t *testing.T) {
 	d := newFakeDaemon(t)
 	task := core.TaskSpec{ID: "t1", Title: "Write", Verification: []string{"make"}}
 	d.do("", start("Goal", &core.Plan{Tasks: []core.TaskSpec{task}}))
-	for range 2 {
+	for range 2 { // The second rejection halts the task.
 		d.report("code-1")
 		for range 2 { // A check that fails is run a second time.
-			end := d.checked(false)
+			end := d.checked(false) // The check fails.
 			end.Checks[0].Output = numbered(400)
 			end.Checks[0].Log = new(d.storeArtifact("log of make", numbered(2000)))
 			d.do("", end)

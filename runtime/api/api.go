@@ -51,7 +51,7 @@ const (
 	State Call[RunRequest, *core.Run] = "state"
 	// Inbox lists the open items of every run, the most urgent first.
 	Inbox Call[None, []core.InboxEntry] = "inbox"
-	// Wait returns when the run has ended and cleaned up, or needs a person.
+	// Wait returns when the run has ended and cleaned up, is paused, or needs a person.
 	Wait Call[RunRequest, core.Status] = "wait"
 	// RunChanges first describes each run that has not finished, or that follows a pull request. After that it
 	// describes a run again whenever its [RunChange] differs, or it has a new inbox item.

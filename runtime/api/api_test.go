@@ -22,7 +22,7 @@ import (
 func TestMain(m *testing.M) {
 	if os.Args[len(os.Args)-1] != "serve" {
 		// A daemon that a test started may still be exiting, so the goroutine that waits for it is ignored.
-		goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("os/exec.(*Cmd).Wait"))
+		goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("os/exec.(*Cmd).Wait")) // This call exits the process.
 	}
 	repo := os.Args[2] // The command line is "PROGRAM -C REPO daemon serve".
 	if repo == "broken" {
@@ -131,7 +131,7 @@ func TestADaemonThatCrashesAtStartIsNotStartedAgain(t *testing.T) {
 func TestARequestWithAFieldUnknownToTheDaemonIsRefused(t *testing.T) {
 	type newerAnswer struct {
 		Item   string `json:"item"`
-		Effort string `json:"unheard_of"`
+		Effort string `json:"unheard_of"` // The daemon does not know this field, and accepts it only if it is empty.
 	}
 	type newerInput struct {
 		Type    string      `json:"type"`

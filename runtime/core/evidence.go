@@ -248,8 +248,8 @@ func runExceptions(r *Run) (items []EvidenceItem) {
 	return items
 }
 
-// taskExceptions explains the tasks' flags. It also names the checks and tests that no longer count for them, and the
-// work that they left out.
+// taskExceptions explains the flags Empty, Flaky and SuspectedTimeout. It also names the checks and tests that no
+// longer count for a task, and the work that a task left out.
 func taskExceptions(r *Run) (items []EvidenceItem) {
 	for _, flag := range []Flag{Empty, Flaky, SuspectedTimeout} {
 		// With the proof off, an empty change has no flag, but the evidence must still say so.

@@ -31,7 +31,7 @@ type taskLinks struct {
 	unmerged int
 	// unstartedDependencies counts the task's dependencies that are neither done nor in progress.
 	unstartedDependencies int
-	// chain is the number of tasks on the longest chain of dependents that starts with this one.
+	// chain is the number of tasks on the longest chain of dependents that starts with this one, up to maxChain.
 	chain int
 }
 
@@ -157,7 +157,8 @@ func (g *TaskGraph) setAttemptStage(t *Task, stage TaskStatus) {
 	g.setStage(t, stage)
 }
 
-// CriticalPath returns the longest chain of tasks that have not ended, in order.
+// CriticalPath returns a chain of tasks that have not ended. It starts with the most urgent of them, and each further
+// task is the most urgent dependent of the one before.
 func (g *TaskGraph) CriticalPath() []*Task {
 	var path []*Task
 	candidates := g.Tasks

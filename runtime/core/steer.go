@@ -2,7 +2,8 @@ package core
 
 import "slices"
 
-// Steer is a person's message to an agent. Outside a conversation, it amends the agent's task.
+// Steer is a person's message to an agent. It amends the agent's task, or the run if the agent has no task. It amends
+// nothing if the agent is that of a conversation, or if the text is one of its provider's slash commands.
 //
 // If the agent is in a turn and its provider can take a message there, the message joins that turn. Otherwise it waits
 // for the agent's next prompt.
@@ -48,8 +49,8 @@ func (c Steer) decide(d *rules) error {
 	return nil
 }
 
-// Unqueue takes back the person's messages that wait for the next turn of a conversation. Messages to any other agent
-// have already amended its task, so they cannot be taken back.
+// Unqueue takes back the person's messages that wait for the next turn of a conversation. A message to any other agent
+// cannot be taken back, because it is usually an amendment already.
 type Unqueue struct{}
 
 func (Unqueue) decide(d *rules) error {

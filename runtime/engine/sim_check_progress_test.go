@@ -18,11 +18,11 @@ func (s *progressChecker) checkEvent(e core.Event) {
 		s.require(isComplete, "inbox", "item %s lacks a title, a detail or an option", fact.ID)
 		s.checkPersonIsNeeded(core.Item(fact))
 	case core.TaskStarted:
-		s.checkMaySpend()
+		s.checkNotPaused()
 		s.checkStart(t, fact.Base)
 		s.require(count(s.run.Inbox, isMachineHalt) == 0, "machine", "%s starts on a machine that is halted", t.ID)
 	case core.TurnStarted:
-		s.checkMaySpend()
+		s.checkNotPaused()
 		if fact.About == "" { // The turn is not one that only answers a question about an inbox item.
 			s.checkProviderServes(s.run.Agent(e.Agent))
 		}
@@ -33,7 +33,7 @@ func (s *progressChecker) checkEvent(e core.Event) {
 	}
 }
 
-func (s *progressChecker) checkMaySpend() {
+func (s *progressChecker) checkNotPaused() {
 	s.require(s.run.Paused == "", "pause", "something starts in a paused run")
 }
 
@@ -148,7 +148,7 @@ func (s *progressChecker) checkSlotsUsed() {
 		return item.Kind == core.BudgetItem || item.Provider != "" || isMachineHalt(item)
 	})
 	writers := count(r.LiveAgents(), func(a *core.Agent) bool { return a.Role.Writes() && !a.Halted() })
-	tooManyWriters := writers > 2*parallel+1 // The core allows at most 2*parallel+2 executors' processes.
+	tooManyWriters := writers >= 2*parallel+2 // The core allows at most 2*parallel+2 executors' processes.
 	isPlanning := r.Round != nil && !r.Settings.Workflow.Delegates
 	slotsAreFull := count(r.Tasks, holdsSlot) >= parallel
 	switch {

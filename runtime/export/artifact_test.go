@@ -11,7 +11,7 @@ func TestABundleHasTheArtifactsThatCanBeMasked(t *testing.T) {
 	h := newHarness(t)
 	h.Env = []string{"DB_PASSWORD=" + password}
 	h.start()
-	want := map[core.ArtifactID]string{}
+	want := map[core.ArtifactID]string{} // An empty text means that the bundle leaves the artifact out.
 	for content, kept := range map[string]string{
 		"Log in with " + password + ".\n":  "Log in with [masked secret].\n",
 		"\x00" + password:                  "",

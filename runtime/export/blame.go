@@ -154,9 +154,9 @@ func (ex *exporter) blame(ctx context.Context, updates []branchUpdate) (blame, e
 	for _, update := range updates {
 		detailed := blame{} // This tells apart the authors within one task.
 		for i := 1; i < len(update.commits) && detailed != nil; i++ {
-			// If git has pruned one of the commits, the task's lines are credited to its authors together.
 			step := core.Span{From: update.commits[i-1].commit, To: update.commits[i].commit}
 			if err := detailed.applyDiff(ctx, differ, step, update.commits[i].author, nil); err != nil {
+				// If git has pruned one of the commits, the task's lines are credited to its authors together.
 				detailed = nil
 			}
 		}

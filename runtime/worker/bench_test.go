@@ -12,7 +12,7 @@ func BenchmarkCheck(b *testing.B) {
 		b.Run(fmt.Sprint(commands, " commands"), func(b *testing.B) {
 			h := newHarness(b)
 			h.environment.Unconfined = false
-			h.passes("true")
+			h.passes("true") // This makes the workspace that the loop reuses.
 			for b.Loop() {
 				h.passes(slices.Repeat([]string{"true"}, commands)...)
 			}

@@ -63,7 +63,8 @@ type Worker struct {
 	sandboxes sandboxSet
 	installs  installs
 	ports     portLock
-	// migration makes the other agents wait while the first one whose preset has MigratesAtStart is starting.
+	// migration applies to unconfined agents whose preset has MigratesAtStart. The first of them starts alone, while
+	// the rest of them wait.
 	migration sync.Once
 	// turns counts the turns in progress.
 	turns atomic.Int32
@@ -107,7 +108,7 @@ type request struct {
 }
 
 // Perform does an effect and returns its result, as [core.Effect] describes.
-// The result of a job is nil if ctx ends before the job does.
+// The result of a job is nil if the job fails and ctx has ended.
 func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) (result core.Command) {
 	defer RecoverEffect(ctx, effect, &result)
 	e := request{Effect: effect, env: env}

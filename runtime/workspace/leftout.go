@@ -131,7 +131,7 @@ func (w leftOutWork) moveCheckoutToKept() error {
 }
 
 // makeReadable gives the user permission to read the named files where that is possible. It separates the files that
-// can then be read from those that cannot.
+// can then be read from those that cannot. A missing file counts as readable.
 func makeReadable(checkoutDir string, names []string) (readable, unreadable []string) {
 	for _, name := range names {
 		file := filepath.Join(checkoutDir, name)

@@ -12,6 +12,7 @@ func TestMergeRepeatsAndKeepsItsMessage(t *testing.T) {
 	ctx := t.Context()
 	onto := f.attempt(f.Head(), "touch a")
 	work := f.attempt(f.Head(), "touch b")
+	// The message is kept as it is, except that the NUL and the invalid byte each become U+FFFD.
 	const message = "-n $(x) {{\n\n# kept \x00\xff"
 	merged := must(f.repo.Merger().Merge(ctx, onto, work, message, noon, nil))
 	equal(t, must(f.repo.Merger().Merge(ctx, onto, work, message, noon, nil)), merged)
@@ -31,6 +32,7 @@ func TestMergeConflicts(t *testing.T) {
 	isLockfile := func(path string) bool { return strings.HasSuffix(path, ".lock") }
 	merged := must(f.repo.Merger().Merge(ctx, onto, work, "Work", noon, isLockfile))
 	equal(t, merged.Conflicts, []string{"README.md", "a.lock", "gone.lock"})
+	// The lockfiles are reported as conflicts, but stay as onto has them.
 	equal(t, f.changed(onto, merged.Commit), "[m:README.md a:new]")
 
 	slot, dir := f.slot(workspace.ForAgent, onto)

@@ -151,7 +151,8 @@ func groupChunks(parts []*a2a.Part) (groups [][]*a2a.Part) {
 }
 
 // continues reports whether a part is the next chunk of a group. It must have the same filename as the group's first
-// part, and the same media type or none. Any other part may be a remark beside a file.
+// part, and the same media type or none. Any other part may be a remark beside a file. Structured data and URLs are
+// never chunks.
 func continues(first, part *a2a.Part) bool {
 	neverChunked := first.Data() != nil || part.Data() != nil || first.URL() != "" || part.URL() != ""
 	sameType := part.MediaType == "" || part.MediaType == first.MediaType
