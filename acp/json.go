@@ -27,7 +27,8 @@ func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }
 
 // jsonAt returns the JSON object that has value at the path of keys. With the keys a and b, that is {"a":{"b":value}}.
 func jsonAt[T string | float64 | []string | json.RawMessage](value T, keys ...string) string {
-	encoded, _ := json.Marshal(value) // This fails only for NaN and infinity. Launch refuses such a temperature.
+	// This fails only for a RawMessage that is not JSON, and for NaN and infinity. Launch refuses such a temperature.
+	encoded, _ := json.Marshal(value)
 	out := string(encoded)
 	for _, key := range slices.Backward(keys) {
 		out = "{" + quote(key) + ":" + out + "}"

@@ -67,7 +67,7 @@ func configureCopilot(b *launchBuilder) {
 	if !b.MayEdit {
 		b.addArgs("--deny-tool=write")
 	}
-	if !b.MayRunCommands {
+	if !b.MayRunCommands { // An agent that may not run commands may not use the web either.
 		b.addArgs("--deny-tool=url")
 	}
 	if b.FullSandbox { // The sandbox already decides what can be reached outside the workspace.

@@ -88,7 +88,11 @@ func BenchmarkIngest(b *testing.B) {
 	const burst = 5000
 	var lines strings.Builder
 	for i := range burst {
-		lines.WriteString(chunkLine(fmt.Sprintf("chunk %d of the stream%s", i, "   \n"[i%4:i%4+1])) + "\n")
+		end := " "
+		if i%4 == 3 {
+			end = "\n"
+		}
+		lines.WriteString(chunkLine(fmt.Sprintf("chunk %d of the stream%s", i, end)) + "\n")
 	}
 	a := newFakeSession(b, &counter{})
 	b.ReportAllocs()

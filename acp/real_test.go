@@ -18,15 +18,15 @@ import (
 )
 
 // realModels names two models for each agent. Where there is a choice, neither is the agent's default.
-var realModels = map[string][2]string{
-	"claude":   {"claude-haiku-4-5", "claude-sonnet-4-5"},
-	"codex":    {"two", "three"},
-	"gemini":   {"gemini-2.5-flash", "gemini-2.5-pro"},
-	"opencode": {"scripted/two", "scripted/one"},
-	"qwen":     {"two", "three"},
-	"copilot":  {"two", "three"},
-	"kilo":     {"scripted/two", "scripted/one"},
-	"pi":       {"scripted/two", "scripted/one"},
+var realModels = map[string]struct{ first, second string }{
+	"claude":   {first: "claude-sonnet-4-5", second: "claude-haiku-4-5"},
+	"codex":    {first: "three", second: "two"},
+	"gemini":   {first: "gemini-2.5-pro", second: "gemini-2.5-flash"},
+	"opencode": {first: "scripted/one", second: "scripted/two"},
+	"qwen":     {first: "three", second: "two"},
+	"copilot":  {first: "three", second: "two"},
+	"kilo":     {first: "scripted/one", second: "scripted/two"},
+	"pi":       {first: "scripted/one", second: "scripted/two"},
 }
 
 // TestRealAgent starts each agent as an executor, and then as a planner that loads the executor's session. An agent
@@ -47,7 +47,7 @@ func TestRealAgent(t *testing.T) {
 			h.on("cue-broke", model.Step{Status: http.StatusBadRequest, Text: "Your credit balance is too low"})
 			h.on("cue-hang", model.Step{Hang: true})
 
-			first, second := realModels[preset.Name][1], realModels[preset.Name][0]
+			first, second := realModels[preset.Name].first, realModels[preset.Name].second
 			executor := h.start(
 				t,
 				LaunchOptions{MayEdit: true, MayRunCommands: true, Model: first, Temperature: new(0.3)},
@@ -184,7 +184,9 @@ func (h *harness) checkLoaded(a *realAgent) {
 		h.t.Errorf("after loading: %+v, remembered: %t, said %q", a.session, remembered, a.said())
 	}
 	// The turn made three model calls. They are free on OpenCode's second model, and have Haiku's prices on Claude's.
-	want := map[string]float64{"claude": 3 * (model.InputTokens*1 + model.OutputTokens*5) / 1e6}[h.preset.Name]
+	const inputPrice, outputPrice = 1, 5 // These are in dollars for a million tokens.
+	const haikuCall = (model.InputTokens*inputPrice + model.OutputTokens*outputPrice) / 1e6
+	want := map[string]float64{"claude": 3 * haikuCall}[h.preset.Name]
 	if math.Abs(a.spent()-want) > 1e-9 {
 		h.t.Errorf("a turn after loading cost %v, want %g", updatesOfType[Cost](&a.recorder), want)
 	}

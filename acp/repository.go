@@ -45,8 +45,8 @@ func (f SettingsFile) Digest() string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(f.Path+"\x00"+f.Text)))
 }
 
-// RepositoryFiles returns globs of all the files in a repository that any preset's agent reads as its
-// instructions or its settings.
+// RepositoryFiles returns globs of the files in a repository that any preset's agent reads as its instructions or its
+// settings, apart from .env.
 func RepositoryFiles() []string {
 	globs := ProtectedFiles()
 	for _, preset := range Presets() {

@@ -87,7 +87,10 @@ func TestAGoalWithItsSettingsAndAttachments(t *testing.T) {
 		"/secret: ",
 		paste("'"+outside+"/a shot.png'"),
 	)
+	// README.md is tracked, and secret has no @ before it, so neither is attached.
 	ui.sees("attached: notes.txt, a shot.png", "team (default)")
+	// The settings are, in order: plan, workflow, provider, model, effort, base and uncommitted work.
+	// The keys below leave the first as it is, and take the second choice of each of the others.
 	ui.press(tab, tab, right, tab, right, tab)
 	ui.sees("default › 1/2")
 	ui.press(right, tab)
@@ -121,6 +124,7 @@ func TestAMessageToAPlannerWhosePlanWaitsIsAQuestion(t *testing.T) {
 }
 
 func TestAGoalThatIsOneOfTheProvidersCommandsStartsAConversation(t *testing.T) {
+	// The fake daemon's provider offers only the command /review.
 	for goal, isCommand := range map[string]bool{"/review the limiter": true, "/login needs a limit": false} {
 		d := newFakeDaemon(t)
 		ui := open(t, d)

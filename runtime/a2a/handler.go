@@ -131,7 +131,7 @@ func (h *handler) stream(
 	}
 	err = h.watch(ctx, r, func() bool {
 		if r.ended() {
-			return true // The final status is sent below, after the artifacts.
+			return true // watch stops by itself. The final status is sent below, after the artifacts.
 		}
 		wantsMore := sendStatus()
 		return wantsMore && !isLast(r.status.State)

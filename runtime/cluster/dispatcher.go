@@ -72,8 +72,8 @@ func NewDispatcher(local *worker.Worker, limiter *machine.Limiter, tools *tools.
 func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) (ended core.Command) {
 	defer worker.RecoverEffect(ctx, e, &ended)
 	if e.Environment.Cluster.NATS == "" {
-		// The run has no pool, or the effect is a steering message. The core clears Cluster in those, because only local
-		// agents are steered.
+		// The run has no pool, or the core has cleared Cluster to keep the effect on this machine. It does that for a
+		// steering message, and for the agent of a conversation.
 		return d.limiter.Perform(ctx, env, e)
 	}
 	if d.mustRunLocally(ctx, e) {

@@ -165,7 +165,7 @@ func (h callHandler) answerMessages(call interceptedCall, count uint32) error {
 
 // answerSend decides on one message. pointer and size locate its destination's address in the caller's memory.
 func (h callHandler) answerSend(call interceptedCall, pointer, size uint64) error {
-	if pointer == 0 || uint32(size) == 0 {
+	if pointer == 0 || uint32(size) == 0 { // The message names no destination, so there is no address to check.
 		return errContinue
 	}
 	return h.withAddress(call, pointer, size, func(address []byte) error {

@@ -146,6 +146,7 @@ func copyPathFiles(userSite, derivedSite string, redirect *strings.Replacer) err
 		if !isPathFile(entry.Name()) {
 			continue
 		}
+		// The added newline lets redirect match the checkout's path at the very end of the file.
 		original := readText(filepath.Join(userSite, entry.Name())) + "\n"
 		text := redirect.Replace(original)
 		// A path file may import a module that lies beside it, so the user's folder goes on Python's path first.

@@ -9,13 +9,14 @@ import (
 )
 
 func TestAReviewerGetsWholeFunctionsWhileTheyAreShort(t *testing.T) {
+	const noScript = "true"
 	h := newHarness(t)
 	for steps, whole := range map[int]bool{20: true, 2 * maxContextLines: false} {
 		start := "def f():\n    first()\n" + strings.Repeat("    step()\n", steps)
 		h.repo.Write("f.py", start+"    return 1\n")
-		span := core.Span{From: h.repo.Commit("true")}
+		span := core.Span{From: h.repo.Commit(noScript)}
 		h.repo.Write("f.py", start+"    return 2\n")
-		span.To = h.repo.Commit("true")
+		span.To = h.repo.Commit(noScript)
 
 		var extras prompts.Extras
 		must(t, h.worker.addDiff(t.Context(), &extras, span))
@@ -27,12 +28,13 @@ func TestAReviewerGetsWholeFunctionsWhileTheyAreShort(t *testing.T) {
 }
 
 func TestAReviewerGetsSourceFilesFirstAndOnlyTheChangedPartOfATest(t *testing.T) {
+	const noScript = "true"
 	h := newHarness(t)
 	steps := strings.Repeat("    step()\n", 10)
 	write := func(result string) core.Commit {
 		h.repo.Write("a_test.py", "def test():\n    start_of_test()\n"+steps+"    assert f() == "+result+"\n")
 		h.repo.Write("f.py", "def f():\n    start_of_source()\n"+steps+"    return "+result+"\n")
-		return h.repo.Commit("true")
+		return h.repo.Commit(noScript)
 	}
 	span := core.Span{From: write("1"), To: write("2")}
 

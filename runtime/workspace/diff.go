@@ -20,7 +20,7 @@ func diffTree(args ...string) []string {
 // deletion and an addition, and a binary file has no lines.
 func (r *Repo) Changes(ctx context.Context, from, to core.Commit) ([]core.Change, error) {
 	ask := func() ([]core.Change, error) { return r.changes(ctx, string(from), string(to)) }
-	if !isObjectID(from) || !isObjectID(to) {
+	if !isObjectID(from) || !isObjectID(to) { // A name such as HEAD can move, so the result is not cached.
 		return ask()
 	}
 	changes, err := r.recentChanges.get(core.Span{From: from, To: to}, ask)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAnyFileName(t *testing.T) {
+	// These settings would break a plain `git diff` or change its output, and must have no effect here.
 	f := newFixture(t, `git config diff.external false; git config color.ui always; git config diff.noprefix true
 		git config diff.x.textconv false; mkdir -p .git/info; echo '* diff=x' > .git/info/attributes`)
 	ctx := t.Context()
@@ -26,7 +27,7 @@ func TestAnyFileName(t *testing.T) {
 	commit := must(slot.Snapshot(ctx, f.Head(), "Names")).Commit
 	equal(t, must(f.repo.Changes(ctx, f.Head(), commit)), want)
 	equal(t, must(slot.Changes(ctx, f.Head())), want)
-	equal(t, len(must(f.repo.Files(ctx, commit))), len(names)+1)
+	equal(t, len(must(f.repo.Files(ctx, commit))), len(names)+1) // The fixture starts with README.md.
 	for _, name := range names {
 		equal(t, f.show(commit, name), name[:1]+"\n")
 		var diff strings.Builder
@@ -34,6 +35,7 @@ func TestAnyFileName(t *testing.T) {
 		equal(t, strings.Count(diff.String(), "diff --git "), 1)
 		equal(t, strings.HasSuffix(diff.String(), "\n+"+name[:1]+"\n"), true)
 	}
+	// Git repeats the name of a missing file, and this name looks like the header of a file that was found.
 	_, err := f.repo.ReadFile(ctx, commit, "x blob 1\n")
 	equal(t, errors.Is(err, fs.ErrNotExist), true)
 }
@@ -78,9 +80,10 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 				}
 				return size, err
 			}
-			_, err := send(f.repo, cache, base, base)
+			_, err := send(f.repo, cache, base, base) // The cache does not have base yet.
 			equal(t, errors.Is(err, workspace.ErrUnknownRevision), true)
-			must(send(f.repo, cache, base, core.Commit(strings.Repeat("1", len(base)))))
+			unknownCommit := core.Commit(strings.Repeat("1", len(base)))
+			must(send(f.repo, cache, base, unknownCommit))
 			must(send(f.repo, cache, base, base))
 
 			work := remote.attempt(base, "git log; echo more >> big")

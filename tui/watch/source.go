@@ -62,9 +62,9 @@ func (r *Run) ArtifactsOf(id core.TaskID) []core.ArtifactID {
 		return nil
 	}
 	add := func(more ...core.ArtifactID) {
-		for _, id := range more {
-			if r.Artifact(id) != nil && !slices.Contains(ids, id) {
-				ids = append(ids, id)
+		for _, artifact := range more {
+			if r.Artifact(artifact) != nil && !slices.Contains(ids, artifact) {
+				ids = append(ids, artifact)
 			}
 		}
 	}
