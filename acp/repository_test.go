@@ -58,6 +58,7 @@ func TestWhichRepositorySettingsNeedTrust(t *testing.T) {
 func TestALoopOfLinksInTheSettingsNeedsTrust(t *testing.T) {
 	dir := t.TempDir()
 	writeFiles(t, dir, map[string]string{".claude/skills/a.md": ""})
+	// With two links, the number of folders doubles at each level, and soon passes maxSearchedFolders.
 	for _, name := range []string{"left", "right"} {
 		must(t, os.Symlink(".", filepath.Join(dir, ".claude/skills", name)))
 	}

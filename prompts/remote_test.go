@@ -31,5 +31,6 @@ func TestARemoteIsToldOnlyWhatItCanUse(t *testing.T) {
 		t.Errorf("the first line does not name the task:\n%s", got)
 	}
 	assertContains(t, got, "Be quick", "make check", "Too slow", "Survey", "Be brief", "warning")
+	// A local agent would be told that it may run "any command", because the default verdict is Allow.
 	assertOmits(t, got, "any command", "memo", "findings", "Teal", "report_to_parent")
 }

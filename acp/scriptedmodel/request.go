@@ -34,8 +34,9 @@ type Tool struct {
 	kind      string // kind is the tool's type in the responses API. It is empty for the other APIs.
 }
 
-// Tool returns the tool of that name. If there is none, it returns a tool whose name ends with an underscore and that
-// name. So "ping" finds "mcp__hub__ping", but "write" does not find "todowrite". It returns nil if there is neither.
+// Tool returns the tool of that name. If there is none, it returns a tool whose full name, _NAMESPACE__NAME, ends with
+// an underscore and that name. So "ping" finds "mcp__hub__ping", but "write" does not find "todowrite". It returns nil
+// if there is neither.
 func (r Request) Tool(name string) *Tool {
 	i := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == name })
 	if i < 0 {

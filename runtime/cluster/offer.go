@@ -74,7 +74,7 @@ func (s *workerSearch) notify(message string) {
 	}
 }
 
-// advertise makes sure that the effect is offered on the right queue, and that some worker pulls from that queue.
+// advertise makes sure that the effect is offered on the right queue. It fails if no worker could take the effect.
 func (s *workerSearch) advertise(ctx context.Context) error {
 	c, err := s.connect(s.effect.Environment.Cluster)
 	if err != nil {
@@ -157,10 +157,10 @@ func (s *workerSearch) publish(ctx context.Context, c *conn, r requirements) (_ 
 	return open, nil
 }
 
-// grant reports whether a claim gets the lease. For the first claim it creates the lease, and runs it in the group
-// running. A second claim means that JetStream has delivered the offer again, which it does when the lease has expired.
-// So a second claim ends the lease, and is refused.
-func (o *openOffer) grant(newLease func() *lease, running *sync.WaitGroup) bool {
+// grant reports whether a claim gets the lease. For the first claim it creates the lease, and runs it in a goroutine
+// that leases counts. A second claim means that JetStream has delivered the offer again, which it does when the lease
+// has expired. So a second claim ends the lease, and is refused.
+func (o *openOffer) grant(newLease func() *lease, leases *sync.WaitGroup) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.lease != nil {
@@ -170,7 +170,7 @@ func (o *openOffer) grant(newLease func() *lease, running *sync.WaitGroup) bool 
 		return false
 	}
 	o.lease = newLease()
-	running.Go(func() {
+	leases.Go(func() {
 		o.lease.run()
 		o.close()
 	})

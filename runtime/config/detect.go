@@ -138,6 +138,7 @@ func (c checkout) nodeManager(declared, version string) (manager, install string
 			unlocked:  "bun install --no-save",
 			lockfiles: []string{"bun.lock", "bun.lockb"},
 		},
+		// Without a lockfile, npm is left to the default after the loop.
 		{name: "npm", locked: "npm ci", lockfiles: []string{"package-lock.json", "npm-shrinkwrap.json"}},
 	}
 	for _, m := range managers {

@@ -29,8 +29,8 @@ func (r *Run) allowanceFor(a *Agent) Allowance {
 	if limits.BudgetUSD == 0 && limits.BudgetTokens == 0 {
 		return Allowance{}
 	}
-	// An agent that works on the whole run, such as the planner, works alone and gets all that is left. An executor
-	// whose process is started early has no task yet, so it is recognised by its role.
+	// An agent that works on the whole run, such as the planner, gets all that is left. An executor whose process is
+	// started early has no task yet, so it is recognised by its role.
 	agents := 1
 	if a.Task != "" || a.Role.Writes() {
 		agents = max(1, min(limits.Parallel, r.unfinished))

@@ -10,7 +10,8 @@ type DesiredEffect struct {
 	Key string
 	// Cancelled says that the effect must be cut short, and that its result is still wanted.
 	Cancelled bool
-	// Background says that the effect may last for days. Someone who waits for the run should not wait for this effect.
+	// Background says that someone who waits for the run should not wait for this effect. For example, watching a pull
+	// request may last for days.
 	Background bool
 	// Effect describes the work. It must be called before the run next changes.
 	Effect func() Effect

@@ -7,7 +7,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// simPerson plays the person who runs muster.
+// simPerson plays the person who runs muster. In the commands, "one" and "two" are providers, "doc" is a profile, and
+// "own1" is a check.
 type simPerson struct{ *sim }
 
 // ada is the name under which the simulated person acts.
@@ -38,8 +39,8 @@ func (s *simPerson) respond() {
 	}
 }
 
-// answer gives any answer while faults are injected. After that it gives the first option, which always lets the run go
-// on.
+// answer gives any answer while faults are injected. After that it gives the first option, which lets the run go on. If
+// an approval is refused, it sends the plan back.
 func (s *simPerson) answer(item *core.Item) {
 	answer := core.Answer{Item: item.ID, Option: item.Options[0], Text: "because"}
 	if s.run.Seq%5 == 0 { // About a fifth of the answers have an attachment.
@@ -53,11 +54,12 @@ func (s *simPerson) answer(item *core.Item) {
 	}
 	switch answer.Option {
 	case core.Always:
-		answer.Text = ""
+		answer.Text = "" // Without text, the suggested pattern is allowed.
 	case core.Raise:
-		answer.Text = fmt.Sprint(s.run.Usage.Tokens() + s.run.Estimated.Tokens + 300)
+		const moreTokens, moreDollars = 300, 3
+		answer.Text = fmt.Sprint(s.run.Usage.Tokens() + s.run.Estimated.Tokens + moreTokens)
 		if item.Dollars {
-			answer.Text = fmt.Sprint(s.run.Usage.USD + s.run.Estimated.USD + 3)
+			answer.Text = fmt.Sprint(s.run.Usage.USD + s.run.Estimated.USD + moreDollars)
 		}
 	case core.Retry:
 		answer.Agent = pick(s.seedState, "", "", "", "two", "doc")
@@ -100,9 +102,9 @@ func (s *simPerson) intervene() {
 
 // commitByHand adds a commit of the person's own to the run's branch.
 func (s *simPerson) commitByHand() {
-	tip := s.git.commits[s.git.branch].files
-	tip[s.rng.IntN(len(tip))] = s.uniqueName("mine")
-	s.git.branch = s.git.commit(commit{parent: s.git.branch, files: tip}).Commit
+	newFiles := s.git.commits[s.git.branch].files
+	newFiles[s.rng.IntN(len(newFiles))] = s.uniqueName("mine")
+	s.git.branch = s.git.commit(commit{parent: s.git.branch, files: newFiles}).Commit
 }
 
 // revise asks for a revision of a run that has ended, and reports whether the run accepted it.

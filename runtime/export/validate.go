@@ -87,8 +87,8 @@ func mayAddCycle(e core.Event, t *core.Task, addedTask bool) bool {
 }
 
 // hasValidChat reports whether a conversation has its task, and whether each of its turns follows an earlier one. It
-// also checks the numbers of the current and the merged turn. Only a fork and a return to an earlier turn can make the
-// result false, so it returns true for any other event.
+// also checks the numbers of the current and the merged turn. It does so at the start of the run, which may be a fork,
+// and after a return to an earlier turn. It returns true for any other event.
 func hasValidChat(r *core.Run, e core.Event) bool {
 	_, starts := e.Data.(core.RunStarted)
 	_, rewinds := e.Data.(core.ChatRewound)

@@ -48,7 +48,8 @@ func Merged(cuts []Cut) []Cut {
 	return joined
 }
 
-// Mask replaces the secrets in a text. It never adds or splits a quote or an escape sequence, so JSON stays valid.
+// Mask replaces the secrets in a text. It never adds a quote or splits an escape sequence, so one encoded JSON string
+// stays valid.
 func Mask(text string) string {
 	var out strings.Builder
 	done := 0
@@ -115,7 +116,7 @@ func findKeys(text string) (found []secret) {
 // firstBytes returns at most n bytes from the start of a text.
 func firstBytes(text string, n int) string { return text[:min(len(text), n)] }
 
-// findInURLs finds the keys in the URLs of webhooks, and the passwords in any URL.
+// findInURLs finds the keys in the URLs of webhooks, and the passwords in URLs, except those that look made up.
 func findInURLs(text string) (found []secret) {
 	for at := range occurrences(text, "://") {
 		at += len("://")

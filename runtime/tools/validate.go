@@ -57,8 +57,8 @@ func validate(s *jsonschema.Schema, args json.RawMessage) (json.RawMessage, erro
 type problems struct {
 	messages []string
 	count    int
-	// rewroteNumber says that an integer such as 1.0 was rewritten as 1.
-	// JSON Schema allows the first form, and encoding/json does not.
+	// rewroteNumber says that a number was rewritten, such as 1.0 as 1.
+	// JSON Schema counts 1.0 as an integer, and encoding/json does not.
 	rewroteNumber bool
 }
 

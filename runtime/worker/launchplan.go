@@ -110,8 +110,8 @@ func (l *launchPlan) findRepositorySettings() {
 	}
 }
 
-// isTrusted reports whether the person had trusted the file when the run started. A copy of an untracked file in their
-// checkout counts too, because their own coding client may have rewritten that file since the run started.
+// isTrusted reports whether the person had trusted the file when the run started. The file is also trusted if it
+// equals an untracked file in their checkout, because their own coding client may have rewritten that one since.
 func (l *launchPlan) isTrusted(file acp.SettingsFile) bool {
 	trustedDigests := l.session.workspace.currentRequest().Environment.TrustedAgentSettings
 	if slices.Contains(trustedDigests, file.Digest()) {

@@ -43,7 +43,7 @@ func TestAFullDiskIsNobodysFailure(t *testing.T) {
 	if !onSmallDisk(t) {
 		return
 	}
-	const fill = "cat /dev/zero > $OUT/filler"
+	const fill = "cat /dev/zero > $OUT/filler" // $OUT is h.out, which is on the small disk.
 	h := newHarness(t)
 	check := &core.CheckJob{At: core.Point{Commit: h.repo.Head()}, Commands: []string{fill}}
 	jobEnd := h.perform(t.Context(), core.Effect{Job: &core.Job{ID: "check.1", Check: check}}).(core.JobEnded)

@@ -20,7 +20,8 @@ type slashCommands struct {
 	received chan struct{}
 }
 
-// await returns the provider's list once it has come. It returns nil if that takes longer than timeout.
+// await returns the valid commands of the provider's list, once that has come. It returns nil if timeout passes or ctx
+// ends first.
 func (c *slashCommands) await(ctx context.Context, timeout time.Duration) []core.SlashCommand {
 	select {
 	case <-c.received:

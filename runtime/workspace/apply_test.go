@@ -18,7 +18,8 @@ const (
 	fingerprint = "git rev-parse HEAD; git ls-files -s; find . -name .git -prune -o -type f -exec cksum {} + | sort"
 )
 
-// apply applies a run that went from start to tip to the user's checkout.
+// apply applies a run that went from start to tip to the user's checkout. The result describes the checkout before
+// that, so its field Applied says that there was nothing to do.
 func (f *fixture) apply(start workspace.Start, tip core.Commit) workspace.Prepared {
 	request := workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: start.Dirty}
 	prepared := must(f.repo.Applier().Prepare(f.t.Context(), request))
@@ -103,7 +104,7 @@ func TestApplyKilledBeforeHeadMoved(t *testing.T) {
 		start := must(f.repo.Start(t.Context(), "", dirty))
 		tip := f.attempt(start.Commit, "echo run | tee -a n new")
 		f.apply(start, tip)
-		f.Sh("git reset -q --soft " + string(head))
+		f.Sh("git reset -q --soft " + string(head)) // The files and the index stay applied, as after such a kill.
 		f.apply(start, tip)
 		equal(t, f.Sh("git status --porcelain"), "?? mine")
 	}
@@ -187,6 +188,7 @@ func TestApplyStyles(t *testing.T) {
 			c.request.Branch = "run"
 			f.Sh(c.meanwhile)
 			repo := must(f.repo.As(ctx, []string{"SIGNATURE=by-the-caller"}))
+			// The run is applied twice: first its commits A and B, and then C.
 			for _, tip := range []core.Commit{"run^", "run"} {
 				c.request.Tip = tip
 				prepared := must(repo.Applier().Prepare(ctx, c.request))

@@ -20,9 +20,9 @@ const (
 	// MaxWindow is the size in bytes from which no older output is loaded. The last load can take the window past it.
 	MaxWindow = 128 << 20
 
-	trimAt       = 512 << 10 // A feed that follows its transcript holds at most this many bytes.
-	longestLine  = 4 << 10   // A longer line is drawn in pieces.
-	longestBlock = 64 << 10  // A thought of more bytes goes on in a new item.
+	trimAt         = 512 << 10 // A feed that follows its transcript is trimmed when it grows past this many bytes.
+	longestLine    = 4 << 10   // A longer line is drawn in pieces.
+	longestThought = 64 << 10  // A thought of more bytes goes on in a new item.
 
 	// aside is the kind of an item that comes from the run's log. No entry of a transcript has this kind.
 	aside transcript.Kind = 0
@@ -37,7 +37,7 @@ type Feed struct {
 	placed        int // This many asides have been placed among the items, or skipped because they lie before the window.
 
 	items []*item
-	open  *item            // The next entry of the same kind continues this item.
+	open  *item            // The next entry of the same kind may continue this item.
 	fence draw.Fence       // fence is the code block that the next line is in.
 	tools map[string]*item // tools holds the item of each tool call by its id, so that an update can replace it.
 	plan  *item            // plan is the item of the agent's latest plan.
@@ -280,7 +280,7 @@ func (f *Feed) add(e transcript.Entry) {
 // addToBlock adds the text of a thought, a prompt or a notice. It starts an item unless the open one can take the text.
 func (f *Feed) addToBlock(e transcript.Entry) {
 	continues := f.open != nil && e.Continues(f.open.kind)
-	isFull := continues && e.Kind == transcript.Thought && len(f.open.text) > longestBlock
+	isFull := continues && e.Kind == transcript.Thought && len(f.open.text) > longestThought
 	if !continues || isFull {
 		f.push(&item{kind: e.Kind})
 	}
@@ -355,7 +355,7 @@ func (f *Feed) Progress() (done, steps int) {
 	return done, len(f.plan.plan)
 }
 
-// Terminal returns what was written to the terminal from an offset on, as far as the window has it.
+// Terminal returns what was written to the terminal in those parts of the window that start at or after an offset.
 func (f *Feed) Terminal(from int64) (output []byte) {
 	byStart := func(part api.Part, offset int64) int { return int(part.Start - offset) }
 	first, _ := slices.BinarySearchFunc(f.parts, from, byStart)
