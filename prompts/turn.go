@@ -12,7 +12,7 @@ import (
 
 // mail writes every answer and message. There can be thousands of events, so those beyond a limit are only counted.
 func (p *promptBuilder) mail(mail []core.Mail) {
-	eventBudget := maxHistory
+	eventBytesLeft := maxHistory
 	dropped := 0
 	for _, m := range mail {
 		switch {
@@ -22,9 +22,9 @@ func (p *promptBuilder) mail(mail []core.Mail) {
 			p.quote("# An answer", m.Text)
 		case m.Reason != core.ForEvent:
 			p.quote("# A message from the person\nIt amends your assignment.", cmp.Or(m.Text, m.Said))
-		case eventBudget > 0:
+		case eventBytesLeft > 0:
 			p.quote("# An event", text.Shorten(m.Text, maxHistory))
-			eventBudget -= len(m.Text)
+			eventBytesLeft -= len(m.Text)
 		default:
 			dropped++
 		}

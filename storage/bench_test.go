@@ -103,7 +103,8 @@ func BenchmarkOpen(b *testing.B) {
 		b.Run(fmt.Sprint(count, " runs"), func(b *testing.B) {
 			s := newStore(b)
 			for i := range count {
-				summary := &Summary{Open: i == 3, Data: randomBytes(1, 500)}
+				summary := &Summary{Open: i == 3, Data: randomBytes(1, 500)} // Just one run is open.
+				// The id is about as long as a real one. The seeds repeat after 256 runs, so i makes it unique.
 				trace := fmt.Sprintf("%x%d", randomBytes(byte(i), 14), i)
 				noError(b, s.Commit(Batch{Trace: trace, Events: numberedEvents(1, 200), Summary: summary}))
 			}
@@ -118,6 +119,7 @@ func BenchmarkOpen(b *testing.B) {
 	}
 }
 
+// BenchmarkWatched asks about a stream that nobody watches, while another stream is watched.
 func BenchmarkWatched(b *testing.B) {
 	s := newStore(b)
 	release := s.Watch("run", "a")

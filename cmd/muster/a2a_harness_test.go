@@ -17,7 +17,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// An a2aTeam is a scratch home that may serve its agents over A2A. Its methods end the test if they fail.
+// An a2aTeam is a scratch home that may serve its agents over A2A. A method that does not return an error ends
+// the test if it fails.
 type a2aTeam struct {
 	scratchHome
 	t          *testing.T

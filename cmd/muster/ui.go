@@ -44,11 +44,11 @@ func runUI(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	run, err := tui.Run(ctx, c, tui.Options{}) // This is the run that was in view when the person left, if any was.
-	if err != nil || run == "" {
+	lastViewed, err := tui.Run(ctx, c, tui.Options{})
+	if err != nil || lastViewed == "" {
 		return err
 	}
-	status, err := api.Status.Query(ctx, c, api.RunRequest{Run: string(run)})
+	status, err := api.Status.Query(ctx, c, api.RunRequest{Run: string(lastViewed)})
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ type Readiness struct {
 	Problem     string           `json:"problem,omitempty"` // Problem says why a new run would be refused.
 	Untrusted   *UntrustedConfig `json:"untrusted,omitempty"`
 	Providers   []Provider       `json:"providers"`
-	Confinement string           `json:"confinement"` // Confinement is "namespace", "landlock" or "none".
+	Confinement string           `json:"confinement"` // Confinement is a mechanism, such as "namespace", or "none".
 	// Keys is the configuration's `keys`. It maps an action to the keys that replace its defaults.
 	Keys map[string][]string `json:"keys,omitempty"`
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/muster/muster/runtime/sandbox"
 )
 
-// A worker has only one slot. An executor must give it up while it waits for its check, its reviewer or a person.
+// The pool has only one slot. An executor must give it up while it waits for its check, its reviewer or a person.
 //
 // The file big.bin and the check's log are each larger than a NATS message. The first attempt at the task "big" fails
 // its check, because only the second writes fixed.txt.
@@ -135,7 +135,7 @@ agents:
 		testBinary(t), h.Path+"/script.yaml"), "[{id: a, title: A}]")
 	run := h.finish(0)
 	equal(t, "the reviewer's host", run.Agent("reviewer-1").Host, "one")
-	contains(t, h.transcript(), "KEY of tool, Key of web")
+	contains(t, h.transcript(), "KEY of tool, Key of web") // These name the MCP servers' values that were withheld.
 
 	traffic := h.broker.allTraffic()
 	for _, field := range regexp.MustCompile(`"([A-Za-z0-9+/]+=*)"`).FindAllSubmatch(bytes.Clone(traffic), -1) {
@@ -149,6 +149,7 @@ agents:
 	}
 }
 
+// The first executor reports that its context is 90% full, so a summarizer shortens its history.
 func TestSummarizerGetsTheConversation(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, longLease, `

@@ -18,8 +18,8 @@ const (
 )
 
 // Under faultRules, the first executor of task a writes its machine's name to the file "holder". It has reported by
-// then, but stays in its turn until the test creates the file "go". An executor that resumes writes its task's file
-// only if that is missing.
+// then, but stays in its turn until the test creates the file "go". In any other turn, an executor writes its task's
+// file if that is missing, and otherwise creates the file "kept".
 const faultRules = `
 - role: executor
   task: a
@@ -132,6 +132,7 @@ func TestWorkspaceThatComesBackIsNotStale(t *testing.T) {
 	h.workers["one"].link.cut.Unlock()
 	signalAndWait(h.workers["two"].Cmd, syscall.SIGTERM)
 	h.Write("go", "")
+	// The first line that "one" wrote was lost with its lease. It wrote another after "two" had left.
 	equal(t, "lines", strings.ReplaceAll(h.files(h.finish(0)), "a.txt:", ""), "two\none")
 }
 

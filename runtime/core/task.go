@@ -157,7 +157,8 @@ func (t *Task) Attempt() *Attempt {
 	return t.Attempts[len(t.Attempts)-1]
 }
 
-// Workspace returns the workspace of the latest attempt. For a task that has never started, it returns an empty one.
+// Workspace returns NextWorkspace if that is set, and otherwise the workspace of the latest attempt. For a task that
+// has never started, it returns an empty one.
 func (t *Task) Workspace() *Workspace {
 	if t.NextWorkspace != nil {
 		return t.NextWorkspace
@@ -174,6 +175,7 @@ func (t *Task) Executor() *Agent {
 }
 
 // HoldsWork reports whether the task is not merged and has changes, in its workspace or in an earlier attempt.
+// While the workspace's files are those of its base commit, it reports false whatever the earlier attempts have.
 func (t *Task) HoldsWork() bool {
 	w := t.Workspace()
 	if t.Stage == TaskDone || w.Files == w.Base {

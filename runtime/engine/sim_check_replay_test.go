@@ -57,12 +57,12 @@ func (s *replayChecker) takeSnapshot() {
 	s.must(json.Unmarshal([]byte(state), r))
 	s.require(
 		slices.Equal(derivedValues, derived(r)),
-		"fold",
+		"replay",
 		"a restored run has %q where the live one has %q",
 		derived(r),
 		derivedValues,
 	)
-	s.require(marshal(s.run) == state, "fold", "the log does not give the live state")
+	s.require(marshal(s.run) == state, "replay", "the log does not give the live state")
 	s.restored = r
 }
 
@@ -73,12 +73,12 @@ func (s *replayChecker) checkReplay() {
 		// The other runs share their decoded events, which would hide a change that one of them made to an event.
 		fresh, err := engine.New(diskHandle{disk: s.disk}, nil, nil).At(trace, s.run.Seq)
 		s.must(err)
-		s.require(marshal(fresh) == state, "fold", "a log that is decoded again does not give the live state")
+		s.require(marshal(fresh) == state, "replay", "a log that is decoded again does not give the live state")
 	}
-	s.require(marshal(s.run) == state, "fold", "the log does not give the live state")
+	s.require(marshal(s.run) == state, "replay", "the log does not give the live state")
 	s.require(
 		s.restored == nil || marshal(s.restored) == state,
-		"fold",
+		"replay",
 		"a snapshot and the rest of the log do not give the live state",
 	)
 }

@@ -9,7 +9,7 @@ import (
 // This file matches deny patterns. They match more loosely than allow patterns do: "git push -f" also denies
 // `git -C sub push origin -f`.
 
-// Denied returns the first pattern that matches any part of a command, however that part is wrapped or quoted.
+// Denied returns a pattern that matches some part of a command, even if that part is wrapped or quoted.
 func Denied(deny []string, command string) (pattern string, denied bool) {
 	r := Request{Action: Execute, Command: command, Root: "/workspace"} // Relative paths need a root, and any will do.
 	patterns := r.parsePatterns(deny)

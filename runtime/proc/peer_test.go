@@ -32,7 +32,7 @@ func listen(t *testing.T) (string, func() int) {
 }
 
 func TestAPersonIsNoDescendant(t *testing.T) {
-	startAgent(t, shell("cat"))
+	startAgent(t, shell("cat")) // A supervisor is running, but the person's process is not below it.
 	socket, accept := listen(t)
 	person := exec.Command(os.Args[0], "dial", socket)
 	must(t, person.Start())

@@ -216,6 +216,7 @@ func TestBridge(t *testing.T) {
 		if !a.hasListedTools() {
 			t.Fatal("the listing was not recorded")
 		}
+		// read_note is refused because it lacks its argument, and submit_plan because it is a planner's tool.
 		for name, refused := range map[string]bool{"get_my_task": false, "read_note": true, "submit_plan": true} {
 			got, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name})
 			if err != nil || got.IsError != refused {

@@ -27,7 +27,7 @@ func TestServerProcess(t *testing.T) {
 		conn, err := listener.AcceptTCP()
 		must(t, err)
 		if ending == "reset" {
-			_ = conn.SetLinger(0)
+			_ = conn.SetLinger(0) // This makes Close reset the connection.
 		} else {
 			_ = conn.CloseWrite()
 			_, _ = io.Copy(io.Discard, conn)

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	brief = 700 * time.Millisecond
-	ample = time.Minute
+	shortLimit = 700 * time.Millisecond
+	ample      = time.Minute
 )
 
 func TestHowATurnEnds(t *testing.T) {
@@ -24,8 +24,8 @@ func TestHowATurnEnds(t *testing.T) {
 		timeout, stall time.Duration
 		want           core.Outcome
 	}{
-		{"silence is a stall", "{await: never}", ample, brief, core.Stalled},
-		{"a silent tool call is not", "{run: {command: sleep 600}}", 2 * brief, brief, core.TimedOut},
+		{"silence is a stall", "{await: never}", ample, shortLimit, core.Stalled},
+		{"a silent tool call is not", "{run: {command: sleep 600}}", 2 * shortLimit, shortLimit, core.TimedOut},
 		{"a crash", "{exit: 1}", ample, ample, core.Crashed},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -41,12 +41,12 @@ func TestHowATurnEnds(t *testing.T) {
 func TestTheClocksStopWhileAPersonIsAsked(t *testing.T) {
 	h := newHarness(t)
 	h.ask = func(ctx context.Context, _ core.Command) core.Option {
-		_ = wait.For(ctx, 2*brief) // The person takes this long to answer.
+		_ = wait.For(ctx, 2*shortLimit) // The person takes this long to answer.
 		return core.Allow
 	}
-	end := h.turn(h.executor("{write: {path: work, text: x, ask: true}}"), brief, brief)
-	if end.Outcome != core.Finished || end.Worked > brief || len(end.Snapshot.Changes) != 1 {
-		t.Errorf("want a finished turn with one change and at most %s of work, got %+v", brief, end)
+	end := h.turn(h.executor("{write: {path: work, text: x, ask: true}}"), shortLimit, shortLimit)
+	if end.Outcome != core.Finished || end.Worked > shortLimit || len(end.Snapshot.Changes) != 1 {
+		t.Errorf("want a finished turn with one change and at most %s of work, got %+v", shortLimit, end)
 	}
 }
 
@@ -55,14 +55,14 @@ func TestAnAgentThatWillNotStopIsStopped(t *testing.T) {
 	s := h.executor("{run: {command: 'echo $PPID > $OUT/agent; sleep 600'}}")
 	s.Provider.Env = map[string]string{"IGNORE_CANCEL": "yes"}
 	h.keepRunning(s)
-	if end := h.turn(s, brief, ample); end.Outcome != core.TimedOut || h.alive("agent") {
+	if end := h.turn(s, shortLimit, ample); end.Outcome != core.TimedOut || h.alive("agent") {
 		t.Errorf("want a turn that timed out and whose process has ended, got %+v", end)
 	}
 }
 
 func TestAWorkspaceThatCannotBeMadeIsNamed(t *testing.T) {
 	h := newHarness(t)
-	h.workspace.Files = core.Commit(strings.Repeat("1", len(h.workspace.Files)))
+	h.workspace.Files = core.Commit(strings.Repeat("1", len(h.workspace.Files))) // No commit has this id.
 	end := h.turn(h.executor("{say: Hello}"), ample, ample)
 	if end.Outcome != core.MachineFailed || !end.Unsent ||
 		!strings.HasPrefix(end.Message, "muster could not prepare its workspace") {

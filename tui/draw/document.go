@@ -83,7 +83,7 @@ func glamourRows(lines []string, w int) []string {
 	// Glamour would stretch a table to the whole width, and would not indent the later rows of a list item.
 	// So it wraps only when a table is too wide, and otherwise the rows are wrapped here.
 	rows, err := glamourAt(prose, 0)
-	// Only a table has this character, in the rule below its header.
+	// A table is recognised by this character, which is in the rule below its header.
 	tooWide := func(row string) bool { return strings.Contains(row, "┼") && Width(row) > w }
 	if slices.ContainsFunc(rows, tooWide) {
 		rows, err = glamourAt(prose, w)

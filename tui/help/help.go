@@ -98,9 +98,10 @@ func (s *Screen) writeAction(page *draw.Page, action *keys.Action) {
 	if helpWidth < minHelpWidth { // A narrow screen leaves out the action's name.
 		helpWidth = page.Width - keysWidth
 	}
+	const columnGap = 1
 	keyNames := draw.Line(strings.Join(s.host.Keys.Of(action), " "))
-	keyRows := draw.Wrap(" ", draw.Bold.Paint(keyNames), keysWidth-1)
-	helpRows := draw.Wrap("", action.Help, helpWidth-1)
+	keyRows := draw.Wrap(" ", draw.Bold.Paint(keyNames), keysWidth-columnGap)
+	helpRows := draw.Wrap("", action.Help, helpWidth-columnGap)
 	height := max(len(keyRows), len(helpRows))
 	page.Rows = append(page.Rows, draw.Beside(
 		draw.Fill(keyRows, keysWidth, height),
