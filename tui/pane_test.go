@@ -89,10 +89,11 @@ func TestAgentTextStaysText(t *testing.T) {
 	// These sequences would set the title, put "owned" (in base64) on the clipboard, start a link, and leave the
 	// alternate screen.
 	hostile := "\x1b]2;owned\a\x1b]52;c;b3duZWQ=\a\x1b]8;;http://owned\a\x1b[?1049l"
+	const split = len("\x1b]2;o") // The first sequence arrives in two parts.
 	d.write(
 		"code-1",
-		transcript.Entry{Kind: transcript.Say, Text: hostile[:5]},
-		transcript.Entry{Kind: transcript.Say, Text: hostile[5:] + "in words"},
+		transcript.Entry{Kind: transcript.Say, Text: hostile[:split]},
+		transcript.Entry{Kind: transcript.Say, Text: hostile[split:] + "in words"},
 		transcript.Entry{Kind: transcript.Terminal, Text: hostile + "10%\r\x1b[32m100% on the terminal\r\n"},
 	)
 	ui := open(t, d)
@@ -218,6 +219,7 @@ func TestTheMouseInAShell(t *testing.T) {
 	// Mode 1002 makes a terminal report the mouse. A final "l" turns a mode off, and a final "h" turns it on.
 	ui.until("the mouse to be left to the terminal", func() bool { return ui.sent("\x1b[?1002l") })
 	// The program in the shell asks for presses and releases (modes 1000 and 1006), and prints what it is sent.
+	// "at ease" is put together by printf, so that the echo of the typed line does not match it.
 	ui.press(`stty -icanon -echo; printf '\033[?1000;1006hat %s\n' ease; cat -v`, enter)
 	ui.sees("at ease")
 	ui.until("the mouse to be taken again", func() bool { return ui.count("\x1b[?1002h") == 2 })

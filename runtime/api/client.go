@@ -72,8 +72,8 @@ func (c *Client) Command(ctx context.Context, run string, command core.Command) 
 	return Command.Do(ctx, c, CommandRequest{Run: run, Input: core.Input{Command: command}})
 }
 
-// Reattach is for a client that got [ErrGone] while it followed a run. It starts a daemon, and resumes the run if a
-// crash paused it.
+// Reattach is for a client that got [ErrGone] while it followed a run. It starts a daemon if there is none, and resumes
+// the run if a crash paused it.
 func (c *Client) Reattach(ctx context.Context, run core.TraceID) error {
 	if err := c.Connect(ctx); err != nil {
 		return err

@@ -44,6 +44,7 @@ func TestPlanReadsWhatTheCoreWrites(t *testing.T) {
 	equal(t, got, want)
 }
 
+// The plan has a byte order mark, CRLF line ends, numbers as ids, and other names for its keys and for the executor.
 func TestPlanAsTyped(t *testing.T) {
 	got, err := ParsePlan(
 		"p",
@@ -72,6 +73,8 @@ func bigPlan(tasks int, asJSON bool) []byte {
 }
 
 func TestBadPlans(t *testing.T) {
+	const asJSON = false
+	tooManyTasks := string(bigPlan(core.MaxTasks+1, asJSON)) // The last task starts on line 4*MaxTasks+1.
 	for text, want := range map[string]string{
 		"": "p:1: the plan has no tasks",
 		"tasks:\n- {id: a, title: t}\n- title: u": "p:3: a task has no id",
@@ -80,7 +83,7 @@ func TestBadPlans(t *testing.T) {
 		"- id: a\n  titel: t":                      `p:2: unknown key "titel": did you mean "title"?`,
 		"- id: a\n  scope: /etc":                   "p:2: scope: path \"/etc\" is absolute",
 		"{\"tasks\": [\n{\"id\": \"a\"":            "p:2: not valid JSON",
-		string(bigPlan(core.MaxTasks+1, false)):    "p:20001: a run holds at most 5,000 tasks",
+		tooManyTasks:                               "p:20001: a run holds at most 5,000 tasks",
 		strings.Repeat(" ", MaxPlan+1):             "16 MiB",
 		"[" + strings.Repeat("a,", MaxPlan/4):      "a million lines and commas",
 	} {

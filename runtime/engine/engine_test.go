@@ -74,7 +74,7 @@ func newEngine(t *testing.T, store engine.Store) (*engine.Engine, waitingWorker)
 	return e, w
 }
 
-func TestFollowerSeesEveryConcurrentCommandOnceAndARestartKeepsThem(t *testing.T) {
+func TestAFollowerSeesConcurrentCommandsInSequenceAndARestartKeepsThem(t *testing.T) {
 	const writers, each = 40, 30 // That is enough events for a snapshot.
 	store := realStore(t)
 	e, _ := newEngine(t, store)
@@ -97,7 +97,7 @@ func TestFollowerSeesEveryConcurrentCommandOnceAndARestartKeepsThem(t *testing.T
 		if stored.Seq != seq {
 			t.Fatalf("got event %d, want %d", stored.Seq, seq)
 		}
-		if seq == writers*each {
+		if seq == writers*each { // The log starts with the events of startSolo, so the last few notes are not read.
 			break
 		}
 	}
@@ -193,6 +193,7 @@ func TestAFullDiskRefusesCommandsAndHoldsResults(t *testing.T) {
 		if _, err := e.Do(trace, core.Input{Command: core.Cancel{}}, nil); !errors.Is(err, errDisk) {
 			t.Fatalf("cancelling gave %v, want %v", err, errDisk)
 		}
+		// With an expired context, Until tests its condition and does not wait. An error means that the run is busy.
 		if err := e.Until(expired, trace, idle); !errors.Is(err, context.Canceled) {
 			t.Fatalf("the run should go on as it was: %v", err)
 		}

@@ -20,7 +20,7 @@ var failures = []core.Outcome{core.Finished, core.Finished, core.TimedOut, core.
 func (s *simAgents) takeTurn(c *call) {
 	a := s.run.Agent(c.Process.Agent)
 	switch {
-	case c.cancelled() && !(c.begun && s.chance(s.faultRate)):
+	case c.cancelled() && !(c.begun && s.chance(s.faultRate)): // As a fault, a begun turn goes on although cancelled.
 		s.endTurn(c, pick(s.seedState, core.Interrupted, core.Interrupted, core.Finished))
 	case s.misbehaves(crashing, 0.5):
 		s.endTurn(c, pick(s.seedState, failures...))
@@ -111,7 +111,7 @@ func (s *simAgents) doWork(c *call, a *core.Agent) {
 		_ = s.commandAs(a, report)
 	case a.Role == core.Summarizer:
 		_ = s.commandAs(a, report)
-	case a.Role != core.Planner:
+	case a.Role != core.Planner: // This is a reviewer or the guardian.
 		s.review(c, a)
 	case !brief.Delegates || (brief.Reason == core.Assignment && s.chance(0.3)):
 		_ = s.commandAs(a, core.SubmitPlan{Plan: s.plan(s.run)})
@@ -141,12 +141,12 @@ func (s *simAgents) edit(spec core.WorkspaceSpec, t *core.Task) {
 
 func (s *simAgents) review(c *call, a *core.Agent) {
 	review := core.Review{Verdict: core.Approved, Summary: "seen"}
-	objects := s.misbehaves(rejecting, 1)
-	if !objects && a.Role == core.Guardian {
+	findsFault := s.misbehaves(rejecting, 1)
+	if !findsFault && a.Role == core.Guardian {
 		// The second call makes this recurring fault more likely than the others.
-		objects = s.misbehaves(guarding, 2) || s.misbehaves(guarding, 0)
+		findsFault = s.misbehaves(guarding, 2) || s.misbehaves(guarding, 0)
 	}
-	if objects {
+	if findsFault {
 		review.Verdict = pick(s.seedState, core.Rejected, core.Rejected, core.Escalated)
 		if s.chance(0.5) {
 			review.Findings = []core.Finding{{Problem: "a fault", Reproduce: s.testCommand()}}

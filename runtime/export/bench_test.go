@@ -47,20 +47,21 @@ func bench(b *testing.B, name string, once func() error) {
 	})
 }
 
-func sentence(rng *rand.Rand) string {
+func codeLine(rng *rand.Rand) string {
 	return fmt.Sprintf("\tif count%d := limiter.Take(ctx, %d); err != nil {\n", rng.IntN(1000), rng.Uint32())
 }
 
 func BenchmarkMillionUpdates(b *testing.B) {
 	h, rng := newHarness(b), rand.New(rand.NewPCG(1, 1))
 	h.start()
-	for i := range 1_000_000 {
+	const updates = 1_000_000 // They are a millisecond apart.
+	for i := range updates {
 		h.say(
 			"agent",
 			transcript.Entry{
 				Kind: transcript.Say,
 				Time: startTime.Add(time.Duration(i) * time.Millisecond),
-				Text: sentence(rng),
+				Text: codeLine(rng),
 			},
 		)
 	}
@@ -70,7 +71,7 @@ func BenchmarkMillionUpdates(b *testing.B) {
 	bench(b, "seek", func() error {
 		_, err := bundle.Output(
 			b.Context(),
-			api.OutputRequest{Stream: "agent", At: startTime.Add(rand.N(1000 * time.Second)), Max: 256 << 10},
+			api.OutputRequest{Stream: "agent", At: startTime.Add(rand.N(updates * time.Millisecond)), Max: 256 << 10},
 		)
 		return err
 	})
@@ -83,7 +84,7 @@ func BenchmarkLargeDiff(b *testing.B) {
 	for i := range 500 {
 		var text strings.Builder
 		for text.Len() < 100_000 {
-			text.WriteString(sentence(rng))
+			text.WriteString(codeLine(rng))
 		}
 		files[fmt.Sprint(i)] = text.String()
 	}
@@ -103,6 +104,7 @@ func BenchmarkTasks(b *testing.B) {
 	for _, n := range []int{500, core.MaxTasks} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			h := newHarness(b)
+			// history is input for git fast-import. It has one commit for each task, which adds one file.
 			tasks, history := make([]core.TaskID, n), &strings.Builder{}
 			for i := range tasks {
 				tasks[i] = core.TaskID(fmt.Sprint("t", i))

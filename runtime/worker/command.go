@@ -51,8 +51,8 @@ type command struct {
 	adopt func(*sandbox.Process)
 }
 
-// run runs a command in the workspace. An error means that it could not be run. A command that fails is no error,
-// unless the disk is full.
+// run runs a command in the workspace. An error means that it could not be run, that its log could not be kept, or that
+// ctx has ended. A command that fails is no error, unless the disk is full.
 func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult, error) {
 	result := core.CheckResult{Command: c.line}
 	policy, err := ws.policyFor(c)
@@ -115,8 +115,8 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 	if c.rec != nil {
 		c.rec.notice(result.Headline())
 	}
-	// An isolated command is an experiment that puts a small fault in the code. Such failures are expected, and there can
-	// be hundreds of them, so their logs are not stored.
+	// Isolated commands belong to the experiment that puts small faults in the code. Their failures are expected, and
+	// there can be hundreds of them, so their logs are not stored.
 	storeWholeLog := !c.isolated
 	err = ws.w.attachLog(&result, log, storeWholeLog)
 	if !result.Passed {

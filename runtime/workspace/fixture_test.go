@@ -63,6 +63,7 @@ type fixture struct {
 // newFixture runs script in a fresh repository and opens the folder in which the script ends.
 func newFixture(t testing.TB, script string) *fixture {
 	t.Helper()
+	// The command ":" keeps the braces valid if script is empty. Only pwd prints to standard output.
 	dir := gittest.New(t).Sh("{\n:\n" + script + "\n} >&2; pwd -P")
 	f := &fixture{t: t, repo: must(workspace.Open(t.Context(), dir)), state: gittest.Folder(t).Path}
 	f.Dir = gittest.At(t, f.repo.Root())

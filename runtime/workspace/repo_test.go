@@ -77,12 +77,13 @@ func TestADirtyStartSaysWhatItCannotHold(t *testing.T) {
 func TestPins(t *testing.T) {
 	f := newFixture(t, "")
 	ctx := t.Context()
+	const otherTrace = trace + "0" // It starts with trace, but its pins must be neither listed nor dropped.
 	check(f.repo.Pins().Set(ctx, trace, "attempts/1", f.Head()))
-	check(f.repo.Pins().Set(ctx, trace+"0", "base", f.Head()))
+	check(f.repo.Pins().Set(ctx, otherTrace, "base", f.Head()))
 	equal(t, must(f.repo.Pins().List(ctx, trace)), map[string]core.Commit{"attempts/1": f.Head()})
 	check(f.repo.Pins().Drop(ctx, trace))
 	check(f.repo.Pins().Drop(ctx, trace))
-	equal(t, f.Sh("git for-each-ref --format='%(refname)' refs/muster"), workspace.PinRef(trace+"0", "base"))
+	equal(t, f.Sh("git for-each-ref --format='%(refname)' refs/muster"), workspace.PinRef(otherTrace, "base"))
 }
 
 func TestAdvance(t *testing.T) {
@@ -101,10 +102,10 @@ func TestAdvance(t *testing.T) {
 	linked := f.Sh("git worktree add -q ../linked " + branch + "; cd ../linked; pwd -P")
 	busy := &workspace.CheckedOutError{Branch: branch, Dir: linked}
 	equal[error](t, f.repo.Branches().Advance(ctx, branch, b, c), busy)
-	f.Sh("cd ../linked; ! git rebase -q --exec false HEAD^")
+	f.Sh("cd ../linked; ! git rebase -q --exec false HEAD^") // The rebase stops halfway, with HEAD detached.
 	equal[error](t, f.repo.Branches().Advance(ctx, branch, b, c), busy)
 
 	f.Sh("git worktree remove -f ../linked; git branch -qD " + branch)
-	check(f.repo.Branches().Advance(ctx, branch, b, c))
+	check(f.repo.Branches().Advance(ctx, branch, b, c)) // This brings the deleted branch back.
 	equal(t, must(f.repo.Branches().Head(ctx, branch)).Commit, c)
 }

@@ -64,6 +64,7 @@ func (s *Slot) linksOut(changes []core.Change) (findings []policy.Finding) {
 	for _, change := range changes {
 		link := filepath.Join(s.Dir, change.Path)
 		target, err := os.Readlink(link)
+		// Git tracks nothing below a linked folder, so a link that is reached through one is not in the snapshot.
 		if err != nil || !existsWithoutLinks(filepath.Dir(link)) {
 			continue
 		}

@@ -42,7 +42,7 @@ type Pane struct {
 	readBlocked bool      // No read may start, because one is under way, has failed or has found nothing more.
 	loadedAt    time.Time // In a replay, loadedAt is the moment that is loaded.
 	// pendingAttempt is a search or a jump to the start that needs older output. It is called after each load of older
-	// output, until it returns true. It is nil if nothing is waiting.
+	// output, and returns true when it needs no more. It is nil if nothing is waiting.
 	pendingAttempt func() bool
 }
 
@@ -63,8 +63,8 @@ func (p *Pane) Keys() []keys.Binding {
 	searching, isAgent := p.feed.Query() != "", p.source.Agent != nil
 	return []keys.Binding{
 		keys.Back.Does(func() { p.feed.Search("") }).If(searching),
-		keys.NextMatch.Does(func() { p.find(-1) }).If(searching).WithHint("older match"),
-		keys.PreviousMatch.Does(func() { p.find(1) }).If(searching).WithHint("newer match"),
+		keys.NextMatch.Does(func() { p.find(older) }).If(searching).WithHint("older match"),
+		keys.PreviousMatch.Does(func() { p.find(newer) }).If(searching).WithHint("newer match"),
 		keys.Follow.Does(func() { p.scroll(ui.Far) }).If(p.source.Artifact == nil && !p.Following()),
 		keys.Unfold.Does(func() { p.feed.Unfold(!p.feed.Unfolded()) }).If(isAgent),
 		keys.Search.Does(p.askSearch),
@@ -126,7 +126,8 @@ func (p *Pane) scroll(by int) {
 	}
 }
 
-// withOlderPages tries something, and tries it again after loading each older page until it succeeds.
+// withOlderPages tries something, and tries it again after loading each older page until it succeeds. It gives up
+// if the person scrolls, or if the feed can hold no more.
 func (p *Pane) withOlderPages(attempt func() bool) {
 	p.pendingAttempt = nil
 	succeeded := attempt()
@@ -139,18 +140,21 @@ func (p *Pane) askSearch() {
 	p.host.Ask("Search the pane", "Text to find, from the end back", "find", func(query string) {
 		p.terminal.shown = false
 		p.feed.Search(query)
-		p.find(-1)
+		p.find(older)
 	})
 }
 
-// find goes to the next older (-1) or newer (1) match. It loads older output if the window has no older match.
+// These are the directions of a search.
+const older, newer = -1, 1
+
+// find goes to the next older or newer match. It loads older output if the window has no older match.
 func (p *Pane) find(direction int) {
 	p.withOlderPages(func() bool {
 		found := p.feed.Find(direction)
 		if found {
 			return true
 		}
-		exhausted := direction > 0 || p.feed.Start() == 0
+		exhausted := direction == newer || p.feed.Start() == 0
 		if exhausted {
 			p.host.ShowNotice(fmt.Sprintf("No further match for %q.", p.feed.Query()))
 		}

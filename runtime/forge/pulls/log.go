@@ -18,8 +18,8 @@ func excerptLog(log io.Reader, maxBytes int) (string, error) {
 	return text.Excerpt(output, maxBytes)
 }
 
-// copyJobOutput copies a log without the time that an Actions runner puts at the start of each line. After an error, it
-// also leaves out the runner's clean-up steps, which would push the failure away from the end.
+// copyJobOutput copies a log without the time that an Actions runner puts at the start of each line. If the log reports
+// an error, the copy stops at the runner's clean-up steps, which would push the failure away from the end.
 func copyJobOutput(w io.Writer, log io.Reader) error {
 	timestamp := regexp.MustCompile(`^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?`)
 	lines := bufio.NewReader(log)

@@ -182,6 +182,7 @@ func pivotTo(root int) error {
 	if err := unix.Fchdir(root); err != nil {
 		return err
 	}
+	// With "." as both arguments, the old root ends up on top of the new one, and is what Unmount then removes.
 	if err := unix.PivotRoot(".", "."); err != nil {
 		return err
 	}
