@@ -27,8 +27,8 @@ type exampleSetup struct {
 }
 
 // firstTurnRule returns a rule that gives a role these steps in the first turn of its first attempt.
-func firstTurnRule(role, step string) string {
-	return "- {role: " + role + ", attempt: 1, reason: assignment, steps: [" + step + "]}\n"
+func firstTurnRule(role, steps string) string {
+	return "- {role: " + role + ", attempt: 1, reason: assignment, steps: [" + steps + "]}\n"
 }
 
 const askHowMany = "{call: {tool: ask_human, args: {question: How many}}}"
@@ -155,7 +155,7 @@ func (s exampleSetup) build(t *testing.T) harness {
 	return h
 }
 
-// withRealIDs replaces an example's made-up ids with those of the newest run.
+// withRealIDs replaces an example's made-up ids and event number with ones that the newest run has.
 func (h harness) withRealIDs(args []string) []string {
 	args = slices.Clone(args)
 	for i, arg := range args {

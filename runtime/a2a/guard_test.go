@@ -54,12 +54,12 @@ func TestRefusalsNameTheirReason(t *testing.T) {
 		headers   []string
 		reason    string
 	}{
-		{"/tasks/1", "", []string{"A2A-Version", "1.0.2"}, "TASK_NOT_FOUND"},
+		{"/tasks/1", "", []string{"A2A-Version", "1.0.2"}, "TASK_NOT_FOUND"}, // The patch number is ignored.
 		{"/tasks/1", "", []string{"A2A-Version", "1.1"}, "VERSION_NOT_SUPPORTED"},
 		{"/tasks/1", "", []string{"A2A-Version", ""}, "VERSION_NOT_SUPPORTED"},
 		{"/tasks?status=working", "", nil, "is not a task's state"},
 		{"/", `{"jsonrpc":"2.0","id":1,"method":"ListTasks","params":{"status":"working"}}`, nil, "is not a task's state"},
-		{"/tasks?status=TASK_STATE_UNSPECIFIED&pageSize=101", "", nil, "pageSize"},
+		{"/tasks?status=TASK_STATE_UNSPECIFIED&pageSize=101", "", nil, "pageSize"}, // 101 is over maxPageSize.
 		{"/message:send", "{}", []string{"Content-Type", "text/plain"}, `ErrorInfo","reason":"CONTENT_TYPE_NOT_SUPPORTED"`},
 	} {
 		if got := s.request(c.url, c.body, c.headers...).Body.String(); !strings.Contains(got, c.reason) {
@@ -87,8 +87,9 @@ func TestOnlyCallersUseUpTheRate(t *testing.T) {
 			t.Errorf("a second later, got %d, want 404", got.Code)
 		}
 	})
-	if got := lines.String(); strings.Count(got, "lacks the token") != 10 || strings.Contains(got, "guess") {
-		t.Errorf("want only the first 10 refusals, without the wrong token, but the log has:\n%s", got)
+	const firstWarnings = 10 // The guard logs this many refusals, and then at most one a minute.
+	if got := lines.String(); strings.Count(got, "lacks the token") != firstWarnings || strings.Contains(got, "guess") {
+		t.Errorf("want only the first %d refusals, without the wrong token, but the log has:\n%s", firstWarnings, got)
 	}
 }
 

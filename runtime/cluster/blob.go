@@ -26,7 +26,7 @@ const (
 type blob struct {
 	Data   []byte `json:"data,omitempty"`
 	Object string `json:"object,omitempty"` // Object is the name in the object store. It is empty for inline data.
-	Size   int64  `json:"size,omitempty"`
+	Size   int64  `json:"size,omitempty"`   // Size is that of the object. It is zero for inline data.
 }
 
 // writeBlob makes a blob of what write writes.

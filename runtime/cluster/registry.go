@@ -113,7 +113,7 @@ func (w *workerNode) stayRegistered() {
 	for wait.For(w.ctx, retryPause) == nil {
 		select {
 		case <-w.ctx.Done():
-			continue
+			continue // The loop's condition now ends the loop.
 		case <-w.changed:
 		case <-time.After(heartbeat()):
 		}

@@ -129,7 +129,8 @@ func (c *Chat) history() (turns []ChatTurn) {
 	return turns
 }
 
-// goal returns everything that the person has said in the turns that lead to the current one.
+// goal returns what the person has said and attached in the turns that lead to the current one. It leaves out slash
+// commands that changed no file, and shortens the text to MaxText.
 func (c *Chat) goal() (goal string, attachments []Attachment) {
 	var said []string
 	for _, turn := range c.history() {

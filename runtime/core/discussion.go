@@ -47,7 +47,7 @@ func (c AskAgent) decide(d *rules) error {
 	return nil
 }
 
-// CanAskAgent says whether an item has an agent that can be asked a question now.
+// CanAskAgent returns nil if an item has an agent that can be asked a question now. Otherwise the error says why not.
 func CanAskAgent(r *Run, item *Item) error {
 	switch a := AgentOfItem(r, item); {
 	case a == nil || !a.Live():

@@ -44,8 +44,8 @@ type Settings struct {
 	Machine    MachineLimits `json:"machine,omitzero"`
 }
 
-// Options are the flags that a run was started with. Settings already reflects
-// them; they are kept so that a fork can apply them to a changed configuration.
+// Options are the flags that a run was started with. Settings already reflects those that override the configuration.
+// They are kept here too, so that a fork can apply them to a changed configuration.
 type Options struct {
 	// Config is the absolute path of the file that was given with --config.
 	Config   string `json:"config,omitempty"`
@@ -144,7 +144,8 @@ type Permissions struct {
 type Limits struct {
 	Parallel      int `json:"parallel"`
 	MaxRejections int `json:"max_rejections"`
-	Turns         int `json:"turns"`
+	// Turns is how many prompts a task may use.
+	Turns int `json:"turns"`
 	// Stall is how long an agent may be silent in a turn.
 	Stall time.Duration `json:"stall"`
 	// Reminder is the pause before an agent's first reminder.

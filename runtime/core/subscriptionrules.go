@@ -85,7 +85,7 @@ func (s *subscriptionRules) closeFinished() {
 	}
 }
 
-// finished reports whether every task that a subscription covers has ended or has had its event.
+// finished reports whether every task that a subscription covers has ended or, with AfterAll, has had its event.
 func (s *subscriptionRules) finished(sub *Subscription) bool {
 	if !sub.selective() && sub.Mode != AfterAll {
 		return false // It also covers tasks that do not exist yet, and events about no task.

@@ -20,13 +20,14 @@ const (
 // scanner finds the secrets in a text of any length that comes in pieces.
 type scanner struct {
 	mask *masker
-	// emit is given each part of the text once, in order, with its offset and the cuts that overlap it.
+	// emit is given each part of the text once, in order, with its offset. cuts are all those found in buf, so
+	// some may lie outside the part.
 	emit func(s string, offset int, cuts []policy.Cut) error
 
 	buf        []byte
 	start      int   // start is buf's offset in the text.
 	done       int   // done is how much of buf has been emitted.
-	boundaries []int // boundaries are the offsets at which a new text may begin.
+	boundaries []int // boundaries are the offsets in the text at which a new text may begin.
 }
 
 func (s *scanner) Write(p []byte) (int, error) {
@@ -166,7 +167,7 @@ func (m *masker) transcript(entries iter.Seq[transcript.Entry]) iter.Seq[transcr
 			if e.Tool != nil {
 				maskAll(m, e.Tool)
 			} else if e.Plan != nil {
-				maskAll(m, new(e.Plan))
+				maskAll(m, new(e.Plan)) // The copy of the slice shares its steps with e.Plan.
 			}
 			if !yield(e) {
 				return

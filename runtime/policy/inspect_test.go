@@ -152,6 +152,7 @@ func TestMovedFiles(t *testing.T) {
 		{tree{"tests/test_input.txt": "one\n", "testdata/a_test.c": "two\n"}, nil, ""},
 		{tree{"help_test.go": "func help() {}\n"}, nil, ""},
 		{tree{"a": "one\n" + token, "b": "two\n"}, tree{"a": "one\n", "b": "two\n" + token}, ""},
+		// In the diff, these lines start with "--- " and "+++ ", as a file's header does.
 		{tree{"a b": "-- x\n"}, tree{"a b": "++ b/other\n" + token}, "a b:2: adds a secret (GitHub token)"},
 	} {
 		diff := gitDiff(t, c.before, c.after)
@@ -166,9 +167,9 @@ func TestInspectBounds(t *testing.T) {
 	if found := inspect(t, newFileDiff("a.js", strings.Repeat("x", 2<<20)+token)); len(found) != 1 {
 		t.Errorf("got %v, want the one token at the end of a long line", found)
 	}
-	found := inspect(t, newFileDiff("a", strings.Repeat(token+"\n", 500)))
+	found := inspect(t, newFileDiff("a", strings.Repeat(token+"\n", maxFindings+400)))
 	if len(found) != maxFindings+1 || !strings.HasPrefix(found[maxFindings].Detail, "400 more") {
-		t.Errorf("got %d findings, the last being %v; want %d of the 500 tokens, and one finding that counts the rest",
+		t.Errorf("got %d findings, the last being %v; want %d of the tokens, and one finding that counts the rest",
 			len(found), found[len(found)-1], maxFindings)
 	}
 	if _, err := Inspect(iotest.ErrReader(io.ErrClosedPipe)); !errors.Is(err, io.ErrClosedPipe) {
@@ -210,10 +211,10 @@ func TestForeseen(t *testing.T) {
 		}
 	}
 	if Foreseen(f, "Remove the old tests", nil) {
-		t.Error("with no place named and no scope, any test could go")
+		t.Error("a removal is foreseen although the task names no place and has no scope")
 	}
 	if !Foreseen(Finding{Rule: TestsRemoved, Path: "test_cart.py"}, "Skip test_add in test_cart.py", nil) {
-		t.Error("a decorator that the task asks for is not foreseen")
+		t.Error("a finding that names no test is not foreseen, although the task asks for a skip in its file")
 	}
 	f.Rule = Secret
 	if Foreseen(f, "Delete export_test.go", scope) {

@@ -34,6 +34,7 @@ func seatbeltProfile(c *Confinement) string {
 	}
 	mounts := slices.Clone(c.Mounts)
 	for i, m := range mounts {
+		// A profile cannot show a file at another path, so each rule is for the mount's source.
 		mounts[i].Path = ResolveSymlinks(m.source())
 	}
 	slices.SortStableFunc(mounts, func(a, b Mount) int { return cmp.Compare(a.Path, b.Path) })

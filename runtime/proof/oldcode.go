@@ -12,7 +12,7 @@ import (
 //
 // The first try keeps the attempt's manifests and check configuration along with its tests, since they declare the
 // tests' dependencies and may be what makes a new test run. If the attempt changes no source file, that configuration
-// may be the change itself, so a second try reverts it too.
+// may be the change itself. So if the first try then finds no failure, a second try reverts the configuration too.
 func (e *experiments) tryOldCode(ctx context.Context) error {
 	failures, err := e.failuresOnOldCode(ctx, keepNewConfiguration)
 	if err != nil {
@@ -62,7 +62,7 @@ func (e *experiments) failuresOnOldCode(ctx context.Context, choice configuratio
 		switch {
 		case f.kind == filekind.Test, isConfiguration && choice == keepNewConfiguration:
 			// The file stays as the attempt has it.
-		case f.oldRust != nil:
+		case f.oldRust != nil: // This Rust file holds both code and tests, and its tests have changed.
 			oldCode.contents[f.path] = f.oldRust.WithTestsOf(*f.newRust)
 		default:
 			oldCode.restored = append(oldCode.restored, f.path)

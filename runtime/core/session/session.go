@@ -146,7 +146,8 @@ func (s *Session) Resume() {
 func (s *Session) End() { s.State, s.Due = Ended, "" }
 
 // Compact replaces the agent's history with a summary, so that its next turn starts a new session with the provider.
-// With an empty summary, the agent keeps its history.
+// With an empty summary, the agent keeps its history. Context is cleared either way, so that compaction is not tried
+// again at once.
 func (s *Session) Compact(summary string) {
 	s.Context = Window{}
 	if summary == "" {

@@ -156,7 +156,8 @@ func replyMarker(trace core.TraceID, to core.CommentID) string {
 	return fmt.Sprintf("%s%s %s -->", replyMarkerStart, trace.Short(), to)
 }
 
-// isReply reports whether muster wrote a comment. A person's quotation of a reply does not end in the marker alone.
+// isReply reports whether a comment's last line starts with the marker of muster's replies. In a person's quotation of
+// a reply, that line starts with ">".
 func isReply(c forge.Comment) bool { return strings.HasPrefix(lastLine(c.Body), replyMarkerStart) }
 
 func lastLine(s string) string {
