@@ -29,8 +29,7 @@ func readFile(t *testing.T, path string) string {
 	return string(text)
 }
 
-// Each row has the text in a launch that takes away the editing tools, and the text that takes away the shell. A text
-// is empty if the agent has no way to lose those tools.
+// Each row has the text in a launch that takes away the editing tools, and the text that takes away the shell.
 func TestEachRoleLosesItsTools(t *testing.T) {
 	for name, denials := range map[string]struct{ edit, run string }{
 		"claude":   {`"Write"`, `"Bash"`},
@@ -46,7 +45,7 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 				text += readFile(t, launch.args[i+1])
 			}
 			check := func(denial string, allowed bool) {
-				if denial != "" && strings.Contains(text, denial) == allowed {
+				if strings.Contains(text, denial) == allowed {
 					t.Errorf("%s with %+v: %s must be present only if the tool is not allowed: %s", name, options, denial, text)
 				}
 			}
@@ -126,6 +125,7 @@ func TestGeminiGetsItsTemperatureInAMirrorOfItsHome(t *testing.T) {
 }
 
 // openCodeDecision evaluates the rules that a launch adds as OpenCode does: the last one that matches decides.
+// The action is empty if none matches.
 func openCodeDecision(settings, tool, subject string) (action string) {
 	matches := func(pattern, text string) bool {
 		matched, _ := filepath.Match(pattern, text)

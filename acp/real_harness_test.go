@@ -70,7 +70,7 @@ func (h *harness) on(pattern string, steps ...scriptedmodel.Step) {
 	h.model.Rules = append(h.model.Rules, scriptedmodel.Rule{Match: regexp.MustCompile(pattern), Steps: steps})
 }
 
-// lastRequest returns the model's latest request in the conversation.
+// lastRequest returns the latest request to the model that a rule of the script matched.
 func (h *harness) lastRequest() scriptedmodel.Request {
 	for _, e := range slices.Backward(h.model.Exchanges()) {
 		if e.Reply.Scripted {

@@ -31,7 +31,7 @@ type providerListing struct {
 	OnlyClient bool `json:"only_client,omitempty"`
 	// Version is the version that muster has installed or would install. It is empty for a program on the PATH.
 	Version string `json:"version,omitempty"`
-	// LoggedIn says whether a log-in file or a key was found. It is nil for an agent that has no preset.
+	// LoggedIn says whether a log-in file or a key was found. It is nil unless Preset is true.
 	LoggedIn    *bool  `json:"logged_in"`
 	Description string `json:"description,omitempty"`
 }
@@ -212,7 +212,8 @@ func (m providerManager) add(ctx context.Context, name string, yes bool) error {
 	}
 	m.note("muster will install %s:", plan.Name)
 	for _, row := range plan.Describe(m.env) {
-		m.note("  %-8s %s", row[0], text.ShowInvisible(row[1]))
+		label, value := row[0], row[1]
+		m.note("  %-8s %s", label, text.ShowInvisible(value))
 	}
 	_, isPreset := acp.Lookup(name)
 	if mustAsk := !yes && !isPreset; mustAsk {

@@ -73,7 +73,10 @@ limits: {parallel: 3, budget_tokens: 0}
 sandbox: auto
 keys: {quit: Q}
 `)
-	f.Options.Provider, f.Options.Parallel, f.Options.Permissions, f.Options.BudgetUSD = "Mine", 7, policy.Allow, 5
+	f.Options.Provider = "Mine"
+	f.Options.Parallel = 7
+	f.Options.Permissions = policy.Allow
+	f.Options.BudgetUSD = 5
 	c := f.load()
 	s := c.Settings
 	equal(t, s.Providers["mine"], core.Provider{Command: []string{"a"}, Env: map[string]string{"A": "1", "B": "3"}})
@@ -87,11 +90,10 @@ keys: {quit: Q}
 		s.Permissions,
 		core.Permissions{Default: policy.Allow, Allow: []string{"ls", "make"}, Deny: []string{"git push", "rm"}},
 	)
-	equal(
-		t,
-		[]float64{float64(s.Limits.Parallel), float64(s.Limits.Turns), float64(s.Limits.BudgetTokens), s.Limits.BudgetUSD},
-		[]float64{7, 9, 0, 5},
-	)
+	equal(t, s.Limits.Parallel, 7)
+	equal(t, s.Limits.Turns, 9)
+	equal(t, s.Limits.BudgetTokens, 0)
+	equal(t, s.Limits.BudgetUSD, 5)
 	equal(t, s.Unconfined, false)
 	equal(t, c.Keys, map[string][]string{"quit": {"Q"}, "help": {"h", "H"}})
 	equal(t, c.Files, []string{f.root + "/home/.config/muster/config.yaml", f.Options.Config})
@@ -142,6 +144,7 @@ func TestBackends(t *testing.T) {
 }
 
 func TestExecutorsInherit(t *testing.T) {
+	// The name crafter is a synonym for executor.
 	all := newFixture(t).given(twoTiers + `
 agents:
   crafter: {escalate_to: fast, allow_parallel: no, deny: curl, vars: {a: 1}, mcp_servers: {db: {command: serve --ro}}}
@@ -206,6 +209,7 @@ providers:
 }
 
 func TestCheckProviders(t *testing.T) {
+	// An empty want stands for no error. The developer is not checked, because the default workflow has none.
 	for text, want := range map[string]string{
 		"provider: codex": "muster providers add codex",
 		"provider: mine\nproviders: {mine: {command: no-such-agent}}":                      "no-such-agent",

@@ -10,8 +10,8 @@ import (
 //
 //   - If install or setup fails in the first round, everything is tried a second time.
 //   - A command that fails is tried a second time, in a fresh workspace. If it passes then, it is flaky.
-//   - A command that edits tracked files is run on the commit that the work started from. If it makes the same edits
-//     there, the work is not to blame for them.
+//   - A command that passes but edits tracked files is run on the commit that the work started from, unless it is a git
+//     hook. If it edits the same files there, by at least as many lines, the work is not to blame for the edits.
 
 // RoundReason says why a check job has another round.
 type RoundReason string

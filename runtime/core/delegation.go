@@ -41,7 +41,8 @@ func (c Delegate) decide(d *rules) error {
 	return nil
 }
 
-// TaskDelegated records a [Delegate]. The event's agent is the one that delegated.
+// TaskDelegated records a [Delegate]. The event's agent is the one that delegated. If a person did, it is the
+// planner, if there is one.
 type TaskDelegated struct {
 	Agent        string `json:"agent,omitempty"`
 	Instructions string `json:"instructions,omitempty"`

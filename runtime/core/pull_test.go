@@ -50,7 +50,7 @@ func (s *scenario) runPullCommand(verb, args string) {
 	}
 }
 
-// finishPullJob ends the pull request's job, unless that is a poll or is held. It reports whether there was one.
+// finishPullJob ends the pull request's job, unless that is a poll or is held. It reports whether it ended one.
 func (s *scenario) finishPullJob() bool {
 	job := s.pullJob()
 	if job == nil || job.Watch != nil || s.held["pull"] {
@@ -118,7 +118,8 @@ func (s *scenario) possiblePullCommands(step int) []string {
 	}
 	for _, item := range s.run.Inbox {
 		for _, option := range item.Options {
-			likely(fmt.Sprintf("answer %s %s", strings.TrimPrefix(string(item.ID), "r-"), option))
+			number := strings.TrimPrefix(string(item.ID), string(s.run.Trace)+"-")
+			likely(fmt.Sprintf("answer %s %s", number, option))
 		}
 	}
 	job := s.pullJob()

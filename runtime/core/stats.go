@@ -74,7 +74,7 @@ type Stats struct {
 	ByTask     []Totals `json:"by_task"`
 }
 
-// Totals is the share of one role, provider or task.
+// Totals is what the agents of one role, provider or task have used, or those of the whole run.
 type Totals struct {
 	Name   string  `json:"name"`
 	Turns  int     `json:"turns"`
@@ -138,7 +138,7 @@ func totalsOf(r *Run, name string, agents []*Agent) Totals {
 		t := r.Task(a.Task)
 		madeFirstAttempt := t != nil && len(t.Attempts) > 0 && t.Attempts[0].Agent == a.ID
 		if madeFirstAttempt {
-			rejected := slices.ContainsFunc(t.Attempts, func(a *Attempt) bool { return a.Rejection != nil })
+			rejected := slices.ContainsFunc(t.Attempts, func(at *Attempt) bool { return at.Rejection != nil })
 			totals.Judged += oneIf(rejected || t.Stage == TaskDone)
 			totals.FirstPass += oneIf(!rejected && t.Stage == TaskDone)
 		}

@@ -251,8 +251,8 @@ func openBytes(t testing.TB, data []byte) (*Bundle, error) {
 // origin of the texts that the tests expect.
 const format1 = "testdata/format1/run.muster"
 
-// harnessFromBundle returns a harness that holds the events of the run in the committed bundle, up to the first for
-// which last is true. If last is nil, it holds them all.
+// harnessFromBundle returns a harness that holds the events of the run in the committed bundle, up to and including
+// the first for which last is true. If last is nil, it holds them all.
 func harnessFromBundle(t testing.TB, last func(core.Event) bool) *harness {
 	h := newHarness(t)
 	b, err := OpenBundle(format1)

@@ -42,9 +42,9 @@ func (l usageLimit) inForce() bool {
 var accountVariable = regexp.MustCompile(
 	`^(HOME|AWS_PROFILE|\w+_(HOME|CONFIG_DIR|API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL))=`)
 
-// accountOf returns a name that two agents share only if they surely have the same account and model. If it misses a
-// shared account, the second run only makes one request that is refused. If it joined two different accounts, it would
-// stop a run for hours.
+// accountOf returns a hash of the provider, the model and the variables that can choose an account. It prefers to keep
+// agents apart. If it misses a shared account, the second run only makes one request that is refused. If it joined two
+// different accounts, it would stop a run for hours.
 func accountOf(env []string, p *core.Process) string {
 	variables := slices.DeleteFunc(slices.Clone(env), func(v string) bool { return !accountVariable.MatchString(v) })
 	slices.Sort(variables)

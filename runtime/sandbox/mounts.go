@@ -72,7 +72,8 @@ func (p *Policy) mounts(shared *sharedNamespaces) ([]proc.Mount, error) {
 }
 
 // copyOnWriteFolder mounts an overlay, and returns the folder that shows it. The result is empty if the overlay cannot
-// be mounted. From the top, the layers are:
+// be mounted. If the lower layers have no files, nothing is mounted and the result is changes itself.
+// From the top, the layers are:
 //   - changes, which is a folder in this sandbox's state, and takes all writes;
 //   - the folder of the same name in the state of the sandbox that ran the install;
 //   - userFolders.

@@ -58,7 +58,8 @@ func TestASparseWorkspace(t *testing.T) {
 	)
 	const missing = "git rev-list --objects --missing=print HEAD | grep -c '^?'"
 	before := f.Sh(missing)
-	work := f.attempt(f.Head(), "echo torn > ../index; echo more >> in/f; mkdir out; echo new > out/new")
+	const damageIndex = "echo torn > ../index; " // The snapshot must then rebuild the slot's index.
+	work := f.attempt(f.Head(), damageIndex+"echo more >> in/f; mkdir out; echo new > out/new")
 	equal(t, f.changed(f.Head(), work), "[m:in/f a:out/new]")
 	_, dir := f.slot(workspace.ForCheck, work)
 	equal(t, dir.Sh("git status --porcelain; ls out"), "new")
@@ -90,7 +91,7 @@ func TestWorkThatCannotBeCommittedIsKept(t *testing.T) {
 	dir.Sh("echo precious > vendor/lib/lib.txt; mkdir closed; echo a | tee a closed/b; chmod 000 a closed")
 	snapshot := must(slot.Snapshot(ctx, f.Head(), "Work"))
 	equal(t, f.changed(f.Head(), snapshot.Commit), "[a:a a:closed/b]")
-	equal(t, len(snapshot.LeftOut), 1)
+	equal(t, len(snapshot.LeftOut), 1) // The edit in the submodule is left out.
 	check(slot.Release())
 	_, _, err := f.pool.RemoveFree()
 	check(err)
