@@ -31,7 +31,8 @@ type Session struct {
 var errBusy = errors.New("the agent is still busy with a prompt or with opening a session")
 
 // Open opens a session in place of any earlier one, with the mode, model and effort that the launch asked for.
-// It returns an error if the agent refuses one of them.
+// It returns an error if the agent refuses one of them. If the agent offers no choice of model or effort, that is only
+// a notice.
 func (c *Conn) Open(ctx context.Context, setup Setup) (Session, error) {
 	if !c.busy.TryLock() {
 		return Session{}, errBusy

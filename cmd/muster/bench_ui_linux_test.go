@@ -86,7 +86,8 @@ func BenchmarkKeyToPaint(b *testing.B) {
 	}
 }
 
-// BenchmarkReopen opens a run of a million updates, with no daemon running, and jumps about in its replay.
+// BenchmarkReopen opens a run of a million updates, with no daemon running, and jumps from the start of its replay
+// to the end. The Ω in the agent's last word shows that the end has been painted.
 func BenchmarkReopen(b *testing.B) {
 	r := newBench(b, "", "- {role: developer, steps: [{flood: 1000000}, {say: Ωmega, pause: 1h}]}")
 	r.run("muster", "run", "--workflow", "solo", "--detach", "Talk.")
@@ -97,9 +98,10 @@ func BenchmarkReopen(b *testing.B) {
 		homeKey = "\x1b[H"
 		endKey  = "\x1b[F"
 	)
+	const samplesPerIteration = 9
 	var opens, seeks []time.Duration
 	for b.Loop() {
-		for range 9 {
+		for range samplesPerIteration {
 			r.run("muster", "daemon", "stop")
 			began := time.Now()
 			ui, stop := r.startUI("replay")

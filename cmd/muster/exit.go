@@ -25,7 +25,7 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-// exitFor returns the exit code for a run's state, as an error. It is nil for success.
+// exitFor returns the exit code for a run's state, as an error. It is nil if the run is done or still at work.
 func exitFor(state core.RunState) error {
 	switch {
 	case state.NeedsPerson():

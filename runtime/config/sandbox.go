@@ -47,7 +47,7 @@ func (s *sandbox) Read(n *form.Node) error {
 	return nil
 }
 
-// Merge adds up the lists of two layers.
+// Merge adds up the lists of two layers. If the later layer says auto or off, that replaces the earlier choice.
 func (s *sandbox) Merge(later any) {
 	override := later.(sandbox)
 	s.lists = form.Overlay(s.lists, override.lists)

@@ -53,7 +53,7 @@ func (c SubmitPlan) decide(d *rules) error {
 }
 
 // withoutCommandsAlreadySet drops the checks, the install and the setup command from a planner's plan, as far as the
-// run has its own. Only a person's plan can add to those.
+// run has its own. It is not applied to a person's plan, which can therefore add to the run's checks.
 func withoutCommandsAlreadySet(plan Plan, r *Run) Plan {
 	if len(r.Checks) > 0 {
 		plan.Checks = nil

@@ -18,7 +18,7 @@ import (
 // An executor waits for its reviewer, who rejects the first attempt. So the executor's process must end to make room
 // for the reviewer's, and must then start again.
 func TestOneAgentSlotServesAWholeTeam(t *testing.T) {
-	// This step creates $OUT/overlap if the process of an earlier agent is still alive.
+	// This step creates $OUT/overlap if the process of an earlier agent is still alive. $PPID is the agent's own.
 	const detectOverlap = `{run: {command: 'for pid in $(cat $OUT/pids); do test $pid = $PPID || ! kill -0 $pid || ` +
 		`touch $OUT/overlap; done; echo $PPID >> $OUT/pids'}}`
 	h := newHarness(t, "machine: {agents: 1, checks: 1}\nchecks: ['true']", `
@@ -28,7 +28,7 @@ func TestOneAgentSlotServesAWholeTeam(t *testing.T) {
   attempt: 1
   steps: [{call: {tool: submit_review, args: {verdict: reject, summary: No., findings: [{problem: Again.}]}}}]
 - steps: [`+detectOverlap+`, {call: {tool: submit_review, args: {verdict: approve, summary: Yes.}}}]`)
-	h.out.Sh("touch pids; ln -s $(command -v cat) bin")
+	h.out.Sh("touch pids; ln -s $(command -v cat) bin") // The folder bin is the agents' whole PATH.
 	plan := &api.File{Name: "plan.yaml", Data: []byte("[{id: a, title: A}, {id: b, title: B}]")}
 	request := api.StartRequest{Goal: "Write files", Plan: plan, Options: core.Options{Workflow: "team", Yes: true}}
 	_, err := api.Start.Do(t.Context(), h.client, request)

@@ -27,7 +27,7 @@ type publisher struct {
 	flushing sync.Mutex // flushing is held during flush and catchUp.
 
 	mu sync.Mutex // mu guards the fields below. Whoever needs a run's lock too takes that first.
-	// states holds the state that was last written for each run that this daemon has changed.
+	// states holds the state that each run had at the latest call of write for it.
 	states  map[core.TraceID]core.RunState
 	pending map[core.TraceID]bool // pending holds the runs that the next flush writes.
 	timer   *time.Timer           // timer starts the next flush. It is nil if none is scheduled.

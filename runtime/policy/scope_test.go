@@ -79,8 +79,11 @@ func TestManifests(t *testing.T) {
 		"elsewhere/poetry.lock":   "",
 	} {
 		got := Manifests(lockfile, files, func(path string) []byte { return []byte(tree[path]) })
-		if strings.Join(got, " ") != want || !IsLockfile(lockfile) || !IsManifest(lockfile) {
+		if strings.Join(got, " ") != want {
 			t.Errorf("%s: %q, want %s", lockfile, got, want)
+		}
+		if !IsLockfile(lockfile) || !IsManifest(lockfile) {
+			t.Errorf("%s should count as both a lockfile and a manifest", lockfile)
 		}
 	}
 	for _, file := range append(files, "requirements-dev.txt") {

@@ -11,6 +11,7 @@ func TestTheSeatbeltProfileListsDeeperPathsLater(t *testing.T) {
 		{Path: "/Users/ada", Access: Hidden},
 		{Path: "/Users/ada/.npmrc", Source: `/Users/ada/state/a "copy"\`, Access: ReadOnly},
 	}}
+	// Seatbelt cannot mount, so the rules for .npmrc name its Source, with the quotes and the backslash escaped.
 	want := seatbeltBase + seatbeltLoopback +
 		`(deny file-read-data file-write* network* (subpath "/Users/ada"))
 (allow file-read-data network-outbound (subpath "/Users/ada/state/a \"copy\"\\")) ` +

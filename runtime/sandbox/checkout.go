@@ -97,6 +97,7 @@ func (s checkoutSurvey) tracks(path string) bool {
 
 // addCheckoutTools gives the process the tools that the user keeps in ignored folders of the checkout:
 // the active virtual environment, and folders on the PATH. A workspace that installs its own does not get them.
+// Without mounts, it also redirects Python's editable installs and linked programs to the workspace.
 func (b *builder) addCheckoutTools() {
 	folders := append(filepath.SplitList(b.user["PATH"]), b.user.expand("$VIRTUAL_ENV/bin"))
 	for _, dir := range folders {

@@ -85,7 +85,7 @@ func (p *Process) recordRefusedPort(address netip.AddrPort) {
 	}
 }
 
-// dnsPort is never reported as refused, because any program may try it and none needs it behind a proxy.
+// dnsPort is ignored by recordRefusedPort, because any program may try it and none needs it behind a proxy.
 const dnsPort = 53
 
 // disconnect undoes connect. It is called with the sandbox's lock held.

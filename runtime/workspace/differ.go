@@ -36,7 +36,8 @@ func newDiffer(g git, options ...string) *Differ {
 	return &Differ{git: g, options: options, endLine: []byte("#" + rand.Text() + "\n")}
 }
 
-// Write writes the diff between two commits. After a failure, the Differ can still be used.
+// Write writes the diff between two commits. After a failure, the Differ can still be used. If this call
+// starts the git process, the end of ctx ends that process. Otherwise ctx is not used.
 func (d *Differ) Write(ctx context.Context, w io.Writer, from, to core.Commit) error {
 	if d.stop == nil {
 		if err := d.start(ctx); err != nil {

@@ -40,8 +40,8 @@ type Dialog struct {
 	Input *textbox.Box
 	// Required says that an empty text cannot be submitted.
 	Required bool
-	// Draft is the name under which the text is saved when the dialog is closed. If it is empty, nothing is saved. A
-	// dialog with a draft can also recall the texts that were sent before.
+	// Draft is the name under which the text is saved, soon after a change and when the dialog is closed. If it is
+	// empty, nothing is saved. A dialog with a draft can also recall the texts that were sent before.
 	Draft string
 	// Settings are choices shown below the text.
 	// With one setting, tab picks its next choice. With several, tab moves between them and changes nothing.
@@ -343,5 +343,6 @@ func (d *Dialog) Draw(frame *Frame) []string {
 	return box.Draw(slices.Concat(d.above, input, d.below), d.area.W, d.area.H)
 }
 
-// Done ends the submission at once, and counts the text as sent. Submit calls it before it opens another dialog.
+// Done ends the submission at once, and counts the text as sent. A Submit function calls it before it opens another
+// dialog, or makes a [Request] that this dialog should not wait for.
 func (d *Dialog) Done() { d.finish(nil) }

@@ -50,8 +50,8 @@ func (l *List) Area() Rect { return l.area }
 // visibleHeight returns how many lines fit in the box.
 func (l *List) visibleHeight() int { return max(l.area.H-draw.EdgeRows, 0) }
 
-// Window returns the range of rows that is in view. The row to is the first that is not.
-func (l *List) Window() (from, to int) { return l.top, min(l.top+l.visibleHeight(), l.count) }
+// Window returns the range of rows that is in view, from first up to end, exclusive.
+func (l *List) Window() (first, end int) { return l.top, min(l.top+l.visibleHeight(), l.count) }
 
 // Move moves the cursor by a number of rows, but not beyond either end.
 func (l *List) Move(by int) { l.Cursor = max(min(l.Cursor+by, l.count-1), 0) }

@@ -43,7 +43,8 @@ func Load(ctx context.Context, client *api.Client, prefix string) (*view.Run, er
 	return loaded, err
 }
 
-// Open loads a run in the background, follows it, and calls done. The caller closes the run.
+// Open loads a run in the background, follows it, and calls done. The caller closes the run. If the run cannot be
+// loaded, the error is shown and done is not called.
 func (r *Repository) Open(trace core.TraceID, done func(*Run)) {
 	load := func() (*view.Run, error) { return Load(r.lifetime, r.Client, string(trace)) }
 	ui.Request(r.host, load, func(loaded *view.Run) { done(r.Follow(loaded)) }, func() {})

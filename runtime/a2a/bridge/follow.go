@@ -58,7 +58,7 @@ func (t *turn) listen(turnCtx context.Context, open func(context.Context) iter.S
 	defer stopWatchingTurn()
 	silenceTimer := time.AfterFunc(firstReplyTimeout, func() { endStream(errSilent) })
 	defer silenceTimer.Stop()
-	tagBefore := ""
+	tagBefore := "" // tagBefore identifies the task's state and message before the stream, if there is a task yet.
 	if t.task != nil {
 		silenceTimer.Reset(streamTimeout)
 		tagBefore = t.questionTag()

@@ -18,7 +18,8 @@ type Value interface{ Read(*Node) error }
 // Name is a type of map key that validates or normalises its text.
 type Name interface{ ReadName(text string) error }
 
-// Decode fills what target points to. A key with no value counts as absent.
+// Decode fills what target points to. A struct's key with no value counts as absent. A map's key with no value gets an
+// entry with the zero value.
 func Decode(n *Node, target any) error {
 	return decode(n, reflect.ValueOf(target).Elem(), "", "")
 }

@@ -131,7 +131,7 @@ func (t *Tree) members() []Process {
 	return found
 }
 
-// isDirectMember reports whether a process is a member for a reason other than its ancestors.
+// isDirectMember reports whether a process is a member even if its parent is not one.
 func (t *Tree) isDirectMember(p Process) bool {
 	started, known := t.startTimes[p.PID]
 	wasMember := known && started == p.started
