@@ -158,8 +158,8 @@ func (s *sessionConfig) set(ctx context.Context, category, value string) error {
 	return err
 }
 
-// setOrCallOlderMethod sets the mode or the model. If the agent has no such option, it calls session/set_mode
-// or session/set_model.
+// setOrCallOlderMethod sets the mode or the model. If the agent has no such option, or lacks the method that sets
+// options, it calls session/set_mode or session/set_model.
 func (s *sessionConfig) setOrCallOlderMethod(ctx context.Context, category, value string) error {
 	if s.find(category).Exists() {
 		err := s.set(ctx, category, value)

@@ -81,7 +81,7 @@ func (p *promptBuilder) guardianAssignment(b core.Brief, x *Extras) {
 	p.diff(x)
 }
 
-// checks tells a reviewer how the checks went, and what it may run itself.
+// checks tells a reviewer or the guardian how the checks went, and what it may run itself.
 func (p *promptBuilder) checks(b core.Brief) {
 	p.section("Checks", "")
 	if len(b.Checks) == 0 {

@@ -62,7 +62,7 @@ type Store struct {
 	followers  map[streamKey]*followers
 	buffered   int         // buffered is the memory used by output that is not on disk yet.
 	flushTimer *time.Timer // flushTimer is set while a flush is scheduled.
-	flushErr   error       // flushErr says why the last flush failed, until one succeeds.
+	flushErr   error       // flushErr says why the last flush failed, until a write succeeds or a run is deleted.
 	closed     bool
 }
 

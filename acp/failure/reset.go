@@ -114,7 +114,7 @@ func parseDuration(text string) (total time.Duration) {
 const clockSlack = 10 * time.Minute
 
 // nextOccurrence returns the time that the named groups of atNumericDate or atClockTime describe. If they have no year
-// or no date, it picks the first such time that is at most clockSlack in the past. The result is zero if the zone, the
+// or no date, it picks the first such time from clockSlack before now onward. The result is zero if the zone, the
 // hour or the month is invalid.
 func nextOccurrence(parts map[string]string, now time.Time) time.Time {
 	zone := parseZone(parts["zone"], now.Location())

@@ -75,8 +75,8 @@ func WriteServerConfig(dir, host string, port int) (ServerFiles, error) {
 
 // generate returns the content of each file, by its path.
 func (f ServerFiles) generate(host string, port int) (map[string][]byte, error) {
-	coordinatorSeed, coordinatorKey, coordinatorErr := newUserKey()
-	workerSeed, workerKey, workerErr := newUserKey()
+	coordinatorSeed, coordinatorPublicKey, coordinatorErr := newUserKey()
+	workerSeed, workerPublicKey, workerErr := newUserKey()
 	certificate, certificateKey, certificateErr := newCertificate(host)
 	if err := errors.Join(coordinatorErr, workerErr, certificateErr); err != nil {
 		return nil, err
@@ -92,8 +92,8 @@ func (f ServerFiles) generate(host string, port int) (map[string][]byte, error) 
 		Certificate:    f.CA, // The certificate is self-signed, so it is its own authority.
 		CertificateKey: certificateKeyPath,
 		Store:          filepath.Join(dir, "data"),
-		CoordinatorKey: coordinatorKey,
-		WorkerKey:      workerKey,
+		CoordinatorKey: coordinatorPublicKey,
+		WorkerKey:      workerPublicKey,
 	})
 	return map[string][]byte{
 		f.Config:           serverConfig.Bytes(),
@@ -130,7 +130,7 @@ func newCertificate(host string) (certificate, key []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	subject := &x509.Certificate{
+	unsigned := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "muster workers"},
 		NotBefore:   time.Now().Add(-24 * time.Hour), // A worker's clock may be behind.
 		NotAfter:    time.Now().Add(certificateLifetime),
@@ -140,11 +140,11 @@ func newCertificate(host string) (certificate, key []byte, err error) {
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
 	}
 	if ip := net.ParseIP(host); ip != nil {
-		subject.IPAddresses = append(subject.IPAddresses, ip)
+		unsigned.IPAddresses = append(unsigned.IPAddresses, ip)
 	} else {
-		subject.DNSNames = append(subject.DNSNames, host)
+		unsigned.DNSNames = append(unsigned.DNSNames, host)
 	}
-	certificate, err = x509.CreateCertificate(rand.Reader, subject, subject, private.Public(), private)
+	certificate, err = x509.CreateCertificate(rand.Reader, unsigned, unsigned, private.Public(), private)
 	if err != nil {
 		return nil, nil, core.Invalidf("no certificate can be made for %q: %v", host, err)
 	}

@@ -18,8 +18,8 @@ type ProofJob struct {
 	PassedOnBase []string `json:"passed_on_base,omitempty"`
 	// Took says how long each command took on At, where that is known.
 	Took map[string]time.Duration `json:"took,omitempty"`
-	// The old tests are always run on the new code. NewBehaviour also asks for the new tests to be run on the old code,
-	// and on the new code with small faults put in.
+	// NewBehaviour asks for the new tests to be run on the old code, and on the new code with small faults put in. With
+	// or without it, the old tests are run on the new code if the attempt has altered them.
 	NewBehaviour bool `json:"new_behaviour,omitempty"`
 	// FaultTime is the most time to spend on small faults.
 	FaultTime time.Duration `json:"fault_time,omitempty"`

@@ -18,7 +18,7 @@ import (
 const (
 	requestTimeout = 2 * time.Minute
 	maxRedirects   = 10
-	maxReply       = 32 << 20 // One reply of the API may have this many bytes.
+	maxReply       = 32 << 20 // A JSON reply is cut off after this many bytes.
 	// rateLimitPause is how long GitHub asks a client to wait when a refusal names no time.
 	rateLimitPause = time.Minute
 )
@@ -109,8 +109,8 @@ func (t *transport) readAndCache(req *http.Request, resp *http.Response) (*http.
 		return nil, &TemporaryError{Err: err}
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
-	hasETag := req.Method == http.MethodGet && resp.StatusCode == http.StatusOK && resp.Header.Get("ETag") != ""
-	if hasETag && !isFullLastPage(req, resp, body) {
+	isCacheable := req.Method == http.MethodGet && resp.StatusCode == http.StatusOK && resp.Header.Get("ETag") != ""
+	if isCacheable && !isFullLastPage(req, resp, body) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.replies[req.URL.String()] = cachedReply{header: resp.Header.Clone(), body: body}

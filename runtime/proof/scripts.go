@@ -17,7 +17,7 @@ import (
 
 // A call is one simple command of a shell line.
 type call struct {
-	// words are the program and its arguments. A word is empty if the shell would have to expand it.
+	// words are the program and its arguments. Each is as [literal] returns it, so it may be empty.
 	words []string
 	// dir is the folder that an earlier cd on the line has moved to.
 	dir string
@@ -54,7 +54,8 @@ func callsIn(line string) []call {
 	return calls
 }
 
-// literal returns a word without its quotes. It is empty if the shell would have to expand the word.
+// literal returns a word without its quotes. It is empty if the word has a variable or a substitution, or if
+// only a part of it is quoted.
 func literal(word *syntax.Word) string {
 	if len(word.Parts) != 1 {
 		return word.Lit()
@@ -71,7 +72,8 @@ func literal(word *syntax.Word) string {
 var (
 	// fileReader matches a program that runs none of the project's code.
 	fileReader = lazy.Regexp(`^(?:test|\[|e?grep|rg|cat|ls|stat|wc|head|tail|find|jq|echo|exit|true|false)$`)
-	// launcher matches a word that may stand before a script: an interpreter, a wrapper, an option or a variable.
+	// launcher matches a word that may stand before a script: an interpreter, a wrapper, an option, a variable, a
+	// number such as the argument of timeout, or an empty word.
 	launcher = lazy.Regexp(
 		`^(?:/\S*/)?(?:(?:ba|da|z)?sh|python[\d.]*|node|deno|bun|tsx|ts-node|npx|ruby|perl|php|go|uv|poetry|run|exec|` +
 			`env|time|timeout|nice|pipefail|source|\.|-.*|\w+=.*|\d+s?|)$`,
@@ -97,8 +99,8 @@ func looksLikeCheck(line string) bool {
 	})
 }
 
-// script returns the path in the repository of the file that a call would run, or "" if it lies outside. The file need
-// not exist: for `make test`, the result is "make".
+// script returns the path in the repository of the file that a call would run, or "" if there is none or it lies
+// outside. The file need not exist: for `make test`, the result is "make".
 func (c call) script() string {
 	for _, word := range c.words {
 		if launcher().MatchString(word) {
@@ -220,7 +222,7 @@ func isShellScript(file string) bool {
 var ownAssertion = lazy.Regexp(`(?m)(?:^|[;&|!]|\bif)\s*(?:test|\[\[?|grep|diff|cmp|expect\w*|assert\w*)\s`)
 
 // onlyRunsTests reports whether a script that is named like a test, such as run_tests.sh, has no assertion of its own
-// and only starts other tests.
+// and seems to start other tests or a linter.
 func onlyRunsTests(file, text string) bool {
 	return isShellScript(file) && !ownAssertion().MatchString(text) && looksLikeCheck(text)
 }

@@ -30,7 +30,8 @@ func TestMalformedPlansCountTowardTheHalt(t *testing.T) {
 		t.Fatal("halted after two refusals")
 	}
 	// Each of the 100 entries is a fault, and the refusal describes only the first maxProblems of them.
-	planner.callRefused("submit_plan", `{"tasks":[`+strings.Repeat("1,", 99)+`1]}`, "and 88 more")
+	leftOut := fmt.Sprintf("and %d more", 100-maxProblems)
+	planner.callRefused("submit_plan", `{"tasks":[`+strings.Repeat("1,", 99)+`1]}`, leftOut)
 	if len(h.run.Inbox) != 1 || h.run.Inbox[0].Kind != core.HaltItem {
 		t.Fatalf("no halt after three refusals: %+v", h.run.Inbox)
 	}
@@ -63,8 +64,8 @@ func TestDelegating(t *testing.T) {
 	planner.callRefused("list_tasks", `{"id":"z"}`, `no task "z"`)
 	planner.callRefused("delegate_task_to_agent", `{"task_id":"a","wait_mode":"later"}`, "wait_mode", "after_all")
 	planner.callRefused("subscribe_to_events", `{"types":["task.done"]}`, "types[0]", "task.ended")
-	id := planner.callOK("subscribe_to_events", `{"types":["task.merged"]}`, `{"id":"s1"}`)
-	planner.callOK("unsubscribe_from_events", id)
+	idAsJSON := planner.callOK("subscribe_to_events", `{"types":["task.merged"]}`, `{"id":"s1"}`)
+	planner.callOK("unsubscribe_from_events", idAsJSON)
 	planner.callOK("delegate_task_to_agent", `{"task_id":"a","wait_mode":"after_all"}`, "end your turn")
 	planner.callOK("list_agents", `{}`, "executor-1 (working): role=executor task=a parent=planner")
 	planner.callOK("read_agent_conversation", `{"agent_id":"executor-1"}`, "executor-1 spoke")

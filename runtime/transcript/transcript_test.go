@@ -103,11 +103,12 @@ func TestHugeToolCallAndPlanFitOneEntry(t *testing.T) {
 	data := encode(Entry{Kind: Tool, Tool: call})
 	got := slices.Collect(Entries(data))[0].Tool
 	context := strings.Repeat("same\n", diffContext)
+	const maxOldSide = 40 // This many bytes fit the changed line and the context before and after it.
 	switch {
 	case len(data) > maxEntry || len(data) < maxEntry/2 || got.ID != "7" || got.Status != "failed":
 		t.Errorf("got %d bytes, id %q and status %q; want a well filled entry with the same id and status",
 			len(data), got.ID, got.Status)
-	case !strings.HasPrefix(got.Diffs[0].New, context+"new\nsame") || len(got.Diffs[0].Old) > 40:
+	case !strings.HasPrefix(got.Diffs[0].New, context+"new\nsame") || len(got.Diffs[0].Old) > maxOldSide:
 		t.Errorf("got the diff %q, want only the change and the lines next to it", got.Diffs[0])
 	case !strings.HasPrefix(got.Output, "first") || !strings.HasSuffix(got.Output, "last"):
 		t.Error("the output lost an end")

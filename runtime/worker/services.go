@@ -11,8 +11,8 @@ import (
 // setupServices holds what a run's setups have left running, such as a database.
 type setupServices struct {
 	// nonce is a random text that is part of each setup's stamp, which is the digest that says whether setup must run
-	// again. The nonce changes when the services are stopped or muster restarts. So a setup counts as done only while its
-	// processes live.
+	// again. The nonce changes after [Worker.StopServices] and when muster restarts, so that the run's setups then
+	// run again and restart their services.
 	nonce string
 	// bySlot holds each setup's process by the number of its slot.
 	bySlot map[int]*sandbox.Process

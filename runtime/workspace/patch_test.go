@@ -14,7 +14,7 @@ func TestAChangeTravelsAsAPatchAndReplacesAnother(t *testing.T) {
 	dir := gittest.New(t)
 	ctx := t.Context()
 	base := dir.Commit("mkdir folder; echo x > folder/x; echo y > file")
-	// The 150 numbered files are more than one git command is given.
+	// There are more numbered files than pathsPerCommand, so they take several git commands.
 	dir.Sh("rm -r folder file; ln -s README.md folder; mkdir file; echo z > 'file/*'; echo hush > .env; " +
 		"for i in $(seq 150); do echo $i > $i; done")
 	work := workspace.Work{Base: base, Changed: []string{"folder", "folder/x", "file", "file/*"}}

@@ -55,7 +55,7 @@ func New(host *ui.Host, repo *watch.Repository, open func(core.TraceID)) *Screen
 	return &Screen{host: host, repo: repo, open: open, limit: runsPerLoad}
 }
 
-// Enter loads the list again, with the cursor on a run.
+// Enter puts the cursor on a run, and has the list loaded again at the next layout.
 func (s *Screen) Enter(trace core.TraceID) {
 	s.selected = trace
 	s.changes = mustReload
@@ -123,7 +123,8 @@ func (s *Screen) Update(msg ui.Message) {
 	}
 }
 
-// load reads the runs when one has changed, and reads more of them when the cursor reaches the last.
+// load reads the runs when s.changes differs from the repository's count, and reads more of them when the cursor
+// reaches the last.
 func (s *Screen) load() {
 	mayHaveMore := len(s.all) == s.limit
 	wantsMore := mayHaveMore && s.list.Cursor == s.limit-1

@@ -32,8 +32,8 @@ var syntaxAdvice = []struct{ phrase, fix string }{
 // startsJSON matches text that was probably meant as JSON, because it starts like {" or [{.
 var startsJSON = regexp.MustCompile(`^\s*[\[{]\s*["{]`)
 
-// pasteArtifacts match what often comes along with text that is pasted from a web page or a chat.
-var pasteArtifacts = []struct {
+// pasteLeftovers match what often comes along with text that is pasted from a web page or a chat.
+var pasteLeftovers = []struct {
 	*regexp.Regexp
 	fix string
 }{
@@ -44,16 +44,16 @@ var pasteArtifacts = []struct {
 
 // syntaxError turns the YAML parser's error into one that names the line and says how to correct it.
 func syntaxError(file, text string, err error) error {
-	// A text value may hold an artifact legitimately, so one is blamed only if the error changes when the artifact
+	// A text value may hold a leftover legitimately, so one is blamed only if the error changes when the leftover
 	// is replaced with the start of a comment.
-	for _, artifact := range pasteArtifacts {
-		at := artifact.FindStringIndex(text)
+	for _, leftover := range pasteLeftovers {
+		at := leftover.FindStringIndex(text)
 		if at == nil {
 			continue
 		}
-		commentedOut := artifact.ReplaceAllString(text, "$1 #")
+		commentedOut := leftover.ReplaceAllString(text, "$1 #")
 		if firstError(commentedOut).Error() != err.Error() {
-			return posAt(file, text, at[0]).Errorf("not valid YAML: %s", artifact.fix)
+			return posAt(file, text, at[0]).Errorf("not valid YAML: %s", leftover.fix)
 		}
 	}
 	if startsJSON.MatchString(text) {
