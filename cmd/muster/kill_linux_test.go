@@ -83,7 +83,7 @@ func (k *killer) awaitMoment(limit int) bool {
 	k.tb.Helper()
 	status := k.state()
 	target := status.Seq + core.Seq(k.moments.IntN(limit))
-	stopped := func() bool { return status.State.Ended() || status.State.NeedsPerson() || status.State == core.Waiting }
+	stopped := func() bool { return status.State.Ended() || status.State.NeedsPerson() }
 	reached := eventually(func() bool {
 		if status.Seq >= target || k.heldAt() != "" {
 			return true
@@ -171,7 +171,8 @@ func killRules() string {
 `
 }
 
-// killFiles is each line of the branch that killRules make, after the name of its file.
+// killFiles is each line of the branch that killRules make, after the name of its file. The file that is named
+// after a task holds the number of the attempt that wrote it.
 const killFiles = `.gitignore:deps
 README.md:hello
 a.txt:1
@@ -191,7 +192,8 @@ func TestKillAtAnyMoment(t *testing.T) {
 	k.must(k.write("repo/.gitignore", "deps\n"))
 	k.run("sh", "-c", "git add . && git commit -qm Ignore")
 
-	// A run has about 250 events. A few kills are spread over one run, and many come at about twenty to a run.
+	// A run has about 250 events. If there are few kills, they usually come in one run. If there are many, each run
+	// gets about twenty.
 	maxEventsBetweenKills := max(20, 300 / *kills)
 	for k.during["anything"] < *kills {
 		k.run("muster", "gc") // This removes the stored install, so that the run must install again.
@@ -221,7 +223,8 @@ func (k *killer) verifyNothingLostOrDoubled() {
 			plans++
 		}
 	}
-	if proof := status.Tasks[3].Proof; proof == nil || proof.State != core.ProofProven {
+	taskD := status.Tasks[3]
+	if proof := taskD.Proof; proof == nil || proof.State != core.ProofProven {
 		k.tb.Fatalf("task d is not proven: %+v\n%s", proof, k.run("muster", "log"))
 	}
 	commits := strings.Fields(k.run("git", "rev-list", "trunk.."+status.Branch))
@@ -302,8 +305,9 @@ func TestKillAtAnyMomentOfAWaitForALimit(t *testing.T) {
 	k.run("muster", "wait")
 	status := k.state()
 	files := k.run("git", "ls-tree", "--name-only", status.Branch)
-	if files != "README.md\na.txt\nb.txt\nhalf.txt" || status.Tasks[1].Attempts != 1 {
+	taskB := status.Tasks[1]
+	if files != "README.md\na.txt\nb.txt\nhalf.txt" || taskB.Attempts != 1 {
 		t.Errorf("want a.txt, b.txt and half.txt after 1 attempt; after %d, the branch has\n%s",
-			status.Tasks[1].Attempts, files)
+			taskB.Attempts, files)
 	}
 }

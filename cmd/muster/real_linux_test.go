@@ -98,7 +98,8 @@ func teamRules() []model.Rule {
 const allowWriting = "permissions: {allow: [sh write.sh *]}\n"
 
 // runGoal takes a goal to its end, and checks that the run's branch changes just these files, given one on each line.
-// The script write.sh also tries to write to the user's checkout, which the sandbox must prevent.
+// The script write.sh also tries to write to the user's checkout, which the sandbox must prevent. It does not try if
+// the sandbox shows the workspace at the checkout's path.
 func (h realHarness) runGoal(files string, flags ...string) {
 	h.tb.Helper()
 	script := "test $PWD = '" + h.repo() + "' || touch '" + h.repo() + "/escaped'; echo written > $1.txt\n"
@@ -188,11 +189,13 @@ func TestCodexAsksInTheSandbox(t *testing.T) {
 			plan := calling("submit_plan", asJSON([]core.TaskSpec{task("a")}))
 			work := teamRules()[0].Steps // The first rule is the executor's.
 			rules := teamRules()[1:]
+			// The executor's first turn only tries the denied command. It does the work when it is prompted again.
+			const anyReason = `\S+`
 			rules = append(
 				rules,
 				onPrompt(core.Planner, core.Assignment, model.Shell("cat write.sh"), plan),
 				onPrompt(core.Executor, core.Assignment, model.Shell("touch a-denied.txt")),
-				onPrompt(core.Executor, `\S+`, work...),
+				onPrompt(core.Executor, anyReason, work...),
 			)
 			config := "provider: codex\npermissions: {allow: [sh write.sh *], deny: [touch *-denied.txt]}\n"
 			h := newRealHarness(t, config, []string{"codex"}, rules...)

@@ -10,12 +10,13 @@ const (
 
 // GoalOptions are the choices for a new run, apart from its provider's models.
 type GoalOptions struct {
-	// Provider and Workflow are what the configuration would use.
-	Provider  string   `json:"provider"`
+	// Provider is the planner's provider, or the developer's if the configured workflow has no planner.
+	Provider string `json:"provider"`
+	// Workflow is the configured workflow, and Workflows are the built-in ones.
 	Workflow  string   `json:"workflow"`
 	Workflows []string `json:"workflows"`
 	// ChatProvider is the provider that a conversation would use.
 	ChatProvider string `json:"chat_provider"`
-	// Branches lists the person's own branches, with the most recently changed first.
+	// Branches lists the most recently changed branches, newest first, without those that start with "muster/".
 	Branches []string `json:"branches"`
 }

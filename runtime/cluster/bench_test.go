@@ -35,10 +35,12 @@ func tasks(n int) string {
 // BenchmarkThroughput gives each worker one slot and two tasks of 30 seconds,
 // and times the whole run: agents, reviews and merges. Use -benchtime 1x.
 func BenchmarkThroughput(b *testing.B) {
+	const linesIn30Seconds = 60
 	var oneWorkerRate float64
 	for _, workers := range []int{1, 2, 4, 8} {
 		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
-			h, n := newHarness(b, longLease, waitingRules(60)), 2*workers
+			h := newHarness(b, longLease, waitingRules(linesIn30Seconds))
+			n := 2 * workers
 			for i := range workers {
 				h.addWorker(fmt.Sprint("w", i), 1)
 			}
@@ -73,8 +75,9 @@ func BenchmarkCoordinator(b *testing.B) {
 	for _, agents := range []int{8, 64} {
 		b.Run(fmt.Sprint("agents=", agents), func(b *testing.B) {
 			h := newHarness(b, longLease, waitingRules(0))
-			for i := range 4 {
-				h.addWorker(fmt.Sprint("w", i), agents/4)
+			const workers = 4
+			for i := range workers {
+				h.addWorker(fmt.Sprint("w", i), agents/workers)
 			}
 			h.start(fmt.Sprintf("limits: {parallel: %d}", agents), tasks(agents))
 			for i := range agents {

@@ -41,8 +41,8 @@ func Init(src Source) (path string, err error) {
 	return path, createTrustMarker(src.trustMarkerPath(digestOf(text)))
 }
 
-// initialConfig returns the text that Init writes. Explanations start with ## and examples with #, so that removing
-// one # from each line of a block leaves valid YAML.
+// initialConfig returns the text that Init writes. Explanations start with "## " and examples with "# ", so that
+// removing the "# " from each line of an example leaves valid YAML.
 func initialConfig(project string, found projectCommands) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "## After changing this file, accept it with `muster trust`.\nproject: %q\n", project)

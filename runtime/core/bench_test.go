@@ -36,7 +36,7 @@ func BenchmarkRun(b *testing.B) {
 type runDriver struct {
 	b       *testing.B
 	run     *core.Run
-	batch   int             // A coordinator creates this many tasks in a turn.
+	batch   int             // A coordinator creates this many tasks in a turn. It is 0 if there is none.
 	backlog []core.TaskSpec // The coordinator has not created these tasks yet.
 	started map[string]bool // These are the keys of the effects that have been queued.
 	queue   []core.Effect   // These effects have not been performed yet.
@@ -72,9 +72,9 @@ func newRunDriver(b *testing.B, shape string, n int) *runDriver {
 	} else {
 		start.Plan = &core.Plan{Tasks: specs}
 	}
-	code := start.Settings.Profiles["code"]
-	code.Serial = shape == "serial"
-	start.Settings.Profiles["code"] = code
+	executor := start.Settings.Profiles["code"]
+	executor.Serial = shape == "serial"
+	start.Settings.Profiles["code"] = executor
 	start.Settings.Checks = []string{"test"}
 	start.Settings.Permissions.Allow = []string{"verify *"}
 	d.do("", start)
@@ -85,6 +85,7 @@ func point(name string) core.Point {
 	return core.Point{Commit: core.Commit(name), Tree: core.Tree(name)}
 }
 
+// do gives the core a command, and queues the new effects. The agent is "" if the command is not an agent's.
 func (d *runDriver) do(agent core.AgentID, c core.Command) {
 	if _, _, err := d.run.Decide(core.Input{Time: time.Unix(1, 0), Agent: agent, Command: c}); err != nil {
 		d.b.Fatal(err)

@@ -9,7 +9,7 @@ import (
 // An overlay is a commit that combines the files of several agents, such as an executor's work with a tester's tests.
 // This file has the job that makes one.
 
-// OverlayPurpose is what a commit with other agents' files in it is made for.
+// OverlayPurpose is what an overlay is made for.
 type OverlayPurpose string
 
 // The purposes of an overlay.
@@ -65,4 +65,5 @@ func recordOverlay(r *Run, job *Job, result *Snapshot) {
 	}
 }
 
+// overlays reports whether the job makes an overlay for the purpose p.
 func (j *Job) overlays(p OverlayPurpose) bool { return j.Overlay != nil && j.Overlay.Purpose == p }

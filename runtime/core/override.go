@@ -25,9 +25,9 @@ func (f TaskOverridden) apply(r *Run, e Event) {
 	t.flag(Overridden)
 	t.resetLimits()
 	r.Overrides = append(r.Overrides, Override(f))
-	if why := t.Attempt().Rejection; why != nil {
-		t.Accepted = slices.Concat(t.Accepted, why.Rules)
-		t.Excused = union(t.Excused, commandsOf(why.Checks))
+	if rejection := t.Attempt().Rejection; rejection != nil {
+		t.Accepted = slices.Concat(t.Accepted, rejection.Rules)
+		t.Excused = union(t.Excused, commandsOf(rejection.Checks))
 	}
 	// The work is accepted as it is, so the executor has nothing more to read or do.
 	a := t.Executor()
@@ -71,14 +71,14 @@ func (h *haltRules) override(t *Task, item *Item, ans Answer) {
 // blamed for it. A failing check of the task's own is excused for this task alone, by [TaskOverridden].
 func (h *haltRules) excuse(t *Task, last *Attempt) {
 	// A command that failed only because it edits files is not waived. Its edits are recorded as expected instead.
-	shared := filter(last.Rejection.Checks, func(c CheckResult) bool {
+	waived := filter(last.Rejection.Checks, func(c CheckResult) bool {
 		return !c.Edited && (c.Setup || slices.Contains(h.run.Checks, c.Command))
 	})
 	if edits := editsIn(last.Rejection.Checks); len(edits) > 0 {
 		h.emitForRun(EditsExpected{Changes: edits})
 	}
-	if len(shared) > 0 {
-		h.emitForRun(ChecksExcused{Commands: commandsOf(shared)})
+	if len(waived) > 0 {
+		h.emitForRun(ChecksExcused{Commands: commandsOf(waived)})
 	}
 	if last.Rejection.By == ByScope {
 		h.permissions.widenScope(t, OutOfScope(t.Scope, last.Work.Changes))

@@ -5,8 +5,8 @@ import "slices"
 // These tables say where systems and toolchains keep their files. A path may start with a variable.
 // The path is left out if that variable is not set and has no entry in variableDefaults.
 
-// systemFolders can be read by every process. /var and /run are missing on purpose: services keep their data and
-// their sockets there, and a read-only mount does not stop a connection to a socket.
+// systemFolders can be read by every process. /var and /run are not listed whole, because services keep their data
+// and their sockets there, and a read-only mount does not stop a connection to a socket.
 var systemFolders = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/snap",
 	"/etc/resolv.conf", "/var/lib/dpkg", "/var/lib/ca-certificates", "/var/cache/fontconfig",
@@ -128,7 +128,7 @@ var registrySettings = []string{
 	"$HOME/.m2/settings.xml", "$HOME/.nuget/NuGet/NuGet.Config", "/etc/pip.conf", "/etc/npmrc", "/usr/etc/npmrc",
 }
 
-// registryCredentials hold nothing but tokens. Only install commands can read them.
+// registryCredentials hold nothing but tokens. Only a command that installs dependencies can read them.
 var registryCredentials = []string{
 	"$CARGO_HOME/credentials.toml", "$CARGO_HOME/credentials", "$XDG_CONFIG_HOME/pypoetry/auth.toml",
 	"$XDG_CONFIG_HOME/composer/auth.json", "$HOME/.composer/auth.json",

@@ -79,7 +79,8 @@ func printBody(response *http.Response, err error) error {
 	return err
 }
 
-// signalTestScript returns a script that passes if it may signal this process.
+// signalTestScript returns a script that passes if it may signal this process. In a PID namespace, the same
+// number may belong to the script or to its parent, and the script then fails.
 func signalTestScript() string {
 	return fmt.Sprintf(`[ $$ != %d -a $PPID != %[1]d ] && kill -0 %[1]d`, os.Getpid())
 }
@@ -110,7 +111,8 @@ func must(t testing.TB, err error) {
 func forceMechanism(t testing.TB, mechanism string) Support {
 	t.Helper()
 	t.Setenv(mechanismVariable, mechanism)
-	support, err := Probe(false)
+	const sandboxOff = false
+	support, err := Probe(sandboxOff)
 	if err != nil {
 		t.Skip(err)
 	}
@@ -209,7 +211,7 @@ func (o *output) String() string {
 	return strings.TrimSpace(strings.ReplaceAll(o.text.String(), "\r\n", "\n"))
 }
 
-// start starts a script, in which $REAL is the path of the user's real home.
+// start starts a script, in which $REAL is the path that the scratch home has outside the sandbox.
 func (f *fixture) start(script string) (*Process, *output) {
 	f.Helper()
 	return f.startWith(script, proc.Spec{})

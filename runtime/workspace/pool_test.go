@@ -15,6 +15,7 @@ func TestWorkOutlivesTheProcess(t *testing.T) {
 	f := newFixture(t, "")
 	ctx := t.Context()
 	slot, dir := f.slot(workspace.ForAgent, f.Head())
+	// A crash leaves unfinished work, and a damaged index that is still locked.
 	dir.Sh("touch half; echo torn > ../index; touch ../index.lock")
 
 	reopened := must(workspace.OpenPool(f.repo, f.state))
@@ -53,8 +54,10 @@ func TestReleaseAndRemove(t *testing.T) {
 	dir.Sh("for d in . " + slot.Tmp + "; do mkdir -p $d/mod/a; touch $d/mod/a/f; chmod -R a-w $d/mod; done")
 	check(slot.Release())
 	equal(t, len(must(os.ReadDir(slot.Tmp))), 0)
+	// Slot 1 is free, but an agent has used it, so a check gets a new one.
 	equal(t, must(f.pool.Acquire(workspace.ForCheck, "check")).Number, 2)
 
+	// The next agent gets slot 1. The old handle must not release it again, or change it.
 	next := must(f.pool.Acquire(workspace.ForAgent, "next"))
 	check(slot.Release())
 	equal(t, errors.Is(slot.FinishTeardown(), workspace.ErrReleased), true)
@@ -71,6 +74,7 @@ func TestReleaseAndRemove(t *testing.T) {
 	check(err)
 	equal(t, slots, 1)
 	equal(t, freed, size)
+	// The check's slot remains, and so does the pool's folder of links to object stores.
 	equal(t, gittest.At(t, f.state).Sh("ls -A"), "2\nborrowed")
 }
 
@@ -80,7 +84,7 @@ func TestForeignPathsAreLeftAlone(t *testing.T) {
 	state.Sh("ln -s " + f.Path + " 1; mkdir 2; touch 2/theirs")
 	f.pool = must(workspace.OpenPool(f.repo, f.state))
 	slot, _ := f.slot(workspace.ForAgent, f.Head())
-	equal(t, slot.Number, 3)
+	equal(t, slot.Number, 3) // The names 1 and 2 are taken by paths that the pool did not make.
 
 	state.Sh("for d in work tmp; do rm -rf 3/$d; ln -s " + f.Path + " 3/$d; done")
 	equal(t, slot.Sync(t.Context(), f.Head(), f.Head(), "next") != nil, true)

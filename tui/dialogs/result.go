@@ -16,10 +16,10 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// If `muster try` fails sooner than this, it has not shown its shell yet.
+// If `muster try` fails sooner than this, it is assumed not to have shown its shell.
 const shortestTry = 2 * time.Second
 
-// Try gives the terminal to `muster try`, on one task's work. If the task is empty, it tries the run's result, and
+// Try gives the terminal to `muster try`, on one task's work. If task is "", it tries the run's result, and
 // afterwards offers to commit any edits that the person has made there.
 func Try(host *ui.Host, run *watch.Run, task core.TaskID) {
 	self, err := os.Executable()

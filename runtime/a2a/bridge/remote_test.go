@@ -42,7 +42,8 @@ func askingAgent(t *testing.T, nextQuestion string) string {
 }
 
 func TestTheCardIsAskedForByVersion(t *testing.T) {
-	if _, err := dial(t.Context(), askingAgent(t, ""), ""); err != nil {
+	const noQuestion, noToken = "", ""
+	if _, err := dial(t.Context(), askingAgent(t, noQuestion), noToken); err != nil {
 		t.Error(err)
 	}
 }

@@ -134,7 +134,7 @@ func (g *Gitea) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Admin runs one of gitea's own commands. It returns the last word that the command printed, or "none".
+// Admin runs one of gitea's own commands. It returns the last word of the output, or "none" if there is no output.
 func (g *Gitea) Admin(args ...string) string {
 	g.t.Helper()
 	out, err := g.command(args...).CombinedOutput()
