@@ -70,7 +70,8 @@ func TestEachRealAgentHoldsAConversation(t *testing.T) {
 			h.muster("daemon", "stop")
 			h.muster("chat", "--run", run, "Write the note.")
 			request := h.requestWith("Write the note")
-			if !strings.Contains(request, "It is a square.") || strings.Contains(request, "The conversation so far") {
+			const historyHeading = "The conversation so far" // muster writes it when it starts a new session.
+			if !strings.Contains(request, "It is a square.") || strings.Contains(request, historyHeading) {
 				t.Error("the session was not loaded after the restart")
 			}
 			if diff := h.run("muster", "diff"); !strings.Contains(diff, "+noted") {
@@ -95,8 +96,9 @@ func (h realHarness) steer(t *testing.T, run string) {
 	steers := factsOf[core.AgentStarted](h)[0].Steers
 	joined := slices.ContainsFunc(factsOf[core.SteeringEnded](h), func(f core.SteeringEnded) bool { return f.Taken })
 	t.Logf("can be steered: %v", steers)
-	if joined != steers || h.requestWith("Mention zebras") == "" {
-		t.Errorf("the message joined the turn: %v; it reached the model: %v", joined, h.requestWith("Mention zebras") != "")
+	reachedModel := h.requestWith("Mention zebras") != ""
+	if joined != steers || !reachedModel {
+		t.Errorf("the message joined the turn: %v; it reached the model: %v", joined, reachedModel)
 	}
 }
 
@@ -115,7 +117,8 @@ func (h realHarness) slashCommand(t *testing.T, run string) {
 		var result chatResult
 		check(t, json.Unmarshal(h.muster("chat", "--run", run, "--json", "/"+name), &result))
 		t.Logf("/%s gave %.60q", name, result.Reply)
-		if result.Reply == "" || strings.HasPrefix(result.Reply, "Zebras.") {
+		isModelsReply := strings.HasPrefix(result.Reply, "Zebras.") // The model gave this reply in steer.
+		if result.Reply == "" || isModelsReply {
 			t.Errorf("/%s was not run as a command", name)
 		}
 		return

@@ -91,8 +91,8 @@ func startFlags(cmd *cobra.Command, req *api.StartRequest) {
 	completeFlag(cmd, "provider", presetNames)
 }
 
-// checkOptions refuses bad flag values. given reports whether a flag is on the command line. The daemon cannot make
-// these checks, since it takes a zero value to mean that the flag was not given.
+// checkOptions refuses bad flag values. given reports whether a flag is on the command line. The daemon cannot refuse
+// a zero value, since it takes that to mean that the flag was not given.
 func checkOptions(o core.Options, given func(flag string) bool) error {
 	isValidBudget := o.BudgetUSD > 0 && !math.IsInf(o.BudgetUSD, 0) // NaN is not above 0 either.
 	switch {

@@ -8,7 +8,8 @@ import (
 
 // applyModelFlags gives the agents on the default provider the model and the effort that were chosen for this run. The
 // name of a model or an effort means nothing to another provider, so agents on other providers keep their own. The
-// summarizer keeps its cheap model. The tier that an agent escalates to does not change either.
+// summarizer keeps its cheap model. The tier that an agent escalates to does not change either. It never fails,
+// and returns an error only because every stage of the resolver does.
 func (r *resolver) applyModelFlags() error {
 	profiles, flags := r.config.Settings.Profiles, r.options
 	for name, p := range profiles {

@@ -205,7 +205,8 @@ func (r *resolver) checkBudget() error {
 		costIsUnknown := isPreset && !preset.ReportsCost && u.Price == nil
 		if s.Limits.BudgetUSD > 0 && costIsUnknown {
 			return core.Invalidf("a budget in dollars cannot bind the agent %q, because %s reports no cost: "+
-				"put the agent on a tier with `price: {input, output}`, or use limits.budget_tokens", u.agent, preset.Name)
+				"put the agent on a tier with `price: {input, output}`, or use limits.budget_tokens",
+				u.agent, preset.Name)
 		}
 	}
 	return nil

@@ -2,8 +2,8 @@ package core
 
 import "fmt"
 
-// The Can functions say why a person's command would be refused, or return nil if it would not be. The commands use
-// them, and so does a client that shows which actions are possible.
+// The Can functions say why a person's command would be refused, or return nil if it would not be. The commands make
+// the same checks. Package view calls the functions to show which actions are possible.
 
 // CanSteer says whether a [Steer] can reach an address.
 func CanSteer(r *Run, to string) error {

@@ -197,6 +197,7 @@ func CanSubmitChat(r *Run) error {
 
 // CanPlanChat says whether a conversation can be handed to the planner.
 func CanPlanChat(r *Run) error {
+	// Like going back, handing over starts from a turn's committed files.
 	if err := CanGoBack(r); err != nil {
 		return err
 	}
@@ -324,7 +325,7 @@ func (c *chatRules) keepFiles() {
 }
 
 // stopIdleProcess ends the agent's process while it is the person's turn, which may be for days. The next message
-// starts a new process, which loads the same session.
+// starts a new process, which loads the same session. A process that has had no prompt yet is left running.
 func (c *chatRules) stopIdleProcess() {
 	a := ChatAgent(c.run)
 	if a == nil {

@@ -85,7 +85,9 @@ func TestARunThatTheFirstReleaseHaltedGoesOn(t *testing.T) {
 	self, err := os.Executable()
 	h.must(err)
 	unpackStore(t, filepath.Join(fixture, "muster.db.gz"), h.client.Paths.State)
-	h.repo.Sh("git fetch -q -f --update-head-ok " + fixture + "/repo.bundle 'refs/*:refs/*' && git checkout -q -f trunk")
+	h.repo.Sh("git fetch -q -f --update-head-ok " + fixture + "/repo.bundle 'refs/*:refs/*'")
+	h.repo.Sh("git checkout -q -f trunk")
+	// The stored run names test-agent as its provider's program.
 	h.out.Write("bin/test-agent", fmt.Sprintf("#!/bin/sh\nexec %q agent %q\n", self, fixture+"/script.yaml"))
 	h.out.Sh("chmod +x bin/test-agent")
 	h.serve()

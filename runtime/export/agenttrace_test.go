@@ -45,6 +45,7 @@ func TestAgentTraceHasTheSpecificationsFields(t *testing.T) {
 	started.Settings.Providers["one"] = core.Provider{Preset: "claude"}
 	h.emit("", "", started, core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: "a"}}}})
 	wantAll(t, string(h.export("agent-trace")), `"files": []`)
+	// The file image is binary, so the trace leaves it out.
 	h.attempt("a", "opus", map[string]string{"new.txt": "a\nb\n", "image": "\x00"})
 	h.merge("a")
 	got := strings.Join(strings.Fields(string(h.export("agent-trace"))), "")
@@ -60,23 +61,25 @@ func TestAgentTraceHasTheSpecificationsFields(t *testing.T) {
 			`","contributor":{"type":"ai","model_id":"anthropic/opus"},"ranges":[{"start_line":1,"end_line":2}]}]}]`,
 		`"`+url+`":{"trace_id":"`+string(h.Trace)+`","task_id":"a","agent_id":"opus","provider":"one","model":"opus"}`,
 	)
-	if !regexp.MustCompile(`"id":"[0-9a-f]{8}-[0-9a-f]{4}-8[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"`).MatchString(got) {
+	uuidVersion8 := regexp.MustCompile(`"id":"[0-9a-f]{8}-[0-9a-f]{4}-8[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"`)
+	if !uuidVersion8.MatchString(got) {
 		t.Errorf("its id is no UUID: %s", got)
 	}
 }
 
-func TestAPersonsLinesAreNoModels(t *testing.T) {
+func TestAPersonsLinesAreNotCreditedToAModel(t *testing.T) {
 	h := newHarness(t)
 	h.start("submitted", "handed back")
 	h.startAttempt("submitted", "m1")
 	h.turn("submitted", map[string]string{"a": "agent\n"})
+	edited := h.commit("", map[string]string{"a": "person\nagent\n"})
 	h.emit("submitted", "", core.TaskTakenOver{}, core.TaskHandedBack{}, core.AttemptSubmitted{},
 		core.JobStarted{ID: "j", Task: "submitted", Snapshot: &core.SnapshotJob{}},
-		core.JobEnded{Job: "j", Snapshot: &core.Snapshot{Point: h.commit("", map[string]string{"a": "person\nagent\n"})}})
+		core.JobEnded{Job: "j", Snapshot: &core.Snapshot{Point: edited}})
 	h.merge("submitted")
 
-	// A turn that a take-over cuts short is credited to the agent. The work of the next turn cannot be told apart from the
-	// person's.
+	// A turn that a take-over cuts short is credited to the agent. The work of the next turn cannot be told apart
+	// from the person's.
 	h.startAttempt("handed back", "m2")
 	h.emit(
 		"handed back",
@@ -91,14 +94,14 @@ func TestAPersonsLinesAreNoModels(t *testing.T) {
 	h.turn("handed back", map[string]string{"b": "agent\neither\n"})
 	h.turn("handed back", map[string]string{"b": "agent\neither\nagent again\n"})
 	h.merge("handed back")
-	h.emit(
-		"",
-		"",
-		core.BranchMoved{Point: h.commit(h.run.Tip.Commit, map[string]string{"a": "", "re named": "person\nagent\nown\n"})},
-	)
+
+	// The person renames the file a on the branch, and adds a line to it.
+	renamed := h.commit(h.run.Tip.Commit, map[string]string{"a": "", "re named": "person\nagent\nown\n"})
+	h.emit("", "", core.BranchMoved{Point: renamed})
 	want := map[string]string{"re named": "human m1 human", "b": "m2 mixed m2"}
 	wantCredits(h, want)
 
+	// A fork has the credits of the run that it came from, until that run is deleted.
 	fork := h.run.Fork(core.Options{}, h.run.Settings)
 	h.emit("", "", core.BranchMoved{Point: h.commit("", map[string]string{"after the fork": "x\n"})})
 	h.flush()
@@ -112,6 +115,7 @@ func TestAPersonsLinesAreNoModels(t *testing.T) {
 func TestARebaseCreditsNobody(t *testing.T) {
 	h := newHarness(t)
 	h.start("a", "b")
+	// In the harness's first commit, old.txt has the lines 1 to 8.
 	h.attempt("b", "m2", map[string]string{"old.txt": "1\n2\n3\n4\n5\n6\n7\n8\nb\n"})
 	h.attempt("a", "m1", map[string]string{"old.txt": "a\n1\n2\n3\n4\n5\n6\n7\n8\n"})
 	h.merge("a")

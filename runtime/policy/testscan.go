@@ -32,14 +32,14 @@ type testScanner struct {
 	added, removed []*testCase
 	addedLines     map[uint32]bool // addedLines holds checksums of the longer lines that were added.
 	disabled       []disablingLine
-	enabled        map[string]int // enabled counts the removed lines that used to turn tests off, by their disablingKey.
+	enabled        map[string]int // enabled counts the removed lines that turned tests off, by their disablingKey.
 	files          []Finding      // files are the findings about whole files.
 
 	// These fields describe the run of added or removed lines that is being read.
 	previous diffLine  // previous is the last line that was neither blank nor a comment.
 	language *language // language is nil if no tests in the file would be run.
 	current  *testCase // current is the test that was declared last, if there is one.
-	// awaitsTestName says that the last entry of disabled is an annotation, and that the test below it is still to come.
+	// awaitsTestName says that the last entry of disabled is an annotation whose test is still to come.
 	awaitsTestName bool
 }
 
@@ -73,7 +73,7 @@ var otherSource = lazy.Regexp(
 	`\.(?:sh|bash|bats|c|cc|cpp|cs|fs|swift|php|exs|erl|scala|clj|dart|lua|pl|hs|ml|zig|jl|R)$`,
 )
 
-// longestDeclaration is how much of a line is read. Longer lines are in minified files.
+// longestDeclaration is how many bytes of a line are read. Longer lines are in minified files.
 const longestDeclaration = 500
 
 // scanLine takes the next added or removed line of the diff.
@@ -143,8 +143,8 @@ func (sc *testScanner) recordBodyLine(l diffLine, text string) {
 
 // recordDisabling records a line if it turns tests off. declares says that the same line declares a test.
 func (sc *testScanner) recordDisabling(l diffLine, text string, declares bool) {
-	// A marker, such as @Disabled or it.skip, always turns tests off. A skip statement, such as t.Skip(), may be under a
-	// condition.
+	// A marker, such as @Disabled or it.skip, always turns tests off. A skip statement, such as t.Skip(), may be under
+	// a condition.
 	isMarker := sc.language.disable().MatchString(text)
 	isSkipStatement := !isMarker && sc.language.skip != nil && sc.language.skip().MatchString(text)
 	if !isMarker && !isSkipStatement {
@@ -194,7 +194,7 @@ func (sc *testScanner) enclosingTest(l diffLine) string {
 // guess rests on the statement's indentation and on the line that was added above it.
 func (sc *testScanner) isUnconditional(l diffLine) bool {
 	indent := indentOf(l.text)
-	above := sc.previous.text // It is empty if the statement is the first of the added lines.
+	above := sc.previous.text // It is empty if no code was added directly above the statement.
 	_, followsDeclaration := lastGroup(sc.language.test, strings.TrimSpace(above))
 	aboveOpensBlock := above != "" && len(indentOf(above)) < len(indent)
 	switch {

@@ -67,7 +67,8 @@ func CallAsAgent(ctx context.Context, url, token, name string, arguments json.Ra
 
 func dialAsAgent(ctx context.Context, url, token string) (*mcp.ClientSession, error) {
 	if url == "" || token == "" {
-		return nil, fmt.Errorf("%s and %s are not both set: muster starts this command for its agents", URLVar, TokenVar)
+		return nil, fmt.Errorf("%s and %s are not both set: muster starts this command for its agents",
+			URLVar, TokenVar)
 	}
 	return Dial(ctx, url, "Bearer "+token)
 }

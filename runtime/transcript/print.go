@@ -64,7 +64,7 @@ func (p *Printer) print(e Entry) {
 		return
 	}
 	if !e.Continues(p.kind) {
-		if e.Kind == Prompt { // A prompt starts a new turn, so the calls that are still running will never end.
+		if e.Kind == Prompt { // A prompt usually starts a new turn, in which the earlier calls will not end.
 			p.printUnfinishedCalls()
 		}
 		p.printHeading(e, "")
@@ -104,7 +104,7 @@ func (p *Printer) printUnfinishedCalls() {
 		t := e.Tool
 		hasDetails := t.Command != "" || t.Output != "" || len(t.Paths) > 0 || len(t.Diffs) > 0
 		if hasDetails {
-			t.Status = "unfinished"
+			e.Tool.Status = "unfinished"
 			p.printToolHeading(e)
 			p.printToolDetails(t)
 		}

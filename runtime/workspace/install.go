@@ -28,7 +28,7 @@ type Install struct {
 	// Edits are the changes that the command made to tracked files. They were undone.
 	Edits *core.Edits
 	// Shareable is false if the files hold the path of the workspace that made them, as a Python virtual environment
-	// does. In another workspace, they would lead a check to the wrong code.
+	// does. In another workspace, they would lead a check to the wrong code. See [Installs.Store] for the exception.
 	Shareable bool
 
 	// Commit is the commit at which the install command ran.
@@ -116,8 +116,8 @@ func (in Installs) Store(key string, samePath bool) error {
 				return err
 			}
 		}
-		// The files must be on the disk before their record is. Otherwise a power cut could leave a record whose files are
-		// empty, and every later run would use them.
+		// The files must be on the disk before their record is. Otherwise a power cut could leave a record whose
+		// files are empty, and every later run would use them.
 		if err := syncFileSystem(draft); err != nil {
 			return err
 		}
@@ -251,7 +251,7 @@ func (in Installs) touchChangedSince(ctx context.Context, install *Install) erro
 	}
 	changed, err := differingPaths(ctx, in.slot.pool.repo.git, core.Tree(install.Commit), core.Tree(last.Files))
 	if err != nil {
-		// git has removed that commit, so any file may differ.
+		// git may have removed the install's commit, so any file may differ.
 		changed, err = in.slot.git().list(ctx, "ls-files", "-z")
 	}
 	for _, name := range changed {

@@ -75,7 +75,7 @@ func (p *modelPicker) load() {
 		if len(choices.Models)+len(choices.Efforts) == 0 {
 			p.host.ShowNotice(req.Provider + " offers no choice of model or effort.")
 		}
-		p.host.Fail(err)
+		p.host.Fail(err) // An error replaces the notice above.
 		addChoices(p.model, choices.Models)
 		addChoices(p.effort, choices.Efforts)
 	})

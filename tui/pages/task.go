@@ -122,7 +122,7 @@ func (w Writer) criteria(t *view.Task) {
 	}
 }
 
-// attempts writes a task's latest attempts, newest first.
+// attempts writes a task's latest count attempts, newest first.
 func (w Writer) attempts(t *view.Task, count int) {
 	oldest := max(len(t.Attempts)-count, 0)
 	for i := len(t.Attempts) - 1; i >= oldest; i-- {
@@ -212,6 +212,7 @@ func (w Writer) check(mark, command, note string) {
 
 func (w Writer) checkOutput(output string) {
 	lines := strings.Split(output, "\n")
+	// Hiding a single line would save nothing, because the gap takes a line too.
 	if hidden := len(lines) - outputHead - outputTail; hidden > 1 {
 		const gap = "… the rest is in the check's pane, under its task in the tree …"
 		lines = slices.Replace(lines, outputHead, outputHead+hidden, gap)
@@ -222,7 +223,8 @@ func (w Writer) checkOutput(output string) {
 func (w Writer) reviews(reviews []core.StepReview) {
 	for _, review := range reviews {
 		who := draw.Magenta.Paint(w.agentLabel(review.Agent) + ":")
-		w.Add(label.PassMark(review.Verdict == core.Approved)+" ", who+" "+draw.Clean(strings.TrimSpace(review.Summary)))
+		mark := label.PassMark(review.Verdict == core.Approved)
+		w.Add(mark+" ", who+" "+draw.Clean(strings.TrimSpace(review.Summary)))
 		writeFindings(w.Page, review.Findings)
 	}
 }
@@ -233,7 +235,7 @@ func writeFindings[F fmt.Stringer](page *draw.Page, findings []F) {
 	}
 }
 
-// decisions writes what the person has said about a task. If the task is empty, it writes what they said about the run.
+// decisions writes what the person has said about a task. If task is "", it writes what they said about the run.
 func (w Writer) decisions(task core.TaskID) {
 	var said []string
 	for _, decision := range w.Run.Decisions {

@@ -18,7 +18,8 @@ var rustTestAttribute = lazy.Regexp(
 
 // A rustTest is an item that is compiled only for tests, such as `#[cfg(test)] mod tests { … }`.
 type rustTest struct {
-	start, end int // These are byte offsets in the file.
+	// start and end are byte offsets in the file. The range includes the space and the comments before the item.
+	start, end int
 	// scope joins the headings of the blocks around the item, as in "mod a {impl B {". It is empty at the top level.
 	scope string
 }
@@ -71,7 +72,8 @@ func ParseRust(text string) Rust {
 	return r
 }
 
-// rustItemEnd returns the offset just past the item, field or statement whose attributes begin at start.
+// rustItemEnd returns the offset just past the item or statement whose attributes begin at start. A comma does not end
+// an item, so a field is taken together with the fields after it.
 func rustItemEnd(code string, start int) int {
 	for i := start; i < len(code); i++ {
 		switch code[i] {
