@@ -57,7 +57,8 @@ func (d *fakeDaemon) say(agent, text string) {
 	d.write(agent, transcript.Entry{Kind: transcript.Say, Text: text})
 }
 
-// ending returns the command that ends an agent's current turn, if it is in one.
+// ending returns the command that ends an agent's current turn, if it is in one. Whatever the outcome, its
+// message is that of a provider that is logged out.
 func (d *fakeDaemon) ending(id core.AgentID, outcome core.Outcome) core.TurnEnded {
 	return locked(d, func() core.TurnEnded {
 		end := core.TurnEnded{Outcome: outcome, Worked: 40 * time.Second, Message: "Please log in."}
@@ -197,7 +198,7 @@ func proposed(tb testing.TB) *fakeDaemon {
 }
 
 // shop returns a daemon with a busy run. One task is merged, one asks for something, one is being checked and one is
-// halted.
+// halted. The executors code-1 to code-4 work on the tasks survey, limiter, metrics and docs.
 func shop(tb testing.TB) *fakeDaemon {
 	d := proposed(tb)
 	d.diff = bucketDiff
@@ -230,8 +231,9 @@ func shop(tb testing.TB) *fakeDaemon {
 	)
 	d.do("code-3", core.SendMessage{To: "limiter", Type: "hint", Payload: []byte(`{"counter":"refused"}`)})
 	d.report("code-3")
+	runningCheck := d.checked(true).Job // Only the id is used, so the check goes on running.
 	d.write(
-		string(d.checked(true).Job),
+		string(runningCheck),
 		transcript.Entry{Kind: transcript.Terminal, Text: "running…\rok  \tshop/metrics\t0.412s\r\n"},
 	)
 	for _, reviewer := range []core.AgentID{"reviewer-4", "reviewer-4+1"} {

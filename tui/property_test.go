@@ -24,7 +24,8 @@ import (
 
 var seeds = flag.Int("seeds", 8, "how many random sessions to play")
 
-// send gives the UI a message with no terminal around it, and starts the work that follows.
+// send gives the UI a message with no terminal around it, and starts the commands that follow. It drops the
+// messages that those commands return.
 func send(a *app, msg tea.Msg) {
 	var run func(cmd tea.Cmd)
 	run = func(cmd tea.Cmd) {
@@ -41,8 +42,8 @@ func send(a *app, msg tea.Msg) {
 // receive delivers one result, if one comes in time.
 func receive(a *app, within time.Duration) bool {
 	select {
-	case f := <-a.host.Results():
-		send(a, f)
+	case result := <-a.host.Results():
+		send(a, result)
 		return true
 	case <-time.After(within):
 		return false
@@ -119,7 +120,9 @@ func (r randomInput) plan() core.Plan {
 	return plan
 }
 
-// act gives a random command from a random agent. The core refuses many of these, which is also worth testing.
+// act ends a check, if one is running. Then a random agent adds to its transcript and gives a random command. Half of
+// the time it also makes its closing call and ends its turn. The core refuses many of these commands, which is also
+// worth testing.
 func (r randomInput) act(d *fakeDaemon) {
 	_ = d.try("", d.checked(r.IntN(3) > 0))
 	agents := locked(d, d.run.LiveAgents)

@@ -36,6 +36,7 @@ With a NAME, or a unique prefix of an id, print that one.`,
 }
 
 // showArtifact prints the artifact that args names. Without an argument, it lists all of the run's artifacts.
+// With --json, it lists the artifacts that match, and prints no content.
 func showArtifact(ctx context.Context, a *app, run api.RunRequest, args []string) error {
 	state, err := call(ctx, a, api.State, run)
 	if err != nil {

@@ -36,8 +36,8 @@ const (
 // So muster's agents share a folder that has only a copy of the file, and the mirror keeps the two files in step. It
 // copies the user's file to the agents. It copies only refreshed tokens back to the user.
 //
-// Each side has a lock, which a client takes to refresh a token. While a client holds the lock on one side, the mirror
-// holds the lock on the other.
+// Some clients take a lock to refresh a token. While a client holds the lock on one side, the mirror holds the lock on
+// the other. Agents that take no lock wait in a refreshQueue instead.
 type loginMirror struct {
 	layout    acp.RotatingLogin
 	usersFile string
@@ -94,7 +94,7 @@ func (s *Store) releaseLogin(m *loginMirror) {
 	err := m.copyChanges()
 	m.user.unlock()
 	if err == nil { // Otherwise the agents' copy may be the only one that is still valid.
-		err = os.RemoveAll(filepath.Dir(m.digestFile))
+		err = os.RemoveAll(filepath.Dir(m.digestFile)) // That folder also holds the agents' folder.
 	}
 	if err != nil {
 		slog.Error("ending a shared log-in", "err", err)

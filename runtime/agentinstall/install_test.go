@@ -104,6 +104,7 @@ func zipOf(t *testing.T, name string) []byte {
 }
 
 func TestAnArchiveIsInstalledAndStarts(t *testing.T) {
+	// The last download is the program itself, without an archive around it.
 	for _, download := range [][]byte{tarOf(t, tar.Header{Name: "bin/wren"}), zipOf(t, "bin/wren"), []byte(program)} {
 		f := newFixture(t, binaryEntry(fmt.Sprintf(`"cmd": "./bin/wren", "sha256": "%X"`, sha256.Sum256(download))), download)
 		_, err := f.install()

@@ -7,14 +7,14 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// Brief is everything that goes into a prompt. It never holds another agent's conversation.
+// Brief is the data from which a prompt is written. It never holds another agent's transcript.
 type Brief struct {
 	Role   Role    `json:"role"`
 	Agent  AgentID `json:"agent"`
 	Reason Reason  `json:"reason"`
 	TaskID TaskID  `json:"task_id,omitempty"`
 	// Attempt is the number of the task's latest attempt. For an agent with no task, it counts the agents that have had
-	// its BaseID.
+	// its BaseID. For a tester, it is always 1.
 	Attempt int    `json:"attempt"`
 	Mail    []Mail `json:"mail,omitempty"`
 	// Template and Vars come from the agent's [Profile].
@@ -35,7 +35,7 @@ type Brief struct {
 	PreviousRole Role `json:"succeeds,omitempty"`
 	// Chat is set for the agent of a conversation, and for the planner that takes one over.
 	Chat *ChatBrief `json:"chat,omitempty"`
-	// Attachments is a copy of Run.Attachments. SeenAttachments is how many of them, from the first on, have already
+	// Attachments are those in Run.Attachments. SeenAttachments is how many of them, from the first on, have already
 	// been sent to the agent's session.
 	Attachments     []Attachment `json:"attachments,omitempty"`
 	SeenAttachments int          `json:"seen_attachments,omitempty"`
@@ -186,7 +186,8 @@ func (r *Run) Brief(a *Agent) Brief {
 	return b
 }
 
-// addConversation fills in the fields about what a person has said and sent to the agent directly.
+// addConversation fills in the fields about what a person has said and sent to the agent directly, and
+// PreviousRole.
 func (b *Brief) addConversation(r *Run, a *Agent) {
 	b.Attachments, b.SeenAttachments = r.Attachments, a.SeenAttachments
 	isFirstTurn := a.Worked == 0

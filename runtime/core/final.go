@@ -166,14 +166,14 @@ func (f *finalRules) lastReport(fallback string) string {
 	return cmp.Or(last.Report.Summary, fallback)
 }
 
-// fail acts on a fault in the branch. The first fault goes to the planner, and any later one to a person. If then is
+// fail acts on a fault in the branch. The first fault goes to the planner, and any later one to a person. If onFail is
 // FailAsk, even the first goes to a person. If it is FailRun, the run fails.
-func (f *finalRules) fail(why Rejection, then OnFail) {
+func (f *finalRules) fail(why Rejection, onFail OnFail) {
 	f.emitForRun(FinalFailed(why))
 	switch {
-	case then == FailRun:
+	case onFail == FailRun:
 		f.lifecycle.end(Failed, why.Describe())
-	case then == FailAsk || f.run.FinalFailures > 1:
+	case onFail == FailAsk || f.run.FinalFailures > 1:
 		f.inbox.open(Item{
 			Kind:    HaltItem,
 			Cause:   HaltFinal,

@@ -20,7 +20,8 @@ const (
 	maxProviderMessage = 300
 )
 
-// AgentMoved records that an agent goes on with another provider, because its own must be waited for.
+// AgentMoved records that an agent goes on with another provider. Either its own must be waited for, or a person
+// has moved that provider's work.
 type AgentMoved struct {
 	To Backend `json:"to"`
 }
@@ -101,7 +102,7 @@ func (p *providerRules) refused(a *Agent, end TurnEnded) {
 		return // Agents that fail together share one wait.
 	}
 	if state.refusesPrompts() && !wait.Until.After(state.Wait.Until) {
-		return // A wait is never shortened.
+		return // The wait after an earlier refusal is not shortened.
 	}
 	failingLong := !state.FailingSince.IsZero() && p.now.Sub(state.FailingSince) >= longWait
 	wait.Long = failingLong || wait.Until.Sub(p.now) >= longWait
@@ -201,7 +202,7 @@ func (p *providerRules) haltedOnFallback(a *Agent) (own Backend, halted bool) {
 	return own, slices.Contains(p.run.Settings.fallbacks(own.Provider), a.Backend.Provider)
 }
 
-// endPastWaits ends the waits whose time is up.
+// endPastWaits ends the waits whose time is up, unless the run is paused.
 func (p *providerRules) endPastWaits() {
 	for _, wait := range p.run.Providers.waits() {
 		if !wait.Until.After(p.now) && p.run.Paused == "" {
@@ -274,9 +275,9 @@ func (s Settings) canServe(provider string, role Role) bool {
 // fallbackFor returns the backend on the first of a provider's fallbacks that can take a role's work now.
 func (r *Run) fallbackFor(role Role, b Backend) (Backend, bool) {
 	for _, name := range r.Settings.fallbacks(b.Provider) {
-		_, givenUp := r.Moves[name]
+		_, movedByPerson := r.Moves[name]
 		isFree := r.Providers.wait(name) == nil && r.Inbox.providerHalt(name) == nil
-		if givenUp || !isFree || !r.Settings.canServe(name, role) {
+		if movedByPerson || !isFree || !r.Settings.canServe(name, role) {
 			continue
 		}
 		// A fallback with the same preset, such as a second account, has the same models. Any other uses its default.

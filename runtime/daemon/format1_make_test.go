@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/muster/muster/runtime/api"
@@ -58,9 +57,9 @@ func makeFormat1(t *testing.T) {
 	m.sh("git checkout -q " + first.Branch)
 	m.sh("echo mine > mine.txt && git add . && git commit -qm Mine && git checkout -q trunk")
 	m.sh("muster revise --detach 'Add a farewell'")
-	last := m.answerUntilEnd()
+	revised := m.answerUntilEnd()
 	m.sh("muster apply && muster export --format bundle -o ../run.muster")
-	midRevision := (first.Seq + last.Seq) / 2
+	midRevision := (first.Seq + revised.Seq) / 2
 	m.sh(fmt.Sprintf("muster fork %s --at %d --detach && muster cancel", first.Trace, midRevision))
 	m.sh("muster run --detach --yes --workflow coordinator 'Coordinate the notes'")
 	m.answerUntilEnd()
@@ -136,7 +135,8 @@ func (m *format1Maker) sh(command string) {
 
 // answerUntilEnd answers the inbox until the newest run is done.
 func (m *format1Maker) answerUntilEnd() core.Status {
-	for range 50 {
+	const maxAnswers = 50
+	for range maxAnswers {
 		status, err := api.Wait.Do(m.Context(), m.client, api.RunRequest{})
 		m.check(err)
 		items, err := api.Inbox.Do(m.Context(), m.client, api.None{})
@@ -164,7 +164,7 @@ func (m *format1Maker) answer(item core.Item) {
 	if len(answers) > 1 {
 		m.answers[key] = answers[1:]
 	}
-	if !strings.HasPrefix(answers[0], "take") {
+	if answers[0] != "take over" {
 		m.sh(fmt.Sprintf("muster answer %s %s", item.ID, answers[0]))
 		return
 	}

@@ -59,6 +59,7 @@ func TestFormat1StoreOpens(t *testing.T) {
 		}
 		states = append(states, r.State)
 	}
+	// makeFormat1 finishes a run, cancels a fork of it, finishes another run, and stops the daemon during the last.
 	if want := []core.RunState{core.Done, core.Cancelled, core.Done, core.Paused}; !slices.Equal(states, want) {
 		t.Errorf("the runs are %v, not %v", states, want)
 	}
@@ -117,7 +118,7 @@ func replayFormat1(t *testing.T, store *storage.Store, r *core.Run, seen map[cor
 	}
 }
 
-// keepsFields reports whether now has every field that then has. It may have more.
+// keepsFields reports whether now has every field that then has, with the same value. It may have more.
 func keepsFields(then, now any) bool {
 	switch then := then.(type) {
 	case map[string]any:

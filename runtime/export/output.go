@@ -63,8 +63,8 @@ type tail struct {
 	end    int64 // end is the offset in the transcript at which the last frame ends.
 }
 
-// prepend takes frames, last first, while the tail stays within maxBytes. An empty tail takes one frame of any size. It
-// reports whether it took all the frames.
+// prepend takes frames, last first, while the tail stays within maxBytes. It reports whether it took them all. An
+// empty tail takes one frame of any size.
 func (t *tail) prepend(frames []frame, maxBytes int) bool {
 	for _, f := range slices.Backward(frames) {
 		if t.size > 0 && t.size+len(f.data) > maxBytes {

@@ -45,7 +45,7 @@ type evaluator struct {
 	rules       Rules
 	req         Request
 	deny, allow []pattern
-	checks      []part // checks holds every part of the approved plan's checks.
+	checks      []part // checks holds every part of the commands in rules.Checks.
 }
 
 // newEvaluator returns an evaluator that has only the deny patterns. parseAllowRules adds the rest.

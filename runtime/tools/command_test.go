@@ -7,7 +7,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func TestAnAgentListsAndCallsItsToolsWithoutMCP(t *testing.T) {
+func TestAnAgentListsAndCallsItsToolsWithoutAnMCPClientOfItsOwn(t *testing.T) {
 	h := newHarness(t, planningWorkflow, task("a"))
 	agent := h.register("executor-1", core.Executor)
 	var list strings.Builder

@@ -12,7 +12,7 @@ type workClock struct {
 	workedEarlier time.Duration // workedEarlier is the time that was worked up to the latest pause.
 	runningSince  time.Time     // runningSince is when the clock was last started or resumed.
 	pauses        int           // pauses counts the pauses in progress. The clock runs while there are none.
-	lastCall      time.Time     // lastCall is when the agent last called one of muster's tools, or got an answer.
+	lastCall      time.Time     // lastCall is the time of the latest start, noteCall or end of a pause.
 }
 
 // start starts the clock. Call it before any other goroutine can use the clock.

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	maxAppend     = 128 << 10 // Entries are stored in pieces of about this many bytes at most.
+	maxAppend     = 128 << 10 // An open recorder stores its buffer as soon as it holds more bytes than this.
 	maxTerminal   = 16 << 20  // A transcript keeps at most this much of one process's terminal.
-	maxTail       = 2000      // A [tail] returns at most this many bytes.
+	maxTail       = 2000      // A [tail] renders at most this many bytes.
 	maxIdleBuffer = 8 << 10   // A recorder does not keep a larger buffer for its next entries.
 )
 

@@ -89,7 +89,7 @@ func TestARecycledWorkspaceEqualsAFreshClone(t *testing.T) {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		f := newFixture(t, "")
 		var commits []core.Commit
-		var clones []string
+		var clones []string // clones[i] describes a fresh clone of commits[i].
 		for range 4 {
 			commits = append(commits, f.Commit(randomScript(random, treeChanges)))
 			clone := gittest.Folder(t)

@@ -6,6 +6,7 @@ import (
 )
 
 func TestParse(t *testing.T) {
+	// In the hunk, "--- a comment" and "+++ b" look like file headers, but are a removed and an added line.
 	got := Parse(
 		"diff --git a/x b/x\nold mode 100644\nindex 1..2\n--- a/x\n+++ b/x\n" +
 			"@@ -7,2 +9 @@ f(a +1)\n same\r\n--- a comment\n+++ b\n\\ No newline at end of file\n",

@@ -22,7 +22,7 @@ type Mail struct {
 	Message *Message       `json:"message,omitempty"`
 	// Priority orders the mail in a prompt. Higher comes first.
 	Priority int `json:"priority,omitempty"`
-	// Said is set if the mail is from a person. It is exactly what they typed.
+	// Said is set if the mail is a person's message to the agent. It is exactly what they typed.
 	Said        string       `json:"said,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Command says that Said is one of the provider's slash commands. It is sent as it is, in a turn of its own.
@@ -60,7 +60,7 @@ type Message struct {
 type Box struct {
 	// Waiting is the mail for the agent's next prompt.
 	Waiting []Mail `json:"waiting,omitempty"`
-	// InTurn is the mail in the prompt of the turn in progress.
+	// InTurn is the mail of the turn in progress. It was in the prompt, or the agent has been steered with it.
 	InTurn []Mail `json:"in_turn,omitempty"`
 }
 
@@ -86,10 +86,10 @@ func (b *Box) Drain() []Mail {
 	return waiting
 }
 
-// StartTurn moves the waiting mail into the turn that starts, apart from the last leave pieces, which go on waiting.
-func (b *Box) StartTurn(leave int) {
+// StartTurn moves the waiting mail into the turn that starts. The last n pieces stay in Waiting.
+func (b *Box) StartTurn(n int) {
 	waiting := b.Drain()
-	taken := len(waiting) - leave
+	taken := len(waiting) - n
 	b.InTurn = slices.Clip(waiting[:taken])
 	b.Waiting = append([]Mail(nil), waiting[taken:]...)
 }

@@ -53,7 +53,7 @@ func Text(m *a2a.Message) string {
 	return strings.TrimSpace(strings.Join(texts, "\n\n"))
 }
 
-// IsEndedOrWaiting reports whether a task in this state has ended or is waiting for its caller.
+// IsEndedOrWaiting reports whether a task in this state has ended, or is waiting for input or authentication.
 func IsEndedOrWaiting(state a2a.TaskState) bool {
 	return state.Terminal() || state == a2a.TaskStateInputRequired || state == a2a.TaskStateAuthRequired
 }
