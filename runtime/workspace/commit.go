@@ -88,7 +88,7 @@ func (r *Repo) writeCommit(ctx context.Context, c newCommit) (core.Point, error)
 	)
 	id, err := g.text(ctx, args...)
 	if err == nil {
-		r.recentCommits.putFirst(core.Commit(id), c)
+		r.recentCommits.putFirst(recentAnswer[core.Commit, newCommit]{key: core.Commit(id), value: c})
 	}
 	return core.Point{Commit: core.Commit(id), Tree: c.tree}, err
 }

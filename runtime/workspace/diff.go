@@ -23,7 +23,7 @@ func (r *Repo) Changes(ctx context.Context, from, to core.Commit) ([]core.Change
 	if !isObjectID(from) || !isObjectID(to) { // A name such as HEAD can move, so the result is not cached.
 		return ask()
 	}
-	changes, err := r.recentChanges.get(core.Span{From: from, To: to}, ask)
+	changes, err := cachedList(&r.recentChanges, core.Span{From: from, To: to}, ask)
 	return slices.Clone(changes), err
 }
 

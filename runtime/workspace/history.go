@@ -55,9 +55,9 @@ func (r *Repo) listTree(ctx context.Context, commit core.Commit) ([]treeEntry, e
 	// A merge often has the same tree as the attempt, which was listed a moment ago. So the cache's key is the tree's id
 	// where that is known.
 	if written, found := r.recentCommits.find(commit); found {
-		return r.recentTrees.get(string(written.tree), ask)
+		return cachedList(&r.recentTrees, string(written.tree), ask)
 	}
-	return r.recentTrees.get(string(commit), ask)
+	return cachedList(&r.recentTrees, string(commit), ask)
 }
 
 func readTree(ctx context.Context, g git, commit core.Commit) ([]treeEntry, error) {

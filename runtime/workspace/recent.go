@@ -10,8 +10,11 @@ import (
 )
 
 const (
-	// maxRecent is how many answers a [recentAnswers] holds.
-	maxRecent = 8
+	// A [recentAnswers] holds its last minRecent answers, whatever their size. It holds up to maxRecent as long as their
+	// sizes add up to no more than maxRecentSize. An answer's size is the number of files that it lists.
+	minRecent     = 8
+	maxRecent     = 128
+	maxRecentSize = 50_000
 	// recentLifetime is how long the answers are held after their last use, so that an idle daemon gives the memory back.
 	recentLifetime = 30 * time.Second
 )
@@ -27,20 +30,21 @@ type recentAnswers[K comparable, V any] struct {
 type recentAnswer[K comparable, V any] struct {
 	key   K
 	value V
+	size  int
 }
 
-// get returns the remembered answer for a key, or else calls ask. The caller must not change the answer.
-func (r *recentAnswers[K, V]) get(key K, ask func() (V, error)) (V, error) {
-	if value, found := r.find(key); found {
-		r.putFirst(key, value)
-		return value, nil
+// cachedList returns the list that a cache holds for a key, or else calls ask. The caller must not change the list.
+func cachedList[K comparable, E any](cache *recentAnswers[K, []E], key K, ask func() ([]E, error)) ([]E, error) {
+	list, found := cache.find(key)
+	if !found {
+		var err error
+		list, err = ask()
+		if err != nil {
+			return nil, err
+		}
 	}
-	value, err := ask()
-	if err != nil {
-		return value, err
-	}
-	r.putFirst(key, value)
-	return value, nil
+	cache.putFirst(recentAnswer[K, []E]{key: key, value: list, size: len(list)})
+	return list, nil
 }
 
 func (r *recentAnswers[K, V]) find(key K) (value V, found bool) {
@@ -55,16 +59,29 @@ func (r *recentAnswers[K, V]) find(key K) (value V, found bool) {
 }
 
 // putFirst makes an answer the most recently used one. If the cache is full, it drops the least recently used.
-func (r *recentAnswers[K, V]) putFirst(key K, value V) {
+func (r *recentAnswers[K, V]) putFirst(answer recentAnswer[K, V]) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	others := slices.DeleteFunc(r.answers, func(answer recentAnswer[K, V]) bool { return answer.key == key })
-	others = others[:min(len(others), maxRecent-1)]
-	r.answers = slices.Insert(others, 0, recentAnswer[K, V]{key: key, value: value})
+	others := slices.DeleteFunc(r.answers, func(other recentAnswer[K, V]) bool { return other.key == answer.key })
+	r.answers = slices.Insert(others, 0, answer)
+	r.answers = slices.Delete(r.answers, r.countThatFit(), len(r.answers))
 	if r.expiry == nil {
 		r.expiry = time.AfterFunc(recentLifetime, r.forget)
 	}
 	r.expiry.Reset(recentLifetime)
+}
+
+// countThatFit returns how many answers, from the first, are within the cache's limits. It is called with r.mu held.
+func (r *recentAnswers[K, V]) countThatFit() int {
+	total := 0
+	for i, answer := range r.answers {
+		total += answer.size
+		tooLarge := i >= minRecent && total > maxRecentSize
+		if tooLarge || i == maxRecent {
+			return i
+		}
+	}
+	return len(r.answers)
 }
 
 func (r *recentAnswers[K, V]) forget() {
