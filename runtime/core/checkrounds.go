@@ -120,6 +120,7 @@ func conclude(results []CheckResult, known ExpectedEdits, madeWithoutWork []Chan
 	allExpected := maps.Clone(known)
 	allExpected.add(newlyExpected)
 	outcome := roundOutcome{expected: newlyExpected}
+	outcome.results = slices.Grow(outcome.results, len(results))
 	for _, c := range allExpected.leaveOut(results) {
 		if c.Passed && c.Edits != nil {
 			c.Passed, c.Flaky, c.Edited, c.Output = false, false, true, ""

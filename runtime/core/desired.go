@@ -13,7 +13,8 @@ import (
 // the results of its cancelled turns, and the effect on its pull request.
 func (r *Run) DesiredEffects() []DesiredEffect {
 	b := newEffectBuilder(r)
-	var list []DesiredEffect
+	// Most agents have a turn and a process, and each task in progress leads to about two processes that start early.
+	list := make([]DesiredEffect, 0, 2*len(r.live)+len(r.Jobs)+2*len(r.active))
 	for _, a := range r.live {
 		list = b.appendAgentEffects(list, a)
 	}
@@ -24,7 +25,7 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 		return list
 	}
 	list = b.appendJobEffects(list)
-	return append(list, newPrestarter(r).effects()...)
+	return newPrestarter(r).appendEffects(list)
 }
 
 // appendAgentEffects adds an agent's turn, the mail that is to join that turn, and its process, if it needs them.

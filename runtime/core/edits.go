@@ -53,8 +53,11 @@ func (e ExpectedEdits) unexpected(changes []Change) []Change {
 }
 
 // leaveOut returns the results without the changes that are expected. A result that still has a change keeps its whole
-// Diff.
+// Diff. If no result has a change, it returns the slice that it was given.
 func (e ExpectedEdits) leaveOut(results []CheckResult) []CheckResult {
+	if !slices.ContainsFunc(results, func(c CheckResult) bool { return c.Edits != nil }) {
+		return results
+	}
 	results = slices.Clone(results)
 	for i, c := range results {
 		if c.Edits == nil {

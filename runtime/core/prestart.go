@@ -29,24 +29,25 @@ type expectedAgent struct {
 }
 
 // agent returns the agent as it will be created. An Agent is large, so it is built only where it is needed.
-func (e expectedAgent) agent() Agent {
+func (e *expectedAgent) agent() Agent {
 	return Agent{ID: e.id, BaseID: e.baseID, Name: e.name, Role: e.role, Backend: e.backend}
 }
 
-// effects returns the processes to start early.
-func (p prestarter) effects() (list []DesiredEffect) {
+// appendEffects adds the processes to start early.
+func (p prestarter) appendEffects(list []DesiredEffect) []DesiredEffect {
 	run := p.run
 	mayStartAgents := !run.State.Ended() && run.maySpend() && run.Inbox.machineHalt() == nil
 	if !mayStartAgents || ChatAgent(run) != nil {
-		return nil
+		return list
 	}
 	room := p.room()
 	for _, next := range p.expectedAgents() {
 		a := next.agent()
 		available := run.Inbox.providerHalt(a.Backend.Provider) == nil && !needsNoProcess(run, &a)
-		if len(list) < room && available {
+		if room > 0 && available {
 			key := newEffectBuilder(run).processKey(&a, a.Launch)
 			list = append(list, DesiredEffect{Key: key, Effect: func() Effect { return p.process(next) }})
+			room--
 		}
 	}
 	return list
@@ -54,7 +55,7 @@ func (p prestarter) effects() (list []DesiredEffect) {
 
 // process returns the effect that starts an expected agent. An executor's workspace has the name that its task will
 // use.
-func (p prestarter) process(next expectedAgent) Effect {
+func (p prestarter) process(next *expectedAgent) Effect {
 	builder := newEffectBuilder(p.run)
 	a := next.agent()
 	workspace := builder.temporaryWorkspace(&a, p.run.Tip.Commit)
@@ -67,7 +68,7 @@ func (p prestarter) process(next expectedAgent) Effect {
 
 // expectedAgents lists the next reviewers of the active tasks, the executors of the next tasks, and the first
 // guardians.
-func (p prestarter) expectedAgents() (list []expectedAgent) {
+func (p prestarter) expectedAgents() (list []*expectedAgent) {
 	run := p.run
 	steps := run.Settings.Workflow.Steps
 	for _, t := range run.active {
@@ -93,7 +94,7 @@ func (p prestarter) expectedAgents() (list []expectedAgent) {
 	return list
 }
 
-func (p prestarter) reviewers(step Step, taskNumber int) (list []expectedAgent) {
+func (p prestarter) reviewers(step Step, taskNumber int) (list []*expectedAgent) {
 	for _, name := range step.Agents {
 		list = append(list, p.expect(name, taskNumber, p.run.backendOf(name)))
 	}
@@ -101,8 +102,8 @@ func (p prestarter) reviewers(step Step, taskNumber int) (list []expectedAgent) 
 }
 
 // expect describes the next agent that would be created from a profile for a task, without adding it to the run.
-func (p prestarter) expect(name string, taskNumber int, backend Backend) expectedAgent {
-	next := expectedAgent{name: name, role: p.run.Settings.Profiles[name].Role, backend: backend, taskNumber: taskNumber}
+func (p prestarter) expect(name string, taskNumber int, backend Backend) *expectedAgent {
+	next := &expectedAgent{name: name, role: p.run.Settings.Profiles[name].Role, backend: backend, taskNumber: taskNumber}
 	next.baseID, next.id = p.run.nextID(name, taskNumber)
 	return next
 }
