@@ -39,6 +39,7 @@ func (c *call) countLines(path string) (int, error) {
 	defer file.Close()
 	reader := bufio.NewReader(file)
 	count := 0
+	startsLine := true // ReadLine returns a long line in several pieces, of which only the first is counted.
 	for {
 		_, lineContinues, err := reader.ReadLine()
 		switch {
@@ -46,8 +47,9 @@ func (c *call) countLines(path string) (int, error) {
 			return count, nil
 		case err != nil:
 			return 0, err
-		case !lineContinues:
+		case startsLine:
 			count++
 		}
+		startsLine = !lineContinues
 	}
 }
