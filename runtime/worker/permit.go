@@ -79,8 +79,11 @@ func hostOfURL(address string) string {
 	if err != nil {
 		return ""
 	}
-	// For a host name, the ports 80 and 443 give the same entry, so the scheme does not matter.
-	return sandbox.HostEntry(u.Hostname(), cmp.Or(u.Port(), "443"))
+	defaultPort := "443"
+	if u.Scheme == "http" {
+		defaultPort = "80"
+	}
+	return sandbox.HostEntry(u.Hostname(), cmp.Or(u.Port(), defaultPort))
 }
 
 // permissionRequest describes a request for the permission rules. Its paths are those that the agent sees, as the

@@ -1,0 +1,17 @@
+package worker
+
+import "testing"
+
+func TestAURLWithoutAPortHasThatOfItsScheme(t *testing.T) {
+	for address, want := range map[string]string{
+		"http://example.com/":        "example.com",
+		"https://example.com/":       "example.com",
+		"http://[2001:db8::1]/":      "[2001:db8::1]:80",
+		"https://[2001:db8::1]/":     "[2001:db8::1]:443",
+		"http://[2001:db8::1]:8080/": "[2001:db8::1]:8080",
+	} {
+		if got := hostOfURL(address); got != want {
+			t.Errorf("the host of %s is %s, want %s", address, got, want)
+		}
+	}
+}
