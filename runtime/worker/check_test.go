@@ -61,3 +61,16 @@ func TestACheckThatIsCutShortFails(t *testing.T) {
 		t.Errorf("want a check that timed out, got %+v", got)
 	}
 }
+
+func TestACheckThatPassesKeepsTheEndOfItsOutput(t *testing.T) {
+	h := newHarness(t)
+	const character = "任"
+	longLine := strings.Repeat(character, passedExcerpt)
+	got := h.check("echo "+longLine+"; echo ok", "echo "+longLine+"ok")
+	if got[0].Output != "ok" {
+		t.Errorf("got %q, want only the line that is whole", got[0].Output)
+	}
+	if strings.Trim(got[1].Output, character) != "ok" || !strings.HasPrefix(got[1].Output, character) {
+		t.Errorf("got %q, want the end of the long line, in whole characters", got[1].Output)
+	}
+}

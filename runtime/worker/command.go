@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/proc"
@@ -178,9 +179,13 @@ func (w *Worker) attachLog(result *core.CheckResult, log *os.File, storeWhole bo
 	if result.Passed {
 		tailStart := max(0, size-passedExcerpt)
 		tail, err := io.ReadAll(io.NewSectionReader(log, tailStart, passedExcerpt))
+		for len(tail) > 0 && !utf8.RuneStart(tail[0]) { // The tail may start in the middle of a character.
+			tail = tail[1:]
+		}
 		result.Output = strings.TrimSpace(text.Clean(string(tail)))
-		if size > passedExcerpt {
-			_, result.Output, _ = strings.Cut(result.Output, "\n") // The first line may have lost its start.
+		// The first line may have lost its start, so it is dropped unless it is the only one.
+		if _, laterLines, found := strings.Cut(result.Output, "\n"); found && size > passedExcerpt {
+			result.Output = laterLines
 		}
 		return err
 	}
