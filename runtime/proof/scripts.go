@@ -45,7 +45,10 @@ func callsIn(line string) []call {
 		case c.words[0] == "cd" && len(c.words) == 2:
 			dir = path.Join(dir, c.words[1])
 		case len(c.words) > 2 && strings.HasSuffix(c.words[0], "sh") && c.words[1] == "-c":
-			calls = append(calls, callsIn(c.words[2])...)
+			for _, inner := range callsIn(c.words[2]) {
+				inner.dir = path.Join(dir, inner.dir) // The inner shell starts in the outer one's folder.
+				calls = append(calls, inner)
+			}
 		default:
 			calls = append(calls, c)
 		}
