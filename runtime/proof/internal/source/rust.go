@@ -16,6 +16,10 @@ var rustTestAttribute = lazy.Regexp(
 	`^#\[\s*(?:cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\b|(?:\w+::)*(?:test|rstest|test_case)\b)`,
 )
 
+// rustBlockStart matches the start of an item or a statement that may end with a block and no semicolon.
+var rustBlockStart = lazy.Regexp(`^(?:pub\b\s*(?:\([^)]*\))?\s*)?(?:\{|[\w:]+!|` +
+	`(?:fn|mod|impl|struct|enum|union|trait|const|async|unsafe|extern|if|for|while|loop|match)\b)`)
+
 // A rustTest is an item that is compiled only for tests, such as `#[cfg(test)] mod tests { … }`.
 type rustTest struct {
 	// start and end are byte offsets in the file. The range includes the space and the comments before the item.
@@ -63,6 +67,9 @@ func ParseRust(text string) Rust {
 				itemStart = min(i+1, len(f.code))
 			} else if rustTestAttribute().MatchString(f.code[i:min(len(f.code), i+longestAttribute)]) {
 				end := rustItemEnd(f.code, i)
+				if !isRustItem(f.code[i:end]) {
+					continue
+				}
 				r.tests = append(r.tests, rustTest{start: itemStart, end: end, scope: scope})
 				itemStart = end
 				i = end - 1 // The loop goes on at end.
@@ -72,8 +79,18 @@ func ParseRust(text string) Rust {
 	return r
 }
 
-// rustItemEnd returns the offset just past the item or statement whose attributes begin at start. A comma does not end
-// an item, so a field is taken together with the fields after it.
+// isRustItem reports whether code, which starts with attributes, is an item or a statement. It is false for a field,
+// a variant, a match arm or a parameter. Those count as code even if only tests have them, because their order matters
+// and [Rust.WithTestsOf] would change it.
+func isRustItem(code string) bool {
+	for strings.HasPrefix(code, "#[") {
+		attributeEnd := min(closingBracket(code, len("#"))+1, len(code))
+		code = strings.TrimSpace(code[attributeEnd:])
+	}
+	return strings.HasSuffix(code, ";") || rustBlockStart().MatchString(code)
+}
+
+// rustItemEnd returns the offset just past the item or statement whose attributes begin at start.
 func rustItemEnd(code string, start int) int {
 	for i := start; i < len(code); i++ {
 		switch code[i] {
@@ -87,7 +104,7 @@ func rustItemEnd(code string, start int) int {
 			return end
 		case ';':
 			return i + 1
-		case '}': // The block around the item ends.
+		case '}', ')': // The block or the list around the item ends.
 			return i
 		}
 	}

@@ -56,6 +56,38 @@ func TestFaultKeepsTheRestOfTheFile(t *testing.T) {
 	}
 }
 
+func TestRustFieldsAndVariantsAreNotTests(t *testing.T) {
+	for _, code := range []string{
+		"struct S { a: u8, #[cfg(test)] pub(crate) b: Map<u8, u8>, c: u8 }",
+		"struct S(#[cfg(test)] u8, u8);",
+		"enum E { A, #[cfg(test)] B, C }",
+		"enum E { A, #[cfg(test)] B { b: u8 }, C }",
+		"fn f() { let s = S { #[cfg(test)] b: 1, c: 2 }; }",
+		"fn f(e: E) { match e { #[cfg(test)] E::B => {} _ => {} } }",
+		"fn f(#[cfg(test)] b: u8, c: u8) {}",
+	} {
+		if got := ParseRust(code).WithTestsOf(Rust{}); got != code {
+			t.Errorf("without its tests, %q is %q, want no change", code, got)
+		}
+	}
+}
+
+func TestRustItemsAndStatementsAreTestsAsAWhole(t *testing.T) {
+	for _, code := range []string{
+		"#[cfg(test)] #[allow(a, b)] pub(crate) fn f<A, B>() where A: X, B: Y {}",
+		"#[cfg(test)] impl<A, B> S<A, B> {}",
+		"#[cfg(test)] type T = Map<u8, u8>;",
+		"#[cfg(test)] proptest::proptest! { fn f() {} }",
+		"#[cfg(test)] record(1, 2);",
+		"#[cfg(test)] if failing { return; }",
+		"#[cfg(test)] { record(); }",
+	} {
+		if got := ParseRust(code).WithTestsOf(Rust{}); got != "" {
+			t.Errorf("without its tests, %q is %q, want nothing", code, got)
+		}
+	}
+}
+
 func TestRustTestsAreSwapped(t *testing.T) {
 	before := ParseRust(`fn f() -> &'static str { "}" }
 mod inner {
