@@ -57,7 +57,7 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 	for name, c := range map[string]struct{ local, says string }{
 		"unstaged":                  {"echo mine >> n", `changes to "n" would`},
 		"staged":                    {"echo mine >> n; git add n", `changes to "n" would`},
-		"hidden from status":        {"git update-index --assume-unchanged n; echo mine >> n", `n`},
+		"hidden from status":        {"git update-index --assume-unchanged n; echo mine >> n", `'n' not uptodate`},
 		"untracked":                 {"echo mine > new", `changes to "new" would`},
 		"ignored":                   {"echo mine > kept.log", `changes to "kept.log" would`},
 		"ignored file for a folder": {"echo mine > dir.log", `changes to "dir.log" would`},

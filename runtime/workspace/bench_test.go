@@ -39,8 +39,13 @@ func BenchmarkRecycle(b *testing.B) {
 func BenchmarkSyncSmall(b *testing.B) {
 	for _, refs := range []int{0, 20000} {
 		b.Run(fmt.Sprint(refs, " tags"), func(b *testing.B) {
-			f := newFixture(b, fmt.Sprintf(`seq 0 %d | sed "s|.*|$(git rev-parse HEAD) refs/tags/t&|" > .git/packed-refs`, refs))
+			f := newFixture(b, "")
 			head := f.Head()
+			var packed []byte
+			for i := range refs {
+				packed = fmt.Appendf(packed, "%s refs/tags/t%d\n", head, i)
+			}
+			f.Write(".git/packed-refs", string(packed))
 			f.slot(workspace.ForAgent, head)
 			for b.Loop() {
 				f.slot(workspace.ForAgent, head)
