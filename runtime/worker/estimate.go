@@ -45,7 +45,9 @@ func (e *usageEstimate) observe(updates []acp.Update) {
 			e.addToolCall(u)
 		case acp.Context:
 			e.contextTokens = u.Used
-		case acp.Tokens: // The provider has reported its usage, which replaces the estimate so far.
+		case acp.Tokens:
+			// The provider's report replaces the estimate so far. The allowance stays as it is, because it limits only
+			// what the run cannot see. The run counts each report, and cancels the turn when the budget is spent.
 			e.inputBytes, e.outputBytes, e.cachedTokens = 0, 0, 0
 		}
 	}
