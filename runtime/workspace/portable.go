@@ -37,8 +37,11 @@ func (r *Repo) UsesFilters(ctx context.Context, commit core.Commit) bool {
 	return !answeredNo(err)
 }
 
-// PrivateRules are the ignore rules and attributes that apply in the user's checkout but are in no commit. The
-// global attributes file is not included.
+// PrivateRules are the ignore rules and attributes that apply in the user's checkout but are in no commit.
+//
+// The global attributes file is not included. A worker keeps Attributes in info/attributes, which overrides the
+// repository's .gitattributes files, and the global file must not do that. A global "* text" would otherwise change
+// the line endings in files that the repository marks as binary.
 type PrivateRules struct {
 	Ignore     string `json:"ignore"`
 	Attributes string `json:"attributes"`
