@@ -64,7 +64,10 @@ func (p *Printer) print(e Entry) {
 		return
 	}
 	if !e.Continues(p.kind) {
-		if e.Kind == Prompt { // A prompt usually starts a new turn, in which the earlier calls will not end.
+		// A prompt usually starts a new turn, in which the earlier calls will not end and their ids may be used again.
+		// A message that joins a turn is stored as a prompt too, and nothing tells the two apart. A call that is
+		// running then is printed here and again when it ends, which is better than losing a call that never ends.
+		if e.Kind == Prompt {
 			p.printUnfinishedCalls()
 		}
 		p.printHeading(e, "")
