@@ -112,8 +112,8 @@ func (h *host) Read(n *form.Node) error {
 	return readValidText(n, h, func(text string) error {
 		u, err := url.Parse("//" + text)
 		isOnlyHost := err == nil && u.Host == text && u.Hostname() != ""
-		afterWildcard := strings.TrimPrefix(text, "*") // A * may come only at the start.
-		if !isOnlyHost || strings.ContainsAny(afterWildcard, "*,") {
+		afterWildcard := strings.TrimPrefix(text, "*.") // A * may come only at the start, before a domain.
+		if !isOnlyHost || strings.ContainsAny(afterWildcard, "*,") || u.Hostname() == "*." {
 			return fmt.Errorf("%s is not a host: write docs.rs, *.example.com or localhost:5432", form.Quote(text))
 		}
 		if u.Port() == "" && slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, u.Hostname()) {

@@ -92,7 +92,8 @@ func findHost(entries []string, name, port string) string {
 	return ""
 }
 
+// matchesHostName reports whether a pattern is the name itself, or is "*." and a domain that the name is below.
 func matchesHostName(pattern, name string) bool {
-	suffix, isWildcard := strings.CutPrefix(pattern, "*")
-	return pattern == name || (isWildcard && strings.HasSuffix(name, suffix))
+	domain, isWildcard := strings.CutPrefix(pattern, "*.")
+	return pattern == name || (isWildcard && strings.HasSuffix(name, "."+domain))
 }

@@ -164,3 +164,21 @@ func TestAProcessReachesItsOwnUnixSockets(t *testing.T) {
 		f.wantOutput(`"$SELF" listen-and-dial own.sock && "$SELF" listen-and-dial `+name+"/own", "")
 	})
 }
+
+func TestAWildcardStandsOnlyForSubdomains(t *testing.T) {
+	for _, c := range []struct {
+		pattern, host string
+		want          bool
+	}{
+		{"*.example.test", "a.b.example.test", true},
+		{"*.example.test", "example.test", false},
+		{"*.example.test", "badexample.test", false},
+		{"*example.test", "badexample.test", false},
+		{"*", "localhost:80", false},
+	} {
+		policy := Policy{Hosts: []string{c.pattern}}
+		if got := policy.Lists(c.host); got != c.want {
+			t.Errorf("with %s, Lists(%s) is %v, want %v", c.pattern, c.host, got, c.want)
+		}
+	}
+}
