@@ -79,17 +79,18 @@ func isHostName(name string) bool {
 	return len(name) <= maxLength && hasOnlyValidCharacters
 }
 
-// findHost finds the first entry that allows a host and a port. It returns that entry's name, which may be a pattern,
-// or "" if there is none. An entry without a port allows those of HTTP and HTTPS.
+// findHost finds an entry that allows a host and a port. It returns that entry's name, which may be a pattern, or "" if
+// there is none. It prefers the exact name to a pattern. An entry without a port allows those of HTTP and HTTPS.
 func findHost(entries []string, name, port string) string {
+	found := ""
 	for _, entry := range entries {
 		pattern, allowedPort := splitHost(entry)
 		portMatches := allowedPort == port || (allowedPort == "" && isWebPort(port))
-		if portMatches && matchesHostName(pattern, name) {
-			return pattern
+		if portMatches && matchesHostName(pattern, name) && found != name {
+			found = pattern
 		}
 	}
-	return ""
+	return found
 }
 
 // matchesHostName reports whether a pattern is the name itself, or is "*." and a domain that the name is below.

@@ -182,3 +182,12 @@ func TestAWildcardStandsOnlyForSubdomains(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExactHostIsFoundBeforeAWildcard(t *testing.T) {
+	entries := []string{"*.corp.test", "db.corp.test", "web.corp.test:8080"}
+	for name, want := range map[string]string{"db.corp.test": "db.corp.test", "web.corp.test": "*.corp.test"} {
+		if got := findHost(entries, name, "443"); got != want {
+			t.Errorf("%s is allowed by %q, want %q", name, got, want)
+		}
+	}
+}
