@@ -191,3 +191,10 @@ func TestAnExactHostIsFoundBeforeAWildcard(t *testing.T) {
 		}
 	}
 }
+
+func TestASummaryWithoutHostsHasAnEmptyList(t *testing.T) {
+	policy := Policy{Support: forceMechanism(t, proc.Namespace)}
+	if policy.Summary().Hosts == nil {
+		t.Error("the hosts are nil, which is null in JSON")
+	}
+}

@@ -34,7 +34,7 @@ func (p *Policy) Summary() Summary {
 		*list = append(*list, path)
 	}
 	if p.Support.hasProxy() {
-		s.Hosts = slices.Concat(p.Services, p.Hosts)
+		s.Hosts = append(s.Hosts, slices.Concat(p.Services, p.Hosts)...)
 	}
 	for _, list := range []*[]string{&s.Write, &s.CopyOnWrite, &s.Read, &s.Hosts} {
 		slices.Sort(*list)
