@@ -77,15 +77,23 @@ func (p *Process) newGuard(proxyPort int) *proc.Guard {
 
 // recordRefusedPort records a port of the loopback for [Process.Refused]. It ignores other addresses.
 func (p *Process) recordRefusedPort(address netip.AddrPort) {
-	port := int(address.Port())
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if proxy.IsLoopback(address.Addr().String()) && port != dnsPort && !slices.Contains(p.refusedPorts, port) {
-		p.refusedPorts = append(p.refusedPorts, port)
+	if proxy.IsLoopback(address.Addr().String()) {
+		p.addRefusedPorts(int(address.Port()))
 	}
 }
 
-// dnsPort is ignored by recordRefusedPort, because any program may try it and none needs it behind a proxy.
+// addRefusedPorts records each port once. It is called with the process's lock held.
+func (p *Process) addRefusedPorts(ports ...int) {
+	for _, port := range ports {
+		if port != dnsPort && !slices.Contains(p.refusedPorts, port) {
+			p.refusedPorts = append(p.refusedPorts, port)
+		}
+	}
+}
+
+// dnsPort is ignored by addRefusedPorts, because any program may try it and none needs it behind a proxy.
 const dnsPort = 53
 
 // disconnect undoes connect. It is called with the sandbox's lock held.
@@ -99,7 +107,7 @@ func (p *Process) disconnect() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.refusalLog != nil {
-		p.refusedPorts = append(p.refusedPorts, p.refusalLog.Drain()...)
+		p.addRefusedPorts(p.refusalLog.Drain()...)
 		p.refusalLog.Close()
 	}
 }

@@ -198,3 +198,16 @@ func TestASummaryWithoutHostsHasAnEmptyList(t *testing.T) {
 		t.Error("the hosts are nil, which is null in JSON")
 	}
 }
+
+func TestARefusedDNSPortIsNotRecorded(t *testing.T) {
+	f := newFixture(t, proc.Namespace)
+	if !f.support.Network {
+		t.Skip("the sandbox has no loopback of its own")
+	}
+	p, printed := f.start(getScript("127.0.0.1:53") + "; " + getScript("127.0.0.1:54"))
+	p.Wait()
+	p.Refused("", "")
+	if want := []int{54}; !slices.Equal(p.refusedPorts, want) {
+		t.Errorf("the refused ports are %v, want %v\n%s", p.refusedPorts, want, printed)
+	}
+}

@@ -59,7 +59,7 @@ func (p *Process) refusedHostsAndServices() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.refusalLog != nil {
-		p.refusedPorts = append(p.refusedPorts, p.refusalLog.Drain()...)
+		p.addRefusedPorts(p.refusalLog.Drain()...)
 	}
 	hosts := slices.Clone(p.refusedHosts)
 	if len(p.refusedPorts) == 0 {
