@@ -200,3 +200,17 @@ func TestAnAgentWithNoLockIsRefusedJustAfterARefresh(t *testing.T) {
 			err, contentOf(f.home, file))
 	}
 }
+
+func TestALockIsTakenOverOnlyIfItsDateIsFarFromNow(t *testing.T) {
+	for offset, want := range map[time.Duration]bool{-time.Hour: true, 0: false, time.Hour: true} {
+		folder := loginFolder{dir: t.TempDir()}
+		folder.layout.Lock = "lock"
+		date := time.Now().Add(offset)
+		must(t, os.Mkdir(folder.lockPath(), 0o700))
+		must(t, os.Chtimes(folder.lockPath(), date, date))
+		folder.lock()
+		if folder.lockedByMirror != want {
+			t.Errorf("a lock dated %v from now: taken is %v, want %v", offset, folder.lockedByMirror, want)
+		}
+	}
+}

@@ -19,7 +19,7 @@ import (
 
 const (
 	// staleLockAge is the age at which a lock counts as left behind by a process that died. A live holder renews
-	// its lock every few seconds.
+	// its lock every few seconds. A lock that is dated this far in the future counts as left behind too.
 	staleLockAge = time.Minute
 	maxLoginSize = 1 << 20
 )
@@ -53,7 +53,7 @@ func (f *loginFolder) lock() {
 		f.lockedByMirror = unix.Lutimes(f.lockPath(), []unix.Timeval{now, now}) == nil
 		return
 	}
-	if info, err := os.Lstat(f.lockPath()); err == nil && time.Since(info.ModTime()) >= staleLockAge {
+	if info, err := os.Lstat(f.lockPath()); err == nil && time.Since(info.ModTime()).Abs() >= staleLockAge {
 		_ = os.Remove(f.lockPath()) // If this fails, so does the next step.
 	}
 	f.lockedByMirror = os.Mkdir(f.lockPath(), 0o700) == nil
