@@ -26,7 +26,7 @@ func (h *Home) copyFromUser(spec Spec, glob string) error {
 	if err != nil {
 		return err
 	}
-	isPlainName := !strings.ContainsAny(pattern, "*{")
+	isPlainName := !strings.ContainsAny(pattern, "*?[{")
 	if isPlainName {
 		// A variable can have moved this file out of its usual folder, where the glob does not find it.
 		names = []string{pattern}

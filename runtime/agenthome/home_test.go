@@ -138,3 +138,15 @@ func TestOneConversationIsImportedFromTheUsersHome(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryKindOfGlobIsCopied(t *testing.T) {
+	f := newFixture(t)
+	f.write(".agent/a1.md", "copied")
+	for _, glob := range []string{".agent/*.md", ".agent/a{1,2}.md", ".agent/a?.md", ".agent/a[0-9].md"} {
+		home := Home{Dir: t.TempDir()}
+		must(t, home.copyFromUser(Spec{UserEnv: f.env}, glob))
+		if contentOf(home.Dir, ".agent/a1.md") != "copied" {
+			t.Errorf("%s does not copy the file", glob)
+		}
+	}
+}
