@@ -312,6 +312,8 @@ func TestPrecedenceOfRules(t *testing.T) {
 		{writer, command(" "), Ask},
 		{Rules{Runs: true}, command("find src -exec grep -l foo {} +"), Allow},
 		{writer, command("find . -exec cat {} +"), Ask}, // This could read .env.
+		{Rules{Runs: true, Allow: []string{"cat ../*"}}, command("cat ../x"), Allow},
+		{Rules{Runs: true, Allow: []string{"cat ../*"}}, command("cat ../../x"), Ask},
 		{denyByDefault, command("./deploy"), Deny},
 		{denyByDefault, command("ls"), Allow},
 		{allowByDefault, command("./deploy $x"), Allow},

@@ -155,8 +155,16 @@ func (w word) allowsWord(got word, isProgram bool) bool {
 // hasWildcard reports whether a word is a glob with a * in it.
 func (w word) hasWildcard() bool { return w.glob && strings.Contains(w.text, "*") }
 
-// countParentSteps counts the ".." in a path. Two that follow each other directly count once.
-func countParentSteps(p string) int { return strings.Count("/"+p+"/", "/../") }
+// countParentSteps counts the names in a path that are "..".
+func countParentSteps(p string) int {
+	count := 0
+	for name := range strings.SplitSeq(p, "/") {
+		if name == ".." {
+			count++
+		}
+	}
+	return count
+}
 
 // literalWords counts the words at the start of the pattern that hold no wildcard.
 func (p pattern) literalWords() int {
