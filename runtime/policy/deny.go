@@ -75,7 +75,7 @@ func (p pattern) denies(env, words []word, how certainty) bool {
 	return deniesArguments(p.words[1:], words[1:], words[1:], how)
 }
 
-// deniesScope reports whether a request for scope could cover any file that the pattern names.
+// deniesScope reports whether a request for scope overlaps the pattern's path, as [overlap] defines it.
 func (p pattern) deniesScope(asked part) bool {
 	isScopePattern := len(p.words) > 1 && p.words[0].text == string(Scope)
 	if asked.action != Scope || !isScopePattern {

@@ -59,13 +59,14 @@ func covers(entry, file string) bool {
 }
 
 // overlap reports whether a scope entry lies in a denied path, or could hold it. The two are split at their slashes,
-// and compared name by name until one of them ends. A "**" in the denied path stands for only one name.
+// and compared name by name until one of them ends. Any entry may be a folder, so one that reaches a "**" in the denied
+// path could hold that path. Two globs for a name overlap only if one matches the other's text: "a*" and "*b" do not.
 func overlap(denied, entry string) bool {
 	names := func(p string) []string { return strings.Split(path.Clean(strings.TrimSpace(p)), "/") }
 	deniedNames, entryNames := names(denied), names(entry)
 	for i, name := range entryNames[:min(len(deniedNames), len(entryNames))] {
 		switch {
-		case name == "**", strings.Count(name, "{") > strings.Count(name, "}"):
+		case name == "**", deniedNames[i] == "**", strings.Count(name, "{") > strings.Count(name, "}"):
 			// This may match several names. A brace that is still open has a slash in it, as {a/b,c} has.
 			return true
 		case !covers(name, deniedNames[i]) && !covers(deniedNames[i], name):

@@ -109,3 +109,17 @@ func TestADeniedScopeIsNotGrantedInPartOrWithinAWiderOne(t *testing.T) {
 		}
 	}
 }
+
+func TestADeniedScopeWithTwoStarsReachesEveryDepth(t *testing.T) {
+	rules := Rules{Default: Allow, Writes: true, Deny: []string{"scope src/**/secret"}}
+	for want, entries := range map[Verdict][]string{
+		Deny:  {"src", "src/a", "src/a/b", "src/secret/key", "src/a/b/secret/key"},
+		Allow: {"docs", "docs/a/secret"},
+	} {
+		for _, entry := range entries {
+			if got := Decide(rules, Request{Action: Scope, Paths: []string{entry}}); got.Verdict != want {
+				t.Errorf("%q: got %v, want %s", entry, got, want)
+			}
+		}
+	}
+}
