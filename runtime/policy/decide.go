@@ -36,7 +36,7 @@ func Decide(rules Rules, req Request) Decision {
 }
 
 const (
-	reasonCheck    = "it is one of the approved plan's checks"
+	reasonCheck    = "muster itself runs it, as a check or for install or setup"
 	reasonReadOnly = "it only reads, inside the workspace"
 )
 

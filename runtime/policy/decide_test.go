@@ -456,3 +456,10 @@ func TestAPlannerThatReadsByShellRunsOnlyWhatReads(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReasonForASetupCommandNamesSetup(t *testing.T) {
+	got := Decide(Rules{Runs: true, Checks: []string{"npm ci"}}, command("npm ci"))
+	if got.Verdict != Allow || !strings.Contains(got.Reason, "setup") {
+		t.Errorf("got %+v, want it allowed for a reason that covers setup", got)
+	}
+}
