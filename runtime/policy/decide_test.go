@@ -314,6 +314,7 @@ func TestPrecedenceOfRules(t *testing.T) {
 		{writer, command("find . -exec cat {} +"), Ask}, // This could read .env.
 		{Rules{Runs: true, Allow: []string{"cat ../*"}}, command("cat ../x"), Allow},
 		{Rules{Runs: true, Allow: []string{"cat ../*"}}, command("cat ../../x"), Ask},
+		{Rules{Runs: true}, command("wc -l *; du -sh *; sha256sum *; jq . *.json"), Allow},
 		{denyByDefault, command("./deploy"), Deny},
 		{denyByDefault, command("ls"), Allow},
 		{allowByDefault, command("./deploy $x"), Allow},

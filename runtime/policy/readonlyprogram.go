@@ -98,6 +98,8 @@ func (r readOnlyProgram) reads(args []word) (files []word, onlyReads bool) {
 // command does not name.
 func (r readOnlyProgram) isUnsafeArgument(w word) bool {
 	isUnsafeOption := r.givesOption(r.unsafeOptions+" "+r.fileListOptions, w)
+	// A glob may also become one of the fileListOptions, if a file has a name such as --files0-from=x.go. That is
+	// accepted, because `wc -l *.go` and `du -sh *` would otherwise ask, and those options only read.
 	mayBecomeUnsafeOption := r.unsafeOptions != "" && mayBecomeOption(w)
 	mayBecomeTwoOperands := r.oneOperand && w.glob
 	return w.dynamic || isUnsafeOption || mayBecomeUnsafeOption || mayBecomeTwoOperands
