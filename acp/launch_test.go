@@ -33,7 +33,7 @@ func readFile(t *testing.T, path string) string {
 func TestEachRoleLosesItsTools(t *testing.T) {
 	for name, denials := range map[string]struct{ edit, run string }{
 		"claude":   {`"Write"`, `"Bash"`},
-		"copilot":  {"--deny-tool=write", "bash"},
+		"copilot":  {"--deny-tool=write", "--deny-tool=shell"},
 		"gemini":   {`"write_file"`, `"run_shell_command"`},
 		"opencode": {`"edit *":{"*":"deny"}`, `"bash *":{"*":"deny"}`},
 		"qwen":     {"write_file", "run_shell_command"},

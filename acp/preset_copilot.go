@@ -68,7 +68,7 @@ func configureCopilot(b *launchBuilder) {
 		b.addArgs("--deny-tool=write")
 	}
 	if !b.MayRunCommands { // An agent that may not run commands may not use the web either.
-		b.addArgs("--deny-tool=url")
+		b.addArgs("--deny-tool=shell", "--deny-tool=url")
 	}
 	if b.FullSandbox { // The sandbox already decides what can be reached outside the workspace.
 		b.addArgs("--allow-all-paths", "--allow-all-urls")
