@@ -59,11 +59,16 @@ func parseField(name string, property gjson.Result) field {
 		// This gjson path makes an object of those keys that the property has.
 		limits: property.Get("{minimum,maximum,minLength,maxLength,pattern,minItems,maxItems}").Raw,
 	}
-	// An option is either a string, or an object with a value in "const" and a label in "title".
+	// An option is either a value, or an object with a value in "const" and a label in "title". ACP has only strings as
+	// values. Numbers are read too, because JSON Schema allows them.
 	for _, path := range []string{"enum", "oneOf", "items.enum", "items.anyOf"} {
 		for _, option := range property.Get(path).Array() {
-			f.labels = append(f.labels, firstString(option, "title", "const", "@this"))
-			f.values = append(f.values, firstString(option, "const", "@this"))
+			value := option.String()
+			if option.IsObject() {
+				value = option.Get("const").String()
+			}
+			f.labels = append(f.labels, cmp.Or(option.Get("title").Str, value))
+			f.values = append(f.values, value)
 		}
 	}
 	if f.kind == "boolean" {

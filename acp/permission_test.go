@@ -110,6 +110,7 @@ func TestFormsBecomeQuestions(t *testing.T) {
 		{`"os":{"type":"array","items":{"enum":["a, b","c"]}}`, []string{"a, b"}, `{"action":"accept","content":{"os":["a, b"]}}`},
 		{choice, nil, `{"action":"decline"}`},
 		{`"name":{"type":"string"}`, []string{"decline"}, `{"action":"decline"}`},
+		{`"n":{"type":"integer","enum":[1,2]}`, []string{"3", "2"}, `{"action":"accept","content":{"n":2}}`},
 		{`"reply":{"type":"string","enum":["Decline"]}`, []string{"decline"}, `{"action":"accept","content":{"reply":"Decline"}}`},
 		{`"a":{"type":"integer"},"b":{"type":"integer"}`, []string{"1", "2", "start again", "skip", "3", "send"}, `{"action":"accept","content":{"b":3}}`},
 		{`"a":{"type":"integer"},"b":{"type":"integer"}`, []string{"1", "2", "decline"}, `{"action":"decline"}`},
