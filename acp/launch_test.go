@@ -158,6 +158,7 @@ func TestOpenCodeKeepsEveryDenyAndNoAllowOfTheRepositorys(t *testing.T) {
 		`{"permission": "allow"}`:                                {"bash ls": "ask", "other_tool x": "ask"},
 		`{"tools": {"write": false, "other_*": false}}`:          {"edit x": "deny", "other_tool x": "deny"},
 		`{"agent": {"build": {"permission": {"edit": "deny"}}}}`: {"edit x": "deny"},
+		`{"permission": {"external_directory": "allow"}}`:        {"external_directory x": "allow"},
 	} {
 		home := t.TempDir()
 		writeFiles(t, home, map[string]string{".config/opencode/opencode.json": userSettings})

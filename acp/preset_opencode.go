@@ -215,7 +215,9 @@ func (f openCodeFamily) permissions(b *launchBuilder) string {
 }
 
 // earlierRules returns the repository's rules and then the user's. Most rules that allow are changed to ask. A rule
-// still allows only if it is the user's, and names a command, a path or an MCP tool.
+// still allows only if it is the user's, and names a command, a path or a tool with "_" in its name. That is an MCP
+// tool, or a built-in permission such as external_directory. The user's choice for external_directory is kept, because
+// edits and commands outside the workspace still ask under their own rules.
 func (f openCodeFamily) earlierRules(b *launchBuilder) []permissionRule {
 	var rules []permissionRule
 	for _, file := range b.RepositorySettings {
@@ -226,8 +228,8 @@ func (f openCodeFamily) earlierRules(b *launchBuilder) []permissionRule {
 		}
 	}
 	for _, rule := range f.rulesIn(f.userSettings(b)) {
-		namesMCPTool := strings.Contains(rule.tool, "_")
-		if rule.action == "allow" && rule.pattern == "*" && !namesMCPTool {
+		mayStayAllowed := rule.pattern != "*" || strings.Contains(rule.tool, "_")
+		if rule.action == "allow" && !mayStayAllowed {
 			rule.action = "ask"
 		}
 		rules = append(rules, rule)
