@@ -131,7 +131,7 @@ func summarizeJobs(jobs []forge.Job) (core.CIState, []forge.Job) {
 func (w *watcher) boundedJob(job core.CIJob) core.CIJob {
 	return core.CIJob{
 		ID:      job.ID,
-		Name:    text.Line(job.Name, maxLineChars),
+		Name:    text.Line(w.mask(job.Name), maxLineChars),
 		Summary: w.bounded(job.Summary, maxJobSummaryBytes),
 		URL:     text.Line(w.mask(job.URL), maxLineChars),
 	}
