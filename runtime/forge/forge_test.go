@@ -345,7 +345,8 @@ func TestARedirectTakesTheTokenNowhereElse(t *testing.T) {
 }
 
 func TestWhichFailuresAreTemporary(t *testing.T) {
-	inAnHour := fmt.Sprint(time.Now().Add(time.Hour).Unix())
+	began := time.Now().Truncate(time.Second) // The header X-RateLimit-Reset is in whole seconds.
+	inAnHour := fmt.Sprint(began.Add(time.Hour).Unix())
 	secondary := `{"message": "Slow down", "documentation_url": "https://docs.example/#about-secondary-rate-limits"}`
 	for _, c := range []struct {
 		status    int
@@ -369,13 +370,23 @@ func TestWhichFailuresAreTemporary(t *testing.T) {
 			w.WriteHeader(c.status)
 			fmt.Fprint(w, c.body)
 		}))
-		earliest := time.Now().Add(c.wait - time.Minute) // RetryAt may be up to a minute earlier than the case says.
 		client := must(Connect(core.ForgeRepo{Kind: core.GitHub, URL: server.URL, Owner: "a", Name: "b"}, "made-up"))
 		_, err := client.Pull(t.Context(), 1)
 		server.Close()
 		temporary, isTemporary := errors.AsType[*TemporaryError](err)
-		if err == nil || isTemporary != c.temporary || (c.wait > 0 && temporary.RetryAt.Before(earliest)) {
+		if err == nil || isTemporary != c.temporary {
 			t.Errorf("got %#v, want an error as in %+v", err, c)
+			continue
+		}
+		if !isTemporary {
+			continue
+		}
+		var earliest, latest time.Time // Without a rate limit, RetryAt must be zero.
+		if c.wait > 0 {
+			earliest, latest = began.Add(c.wait), time.Now().Add(c.wait)
+		}
+		if temporary.RetryAt.Before(earliest) || temporary.RetryAt.After(latest) {
+			t.Errorf("%+v: got RetryAt %v, want it from %v to %v", c, temporary.RetryAt, earliest, latest)
 		}
 	}
 }
@@ -392,5 +403,25 @@ func TestAGitLabDescriptionCannotGiveCommands(t *testing.T) {
 	}
 	if !slices.Equal(options, want) {
 		t.Errorf("got %q, want %q", options, want)
+	}
+}
+
+func TestAReplyThatIsTooLargeIsRefusedAndNotCached(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.Header.Get("If-None-Match") != "" {
+			t.Error("the reply was cached")
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("ETag", `"one"`)
+		fmt.Fprintf(w, `{"body": "%s"}`, strings.Repeat("x", maxReply))
+	}))
+	defer server.Close()
+	client := must(Connect(core.ForgeRepo{Kind: core.GitHub, URL: server.URL, Owner: "a", Name: "b"}, "made-up"))
+	for range 2 {
+		_, err := client.Pull(t.Context(), 1)
+		_, isTemporary := errors.AsType[*TemporaryError](err)
+		if isTemporary || !strings.Contains(fmt.Sprint(err), "over the limit of 32 MiB") {
+			t.Errorf("got %v, want an error that names the limit and is not temporary", err)
+		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 const (
 	requestTimeout = 2 * time.Minute
 	maxRedirects   = 10
-	maxReply       = 32 << 20 // A JSON reply is cut off after this many bytes.
+	maxReply       = 32 << 20 // A JSON reply of more bytes than this is an error.
 	// rateLimitPause is how long GitHub asks a client to wait when a refusal names no time.
 	rateLimitPause = time.Minute
 )
@@ -104,9 +104,12 @@ func (t *transport) lookUp(req *http.Request) (cachedReply, bool) {
 // readAndCache reads a whole reply into memory. It caches the reply if a conditional request could reuse it.
 func (t *transport) readAndCache(req *http.Request, resp *http.Response) (*http.Response, error) {
 	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReply))
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReply+1))
 	if err != nil {
 		return nil, &TemporaryError{Err: err}
+	}
+	if len(body) > maxReply {
+		return nil, fmt.Errorf("the forge's reply is over the limit of %d MiB", maxReply>>20)
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	isCacheable := req.Method == http.MethodGet && resp.StatusCode == http.StatusOK && resp.Header.Get("ETag") != ""
