@@ -72,13 +72,15 @@ func (j *job) findPull(ctx context.Context) (forge.Pull, error) {
 }
 
 // publishToGitLab opens or updates the merge request with the options of the push. If there is nothing to push, GitLab
-// never gets those options.
+// never gets those options, and prints no address. The number is read only from the output of a push, so a merge
+// request that an interrupted try has opened stays unknown until the next push of new commits.
 func (j *job) publishToGitLab(ctx context.Context, description Description) (core.PullPublished, error) {
 	pull := forge.Pull{Number: j.Number, State: core.PullOpen}
 	if j.Publish.Commit != "" {
 		request := j.newPull(description)
 		if j.Number != 0 {
 			// An open merge request keeps its title unless one was given, and is not made a draft again.
+			// The title needs no masking, because muster has no token for GitLab.
 			request.Title, request.Draft = j.Publish.Title, false
 		}
 		output, err := j.remote.Push(ctx, j.Publish.Commit, j.Head, forge.GitLabPushOptions(request))
@@ -91,8 +93,8 @@ func (j *job) publishToGitLab(ctx context.Context, description Description) (cor
 	}
 	if pull.Number == 0 {
 		return core.PullPublished{}, fmt.Errorf(
-			"branch %s is on GitLab, which named no merge request for it. GitLab opens one only with a push of new "+
-				"commits: look at %s/-/merge_requests", j.Head, j.Target.Repo)
+			"branch %s is on GitLab, which names a merge request only during a push of new commits, and named none. "+
+				"An earlier push may have opened one: look at %s/-/merge_requests", j.Head, j.Target.Repo)
 	}
 	return j.publishResult(pull), nil
 }

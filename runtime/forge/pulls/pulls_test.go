@@ -1,6 +1,7 @@
 package pulls
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -153,6 +154,20 @@ func TestTheRunsBranchFollowsARebaseOnTheForge(t *testing.T) {
 	moved := f.Sh("git for-each-ref --format='%(refname:short)' --points-at " + string(rebased) + " refs/heads")
 	if moved != "renamed" {
 		t.Errorf("these branches were moved: %q, want only the renamed one", moved)
+	}
+}
+
+func TestARepeatedPublishToGitLabSaysThatAMergeRequestMayBeOpen(t *testing.T) {
+	f := newFixture(t)
+	f.worker.Report = func(context.Context, core.TraceID, []string) (string, string, error) {
+		return "Title", "Report", nil
+	}
+	pushed := f.commitOn(f.base, "touch work")
+	f.setRemote("run", pushed)
+	job := core.PullJob{Base: f.base, Publish: &core.PublishJob{Commit: pushed}}
+	f.Sh("git -C .git/origin config receive.advertisePushOptions true")
+	if got := perform[core.PullJobFailed](f, job).Error; !strings.Contains(got, "may have opened one") {
+		t.Errorf("got %q, want it to say that a merge request may be open", got)
 	}
 }
 
