@@ -117,7 +117,8 @@ func (h remoteHost) PutArtifact(r io.Reader) (core.ArtifactID, int64, error) {
 	if err != nil {
 		return "", 0, err
 	}
-	// The upload gets one lease time, and another for each transferRate bytes.
+	// This timeout covers all tries of the upload, and any wait for a connection. So it allows a lease time for each
+	// transferRate bytes, where the first try in [conn.transfer] allows a second.
 	timeout := leaseTime + time.Duration(size/transferRate)*leaseTime
 	ctx, cancel := context.WithTimeout(h.node.ctx, timeout)
 	defer cancel()
