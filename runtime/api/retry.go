@@ -7,23 +7,23 @@ import (
 	"time"
 )
 
-// A client gives up after it has tried to reconnect maxLosses times in a row, and lost the daemon again within
+// A client gives up after it has tried to reconnect maxReconnects times in a row, and lost the daemon again within
 // stableTime each time.
 const (
-	maxLosses  = 20
-	stableTime = time.Minute
+	maxReconnects = 20
+	stableTime    = time.Minute
 )
 
 // RetryWhileGone repeats an attempt for as long as it fails with [ErrGone]. It calls reconnect before each repeat.
 func RetryWhileGone(reconnect, attempt func() error) error {
 	began := time.Now()
 	err := attempt()
-	for losses := 0; errors.Is(err, ErrGone); losses++ {
+	for reconnects := 0; errors.Is(err, ErrGone); reconnects++ {
 		if time.Since(began) > stableTime {
-			losses = 0
+			reconnects = 0
 		}
-		if losses == maxLosses {
-			return fmt.Errorf("gave up after losing the daemon %d times: %w", maxLosses, err)
+		if reconnects == maxReconnects {
+			return fmt.Errorf("gave up after %d tries to reconnect: %w", maxReconnects, err)
 		}
 		began = time.Now()
 		err = reconnect()
