@@ -23,7 +23,7 @@ func (h lifecycleHandlers) resumeWaitingRuns(caller api.Caller) {
 			_, err = h.engine.Do(trace, core.Input{Command: core.Resume{}}, caller.Env)
 		}
 		if err != nil {
-			slog.Error("resuming a run that waits for its provider", "run", trace.Short(), "err", err)
+			slog.Error("resuming a run that the previous daemon left unfinished", "run", trace.Short(), "err", err)
 		}
 	}
 }
