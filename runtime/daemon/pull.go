@@ -72,7 +72,7 @@ func (h pullHandlers) readConfig(
 type pullRun struct {
 	status  core.Status
 	options core.Options
-	baseRef string // baseRef is the local branch that the run started from, if any.
+	baseRef string // baseRef is the branch or other ref that the run started from, if any.
 	// existing is the run's pull request, or the zero value if it has none. If the pull request is closed, or has not
 	// been opened yet, only Head is set. That is the branch's name on the remote.
 	existing core.PullRequest
@@ -212,7 +212,7 @@ func (h pullHandlers) readIssue(ctx context.Context, caller api.Caller, referenc
 
 // planDraft arranges for a run that is about to start to open a draft pull request when it is done. A missing remote or
 // token is reported now, and not after the work.
-func (h pullHandlers) planDraft(ctx context.Context, caller api.Caller, baseFlag string, start *core.Start) error {
+func (h pullHandlers) planDraft(ctx context.Context, caller api.Caller, start *core.Start) error {
 	if start.Base.Dirty {
 		return core.Invalidf("--pr would publish your uncommitted work: commit it, or leave out --dirty")
 	}
@@ -220,8 +220,7 @@ func (h pullHandlers) planDraft(ctx context.Context, caller api.Caller, baseFlag
 	if err != nil {
 		return err
 	}
-	// Base.Ref is empty if --base names something other than a local branch, such as a branch of the remote.
-	where.StartedFrom = cmp.Or(start.Base.Ref, baseFlag)
+	where.StartedFrom = start.Base.Ref
 	target, err := h.pulls().FindTarget(ctx, caller.Env, where)
 	start.PR = &core.PullOptions{Target: target, Draft: true, Auto: auto}
 	return err

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"net/http"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -54,14 +55,24 @@ func (h startHandlers) start(ctx context.Context, caller api.Caller, req api.Sta
 	if err != nil {
 		return core.Status{}, err
 	}
-	start.Base = core.Base{Point: from.Point, Ref: from.Branch, Dirty: from.Dirty, LeftOut: from.LeftOut}
+	start.Base = core.Base{Point: from.Point, Ref: baseRef(from, req.Base), Dirty: from.Dirty, LeftOut: from.LeftOut}
 	start.Checkout.Folder = req.Folder
 	if req.PR {
-		if err := pullHandlers(h).planDraft(ctx, caller, req.Base, &start); err != nil {
+		if err := pullHandlers(h).planDraft(ctx, caller, &start); err != nil {
 			return core.Status{}, err
 		}
 	}
 	return h.createRun(ctx, caller, start, from.Commit)
+}
+
+// baseRef returns the name of what a run starts from. That is the local branch, or else the value of --base, such as
+// origin/release. A commit's id is not a name, so the result is empty for one.
+func baseRef(from workspace.Start, baseFlag string) string {
+	isCommitID := strings.HasPrefix(string(from.Commit), baseFlag)
+	if from.Branch != "" || isCommitID {
+		return from.Branch
+	}
+	return baseFlag
 }
 
 // parsePlan parses a plan file. It returns nil if file is nil.
