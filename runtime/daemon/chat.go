@@ -86,20 +86,38 @@ func (h chatHandlers) ask(ctx context.Context, caller api.Caller, req api.AskReq
 	if err != nil {
 		return core.Exchange{}, err
 	}
+	earlier := 0 // This many exchanges came before the question.
+	err = h.engine.View(trace, func(r *core.Run) error {
+		if item := r.Item(question.Item); item != nil {
+			earlier = len(item.Discussion)
+		}
+		return nil
+	})
+	if err != nil {
+		return core.Exchange{}, err
+	}
 	_, err = h.command(trace, caller, question)
 	if err != nil {
 		return core.Exchange{}, err
 	}
-	var last core.Exchange
+	return h.awaitAnswer(ctx, trace, question, earlier)
+}
+
+// awaitAnswer waits for the answer to a question that has been asked, and skips the item's earlier exchanges. Another
+// client may ask just before or after the question, so its exchange is found by its text.
+func (h chatHandlers) awaitAnswer(
+	ctx context.Context, trace core.TraceID, question core.AskAgent, earlier int,
+) (own core.Exchange, err error) {
 	err = h.engine.Until(ctx, trace, func(r *core.Run, _ bool) bool {
 		item := r.Item(question.Item)
 		if item == nil {
 			return true
 		}
-		last = item.Discussion[len(item.Discussion)-1] // The command above has added the question at the end.
-		return last.Answer != "" || r.Stopped()
+		recent := item.Discussion[earlier:]
+		own = recent[slices.IndexFunc(recent, func(e core.Exchange) bool { return e.Question == question.Text })]
+		return own.Answer != "" || r.Stopped()
 	})
-	return last, err
+	return own, err
 }
 
 // maxAttachmentName is the length to which the name of an attached file is cut.
