@@ -14,7 +14,7 @@ const (
 	HaltCrashed  HaltCause = "crashed"   // An agent was restarted too often.
 	HaltTurns    HaltCause = "turns"     // An agent or a task has used up limits.turns.
 	HaltBadPlans HaltCause = "bad_plans" // The planner submitted too many invalid plans.
-	HaltProvider HaltCause = "provider"  // A provider is unavailable.
+	HaltProvider HaltCause = "provider"  // A provider is unavailable, or the worker that runs it is gone.
 	HaltMachine  HaltCause = "machine"   // Agents cannot work on this machine.
 	HaltJob      HaltCause = "job"       // A job could not be done.
 	HaltFinal    HaltCause = "final"     // The final review found a fault.

@@ -122,16 +122,32 @@ type outageRules struct {
 // haltForProvider halts an agent whose provider will not serve it. The message is the provider's own.
 func (o *outageRules) haltForProvider(a *Agent, message string) {
 	o.agents.stop(a, AgentStopped{Why: "its provider is unavailable", Halt: true})
-	name := a.Backend.Provider
-	if o.run.Inbox.providerHalt(name) != nil {
+	title := a.Backend.Provider + " is unavailable: " + text.Line(message, maxCauseInTitle)
+	detail := cmp.Or(message, "It gave no reason. `muster doctor` says whether it works.")
+	o.openProviderHalt(a.Backend.Provider, title, detail)
+}
+
+// haltForWorker halts an agent whose worker was gone before each of many prompts. The halt is that of its provider,
+// because the same answers apply: try again, or move the provider's work.
+func (o *outageRules) haltForWorker(a *Agent) {
+	o.agents.stop(a, AgentStopped{Why: "its worker is gone", Halt: true})
+	title := "The worker that runs " + a.Backend.Provider + " is gone"
+	detail := "muster has tried many times, and lost the worker before each prompt. " +
+		"`muster workers` lists the workers. Start one that has this provider, then retry."
+	o.openProviderHalt(a.Backend.Provider, title, detail)
+}
+
+// openProviderHalt opens the halt that a provider's agents share, unless it is open already.
+func (o *outageRules) openProviderHalt(provider, title, detail string) {
+	if o.run.Inbox.providerHalt(provider) != nil {
 		return
 	}
 	o.inbox.open(Item{
 		Kind:     HaltItem,
 		Cause:    HaltProvider,
-		Provider: name,
-		Title:    name + " is unavailable: " + text.Line(message, maxCauseInTitle),
-		Detail:   cmp.Or(message, "It gave no reason. `muster doctor` says whether it works."),
+		Provider: provider,
+		Title:    title,
+		Detail:   detail,
 		Options:  []Option{Retry, Abort},
 	})
 }

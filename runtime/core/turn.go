@@ -313,6 +313,8 @@ func (r *turnRules) recoverFrom(a *Agent, end TurnEnded) {
 		r.agents.stop(a, AgentStopped{Why: string(end.Outcome)})
 	case session.HaltForProvider:
 		r.outages.haltForProvider(a, end.Message)
+	case session.HaltForWorker:
+		r.outages.haltForWorker(a)
 	case session.HaltForMachine:
 		r.outages.haltForMachine(a, end.Message)
 	case session.Restart:

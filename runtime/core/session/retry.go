@@ -90,9 +90,11 @@ const (
 	ReplaceProcess
 	// Restart means that the agent is at fault. It gets a new process if [Retries.MayRestart] allows that.
 	Restart
-	// HaltForProvider means that the agent must wait until a person has dealt with its provider. It is also used
-	// when the agent's worker is still gone after maxBackoffs retries.
+	// HaltForProvider means that the agent must wait until a person has dealt with its provider.
 	HaltForProvider
+	// HaltForWorker means that the agent must wait for a person, because its worker is still gone after maxBackoffs
+	// retries.
+	HaltForWorker
 	// HaltForMachine means that the agent must wait until a person has dealt with the machine.
 	HaltForMachine
 )
@@ -105,7 +107,7 @@ func (s *Session) Recovery(result Result, workIsDone bool) Recovery {
 	case outcome == Finished, outcome == Interrupted:
 		return KeepProcess
 	case outcome == WorkerLost && outOfBackoffs:
-		return HaltForProvider
+		return HaltForWorker
 	case outcome == WorkerLost, outcome == Evicted, outcome == OverAllowance, workIsDone:
 		return ReplaceProcess
 	case outcome == Throttled, outcome == UsageLimited:
