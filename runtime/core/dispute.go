@@ -40,7 +40,8 @@ func describeDispute(r *Run, t *Task, rejected []*Attempt) string {
 
 // reviewerStatement is one thing that a reviewer has said against an attempt.
 type reviewerStatement struct {
-	// words are the reviewer's own, by which a repeat is recognised.
+	// words are the text by which a repeat is recognised. They include the criterion if the statement is about one,
+	// because several criteria may have the same evidence.
 	words string
 	// line is what the person is shown.
 	line string
@@ -64,7 +65,7 @@ func statementsAgainst(t *Task, attempt *Attempt, isLatest bool) (statements []r
 		for i, judged := range review.Criteria {
 			if i < len(t.Criteria) && !judged.Met {
 				line := fmt.Sprintf("Not met: %s (%s)", t.Criteria[i], judged.Evidence)
-				statements = append(statements, reviewerStatement{words: judged.Evidence, line: line})
+				statements = append(statements, reviewerStatement{words: line, line: line})
 			}
 		}
 	}
