@@ -130,6 +130,7 @@ func (t *Task) brief() TaskBrief {
 		DependsOn: t.DependsOn,
 		Group:     t.Group,
 		Why:       t.Why,
+		Work:      t.UnmergedWork(),
 		Dir:       t.Workspace().Dir,
 	}
 	waitsForProvider := func(a *Agent) bool { return a.Active() && (a.Refused || a.Backoffs > 0) }
@@ -138,9 +139,6 @@ func (t *Task) brief() TaskBrief {
 	}
 	if len(t.items) > 0 && t.Why == "" {
 		b.Why = "waits for " + string(t.items[0].Kind) + " " + string(t.items[0].ID)
-	}
-	if t.HoldsWork() {
-		b.Work = t.Workspace().Files
 	}
 	return b
 }

@@ -174,17 +174,23 @@ func (t *Task) Executor() *Agent {
 	return find(t.agents, func(a *Agent) bool { return a.Role.Writes() && a.Live() })
 }
 
-// HoldsWork reports whether the task is not merged and has changes, in its workspace or in an earlier attempt.
-// While the workspace's files are those of its base commit, it reports false whatever the earlier attempts have.
-func (t *Task) HoldsWork() bool {
-	w := t.Workspace()
-	if t.Stage == TaskDone || w.Files == w.Base {
-		return false
+// UnmergedWork returns a commit with the task's changes, or "" if the task is merged or has none. If the workspace has
+// no changes, as when the task has started again, the commit is that of the latest attempt that submitted some.
+func (t *Task) UnmergedWork() Commit {
+	if t.Stage == TaskDone {
+		return ""
 	}
+	w := t.Workspace()
 	// Without a snapshot, the workspace's files are not known, so they may have changes.
-	workspaceMayHaveChanges := w.Snapshot == nil || len(w.Snapshot.Changes) > 0
-	hasChanges := func(a *Attempt) bool { return a.Work != nil && len(a.Work.Changes) > 0 }
-	return workspaceMayHaveChanges || slices.ContainsFunc(t.Attempts, hasChanges)
+	if w.Files != w.Base && (w.Snapshot == nil || len(w.Snapshot.Changes) > 0) {
+		return w.Files
+	}
+	for _, a := range slices.Backward(t.Attempts) {
+		if a.Work != nil && len(a.Work.Changes) > 0 {
+			return a.Work.Commit
+		}
+	}
+	return ""
 }
 
 // beingWritten reports whether a turn that can change the task's workspace is in progress.

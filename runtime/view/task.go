@@ -127,6 +127,7 @@ func taskOf(r *core.Run, t *core.Task, agents []*core.Agent, inbox []Item) *Task
 		HandedOver:   core.IsHandedOver(r, t),
 		Dir:          t.Workspace().Dir,
 		Merged:       t.Merged,
+		Unmerged:     t.UnmergedWork(),
 		Started:      t.Started,
 		Ended:        t.Ended,
 		Spent:        core.SpentBy(agents...),
@@ -134,9 +135,6 @@ func taskOf(r *core.Run, t *core.Task, agents []*core.Agent, inbox []Item) *Task
 	}
 	if len(t.Attempts) > 0 {
 		v.Proof = core.ProofOf(r, t)
-	}
-	if t.HoldsWork() {
-		v.Unmerged = t.Workspace().Files
 	}
 	if executor := t.Executor(); executor != nil {
 		v.Worker = executor.Host
