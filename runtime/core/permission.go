@@ -33,14 +33,16 @@ func (c AskPermission) decide(d *rules) error {
 		return d.permissions.decideHost(a, c.Request)
 	}
 	what, decided := c.Request.String(), d.permissions.evaluate(a, c.Request)
-	if decided.Verdict == policy.Ask && slices.Contains(a.AllowedOnce, what) {
+	isAllowedOnce := decided.Verdict == policy.Ask && slices.Contains(a.AllowedOnce, what)
+	if isAllowedOnce {
 		decided = policy.Decision{Verdict: policy.Allow, Reason: "a person allowed it"}
 	}
 	d.reply.Granted = decided.Verdict == policy.Allow
 	isRoutine := c.Request.Action == policy.Own || c.Request.Action == policy.Read
 	switch {
-	case d.reply.Granted && isRoutine:
-		// The transcript shows reads and calls of muster's own tools, so the log does not record them.
+	case d.reply.Granted && isRoutine && !isAllowedOnce:
+		// The transcript shows reads and calls of muster's own tools, so the log does not record them. A read that a
+		// person has allowed once is recorded, because the event uses that permission up.
 	case decided.Verdict != policy.Ask:
 		d.actor = Muster // The agent only asked. It was muster that decided.
 		d.emitForAgent(a, PermissionDecided{Request: what, Verdict: decided.Verdict, Reason: decided.Reason})
