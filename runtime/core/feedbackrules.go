@@ -94,20 +94,23 @@ func (f *feedbackRules) automatic(kind FeedbackKind, open []FeedbackKey) []Feedb
 	return except(open, f.run.PR.Tried)
 }
 
-// whyNotAutomatic says why no round may start unasked now. It is empty if one may.
+// whyNotAutomatic says why no round may start unasked now. It is empty if one may. It always mentions commits that are
+// not pushed, because the person must know of them before answering.
 func (f *feedbackRules) whyNotAutomatic() string {
+	var why string
 	switch {
 	case f.run.PR.AutomaticRounds >= maxAutomaticRounds:
-		return fmt.Sprintf("muster has already made %d rounds of fixes without asking, which is the limit.",
+		why = fmt.Sprintf("muster has already made %d rounds of fixes without asking, which is the limit.",
 			maxAutomaticRounds)
 	case f.budget.spent():
-		return "The run's budget is spent, so muster did not start on this without asking."
+		why = "The run's budget is spent, so muster did not start on this without asking."
 	case f.run.State != Done:
-		return "The run's last revision did not finish, so muster did not start on this without asking."
-	case f.run.Tip.Commit != f.run.PR.PushedTip:
-		return "The run's branch has commits that are not pushed. A fix would push them too."
+		why = "The run's last revision did not finish, so muster did not start on this without asking."
 	}
-	return ""
+	if f.run.Tip.Commit != f.run.PR.PushedTip {
+		why += " The run's branch has commits that are not pushed. A fix would push them too."
+	}
+	return strings.TrimSpace(why)
 }
 
 // ask makes the inbox hold one item for these keys, or none if there are no keys. It replaces any other item about
@@ -123,8 +126,8 @@ func (f *feedbackRules) ask(kind FeedbackKind, keys []FeedbackKey) {
 	if len(keys) == 0 {
 		return
 	}
-	// The item gives the first reason against an automatic round, if the person has set this kind to be fixed unasked
-	// or the branch has commits that are not pushed.
+	// The item says why no round started unasked, if the person has set this kind to be fixed unasked or the
+	// branch has commits that are not pushed.
 	why := ""
 	if slices.Contains(pr.Auto, kind) || f.run.Tip.Commit != pr.PushedTip {
 		why = f.whyNotAutomatic()
