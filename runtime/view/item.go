@@ -2,6 +2,8 @@ package view
 
 import (
 	"cmp"
+	"fmt"
+	"hash/crc32"
 	"slices"
 
 	"github.com/muster/muster/runtime/core"
@@ -19,8 +21,8 @@ type Item struct {
 	CanAsk bool `json:"can_ask,omitempty"`
 	// AgentToAsk is the agent that would answer.
 	AgentToAsk core.AgentID `json:"agent_to_ask,omitempty"`
-	// ContentVersion counts the discussion's questions and answers, and the waiting agents. A client draws the item
-	// again when it changes.
+	// ContentVersion is the number of the discussion's questions and answers, plus a checksum of the waiting agents.
+	// A client draws the item again when it changes.
 	ContentVersion int `json:"revision,omitempty"`
 	// FailedAttempts is how many of its task's latest attempts led to this halt.
 	FailedAttempts int `json:"failed_attempts,omitempty"`
@@ -71,12 +73,12 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 		return item
 	}
 	for _, a := range r.AgentsWaitingFor(entry.Provider) {
-		item.ContentVersion++
 		item.WaitingAgents = append(item.WaitingAgents, a.ID)
 		if a.IsLocal() {
 			item.LoginPreset = cmp.Or(r.Settings.Providers[entry.Provider].Preset, entry.Provider)
 		}
 	}
+	item.ContentVersion += int(crc32.ChecksumIEEE(fmt.Append(nil, item.WaitingAgents)))
 	return item
 }
 

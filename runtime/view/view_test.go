@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -127,6 +128,24 @@ func TestAReplayShowsWhatTheDaemonShowed(t *testing.T) {
 	}
 	if len(replay.checkpoints) < 2 {
 		t.Errorf("there are %d checkpoints, want at least 2", len(replay.checkpoints))
+	}
+}
+
+func TestAnItemsVersionChangesWhenOneWaitingAgentReplacesAnother(t *testing.T) {
+	f := newFixture(t, 3)
+	failTurn := func(id core.AgentID) {
+		f.do(id, core.TurnEnded{Turn: f.run.Agent(id).Turn.N, Outcome: core.Unavailable})
+	}
+	failTurn("code-1")
+	before := Of(f.run).Inbox[0]
+	failTurn("code-2")
+	f.do("", core.SkipTask{Task: "t1"})
+	after := Of(f.run).Inbox[0]
+	if after.ID != before.ID || !slices.Equal(after.WaitingAgents, []core.AgentID{"code-2"}) {
+		t.Fatalf("%v wait on item %s, want code-2 on %s", after.WaitingAgents, after.ID, before.ID)
+	}
+	if after.ContentVersion == before.ContentVersion {
+		t.Errorf("the version is still %d", after.ContentVersion)
 	}
 }
 
