@@ -58,7 +58,9 @@ func (l *activityLog) add(e core.Event) {
 		l.unblocked = Reviewing
 	case core.MergeQueued:
 		l.unblocked = Merging
-	case core.PlanApproved, core.PlanningClosed, core.TaskEnded, core.RunEnded:
+	case core.PlanApproved, core.PlanningClosed:
+		l.unblocked = Idle // Another of the run's items, such as one about the baseline, may still be open.
+	case core.TaskEnded, core.RunEnded:
 		l.unblocked, l.blockers = Idle, 0
 	case core.ItemOpened, core.TaskTakenOver:
 		l.blockers++

@@ -149,6 +149,22 @@ func TestAnItemsVersionChangesWhenOneWaitingAgentReplacesAnother(t *testing.T) {
 	}
 }
 
+func TestTheRunStaysBlockedAfterPlanningWhileAnotherItemIsOpen(t *testing.T) {
+	for _, planningEnded := range []core.Fact{core.PlanApproved{}, core.PlanningClosed{}} {
+		var log activityLog
+		for _, fact := range []core.Fact{core.PlanningOpened{}, core.ItemOpened{}, planningEnded, core.ItemAnswered{}} {
+			log.add(core.Event{Data: fact})
+		}
+		var got []Activity
+		for _, period := range log.periods {
+			got = append(got, period.Activity)
+		}
+		if want := []Activity{Executing, Blocked, Blocked, Idle}; !slices.Equal(got, want) {
+			t.Errorf("with %T, the activities are %v, want %v", planningEnded, got, want)
+		}
+	}
+}
+
 // BenchmarkUpdate measures what the daemon spends on one update for one client.
 func BenchmarkUpdate(b *testing.B) {
 	for _, tasks := range []int{50, 5000} {
