@@ -157,19 +157,46 @@ func (g *TaskGraph) setAttemptStage(t *Task, stage TaskStatus) {
 	g.setStage(t, stage)
 }
 
-// CriticalPath returns a chain of tasks that have not ended. It starts with the most urgent of them, and each further
-// task is the most urgent dependent of the one before.
+// CriticalPath returns the longest chain of tasks that have not ended, in which each depends on the one before. Where
+// chains are equally long, it follows the more urgent task.
 func (g *TaskGraph) CriticalPath() []*Task {
+	lengths := make(chainLengths, g.unfinished)
 	var path []*Task
-	candidates := g.Tasks
-	for {
-		open := filter(candidates, func(t *Task) bool { return !t.Stage.Ended() })
-		if len(open) == 0 {
-			return path
-		}
-		next := slices.MinFunc(open, byUrgency)
-		path, candidates = append(path, next), next.dependents
+	for next := lengths.longest(g.Tasks); next != nil; next = lengths.longest(next.dependents) {
+		path = append(path, next)
 	}
+	return path
+}
+
+// chainLengths caches the length of the longest chain of unfinished tasks that starts with a task. taskLinks.chain is
+// not that length, because it stops at maxChain and counts tasks that have ended.
+type chainLengths map[*Task]int
+
+// longest returns the one of these tasks that starts the longest chain. It returns nil if they have all ended.
+func (c chainLengths) longest(tasks []*Task) *Task {
+	var best *Task
+	for _, t := range tasks {
+		if t.Stage.Ended() {
+			continue
+		}
+		if best == nil || cmp.Or(cmp.Compare(c.of(best), c.of(t)), byUrgency(t, best)) < 0 {
+			best = t
+		}
+	}
+	return best
+}
+
+// of returns the length of the longest chain that starts with an unfinished task.
+func (c chainLengths) of(t *Task) int {
+	length, known := c[t]
+	if !known {
+		length = 1
+		if next := c.longest(t.dependents); next != nil {
+			length += c.of(next)
+		}
+		c[t] = length
+	}
+	return length
 }
 
 // countDependency adds n to the counts that a dependency in this stage belongs to.

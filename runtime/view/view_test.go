@@ -165,6 +165,19 @@ func TestTheRunStaysBlockedAfterPlanningWhileAnotherItemIsOpen(t *testing.T) {
 	}
 }
 
+func TestTheCriticalPathIsTheLongestChainOfUnfinishedTasks(t *testing.T) {
+	// In a fixture, the tasks t1, t11, t21 and so on are the first chain, and t2, t12, t22 and so on the second.
+	for name, tasks := range map[string]int{"short chains": 30, "long chains": 700} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, tasks)
+			f.do("", core.SkipTask{Task: core.TaskID(fmt.Sprint("t", tasks-9))}) // That is the first chain's last task.
+			if path := f.run.CriticalPath(); path[0].ID != "t2" || len(path) != tasks/10 {
+				t.Errorf("the path has %d tasks from %s, want %d from t2", len(path), path[0].ID, tasks/10)
+			}
+		})
+	}
+}
+
 // BenchmarkUpdate measures what the daemon spends on one update for one client.
 func BenchmarkUpdate(b *testing.B) {
 	for _, tasks := range []int{50, 5000} {
