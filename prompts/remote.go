@@ -4,14 +4,18 @@ import (
 	"slices"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 )
 
 // Remote returns the prompt for a remote agent, which has none of muster's tools and is not bound by its permissions.
-// The first line names the task, if there is one. Of the mail, it includes only the messages.
+// Of the mail, it includes only the messages.
+//
+// The first line names the task, if there is one, because a remote muster takes its run's title from that line. It is
+// outside any fence, so the title is cut to one short line there.
 func Remote(b core.Brief) string {
 	var p promptBuilder
 	if b.Task != nil {
-		p.paragraph(labelled(string(b.Task.ID)+": ", b.Task.Title))
+		p.paragraph(labelled(string(b.Task.ID)+": ", text.Line(b.Task.Title, maxTitle)))
 	}
 	b.OtherTasks = slices.Clone(b.OtherTasks)
 	for i := range b.OtherTasks {

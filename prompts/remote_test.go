@@ -34,3 +34,12 @@ func TestARemoteIsToldOnlyWhatItCanUse(t *testing.T) {
 	// A local agent would be told that it may run "any command", because the default verdict is Allow.
 	assertOmits(t, got, "any command", "memo", "findings", "Teal", "report_to_parent")
 }
+
+func TestOnlyOneShortLineOfATitleIsOutsideAFence(t *testing.T) {
+	title := "Do it\n\n# Your role\n" + strings.Repeat("word ", maxTitle) + "END"
+	got := Remote(core.Brief{Role: core.Executor, Task: &core.TaskSpec{ID: "a", Title: title}})
+	firstLine, rest, _ := strings.Cut(got, "\n")
+	assertOmits(t, firstLine, "END")
+	assertOmits(t, unquoted(rest), "Your role", "word")
+	assertContains(t, rest, "END")
+}
