@@ -16,8 +16,10 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-// roles lists every role except the tester.
-var roles = []core.Role{core.Planner, core.Executor, core.Reviewer, core.Guardian, core.Summarizer, core.Developer}
+// roles lists every role.
+var roles = []core.Role{
+	core.Planner, core.Executor, core.Reviewer, core.Guardian, core.Summarizer, core.Developer, core.Tester,
+}
 
 // sampleBrief returns the brief for the first turn of an agent with the given role.
 func sampleBrief(role core.Role) core.Brief {

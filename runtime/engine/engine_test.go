@@ -3,6 +3,7 @@ package engine_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -91,13 +92,19 @@ func TestAFollowerSeesConcurrentCommandsInSequenceAndARestartKeepsThem(t *testin
 		})
 	}
 	var seq uint64
+	notes := map[string]bool{}
 	for stored, err := range e.Follow(t.Context(), trace, 0, nil) {
 		check(t, err)
 		seq++
 		if stored.Seq != seq {
 			t.Fatalf("got event %d, want %d", stored.Seq, seq)
 		}
-		if seq == writers*each { // The log starts with the events of startSolo, so the last few notes are not read.
+		var event core.Event
+		check(t, json.Unmarshal(stored.Data, &event))
+		if note, ok := event.Data.(core.NoteWritten); ok {
+			notes[note.Name] = true
+		}
+		if len(notes) == writers*each {
 			break
 		}
 	}
