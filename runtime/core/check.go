@@ -186,7 +186,9 @@ func (c *CheckState) recordPass(tree Tree, command string) {
 // checksOf returns the commands that a task's work must pass.
 //
 // A deferred check fails on the base, so it applies only to the one unfinished task of a workflow without a planner.
-// Otherwise muster cannot tell which task is meant to fix the check.
+// Otherwise muster cannot tell which task is meant to fix the check. That holds even for a plan of one task, which may
+// have been made before the check was deferred. The check need only pass by the end: if it fails on the final tree, the
+// planner is asked to add a task for it.
 func (r *Run) checksOf(t *Task) []string {
 	isWholeGoal := r.Settings.Workflow.Planner == "" && r.unfinished == 1
 	if isWholeGoal {

@@ -70,6 +70,9 @@ type proofRules struct {
 
 // start starts the experiments, or judges the attempt at once if there are none to run. If the proof is off, or the
 // task is a join, the attempt goes to its next step without being judged.
+//
+// An attempt with no command to run may be unproven, but it does not get the flag Unproven, which is for tests that
+// missed a change. The run's evidence names the task instead, and a run with no checks has the flag Unchecked.
 func (p *proofRules) start(t *Task) {
 	attempt := t.Attempt()
 	if !p.run.Settings.Proof || t.Join != nil {
