@@ -69,6 +69,18 @@ func TestAConversation(t *testing.T) {
 	ui.sees("╭ Tasks")
 }
 
+func TestAReopenedConversationOpensItsDiffSoFar(t *testing.T) {
+	d := inConversation(t)
+	d.do("", core.SubmitChat{})
+	d.report(developer)
+	d.finish("reviewer-1", approval)
+	d.do("", locked(d, func() core.Revise { return core.Revise{Text: "One more thing.", Head: d.run.Tip, Chat: true} }))
+	ui := open(t, d)
+	ui.sees("Write a message.")
+	ui.press(esc, "d")
+	ui.sees("merged earlier", "· so far")
+}
+
 func TestAGoalWithItsSettingsAndAttachments(t *testing.T) {
 	d := newFakeDaemon(t)
 	d.ready.Providers = []api.Provider{{Name: "two", Installed: true}}

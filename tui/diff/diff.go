@@ -68,9 +68,13 @@ func New(host *ui.Host, run *watch.Run, reopened func()) *Screen {
 	return &Screen{host: host, run: run, unsent: loadComments(host, run.Trace), reopened: reopened, cancelLoad: func() {}}
 }
 
-// Enter shows the newest change of a task. If the task is empty, it shows the change of the whole run.
+// Enter shows the newest change of a task. If the task is empty, it shows the change of the whole run, or what a
+// conversation has changed so far.
 func (s *Screen) Enter(task core.TaskID) {
 	s.updateChanges()
+	if task == "" && s.run.Talking() {
+		task = s.run.Chat.Task
+	}
 	at := slices.IndexFunc(s.changes, func(c change) bool { return c.task == task })
 	if at < 0 && task != "" {
 		s.host.ShowNotice(string(task) + " has handed nothing in yet, so this is the whole run.")
