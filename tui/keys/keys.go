@@ -83,7 +83,9 @@ func (b Binding) If(condition bool) Binding {
 
 // Unless disables the binding if the reason is not empty. The person is shown the reason when they press the key.
 func (b Binding) Unless(reason string) Binding {
-	b.WhyNot = reason
+	if reason != "" {
+		b.WhyNot = reason
+	}
 	return b.If(reason == "")
 }
 
