@@ -30,8 +30,7 @@ func (t *tiles) position() int { return max(slices.Index(t.streams, t.selected),
 // refresh gives a tile to each agent and check that is at work. With keepSelected, the selected tile stays too.
 func (t *tiles) refresh(keepSelected bool) {
 	oldPosition := t.position()
-	// Tiles are in the order of their tasks. Agents without a task come first. Checks without one are sorted with the
-	// last task.
+	// Tiles are in the order of their tasks. Agents without a task come first, and checks without one come last.
 	order := map[string]int{}
 	t.streams = t.streams[:0]
 	add := func(stream string, task core.TaskID, orderWithoutTask int) {
@@ -48,7 +47,7 @@ func (t *tiles) refresh(keepSelected bool) {
 		add(string(id), t.run.Agent(id).Task, 0)
 	}
 	for _, check := range t.run.Checks {
-		add(string(check.ID), check.Task, len(t.run.Tasks))
+		add(string(check.ID), check.Task, len(t.run.Tasks)+1)
 	}
 	if source := t.run.Source(t.selected); keepSelected && source.Exists() {
 		add(t.selected, source.Task, 0)
