@@ -164,6 +164,9 @@ func (d *fakeDaemon) serveReads(mux *http.ServeMux) {
 // output returns the last parts of a transcript that lie within the request's limits. It returns at least one of them,
 // even if that is larger than req.Max.
 func (d *fakeDaemon) output(req api.OutputRequest) (tail api.Part, _ error) {
+	if req.Run != string(trace) {
+		return tail, core.Invalidf("there is no run %q", req.Run)
+	}
 	parts, times := d.streams[req.Stream], d.times[req.Stream]
 	isTooLate := func(i int) bool {
 		afterOffset := req.Before != nil && parts[i].End > *req.Before

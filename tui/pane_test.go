@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/tui/watch"
 )
 
 func TestOnlyPanesInViewAreFollowed(t *testing.T) {
@@ -40,6 +41,13 @@ func TestOnlyPanesInViewAreFollowed(t *testing.T) {
 	follows("3")
 	ui.press("T")
 	follows("")
+}
+
+func TestADaemonsArchiveReadsTheOutputOfItsOwnRun(t *testing.T) {
+	archive := watch.DaemonArchive(done(t).client, trace)
+	part, err := archive.Output(t.Context(), api.OutputRequest{Stream: "code-1"})
+	equal(t, err, nil)
+	contains(t, string(part.Data), "last words")
 }
 
 func TestScrollingSearchingAndCopying(t *testing.T) {

@@ -72,7 +72,7 @@ func (p *Pane) start() {
 // read loads a part of the transcript in the background, and calls done with it if that succeeds.
 func (p *Pane) read(req api.OutputRequest, done func(api.Part)) {
 	ctx, archive := p.ctx, p.run.Archive
-	req.Run, req.Stream = string(p.run.Trace), p.source.Stream
+	req.Stream = p.source.Stream
 	p.readBlocked = true
 	ui.Fetch(ctx, p.host, func() (api.Part, error) { return archive.Output(ctx, req) }, func(part api.Part, err error) {
 		// After a failure, the pane stays as it is until it next comes into view.

@@ -35,8 +35,8 @@ func (d daemonArchive) Events(ctx context.Context) iter.Seq2[core.Event, error] 
 	return d.client.Events(ctx, api.LogRequest{Run: d.run})
 }
 
-// Output reads from the run that req names. The caller must set req.Run.
 func (d daemonArchive) Output(ctx context.Context, req api.OutputRequest) (api.Part, error) {
+	req.Run = d.run
 	return api.Output.Do(ctx, d.client, req)
 }
 
