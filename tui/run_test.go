@@ -408,6 +408,18 @@ func TestSearchingTheDiffAndFilteringRuns(t *testing.T) {
 	ui.stopsSeeing("done      5eed0001")
 }
 
+func TestADiffShowsThePositionWhenWrappedLinesDoNotFit(t *testing.T) {
+	d := done(t)
+	// The diff has fewer lines than the box has rows, but its long lines take several rows each.
+	long := "+" + strings.Repeat("word ", 100) + "\n"
+	d.diff = "@@ -0,0 +1,9 @@\n" + strings.Repeat(long, 8) + "+the last line\n"
+	ui := open(t, d)
+	ui.press("d")
+	ui.sees("2 of 10")
+	ui.press(end)
+	ui.sees("the last line", "10 of 10")
+}
+
 func TestFindingAnAction(t *testing.T) {
 	ui := open(t, busy(t, 1))
 	ui.press(":", "approve plan", enter)

@@ -82,9 +82,10 @@ func (f *fileView) layout(area ui.Rect, drawLine func(line patch.Line, width int
 	}
 }
 
-// position says where the cursor is, if there are more lines than the box has rows.
+// position says where the cursor is, if a part of the diff is out of view.
 func (f *fileView) position() string {
-	if len(f.lines) <= f.area.H-draw.EdgeRows {
+	reachesEnd := len(f.lines) == 0 || slices.Contains(f.lineOf, len(f.lines)-1)
+	if f.top == 0 && reachesEnd && len(f.rows) <= f.area.H-draw.EdgeRows {
 		return ""
 	}
 	return draw.Faint.Paint(fmt.Sprintf("%d of %d", f.cursor+1, len(f.lines)))
