@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/policy"
 )
@@ -75,7 +76,7 @@ With --issue, the issue and its comments are the goal, and GOAL may be left out.
 // startFlags adds the flags that a new run and a new conversation share.
 func startFlags(cmd *cobra.Command, req *api.StartRequest) {
 	flags, o := cmd.Flags(), &req.Options
-	flags.StringVar(&o.Workflow, "workflow", "", "the workflow's `NAME`: team, solo or coordinator")
+	flags.StringVar(&o.Workflow, "workflow", "", "the workflow's `NAME`: team, strict, solo or coordinator")
 	flags.StringVar(&o.Provider, "provider", "", "the default provider's `NAME`")
 	flags.StringVar(&o.Model, "model", "", "the `MODEL` for the agents on the default provider")
 	flags.StringVar(&o.Effort, "effort", "", "how hard those agents think: a `LEVEL` such as low or high")
@@ -86,7 +87,7 @@ func startFlags(cmd *cobra.Command, req *api.StartRequest) {
 	flags.StringVar(&req.Base, "base", "", "start from this `REF` and not from HEAD")
 	flags.StringVar(&req.Branch, "branch", "", "give the run's branch this `NAME`")
 	flags.BoolVar(&req.Dirty, "dirty", false, "include your uncommitted changes")
-	completeFlag(cmd, "workflow", oneOf("team", "solo", "coordinator"))
+	completeFlag(cmd, "workflow", oneOf(config.BuiltinWorkflows()...))
 	completeFlag(cmd, "permissions", oneOf(permissionValues...))
 	completeFlag(cmd, "provider", presetNames)
 }
