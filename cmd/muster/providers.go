@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -71,12 +72,7 @@ func (m providerManager) list(ctx context.Context, refresh bool) error {
 		}
 		hasRegistry = true
 	}
-	// Only the user's own file is read, because this command needs no repository.
-	cfg, err := config.Load(config.Source{Env: m.env})
-	if err != nil {
-		m.note("Your own providers are not listed: %v", err)
-	}
-	all := m.listings(registry, cfg.Settings.Providers)
+	all := m.listings(registry, m.loadProviders())
 	if m.json {
 		return m.printJSON(all)
 	}
@@ -110,6 +106,26 @@ func (m providerManager) list(ctx context.Context, refresh bool) error {
 	return nil
 }
 
+// loadProviders returns the presets and the installed providers as the user's config.yaml changes them, and the others
+// that it declares. If the file cannot be used, it tells the person and returns none.
+func (m providerManager) loadProviders() map[string]core.Provider {
+	cfg, err := config.Load(config.Source{Env: m.env})
+	if err != nil {
+		m.note("Your own providers are left out: %v", err)
+	}
+	return cfg.Settings.Providers
+}
+
+// providerEnv returns the user's environment with a provider's own variables, which may select another account.
+func (m providerManager) providerEnv(provider core.Provider) []string {
+	lookUp := func(name string) string { return proc.Getenv(m.env, name) }
+	env := slices.Clone(m.env)
+	for name, value := range provider.Env {
+		env = append(env, name+"="+core.Expand(value, lookUp))
+	}
+	return env
+}
+
 func (p providerListing) loginState() string {
 	switch {
 	case p.LoggedIn == nil:
@@ -139,19 +155,7 @@ func (m providerManager) listings(
 ) []providerListing {
 	var all []providerListing
 	for _, preset := range acp.Presets() {
-		listing := providerListing{
-			Name:       preset.Name,
-			Preset:     true,
-			Installed:  agentinstall.Check(m.env, core.Provider{Preset: preset.Name}) == nil,
-			OnlyClient: agentinstall.HasOnlyClient(m.env, preset),
-			LoggedIn:   new(preset.HasCredentials(m.env)),
-		}
-		if installed, ok := agentinstall.Find(m.env, preset.Name); ok {
-			listing.Version = installed.Version
-		} else if !listing.Installed {
-			listing.Version = agentinstall.PlanForPreset(preset).Version
-		}
-		all = append(all, listing)
+		all = append(all, m.presetListing(preset, configured[preset.Name]))
 	}
 	// If two sources have the same name, the first is listed.
 	add := func(listing providerListing) {
@@ -174,6 +178,30 @@ func (m providerManager) listings(
 		}
 	}
 	return all
+}
+
+// presetListing describes the provider that has a preset's name. That provider is the zero value if the configuration
+// could not be loaded.
+func (m providerManager) presetListing(preset acp.Preset, provider core.Provider) providerListing {
+	provider.Preset = cmp.Or(provider.Preset, preset.Name)
+	presetInUse, _ := acp.Lookup(provider.Preset)
+	listing := providerListing{
+		Name:       preset.Name,
+		Preset:     true,
+		Installed:  agentinstall.Check(m.env, provider) == nil,
+		Configured: len(provider.Command) > 0 || provider.Preset != preset.Name,
+		LoggedIn:   new(presetInUse.HasCredentials(m.providerEnv(provider))),
+	}
+	if listing.Configured { // It runs another program than the one that muster would install.
+		return listing
+	}
+	listing.OnlyClient = agentinstall.HasOnlyClient(m.env, preset)
+	if installed, ok := agentinstall.Find(m.env, preset.Name); ok {
+		listing.Version = installed.Version
+	} else if !listing.Installed {
+		listing.Version = agentinstall.PlanForPreset(preset).Version
+	}
+	return listing
 }
 
 // fetchRegistry downloads the ACP registry. If it has to fall back on an earlier download, it tells the person.
@@ -260,8 +288,9 @@ func (m providerManager) loginCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "login NAME",
 		Short: "Run a coding agent's own log-in",
-		Long: `Run a preset's own command for logging in, in this terminal. For an agent from the ACP registry,
-print where its program is, so that you can log in as its documentation says.`,
+		Long: `Run a preset's own command for logging in, in this terminal. A provider in your config.yaml logs in
+with its preset's command and its own env. For an agent without a preset, print where its program is,
+so that you can log in as its documentation says.`,
 		Example: "  muster providers login claude",
 		Args:    between(1, 1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return m.login(cmd.Context(), args[0]) },
@@ -270,21 +299,39 @@ print where its program is, so that you can log in as its documentation says.`,
 
 func (m providerManager) login(ctx context.Context, name string) error {
 	installed, isInstalled := agentinstall.Find(m.env, name)
-	preset, isPreset := acp.Lookup(cmp.Or(installed.Preset, name))
+	provider, isLoaded := m.loadProviders()[name]
+	if !isLoaded {
+		provider = core.Provider{Preset: cmp.Or(installed.Preset, name), Command: installed.Command}
+	}
+	preset, hasPreset := acp.Lookup(provider.Preset)
 	switch {
-	case isInstalled && !isPreset:
+	case provider.A2A != "":
+		return core.Invalidf("%s is a remote agent, which has no log-in: give its token in providers.%[1]s.env", name)
+	case !hasPreset && len(provider.Command) > 0:
 		return core.Invalidf("muster does not know how %s logs in: see its documentation. Its program is %s",
-			name, installed.Command[0])
-	case !isPreset:
+			name, provider.Command[0])
+	case !hasPreset:
 		return core.Invalidf("there is no provider named %q: `muster providers` lists them", name)
 	}
-	argv := agentinstall.LoginCommand(m.env, cmp.Or(installed.Name, name), preset)
+	installName := preset.Name
+	if isInstalled {
+		installName = name
+	}
+	argv := agentinstall.LoginCommand(m.env, installName, preset)
+	// If the provider's own command names a copy of the program that logs in, that copy is used.
+	if len(provider.Command) > 0 && filepath.Base(provider.Command[0]) == preset.Login[0] {
+		if err := agentinstall.Check(m.env, provider); err != nil {
+			return core.Invalidf("the provider %q cannot log in: %v", name, err)
+		}
+		argv = slices.Concat(provider.Command[:1], preset.Login[1:])
+	}
 	program, err := proc.LookPath(argv[0], m.env)
 	if err != nil {
-		return core.Invalidf("%s is not installed: run `muster providers add %[1]s`", name)
+		return core.Invalidf("%s is not installed: run `muster providers add %s`", argv[0], installName)
 	}
 	m.note("Running %s%s", strings.Join(argv, " "), prefixUnlessEmpty("\n", preset.LoginNote))
 	cmd := exec.CommandContext(ctx, program, argv[1:]...)
+	cmd.Env = m.providerEnv(provider)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = m.stdin, m.stdout, m.stderr
 	return cmd.Run()
 }
