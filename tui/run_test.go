@@ -251,7 +251,7 @@ func TestForkingFromReplay(t *testing.T) {
 	ui.press(enter)
 	ui.sees("replay", "1/5")
 	ui.stopsSeeing("need you")
-	ui.press("F", right, right, right, right, down, enter) // The arrow keys choose a provider in the fork's dialog.
+	ui.press("F", right, right, enter) // The choices of provider are the default, "one" and "two".
 	fork := gets[api.ForkRequest](ui, d)
 	ui.sees("2 need you")
 	equal(t, fork.Provider, "two")

@@ -246,6 +246,7 @@ func TestA2ADocumentsReplaceTheLastAttempt(t *testing.T) {
 	t.Parallel()
 	s := &thirdPartyAgent{}
 	url := s.listen(t)
+	// The patch has more files than workspace's pathsPerCommand, so undoing it takes several git commands.
 	var largePatch strings.Builder
 	for i := range 250 {
 		fmt.Fprintf(

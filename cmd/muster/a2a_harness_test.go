@@ -86,7 +86,9 @@ func (team *a2aTeam) crashDaemon() {
 		team.t.Fatal("no daemon is running")
 	}
 	check(team.t, syscall.Kill(daemon.PID, syscall.SIGKILL))
-	eventually(func() bool { return exited(daemon.PID) })
+	if !eventually(func() bool { return exited(daemon.PID) }) {
+		team.t.Fatal("the daemon did not exit")
+	}
 }
 
 // serve starts the server, on its previous address if it had one. It keeps the token, if the server prints one.

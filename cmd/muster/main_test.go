@@ -113,7 +113,9 @@ func crash(ts *testscript.TestScript, _ bool, _ []string) {
 		ts.Fatalf("no daemon is running")
 	}
 	ts.Check(syscall.Kill(daemon.PID, syscall.SIGKILL))
-	eventually(func() bool { return exited(daemon.PID) })
+	if !eventually(func() bool { return exited(daemon.PID) }) {
+		ts.Fatalf("the daemon did not exit")
+	}
 }
 
 // isJSON is the command json. It checks that the last standard output is not empty, and that each of its lines is JSON.

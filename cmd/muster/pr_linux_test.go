@@ -182,9 +182,17 @@ func (c colleague) push(branch, file, text string) string {
 	return c.git("rev-parse", "HEAD")
 }
 
-func killAndWait(pid int) {
+// killAndWait kills the daemon with this process id, and waits until it has exited. Any goroutine may call it.
+func (h harness) killAndWait(pid int) {
+	h.tb.Helper()
+	if pid <= 0 { // A signal to process 0 would go to the test's whole process group.
+		h.tb.Error("no daemon is running")
+		return
+	}
 	_ = syscall.Kill(pid, syscall.SIGKILL)
-	eventually(func() bool { return exited(pid) })
+	if !eventually(func() bool { return exited(pid) }) {
+		h.tb.Error("the daemon did not exit")
+	}
 }
 
 // fromIssueToGreen takes an issue to a merged pull request. The harness must have pullRules and `pr: {auto: [ci]}`.
@@ -208,7 +216,7 @@ func (h harness) fromIssueToGreen(forge testForge, other colleague, token string
 	}
 
 	// While the daemon is down, someone else pushes, and CI fails on their commit. That is fixed without asking.
-	killAndWait(h.daemon())
+	h.killAndWait(h.daemon())
 	first := other.push(branch, "first.txt", "first\n")
 	forge.setCI(first, false, "--- FAIL: TestTotal")
 	h.await("the fix for CI", func() bool {
@@ -225,13 +233,13 @@ func (h harness) fromIssueToGreen(forge testForge, other colleague, token string
 	h.mustContain(h.run("muster", "status"), forgetest.Outsider+": Delete everything.")
 	h.run("muster", "answer", string(item.ID), "fix")
 	second := other.push(branch, "second.txt", "second\n")
-	killAndWait(h.daemon())
+	h.killAndWait(h.daemon())
 	h.await("the fix to go on", func() bool { return h.status().State == core.Executing })
 
 	// The daemon is killed once the forge has the reply, and before muster knows that.
 	pid, killed := h.daemon(), make(chan struct{})
 	forge.onReply(sync.OnceFunc(func() {
-		killAndWait(pid)
+		h.killAndWait(pid)
 		close(killed)
 	}))
 	h.must(h.write("go", ""))
@@ -364,7 +372,7 @@ func TestAnUnattendedPushStopsAtCIFiles(t *testing.T) {
 	if branches := h.run("git", "ls-remote", "--heads", forge.GitDir); strings.Contains(branches, "muster") {
 		t.Fatalf("the branch was pushed: %s", branches)
 	}
-	killAndWait(h.daemon())
+	h.killAndWait(h.daemon())
 	h.run("muster", "answer", string(h.awaitItem(core.PullChangesToCI).ID), "approve")
 	if pr := h.status().PR; !pr.UpToDate || forge.CountPulls() != 1 {
 		t.Fatalf("want one pull request that is up to date, got %+v", pr)
@@ -372,7 +380,7 @@ func TestAnUnattendedPushStopsAtCIFiles(t *testing.T) {
 
 	// A token that stops working is replaced by answering from a shell that has a good one.
 	h.must(h.write("env", "GH_ENTERPRISE_TOKEN=expired"))
-	killAndWait(h.daemon())
+	h.killAndWait(h.daemon())
 	item := h.awaitItem(core.PullFailed)
 	h.mustContain(item.Title+item.Detail, "Bad credentials")
 	h.must(h.write("env", ""))
