@@ -67,6 +67,11 @@ type ToolCall struct {
 	Output  string
 }
 
+// HasEnded reports whether the call's status is a final one.
+func (t *ToolCall) HasEnded() bool {
+	return t.Status == "completed" || t.Status == "failed" || t.Status == "cancelled"
+}
+
 // A Diff is an edit: part or all of a file, before and after.
 type Diff struct{ Path, Old, New string }
 

@@ -87,7 +87,7 @@ func (p *Printer) print(e Entry) {
 // details. It prints nothing for the updates in between.
 func (p *Printer) printToolCall(e Entry) {
 	_, known := p.running[e.Tool.ID]
-	if e.Tool.Status == "completed" || e.Tool.Status == "failed" || e.Tool.Status == "cancelled" {
+	if e.Tool.HasEnded() {
 		delete(p.running, e.Tool.ID)
 		p.printToolHeading(e)
 		p.printToolDetails(e.Tool)

@@ -3,6 +3,7 @@
 package feed
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -287,7 +288,9 @@ func (f *Feed) addToBlock(e transcript.Entry) {
 	f.open.text = append(f.open.text, e.Text...)
 	f.open.invalidate()
 	if e.Kind == transcript.Prompt {
-		clear(f.tools) // A new process may use the same ids again.
+		// A new process may use the ids of earlier calls again. A call that is still running keeps its id, because the
+		// prompt may be a message that has joined its turn.
+		maps.DeleteFunc(f.tools, func(_ string, call *item) bool { return call.tool.HasEnded() })
 	}
 }
 

@@ -74,6 +74,23 @@ func TestACallChangesInPlaceAndAPlanMovesToTheEnd(t *testing.T) {
 	shows(t, f, 9, "▸ run make         ✗\n  2\n  3\n  4\nmeanwhile\n✓ Build")
 }
 
+func TestACallEndsInPlaceAfterAMessageHasJoinedItsTurn(t *testing.T) {
+	call := func(status string) transcript.Entry {
+		return transcript.Entry{Kind: transcript.Tool, Tool: &transcript.ToolCall{ID: "1", Command: "make", Status: status}}
+	}
+	prompt := transcript.Entry{Kind: transcript.Prompt, Text: "Hurry."}
+	f := New(forAgent)
+	countCalls := func() int { return strings.Count(ansi.Strip(strings.Join(f.View(20, 9), "\n")), "run make") }
+	add(f, call("in_progress"), prompt, call("completed"))
+	if got := countCalls(); got != 1 {
+		t.Errorf("one call is shown %d times", got)
+	}
+	add(f, prompt, call("completed"))
+	if got := countCalls(); got != 2 {
+		t.Errorf("two calls with the same id, in two turns, are shown as %d", got)
+	}
+}
+
 func TestTheScrollPositionStaysWhileOutputIsAddedAtEitherEnd(t *testing.T) {
 	f := New(forAgent)
 	f.Reset(api.Part{Start: 100, End: 100}) // The first 100 bytes of the transcript are not loaded yet.
