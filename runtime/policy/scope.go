@@ -59,14 +59,17 @@ func covers(entry, file string) bool {
 }
 
 // overlap reports whether a scope entry lies in a denied path, or could hold it. The two are split at their slashes,
-// and compared name by name until one of them ends. Any entry may be a folder, so one that reaches a "**" in the denied
-// path could hold that path. Two globs for a name overlap only if one matches the other's text: "a*" and "*b" do not.
+// and compared name by name until one of them ends. An entry that reaches a "**" in the denied path could hold that
+// path, unless it names one file. Two globs for a name overlap only if one matches the other's text, so "a*" and "*b"
+// do not.
 func overlap(denied, entry string) bool {
 	names := func(p string) []string { return strings.Split(path.Clean(strings.TrimSpace(p)), "/") }
 	deniedNames, entryNames := names(denied), names(entry)
 	for i, name := range entryNames[:min(len(deniedNames), len(entryNames))] {
 		switch {
-		case name == "**", deniedNames[i] == "**", strings.Count(name, "{") > strings.Count(name, "}"):
+		case deniedNames[i] == "**":
+			return covers(denied, entry) || !namesOneFile(entry)
+		case name == "**", strings.Count(name, "{") > strings.Count(name, "}"):
 			// This may match several names. A brace that is still open has a slash in it, as {a/b,c} has.
 			return true
 		case !covers(name, deniedNames[i]) && !covers(deniedNames[i], name):
@@ -74,6 +77,11 @@ func overlap(denied, entry string) bool {
 		}
 	}
 	return true
+}
+
+// namesOneFile reports whether a scope entry has an extension and is no glob. Any other entry may be a folder.
+func namesOneFile(entry string) bool {
+	return path.Ext(entry) != "" && !strings.ContainsAny(entry, "*?{")
 }
 
 // globCovers reports whether a glob matches a file or a folder above it.

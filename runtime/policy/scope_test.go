@@ -113,8 +113,8 @@ func TestADeniedScopeIsNotGrantedInPartOrWithinAWiderOne(t *testing.T) {
 func TestADeniedScopeWithTwoStarsReachesEveryDepth(t *testing.T) {
 	rules := Rules{Default: Allow, Writes: true, Deny: []string{"scope src/**/secret"}}
 	for want, entries := range map[Verdict][]string{
-		Deny:  {"src", "src/a", "src/a/b", "src/secret/key", "src/a/b/secret/key"},
-		Allow: {"docs", "docs/a/secret"},
+		Deny:  {"src", "src/a", "src/a/b", "src/secret/key", "src/a/b/secret/key.go", "src/a/*.go"},
+		Allow: {"docs", "docs/a/secret", "src/a/main.go"},
 	} {
 		for _, entry := range entries {
 			if got := Decide(rules, Request{Action: Scope, Paths: []string{entry}}); got.Verdict != want {
