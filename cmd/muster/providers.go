@@ -298,7 +298,7 @@ so that you can log in as its documentation says.`,
 }
 
 func (m providerManager) login(ctx context.Context, name string) error {
-	installed, isInstalled := agentinstall.Find(m.env, name)
+	installed, _ := agentinstall.Find(m.env, name)
 	provider, isLoaded := m.loadProviders()[name]
 	if !isLoaded {
 		provider = core.Provider{Preset: cmp.Or(installed.Preset, name), Command: installed.Command}
@@ -313,11 +313,7 @@ func (m providerManager) login(ctx context.Context, name string) error {
 	case !hasPreset:
 		return core.Invalidf("there is no provider named %q: `muster providers` lists them", name)
 	}
-	installName := preset.Name
-	if isInstalled {
-		installName = name
-	}
-	argv := agentinstall.LoginCommand(m.env, installName, preset)
+	argv := agentinstall.LoginCommand(m.env, name, preset)
 	// If the provider's own command names a copy of the program that logs in, that copy is used.
 	if len(provider.Command) > 0 && filepath.Base(provider.Command[0]) == preset.Login[0] {
 		if err := agentinstall.Check(m.env, provider); err != nil {
@@ -327,7 +323,7 @@ func (m providerManager) login(ctx context.Context, name string) error {
 	}
 	program, err := proc.LookPath(argv[0], m.env)
 	if err != nil {
-		return core.Invalidf("%s is not installed: run `muster providers add %s`", argv[0], installName)
+		return core.Invalidf("%s is not installed: run `muster providers add %s`", argv[0], preset.Name)
 	}
 	m.note("Running %s%s", strings.Join(argv, " "), prefixUnlessEmpty("\n", preset.LoginNote))
 	cmd := exec.CommandContext(ctx, program, argv[1:]...)

@@ -107,6 +107,9 @@ func Command(env []string, provider core.Provider) []string {
 
 // LoginCommand returns the command that a person runs to log in to a provider that has a preset.
 func LoginCommand(env []string, provider string, preset acp.Preset) []string {
+	if _, isInstalled := Find(env, provider); !isInstalled {
+		provider = preset.Name // A provider from config.yaml runs its preset's program.
+	}
 	return withInstalledProgram(env, provider, preset.Login)
 }
 

@@ -34,6 +34,7 @@ type Item struct {
 	// WaitingAgents wait for the item's provider.
 	WaitingAgents []core.AgentID `json:"waiting_agents,omitempty"`
 	// LoginPreset names the preset to log in to. It is empty unless one of the waiting agents runs on this machine.
+	// It is also empty if the provider may have an account of its own.
 	LoginPreset string `json:"login_preset,omitempty"`
 }
 
@@ -75,7 +76,7 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 	for _, a := range r.AgentsWaitingFor(entry.Provider) {
 		item.WaitingAgents = append(item.WaitingAgents, a.ID)
 		if a.IsLocal() {
-			item.LoginPreset = cmp.Or(r.Settings.Providers[entry.Provider].Preset, entry.Provider)
+			item.LoginPreset = loginPreset(entry.Provider, r.Settings.Providers[entry.Provider])
 		}
 	}
 	item.ContentVersion += int(crc32.ChecksumIEEE(fmt.Append(nil, item.WaitingAgents)))
@@ -91,4 +92,14 @@ func editable(r *core.Run, task *core.Task) *core.Amendment {
 		return &core.Amendment{Checks: list(r.Checks), Install: new(r.Install), Setup: new(r.Setup)}
 	}
 	return &core.Amendment{Checks: list(task.Verification), Scope: list(task.Scope), Criteria: list(task.Criteria)}
+}
+
+// loginPreset returns the preset whose log-in serves a provider. It returns "" for a further provider of a preset that
+// has variables of its own. Those may select a second account, and the preset's log-in would replace the first.
+func loginPreset(name string, provider core.Provider) string {
+	preset := cmp.Or(provider.Preset, name)
+	if preset != name && len(provider.Env) > 0 {
+		return ""
+	}
+	return preset
 }
