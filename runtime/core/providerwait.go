@@ -1,8 +1,8 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 )
@@ -116,11 +116,12 @@ func (s ProviderStates) hasWaitedFor(provider string) bool {
 
 // waits lists all the waits, ordered by the provider's name.
 func (s ProviderStates) waits() (list []ProviderWait) {
-	for _, name := range slices.Sorted(maps.Keys(s)) {
-		if w := s[name].Wait; w != nil {
-			list = append(list, *w)
+	for _, state := range s {
+		if state.Wait != nil {
+			list = append(list, *state.Wait)
 		}
 	}
+	slices.SortFunc(list, func(a, b ProviderWait) int { return cmp.Compare(a.Provider, b.Provider) })
 	return list
 }
 

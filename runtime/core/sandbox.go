@@ -31,6 +31,9 @@ func (s Sandbox) IsZero() bool { return len(s.Read)+len(s.Write)+len(s.Env)+len(
 
 // Plus returns what either of two values lists.
 func (s Sandbox) Plus(other Sandbox) Sandbox {
+	if s.IsZero() && other.IsZero() { // This is the usual case, and it comes up for every effect.
+		return Sandbox{}
+	}
 	return Sandbox{
 		Read:  union(s.Read, other.Read),
 		Write: union(s.Write, other.Write),

@@ -28,7 +28,7 @@ func (w *Worker) addDiff(ctx context.Context, extras *prompts.Extras, span core.
 	if err != nil {
 		return err
 	}
-	if len(changes) <= maxContextFiles {
+	if mayFitInContext(changes) {
 		page, cut, err := firstPage(func(out io.Writer) error { return w.writeDiffInContext(ctx, out, span, changes) })
 		if err != nil {
 			return err
@@ -43,6 +43,16 @@ func (w *Worker) addDiff(ctx context.Context, extras *prompts.Extras, span core.
 	plain := func(out io.Writer) error { return w.Repo.Diff(ctx, out, span.From, span.To) }
 	extras.Diff, extras.DiffCut, err = firstPage(plain)
 	return err
+}
+
+// mayFitInContext reports whether a change is small enough that a diff with whole functions is worth trying.
+func mayFitInContext(changes []core.Change) bool {
+	const shortestLine = len("+\n")
+	changedLines := 0
+	for _, change := range changes {
+		changedLines += change.Added + change.Removed
+	}
+	return len(changes) <= maxContextFiles && changedLines*shortestLine <= maxPromptDiff
 }
 
 // writeDiffInContext writes the diff of the source files with whole functions, and then the plain diff of the others.
