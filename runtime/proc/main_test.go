@@ -83,7 +83,7 @@ func run(t testing.TB, spec Spec) (string, Exit) {
 	if err != nil {
 		t.Fatalf("%v; output: %s", err, &output)
 	}
-	return strings.TrimSpace(strings.ReplaceAll(output.String(), "\r\n", "\n")), exit
+	return strings.TrimSpace(output.String()), exit
 }
 
 func startAgent(t testing.TB, spec Spec) (*Process, *bufio.Reader) {

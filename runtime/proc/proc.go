@@ -29,7 +29,7 @@ type Spec struct {
 	Env []string
 	// Confinement is nil if the child is not confined.
 	Confinement *Confinement
-	// Output, if it is not nil, gets what is written to the terminal, with lines that end in CRLF. It gets all of that
+	// Output, if it is not nil, gets what is written to the terminal, byte for byte. It gets all of that
 	// before Wait returns, and nothing afterwards.
 	Output io.Writer
 

@@ -59,7 +59,7 @@ func TestAnAgentHasPipesAndATerminal(t *testing.T) {
 		t.Errorf("stdout is known to the poller: %v", err)
 	}
 	fmt.Fprintln(p.Stdin, "hello")
-	if exit := p.Wait(); !exit.Success() || terminal.String() != "tty\r\nerr\r\n" {
+	if exit := p.Wait(); !exit.Success() || terminal.String() != "tty\nerr\n" {
 		t.Errorf("got %v and %q, want success and the lines tty and err", exit, &terminal)
 	}
 	if rest, err := io.ReadAll(stdout); string(rest) != "got hello\n" || err != nil {

@@ -42,7 +42,7 @@ func openTerminal() (t *terminal, tty *os.File, err error) {
 	return t, tty, nil
 }
 
-// makeUnattended sets a terminal's size, and makes every read of it give end of file.
+// makeUnattended sets a terminal's size, makes every read of it give end of file, and has it pass output on unchanged.
 func makeUnattended(tty *os.File) error {
 	modes, err := unix.IoctlGetTermios(int(tty.Fd()), getTermios)
 	if err != nil {
@@ -51,6 +51,9 @@ func makeUnattended(tty *os.File) error {
 	// Outside canonical mode, with VMIN and VTIME at zero, a read returns at once even if there is no input.
 	modes.Lflag &^= unix.ICANON
 	modes.Cc[unix.VMIN], modes.Cc[unix.VTIME] = 0, 0
+	// A terminal usually turns each LF into CRLF. Nothing that reads this one needs that, and it makes output five times
+	// as slow.
+	modes.Oflag &^= unix.OPOST
 	if err := unix.IoctlSetTermios(int(tty.Fd()), setTermios, modes); err != nil {
 		return err
 	}

@@ -208,7 +208,7 @@ func (o *output) Write(p []byte) (int, error) {
 func (o *output) String() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return strings.TrimSpace(strings.ReplaceAll(o.text.String(), "\r\n", "\n"))
+	return strings.TrimSpace(o.text.String())
 }
 
 // start starts a script, in which $REAL is the path that the scratch home has outside the sandbox.
