@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"slices"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
@@ -30,6 +31,7 @@ type runScreens struct {
 	inbox    *inbox.Screen
 	diff     *diff.Screen
 	timeline *timeline.Screen
+	all      []ui.Screen   // all lists the screens above.
 	scrubber *scrubber.Bar // scrubber is nil for a live run.
 
 	// wasTalking says that the run was a conversation when the main screen was last chosen.
@@ -44,6 +46,7 @@ func newRunScreens(a *app, run *watch.Run) *runScreens {
 	r.inbox = inbox.New(a.host, run, r.leaveInbox)
 	r.diff = diff.New(a.host, run, r.showAgents)
 	r.timeline = timeline.New(a.host, run, r.replayAt)
+	r.all = []ui.Screen{r.overview, r.inbox, r.diff, r.timeline}
 	if !run.Live() {
 		r.scrubber = scrubber.New(run)
 	}
@@ -52,8 +55,7 @@ func newRunScreens(a *app, run *watch.Run) *runScreens {
 
 // owns reports whether a screen is one of this run's.
 func (r *runScreens) owns(screen ui.Screen) bool {
-	return screen == r.overview || screen == r.inbox || screen == r.diff || screen == r.timeline ||
-		(r.inConversation() && screen == r.app.chat)
+	return slices.Contains(r.all, screen) || (r.inConversation() && screen == r.app.chat)
 }
 
 // bindings returns the bindings of the actions on the run as a whole.

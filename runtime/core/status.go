@@ -177,10 +177,14 @@ func (r *Run) hasChecks() bool {
 	})
 }
 
-// Merged counts the tasks that are done, apart from those with the flag Empty.
+// Merged counts the tasks for which [CountsAsMerged] holds.
 func (s Status) Merged() int {
-	isMerged := func(t TaskBrief) bool { return t.Status == TaskDone && !slices.Contains(t.Flags, Empty) }
-	return len(filter(s.Tasks, isMerged))
+	return len(filter(s.Tasks, func(t TaskBrief) bool { return CountsAsMerged(t.Status, t.Flags) }))
+}
+
+// CountsAsMerged reports whether a task with this status and these flags is done, and has changed something.
+func CountsAsMerged(status TaskStatus, flags []Flag) bool {
+	return status == TaskDone && !slices.Contains(flags, Empty)
 }
 
 // isSummaryByAgent reports whether the summary of an ended run is what one of its agents wrote.

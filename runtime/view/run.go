@@ -48,7 +48,7 @@ func progressOf(r *core.Run) Progress {
 		Quotas:  r.Quotas(),
 	}
 	for _, t := range r.Tasks {
-		if t.Stage == core.TaskDone && !slices.Contains(t.Flags, core.Empty) {
+		if core.CountsAsMerged(t.Stage, t.Flags) {
 			p.Merged++
 		}
 		if !core.IsHandedOver(r, t) {
