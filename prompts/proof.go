@@ -72,7 +72,7 @@ func (p *promptBuilder) proof(b core.Brief) {
 	})
 	p.quote(lead, untested)
 	if failure := result.OldTestsFailure; failure != nil {
-		expectations := joinFirst(result.Expectations, maxList, "\n", func(m core.MovedExpectation) string {
+		expectations := joinFirst(result.Expectations, maxList, "\n", func(m core.ChangedExpectation) string {
 			return unlabelled(m.String() + ": " + m.Describe())
 		})
 		p.quote("# Flag: "+string(core.TestsChanged)+"\nThe tests as they were fail on this code. "+

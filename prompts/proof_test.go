@@ -16,7 +16,7 @@ func TestReviewerIsToldWhatTheExperimentsFound(t *testing.T) {
 			{SourceLine: core.SourceLine{Path: "limit.go", Line: 6}, Fault: "changing >= to >"},
 		}},
 		OldTestsFailure: &core.CheckResult{Command: "go test", Output: "want 3"},
-		Expectations: []core.MovedExpectation{
+		Expectations: []core.ChangedExpectation{
 			{SourceLine: core.SourceLine{Path: "limit_test.go", Line: 3}, Old: "want := 3", New: "want := 8"},
 		},
 	}

@@ -99,7 +99,7 @@ func withoutAlt(key tea.KeyPressMsg) tea.KeyPressMsg {
 func (a *app) explainDisabled(bindings []keys.Binding) {
 	for _, binding := range bindings {
 		if binding.WhyNot != "" {
-			a.host.Warn("Not now: " + binding.WhyNot + ".")
+			a.host.ShowNoticeUntilKey("Not now: " + binding.WhyNot + ".")
 			return
 		}
 	}
@@ -189,7 +189,7 @@ func (k *keyboard) run(binding keys.Binding, nth int, key tea.KeyPressMsg) {
 func (k *keyboard) ignore(key string) {
 	k.lastTyped, k.ignored = time.Now(), key
 	k.strays += straysInWord // The keys that follow at once belong to the same word.
-	k.host.Warn("That looked like typing, so nothing was answered. To answer, press " + key + " on its own.")
+	k.host.ShowNoticeUntilKey("That looked like typing, so nothing was answered. To answer, press " + key + " on its own.")
 }
 
 // settlePending runs or drops the answer key that is waiting, now that another key has followed it. A letter or esc

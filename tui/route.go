@@ -38,7 +38,7 @@ func (a *app) applyReadiness(repo *watch.Repository) {
 	a.host.Keys = keymap
 	replaying := a.run != nil && !a.run.Live()
 	if repo.Ready.Untrusted != nil && !replaying {
-		a.host.Warn("This repository's settings are not used until you accept them. Press " +
+		a.host.ShowNoticeUntilKey("This repository's settings are not used until you accept them. Press " +
 			keymap.First(keys.Trust) + " to read them.")
 	}
 	a.host.Fail(err)

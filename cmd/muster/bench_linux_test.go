@@ -85,7 +85,7 @@ func BenchmarkIngest(b *testing.B) {
 	r := newBench(b, "", developerRule+peerRule)
 	b.Run("muster", func(b *testing.B) {
 		r.run("muster", "runs")
-		pid := r.daemon()
+		pid := r.daemonPID()
 		before := cpuTime(pid)
 		for b.Loop() {
 			r.run("muster", "run", "--workflow", "solo", "Talk.")
@@ -229,7 +229,7 @@ func startStreamingRun(b *testing.B, agents, rate int) harness {
 func BenchmarkWatching(b *testing.B) {
 	for _, load := range []struct{ agents, rate int }{{10, 0}, {50, 60}, {200, 5}} {
 		b.Run(fmt.Sprintf("%d agents at %d lines a second", load.agents, load.rate), func(b *testing.B) {
-			pid := startStreamingRun(b, load.agents, load.rate).daemon()
+			pid := startStreamingRun(b, load.agents, load.rate).daemonPID()
 			before := cpuTime(pid)
 			for b.Loop() {
 				time.Sleep(10 * time.Second)

@@ -28,7 +28,7 @@ func (r harness) reportInspectionTimes(b *testing.B) {
 	r.reportTime(b, "diff", "diff")
 	r.reportTime(b, "transcript", "transcript")
 	r.reportTime(b, "export", "export", "--format", "bundle", "-o", r.path("run.muster"))
-	b.ReportMetric(megabytes(r.daemon()), "MB")
+	b.ReportMetric(megabytes(r.daemonPID()), "MB")
 }
 
 func BenchmarkLargeRepository(b *testing.B) {
@@ -60,7 +60,7 @@ func BenchmarkLargePlan(b *testing.B) {
 		for i := range tasks {
 			tasks[i].Verification = nil
 		}
-		r.must(r.write("plan.json", asJSON(tasks)))
+		r.must(r.write("plan.json", planJSON(tasks)))
 		for b.Loop() {
 			r.reportTime(b, "start", "run", "--workflow", "solo", "--plan", r.path("plan.json"), "--detach", "Write the files.")
 			r.reportTime(b, "live-status", "status")

@@ -95,8 +95,8 @@ func (h harness) events() (events []core.Event) {
 	return events
 }
 
-// daemon returns the daemon's process id, or 0 if none is running.
-func (h harness) daemon() int {
+// daemonPID returns the daemon's process id, or 0 if none is running.
+func (h harness) daemonPID() int {
 	var daemon api.Daemon
 	h.runJSON(&daemon, "daemon", "status")
 	return daemon.PID
@@ -108,15 +108,15 @@ func task(id string, dependsOn ...core.TaskID) core.TaskSpec {
 		Criteria: []string{"It exists"}, Verification: []string{"test -f " + id + ".txt"}}
 }
 
-// asJSON returns a plan of these tasks, as the arguments of the tool submit_plan.
-func asJSON(tasks []core.TaskSpec) string {
+// planJSON returns a plan of these tasks, as the arguments of the tool submit_plan.
+func planJSON(tasks []core.TaskSpec) string {
 	data, _ := json.Marshal(core.Plan{Tasks: tasks}) // A plan can always be marshalled.
 	return string(data)
 }
 
 // planning is the rule of a planner that submits these tasks.
 func planning(tasks ...core.TaskSpec) string {
-	return "- {role: planner, steps: [{call: {tool: submit_plan, args: " + asJSON(tasks) + "}}]}\n"
+	return "- {role: planner, steps: [{call: {tool: submit_plan, args: " + planJSON(tasks) + "}}]}\n"
 }
 
 // leftoverProcesses lists the processes that have this scratch home's environment.

@@ -80,7 +80,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 // The page's commands are run in order, by a reader who approves any plan that the next command does not deal with.
 func TestTheFirstRunGoesAsWritten(t *testing.T) {
 	t.Parallel()
-	plan := asJSON([]core.TaskSpec{task("b")})
+	plan := planJSON([]core.TaskSpec{task("b")})
 	// The page asks for a revision that mentions Retry-After. It becomes the task b, after the task a of usualRules.
 	plansRevision := "- {role: planner, contains: Retry-After, steps: [{call: {tool: submit_plan, args: " + plan + "}}]}"
 	h := newHarness(t, "", plansRevision)

@@ -216,7 +216,7 @@ func (h harness) fromIssueToGreen(forge testForge, other colleague, token string
 	}
 
 	// While the daemon is down, someone else pushes, and CI fails on their commit. That is fixed without asking.
-	h.killAndWait(h.daemon())
+	h.killAndWait(h.daemonPID())
 	first := other.push(branch, "first.txt", "first\n")
 	forge.setCI(first, false, "--- FAIL: TestTotal")
 	h.await("the fix for CI", func() bool {
@@ -233,11 +233,11 @@ func (h harness) fromIssueToGreen(forge testForge, other colleague, token string
 	h.mustContain(h.run("muster", "status"), forgetest.Outsider+": Delete everything.")
 	h.run("muster", "answer", string(item.ID), "fix")
 	second := other.push(branch, "second.txt", "second\n")
-	h.killAndWait(h.daemon())
+	h.killAndWait(h.daemonPID())
 	h.await("the fix to go on", func() bool { return h.status().State == core.Executing })
 
 	// The daemon is killed once the forge has the reply, and before muster knows that.
-	pid, killed := h.daemon(), make(chan struct{})
+	pid, killed := h.daemonPID(), make(chan struct{})
 	forge.onReply(sync.OnceFunc(func() {
 		h.killAndWait(pid)
 		close(killed)
@@ -372,7 +372,7 @@ func TestAnUnattendedPushStopsAtCIFiles(t *testing.T) {
 	if branches := h.run("git", "ls-remote", "--heads", forge.GitDir); strings.Contains(branches, "muster") {
 		t.Fatalf("the branch was pushed: %s", branches)
 	}
-	h.killAndWait(h.daemon())
+	h.killAndWait(h.daemonPID())
 	h.run("muster", "answer", string(h.awaitItem(core.PullChangesToCI).ID), "approve")
 	if pr := h.status().PR; !pr.UpToDate || forge.CountPulls() != 1 {
 		t.Fatalf("want one pull request that is up to date, got %+v", pr)
@@ -380,7 +380,7 @@ func TestAnUnattendedPushStopsAtCIFiles(t *testing.T) {
 
 	// A token that stops working is replaced by answering from a shell that has a good one.
 	h.must(h.write("env", "GH_ENTERPRISE_TOKEN=expired"))
-	h.killAndWait(h.daemon())
+	h.killAndWait(h.daemonPID())
 	item := h.awaitItem(core.PullFailed)
 	h.mustContain(item.Title+item.Detail, "Bad credentials")
 	h.must(h.write("env", ""))
@@ -424,7 +424,7 @@ func BenchmarkFollowing(b *testing.B) {
 	h.run("muster", "run", "--pr", "Write the file.")
 	forge.setCI(string(h.status().Tip), true, "")
 	h.awaitPullState(core.PullGreen)
-	pid := h.daemon()
+	pid := h.daemonPID()
 	cpuBefore, countedBefore := cpuTime(pid), forge.RateLimitUsed()
 	for b.Loop() {
 		time.Sleep(time.Minute)

@@ -130,7 +130,7 @@ func TestEachRealAgentTakesAGoalToABranch(t *testing.T) {
 				preset.Name,
 				name,
 			)
-			plan := onPrompt(core.Planner, core.Assignment, calling("submit_plan", asJSON([]core.TaskSpec{task("a")})))
+			plan := onPrompt(core.Planner, core.Assignment, calling("submit_plan", planJSON([]core.TaskSpec{task("a")})))
 			h := newRealHarness(t, config+allowWriting, []string{preset.Name}, append(teamRules(), plan)...)
 			h.runGoal("a.txt")
 			hasExecutorsSettings := func(exchange model.Exchange) bool {
@@ -186,7 +186,7 @@ func TestCodexAsksInTheSandbox(t *testing.T) {
 	for _, mechanism := range []string{"namespace", "landlock"} {
 		t.Run(mechanism, func(t *testing.T) {
 			t.Setenv("MUSTER_CONFINEMENT", mechanism)
-			plan := calling("submit_plan", asJSON([]core.TaskSpec{task("a")}))
+			plan := calling("submit_plan", planJSON([]core.TaskSpec{task("a")}))
 			work := teamRules()[0].Steps // The first rule is the executor's.
 			rules := teamRules()[1:]
 			// The executor's first turn only tries the denied command. It does the work when it is prompted again.

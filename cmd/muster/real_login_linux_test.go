@@ -159,7 +159,7 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 			preset, _ := acp.Lookup(c.preset)
 			file := "home/" + preset.Home.RotatingLogin.File
 			plan := []core.TaskSpec{task("a"), task("b"), task("c"), task("d")}
-			rules := append(teamRules(), onPrompt(core.Planner, core.Assignment, calling("submit_plan", asJSON(plan))))
+			rules := append(teamRules(), onPrompt(core.Planner, core.Assignment, calling("submit_plan", planJSON(plan))))
 			h := newRealHarness(t, "provider: "+c.preset+"\n"+allowWriting, []string{c.preset}, rules...)
 			oauth := h.serveOAuth(t)
 			h.useLogIn(file, c.login)

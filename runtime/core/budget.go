@@ -152,11 +152,11 @@ func (b *budgetRules) ask() {
 		detail += "\n\nA part of this is an estimate, because a provider did not report all that it used."
 	}
 	b.inbox.open(Item{
-		Kind:    BudgetItem,
-		Title:   title,
-		Detail:  detail,
-		Options: []Option{Raise, Abort},
-		Dollars: b.dollarsSpent(),
+		Kind:      BudgetItem,
+		Title:     title,
+		Detail:    detail,
+		Options:   []Option{Raise, Abort},
+		InDollars: b.dollarsSpent(),
 	})
 }
 
@@ -171,7 +171,7 @@ func (b *budgetRules) answer(item *Item, ans Answer) (func(), error) {
 	}
 	limits := b.run.Settings.Limits
 	raised, spent := BudgetRaised{USD: limits.BudgetUSD, Tokens: int64(total)}, float64(b.run.budgetUsed().Tokens)
-	if item.Dollars {
+	if item.InDollars {
 		raised, spent = BudgetRaised{USD: total, Tokens: limits.BudgetTokens}, b.run.budgetUsed().USD
 	}
 	if total <= spent {

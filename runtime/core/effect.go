@@ -81,8 +81,9 @@ type Process struct {
 	Key   string  `json:"key"` // Key is the same for every effect in one process.
 	Agent AgentID `json:"agent"`
 	// Launch numbers the agent's processes, from 0.
-	Launch      int      `json:"launch,omitempty"`
-	Role        Role     `json:"role"`
+	Launch int  `json:"launch,omitempty"`
+	Role   Role `json:"role"`
+	// Delegates says that the run's planner creates and delegates tasks as it goes.
 	Delegates   bool     `json:"delegates,omitempty"`
 	Backend     Backend  `json:"backend"`
 	Provider    Provider `json:"provider"`

@@ -178,7 +178,7 @@ func passOrFail(failure *CheckResult) string {
 }
 
 // Describe says how the place read before, and how it reads now.
-func (m MovedExpectation) Describe() string {
+func (m ChangedExpectation) Describe() string {
 	switch {
 	case m.Old == "":
 		return "added `" + m.New + "`"

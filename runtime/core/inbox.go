@@ -76,8 +76,8 @@ type Item struct {
 	Commands []string `json:"commands,omitempty"`
 	// Refused lists the paths, variables and hosts that the sandbox denied those commands. The answer `allow` grants them.
 	Refused Sandbox `json:"refused,omitzero"`
-	// Dollars is true if a budget item is about the budget in dollars, and false if it is about the one in tokens.
-	Dollars bool `json:"dollars,omitempty"`
+	// InDollars is true if a budget item is about the budget in dollars, and false if it is about the one in tokens.
+	InDollars bool `json:"dollars,omitempty"`
 	// Pull is set for an item about the run's pull request.
 	Pull *PullQuestion `json:"pr,omitempty"`
 	// Discussion holds the questions that a person has asked the item's agent, with the answers.

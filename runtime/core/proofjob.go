@@ -39,7 +39,7 @@ type ProofResult struct {
 	// OldTestsFailure is a command that fails with the base's tests and the attempt's code.
 	OldTestsFailure *CheckResult `json:"old_tests_failure,omitempty"`
 	// Expectations shows the altered lines, if the old tests failed.
-	Expectations []MovedExpectation `json:"expectations,omitempty"`
+	Expectations []ChangedExpectation `json:"expectations,omitempty"`
 
 	// AlteredChecks lists the files in which the attempt changes how the checks run.
 	AlteredChecks []string `json:"altered_checks,omitempty"`
@@ -77,8 +77,8 @@ type UntestedLine struct {
 	Fault string `json:"fault"`
 }
 
-// MovedExpectation is a place where an existing test was altered. Its line number refers to the old file.
-type MovedExpectation struct {
+// ChangedExpectation is a place where an existing test was altered. Its line number refers to the old file.
+type ChangedExpectation struct {
 	SourceLine
 	Old string `json:"old,omitempty"`
 	New string `json:"new,omitempty"`

@@ -99,7 +99,8 @@ type PlanApproved struct {
 	// These are set only for a plan of one task. They become that task's Continues and Revises.
 	Continues AgentID `json:"continues,omitempty"`
 	Revises   TaskID  `json:"revises,omitempty"`
-	// Unread says that no person has read the plan, so nothing that it says excuses a task from the guardian's rules.
+	// Unread says that no person has read the plan, so nothing that it says excuses a task from the rules in package
+	// policy.
 	Unread bool `json:"unread,omitempty"`
 }
 

@@ -19,7 +19,7 @@ type RejectedBy string
 // The things that can reject an attempt.
 const (
 	ByScope    RejectedBy = "scope"    // It changed a file outside the task's scope.
-	ByRule     RejectedBy = "rule"     // It broke one of the guardian's rules.
+	ByRule     RejectedBy = "rule"     // It broke one of the rules in package policy.
 	ByCheck    RejectedBy = "check"    // A check or a reviewer's command failed on it, or it has conflict markers.
 	ByReview   RejectedBy = "review"   // A reviewer rejected it.
 	ByConflict RejectedBy = "conflict" // It conflicts with the run's branch.
@@ -37,7 +37,7 @@ type Rejection struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Checks are the checks that failed.
 	Checks []CheckResult `json:"checks,omitempty"`
-	// Rules are the violations of the guardian's rules.
+	// Rules are the violations of the rules in package policy.
 	Rules []policy.Finding `json:"rules,omitempty"`
 	// Hints are further texts for whoever must fix the fault, such as why a check that failed might still pass in the
 	// executor's workspace.

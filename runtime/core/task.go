@@ -58,7 +58,7 @@ type Task struct {
 	// Number counts the run's tasks from 1, in the order in which they were created.
 	Number int `json:"number"`
 	// Approved says that the task comes from an approved plan, or is that of a conversation. What it says it will do is
-	// then excused from the guardian's rules. It is false if the plan was Unread, or an agent has changed the task.
+	// then excused from the rules in package policy. It is false if the plan was Unread, or an agent has changed the task.
 	Approved bool `json:"approved,omitempty"`
 	// Held says that the task cannot start until it is delegated.
 	Held bool `json:"held,omitempty"`
@@ -98,7 +98,7 @@ type Task struct {
 	MergeFailures int `json:"collisions,omitempty"`
 	// Turns counts the turns of the task's agents against limits.turns.
 	Turns int `json:"turns,omitempty"`
-	// Accepted are the violations of the guardian's rules that a person has accepted.
+	// Accepted are the violations of the rules in package policy that a person has accepted.
 	Accepted []policy.Finding `json:"accepted,omitempty"`
 	// Excused are the failing checks that a person has accepted.
 	Excused []string `json:"excused,omitempty"`

@@ -86,8 +86,9 @@ type request struct {
 
 	// done says that the command has been handled, perhaps in another caller's batch.
 	done bool
-	// stored says that the batch was handled without a storage error or a panic, even if the core refused this command.
-	stored bool
+	// batchSucceeded says that the batch was handled without a storage error or a panic, even if the core refused this
+	// command.
+	batchSucceeded bool
 	// seq is the run's Seq just after the command.
 	seq   core.Seq
 	reply core.Reply
@@ -124,7 +125,7 @@ func (d *driver) do(req *request) *request {
 	err := d.step(batch)
 	for _, handled := range batch {
 		handled.done = true
-		handled.stored = err == nil
+		handled.batchSucceeded = err == nil
 		if err != nil {
 			handled.reply, handled.err = core.Reply{}, err
 		}
@@ -260,7 +261,7 @@ func (d *driver) deliver(in core.Input) {
 			return
 		}
 		outcome := d.do(&request{in: in, fromEffect: true})
-		if outcome.stored {
+		if outcome.batchSucceeded {
 			return
 		}
 		pause = min(max(2*pause, minRetryPause), maxRetryPause)

@@ -139,9 +139,9 @@ func (e *Engine) Close(ctx context.Context) (err error) {
 	for _, trace := range open {
 		pause := core.Input{Command: core.Pause{Cause: core.ByStop}}
 		outcome := e.do(trace, &request{in: pause})
-		// stored is true even if the run refuses the pause, as one that has ended does. That is not an error here, and
-		// Close waits for the run to clean up.
-		if outcome.stored {
+		// batchSucceeded is true even if the run refuses the pause, as one that has ended does. That is not an error here,
+		// and Close waits for the run to clean up.
+		if outcome.batchSucceeded {
 			stopping = append(stopping, trace)
 		} else {
 			err = errors.Join(err, outcome.err)

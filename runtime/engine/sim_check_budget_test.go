@@ -39,7 +39,7 @@ func (s *budgetChecker) checkEvent(e core.Event) {
 		}
 		total, err := strconv.ParseFloat(fact.Text, 64)
 		s.must(err)
-		if s.run.Item(fact.Item).Dollars {
+		if s.run.Item(fact.Item).InDollars {
 			s.account.usdBudget = total
 		} else {
 			s.account.tokensBudget = int64(total)

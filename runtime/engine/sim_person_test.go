@@ -58,7 +58,7 @@ func (s *simPerson) answer(item *core.Item) {
 	case core.Raise:
 		const moreTokens, moreDollars = 300, 3
 		answer.Text = fmt.Sprint(s.run.Usage.Tokens() + s.run.Estimated.Tokens + moreTokens)
-		if item.Dollars {
+		if item.InDollars {
 			answer.Text = fmt.Sprint(s.run.Usage.USD + s.run.Estimated.USD + moreDollars)
 		}
 	case core.Retry:

@@ -149,7 +149,7 @@ func parseHunkHeader(header []byte) (h hunk) {
 func (ex *exporter) blame(ctx context.Context, updates []branchUpdate) (blame, error) {
 	whole := blame{}
 	tip := ex.run.Base.Commit
-	differ := ex.Repo.ManyEdits()
+	differ := ex.Repo.NewEditsDiffer()
 	defer differ.Close()
 	for _, update := range updates {
 		detailed := blame{} // This tells apart the authors within one task.

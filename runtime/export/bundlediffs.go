@@ -74,7 +74,7 @@ func appendNew(list []core.Span, span core.Span) []core.Span {
 func (b *bundler) addDiffs(ctx context.Context) error {
 	b.diffSpans.finish(b.run)
 	seen := map[core.Span]bool{}
-	differ := b.Repo.ManyDiffs()
+	differ := b.Repo.NewDiffer()
 	defer differ.Close()
 	add := func(span core.Span) (int, error) {
 		if seen[span] || span.From == span.To || span.From == "" {

@@ -124,7 +124,7 @@ func (m *masker) find(s string) []policy.Cut {
 }
 
 func (m *masker) findPlain(s string) []policy.Cut {
-	cuts := policy.Cuts(s)
+	cuts := policy.FindSecrets(s)
 	for _, value := range m.known {
 		for at := 0; ; at += len(value) {
 			i := strings.Index(s[at:], value)

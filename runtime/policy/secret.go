@@ -26,8 +26,8 @@ type Cut struct {
 	Mark       string
 }
 
-// Cuts finds the secrets in a text. The ranges may overlap.
-func Cuts(text string) (cuts []Cut) {
+// FindSecrets finds the secrets in a text. The ranges may overlap.
+func FindSecrets(text string) (cuts []Cut) {
 	for _, s := range findSecrets(text) {
 		cuts = append(cuts, Cut{Start: s.start, End: s.end, Mark: "[masked " + s.kind + "]"})
 	}
@@ -53,7 +53,7 @@ func Merged(cuts []Cut) []Cut {
 func Mask(text string) string {
 	var out strings.Builder
 	done := 0
-	for _, c := range Merged(Cuts(text)) {
+	for _, c := range Merged(FindSecrets(text)) {
 		out.WriteString(text[done:c.Start] + c.Mark)
 		done = c.End
 	}

@@ -149,8 +149,8 @@ func endsTestEarly(line policy.ChangedLine) bool {
 
 // movedExpectations returns the places where tests were altered, each with its old and its new text. The files that the
 // failure's output names come first.
-func movedExpectations(altered []*changedFile, failureOutput string) []core.MovedExpectation {
-	var named, others []core.MovedExpectation
+func movedExpectations(altered []*changedFile, failureOutput string) []core.ChangedExpectation {
+	var named, others []core.ChangedExpectation
 	for _, f := range altered {
 		if strings.Contains(failureOutput, path.Base(f.path)) {
 			named = append(named, f.movedExpectations()...)
@@ -162,8 +162,8 @@ func movedExpectations(altered []*changedFile, failureOutput string) []core.Move
 	return all[:min(len(all), maxExpectations)]
 }
 
-func (f *changedFile) movedExpectations() []core.MovedExpectation {
-	var moved []core.MovedExpectation
+func (f *changedFile) movedExpectations() []core.ChangedExpectation {
+	var moved []core.ChangedExpectation
 	isData := !filekind.IsProgram(f.path) // Every change to a file such as a golden one changes an expectation.
 	remaining := f.testLines
 	for len(remaining) > 0 && len(moved) < maxExpectations {
@@ -182,7 +182,7 @@ func (f *changedFile) movedExpectations() []core.MovedExpectation {
 
 // expectationOf returns a hunk's removed lines as the old text, and as many of its added lines as the new text. It
 // takes at least one added line. Any further added lines are taken for new tests, and are left out.
-func expectationOf(hunk []policy.ChangedLine) core.MovedExpectation {
+func expectationOf(hunk []policy.ChangedLine) core.ChangedExpectation {
 	var removed, added []string
 	for _, line := range hunk {
 		// A very long line is cut first, so that only its start has to be cleaned.
@@ -194,7 +194,7 @@ func expectationOf(hunk []policy.ChangedLine) core.MovedExpectation {
 			added = append(added, shown)
 		}
 	}
-	return core.MovedExpectation{
+	return core.ChangedExpectation{
 		SourceLine: core.SourceLine{Path: hunk[0].Path, Line: hunk[0].Number},
 		Old:        text.Line(strings.Join(removed, " "), maxExpectationSize),
 		New:        text.Line(strings.Join(added, " "), maxExpectationSize),

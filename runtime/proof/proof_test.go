@@ -329,7 +329,7 @@ func TestMovedExpectationsAreShown(t *testing.T) {
 		"shop.sh":      strings.Replace(total, "+", "*", 1),
 		"shop_test.sh": strings.Replace(oldTest, "= 3", "= 2", 1) + "true\n",
 	}}.prove(t)
-	want := []core.MovedExpectation{{
+	want := []core.ChangedExpectation{{
 		SourceLine: core.SourceLine{Path: "shop_test.sh", Line: 3},
 		Old:        `test "$(total 1 2)" = 3`,
 		New:        `test "$(total 1 2)" = 2`,

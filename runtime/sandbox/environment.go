@@ -107,7 +107,7 @@ func holdsSecret(text string) bool {
 	if urlPassword().MatchString(text) || inlineSecret().MatchString(text) {
 		return true
 	}
-	knownSecrets := policy.Cuts(text) // It finds the secrets that have a known format, such as a GitHub token.
+	knownSecrets := policy.FindSecrets(text) // It finds the secrets that have a known format, such as a GitHub token.
 	return len(knownSecrets) > 0
 }
 

@@ -63,8 +63,8 @@ type Attempt struct {
 	Report  *core.Report       `json:"report,omitempty"`
 	Checks  []core.CheckResult `json:"checks,omitempty"`
 	Reviews []core.StepReview  `json:"reviews,omitempty"`
-	// Moved are the expectations of existing tests that the attempt changed.
-	Moved []core.MovedExpectation `json:"moved,omitempty"`
+	// ChangedExpectations are the expectations of existing tests that the attempt changed.
+	ChangedExpectations []core.ChangedExpectation `json:"moved,omitempty"`
 	// Untested are the changed lines in which no test notices a small fault.
 	Untested  []core.UntestedLine `json:"untested,omitempty"`
 	Rejection *core.Rejection     `json:"rejection,omitempty"`
@@ -177,7 +177,7 @@ func attemptOf(a *core.Attempt) Attempt {
 		Rejection: a.Rejection,
 	}
 	if a.Experiments != nil {
-		v.Moved = a.Experiments.Expectations
+		v.ChangedExpectations = a.Experiments.Expectations
 		v.Untested = a.Experiments.Faults.Untested
 	}
 	if a.Work != nil {

@@ -26,11 +26,11 @@ type Differ struct {
 	stop func()
 }
 
-// ManyDiffs returns a Differ that writes as [Repo.Diff] does.
-func (r *Repo) ManyDiffs() *Differ { return newDiffer(r.git, unifiedOption) }
+// NewDiffer returns a Differ that writes as [Repo.Diff] does.
+func (r *Repo) NewDiffer() *Differ { return newDiffer(r.git, unifiedOption) }
 
-// ManyEdits returns a Differ that writes as [Repo.Edits] does.
-func (r *Repo) ManyEdits() *Differ { return newDiffer(r.git, editsOnlyOptions...) }
+// NewEditsDiffer returns a Differ that writes as [Repo.Edits] does.
+func (r *Repo) NewEditsDiffer() *Differ { return newDiffer(r.git, editsOnlyOptions...) }
 
 func newDiffer(g git, options ...string) *Differ {
 	return &Differ{git: g, options: options, endLine: []byte("#" + rand.Text() + "\n")}

@@ -18,8 +18,8 @@ func TestADifferWritesWhatSingleDiffsDo(t *testing.T) {
 		f.Commit("seq 40000 > long; printf 'no end' > short"),
 		f.Commit(`mv long moved; printf '\0' > bin`),
 	}
-	diffs := f.repo.ManyDiffs()
-	edits := f.repo.ManyEdits()
+	diffs := f.repo.NewDiffer()
+	edits := f.repo.NewEditsDiffer()
 	defer diffs.Close()
 	defer edits.Close()
 	for _, from := range commits {
@@ -38,7 +38,7 @@ func TestADifferGoesOnAfterAFailure(t *testing.T) {
 	base := f.Head()
 	next := f.Commit("seq 40000 > long")
 	absent := core.Commit(strings.Repeat("1", 40))
-	diffs := f.repo.ManyDiffs()
+	diffs := f.repo.NewDiffer()
 	defer diffs.Close()
 	reader, closed := io.Pipe()
 	reader.Close()

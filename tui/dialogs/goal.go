@@ -96,7 +96,7 @@ func (d *startDialog) slashCommands() []core.SlashCommand {
 		return known
 	}
 	d.commands[provider] = nil
-	d.host.Warn("Asking " + provider + " for its commands…")
+	d.host.ShowNoticeUntilKey("Asking " + provider + " for its commands…")
 	ctx, client := d.host.Context, d.repo.Client
 	req := api.ChoicesRequest{Provider: provider, Commands: true}
 	ask := func() (api.Choices, error) { return api.ProviderChoices.Do(ctx, client, req) }
@@ -179,6 +179,6 @@ func (d *startDialog) start(text string) {
 func (d *startDialog) started(status core.Status) {
 	d.routes.Started(status.Trace)
 	if status.LeftOut {
-		d.host.Warn("The run starts from HEAD, without your uncommitted work.")
+		d.host.ShowNoticeUntilKey("The run starts from HEAD, without your uncommitted work.")
 	}
 }

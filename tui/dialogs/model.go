@@ -67,7 +67,7 @@ func (p *modelPicker) load() {
 	p.cancel()
 	ctx, cancel := context.WithCancel(p.host.Context)
 	p.asked, p.cancel = req, cancel
-	p.host.Warn("Asking " + req.Provider + " what it offers…")
+	p.host.ShowNoticeUntilKey("Asking " + req.Provider + " what it offers…")
 	client := p.repo.Client
 	ask := func() (api.Choices, error) { return api.ProviderChoices.Do(ctx, client, req) }
 	ui.Fetch(ctx, p.host, ask, func(choices api.Choices, err error) {

@@ -89,7 +89,7 @@ func Install(host *ui.Host, repo *watch.Repository) {
 	dialog.Submit = func(string) {
 		req := api.InstallRequest{Name: providers[which.Chosen].Name}
 		ui.Call(host, repo.Client, api.InstallProvider, req, func(installed api.Provider) {
-			repo.RefreshReadiness(func() { host.Warn(describeInstalled(installed)) })
+			repo.RefreshReadiness(func() { host.ShowNoticeUntilKey(describeInstalled(installed)) })
 		})
 	}
 	host.Open(dialog)

@@ -100,7 +100,8 @@ func offerToHandIn(host *ui.Host, run *watch.Run) {
 				return
 			}
 			ui.Call(host, client, api.HandIn, api.HandInRequest{Run: req.Run, Message: message}, func(made api.HandedIn) {
-				host.Warn(fmt.Sprintf("Your edits passed the checks, and are commit %.12s on %s.", made.Commit, made.Branch))
+				notice := fmt.Sprintf("Your edits passed the checks, and are commit %.12s on %s.", made.Commit, made.Branch)
+				host.ShowNoticeUntilKey(notice)
 			})
 		}
 		host.Open(dialog)

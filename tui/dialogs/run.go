@@ -74,7 +74,8 @@ func Apply(host *ui.Host, run *watch.Run, reopened func()) {
 	const rebase, squash = 1, 2 // These are indexes in the choices.
 	dialog.Submit = func(string) {
 		req := api.ApplyRequest{Run: string(run.Trace), Rebase: how.Chosen == rebase, Squash: how.Chosen == squash}
-		ui.Call(host, run.Repo.Client, api.Apply, req, func(applied api.Applied) { host.Warn(describeApplied(applied)) })
+		showResult := func(applied api.Applied) { host.ShowNoticeUntilKey(describeApplied(applied)) }
+		ui.Call(host, run.Repo.Client, api.Apply, req, showResult)
 	}
 	dialog.SubmitFailed = func(err error) {
 		_, isConflict := errors.AsType[api.ApplyConflictError](err)

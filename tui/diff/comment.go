@@ -88,7 +88,7 @@ func (s *Screen) sendComments() {
 		if takesFeedback {
 			byTask[task.ID] = append(byTask[task.ID], comment)
 		} else {
-			s.host.Warn("Comments on merged work are kept. Send them once the run has ended, as a revision.")
+			s.host.ShowNoticeUntilKey("Comments on merged work are kept. Send them once the run has ended, as a revision.")
 		}
 	}
 	for task, comments := range byTask {

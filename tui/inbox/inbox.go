@@ -213,7 +213,7 @@ const kindWidth, hintWidth = 12, 8
 
 // subjectOf names the task that an item is about, or else its agent.
 func subjectOf(item *view.Item) string {
-	return draw.Cut(draw.Line(cmp.Or(string(item.Task), string(item.Agent))), label.LongestID)
+	return draw.Cut(draw.Line(cmp.Or(string(item.Task), string(item.Agent))), label.MaxIDWidth)
 }
 
 func widestSubject(items []view.Item) int {

@@ -13,8 +13,8 @@ import (
 	"github.com/muster/muster/tui/draw"
 )
 
-// LongestID is the most columns that a list gives to a task's id.
-const LongestID = 16
+// MaxIDWidth is the most columns that a list gives to a task's id.
+const MaxIDWidth = 16
 
 // ArtifactMark marks an artifact.
 var ArtifactMark = draw.Cyan.Paint("≡")

@@ -106,7 +106,7 @@ func (t *tree) rebuild() {
 			r.group = "" // Only the row of a group's heading has the group in its key.
 			t.rows = append(t.rows, r)
 			idWidth := draw.Width(r.treeLines + draw.Line(r.task))
-			t.idWidth = max(t.idWidth, min(idWidth, label.LongestID))
+			t.idWidth = max(t.idWidth, min(idWidth, label.MaxIDWidth))
 			t.addStreams(r.task, agents[r.task], r.treeLinesBelow)
 		}
 	}

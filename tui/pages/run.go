@@ -218,7 +218,7 @@ func agentRow(indent string, agent *view.Agent) []string {
 	}
 	return []string{
 		indent + draw.Line(agent.Label),
-		draw.Cut(draw.Line(agent.Task), label.LongestID),
+		draw.Cut(draw.Line(agent.Task), label.MaxIDWidth),
 		cmp.Or(label.Cost(agent.Spent), draw.Faint.Paint("unknown")),
 		worked,
 		fmt.Sprint(agent.Turns),

@@ -140,8 +140,8 @@ func (w Writer) attempt(a view.Attempt) {
 	w.changes(a.Changes)
 	w.Text(draw.Yellow.Paint("▲ "), draw.Plain, a.Notes...)
 	w.checks(a.Checks)
-	for _, moved := range a.Moved {
-		w.Text(draw.Yellow.Paint("▲ "), draw.Plain, "An existing test was changed: "+moved.Describe())
+	for _, changed := range a.ChangedExpectations {
+		w.Text(draw.Yellow.Paint("▲ "), draw.Plain, "An existing test was changed: "+changed.Describe())
 	}
 	for _, line := range a.Untested {
 		w.Text(draw.Yellow.Paint("▲ "), draw.Plain, line.String()+": "+line.Fault+" went unnoticed")

@@ -41,7 +41,7 @@ func (p *Pane) load() {
 	}
 	player := p.run.Player
 	replayMoved := player != nil && !p.loadedAt.Equal(player.Now)
-	wantsOlder := p.pendingAttempt != nil || (p.feed.NearStart() && !p.Following())
+	wantsOlder := p.retryAfterLoad != nil || (p.feed.NearStart() && !p.Following())
 	switch {
 	case p.readBlocked:
 	case p.source.Artifact != nil: // An artifact is read only once, by start.
@@ -49,8 +49,8 @@ func (p *Pane) load() {
 		p.loadTail()
 	case wantsOlder && p.feed.Start() > 0 && p.feed.Size() < feed.MaxWindow:
 		p.loadOlder()
-	case p.pendingAttempt != nil:
-		p.pendingAttempt = nil
+	case p.retryAfterLoad != nil:
+		p.retryAfterLoad = nil
 		p.host.ShowNotice("That is as far back as this pane goes; `muster transcript` has everything.")
 	}
 }
@@ -133,8 +133,8 @@ func (p *Pane) loadOlder() {
 		if p.feed.Start() == before {
 			p.feed.Prepend(part)
 		}
-		if p.pendingAttempt != nil {
-			p.withOlderPages(p.pendingAttempt)
+		if p.retryAfterLoad != nil {
+			p.withOlderPages(p.retryAfterLoad)
 		}
 	})
 }

@@ -41,9 +41,9 @@ type Pane struct {
 	loaded      bool      // The feed holds the artifact, or the end of the transcript.
 	readBlocked bool      // No read may start, because one is under way, has failed or has found nothing more.
 	loadedAt    time.Time // In a replay, loadedAt is the moment that is loaded.
-	// pendingAttempt is a search or a jump to the start that needs older output. It is called after each load of older
+	// retryAfterLoad is a search or a jump to the start that needs older output. It is called after each load of older
 	// output, and returns true when it needs no more. It is nil if nothing is waiting.
-	pendingAttempt func() bool
+	retryAfterLoad func() bool
 }
 
 // New returns a pane for a stream of a run.
@@ -111,7 +111,7 @@ func (p *Pane) visibleRows() []string {
 }
 
 func (p *Pane) scroll(by int) {
-	p.pendingAttempt = nil
+	p.retryAfterLoad = nil
 	switch {
 	case p.terminal.shown: // The terminal does not scroll.
 	case by == ui.Far:
@@ -129,10 +129,10 @@ func (p *Pane) scroll(by int) {
 // withOlderPages tries something, and tries it again after loading each older page until it succeeds. It gives up
 // if the person scrolls, or if the feed can hold no more.
 func (p *Pane) withOlderPages(attempt func() bool) {
-	p.pendingAttempt = nil
+	p.retryAfterLoad = nil
 	succeeded := attempt()
 	if !succeeded {
-		p.pendingAttempt = attempt
+		p.retryAfterLoad = attempt
 	}
 }
 

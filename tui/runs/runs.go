@@ -224,11 +224,11 @@ func writeRun(page *draw.Page, run *core.Status) {
 	}
 	page.Gap()
 	// The mark, the status and the spaces between the columns take up to 16 columns.
-	titleWidth := page.Width - label.LongestID - 16
+	titleWidth := page.Width - label.MaxIDWidth - 16
 	rows := [][]string{{"  task", "title", "status"}}
 	for _, task := range run.Tasks[:min(len(run.Tasks), maxTasks)] {
 		rows = append(rows, []string{
-			label.TaskMark(task.Status) + " " + draw.Bold.Paint(draw.Cut(draw.Line(task.ID), label.LongestID)),
+			label.TaskMark(task.Status) + " " + draw.Bold.Paint(draw.Cut(draw.Line(task.ID), label.MaxIDWidth)),
 			draw.Cut(draw.Line(task.Title), titleWidth),
 			draw.Faint.Paint(string(task.Status)),
 		})

@@ -125,7 +125,7 @@ func (s *Screen) refresh() {
 	if s.version != s.run.Version {
 		s.version, s.idWidth = s.run.Version, len("run")
 		for _, task := range s.run.Tasks {
-			width := min(draw.Width(draw.Line(task.ID)), label.LongestID)
+			width := min(draw.Width(draw.Line(task.ID)), label.MaxIDWidth)
 			s.idWidth = max(s.idWidth, width)
 		}
 	}

@@ -84,7 +84,7 @@ func (s *Screen) refused() {
 	s.leave(false)
 	s.repo.RefreshReadiness(func() {
 		if now := s.repo.Ready.Untrusted; now != nil && now.Digest != s.shown.Digest {
-			s.host.Warn(
+			s.host.ShowNoticeUntilKey(
 				"The settings changed while you read them. Press " + s.host.Keys.First(keys.Trust) + " to read them again.",
 			)
 		}

@@ -253,7 +253,7 @@ func (d *Dialog) Send() {
 	// sentence must not confirm it.
 	if d.strayKeys > maxStrayKeys {
 		d.dismiss()
-		d.host.Warn("You typed text into a yes-or-no question, so it was cancelled. Nothing was changed.")
+		d.host.ShowNoticeUntilKey("You typed text into a yes-or-no question, so it was cancelled. Nothing was changed.")
 		return
 	}
 	d.state, d.Problem = submitting, ""

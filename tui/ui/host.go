@@ -68,8 +68,8 @@ type Notice struct {
 // ShowNotice shows a notice for a few seconds.
 func (h *Host) ShowNotice(text string) { h.Notice = Notice{Text: text, Until: h.Now().Add(noticeTime)} }
 
-// Warn shows a notice until the next key.
-func (h *Host) Warn(text string) { h.Notice = Notice{Text: text} }
+// ShowNoticeUntilKey shows a notice until the next key.
+func (h *Host) ShowNoticeUntilKey(text string) { h.Notice = Notice{Text: text} }
 
 // Fail shows an error, if there is one. It does not show the loss of the daemon, because the status bar does.
 func (h *Host) Fail(err error) {
