@@ -59,7 +59,7 @@ func TestAConversation(t *testing.T) {
 	ui.sees("● turn 1: Why is it slow?")
 	ui.press(enter)
 	ui.sees("went back to turn 1")
-	ui.press("O", right, right, tab)
+	ui.press("O", right, right, tab) // This picks the provider "two" and moves on to its models.
 	ui.until("the models", func() bool { return strings.Contains(ui.text(), "as now › 1/2") })
 	ui.press(right, enter)
 	equal(t, gets[core.SwitchProvider](ui, d), core.SwitchProvider{Provider: "two", Model: "two-large"})

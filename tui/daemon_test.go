@@ -223,6 +223,7 @@ func stream[Item any](
 }
 
 func (d *fakeDaemon) serveStreams(mux *http.ServeMux) {
+	const alwaysFollow = true
 	events := api.Stream[api.LogRequest, core.Event](api.Log)
 	events.Serve(mux, func(ctx context.Context, _ api.Caller, req api.LogRequest, send func(core.Event) error) error {
 		return stream(ctx, d, req.Follow, func() (news []core.Event) {
@@ -243,7 +244,7 @@ func (d *fakeDaemon) serveStreams(mux *http.ServeMux) {
 	})
 	api.RunChanges.Serve(mux, func(ctx context.Context, _ api.Caller, _ api.None, send func(api.RunChange) error) error {
 		var sentSeq core.Seq
-		return stream(ctx, d, true, func() (news []api.RunChange) {
+		return stream(ctx, d, alwaysFollow, func() (news []api.RunChange) {
 			if sentSeq != d.run.Seq {
 				sentSeq = d.run.Seq
 				news = []api.RunChange{{Trace: trace, State: d.run.State, Unread: d.run.Status().Unread}}
@@ -254,7 +255,7 @@ func (d *fakeDaemon) serveStreams(mux *http.ServeMux) {
 	follow := func(ctx context.Context, _ api.Caller, req api.FollowRequest, send func(api.Part) error) error {
 		d.change(func() { d.following[req.Stream]++ })
 		defer d.change(func() { d.following[req.Stream]-- })
-		return stream(ctx, d, true, func() (news []api.Part) {
+		return stream(ctx, d, alwaysFollow, func() (news []api.Part) {
 			parts := d.streams[req.Stream]
 			if i := slices.IndexFunc(parts, func(p api.Part) bool { return p.Start >= req.From }); i >= 0 {
 				news, req.From = parts[i:], parts[len(parts)-1].End

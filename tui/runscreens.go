@@ -87,8 +87,8 @@ func (r *runScreens) bindings() []keys.Binding {
 	}
 }
 
-// back returns the binding that leads from the screen in view to the one that it was opened from. From the main screen
-// of a replay, it leads to the live run.
+// back returns the binding that leads to the main screen. From a diff that was opened from an inbox item, it leads to
+// that item if it is still open. From the main screen of a replay, it leads to the live run.
 func (r *runScreens) back() keys.Binding {
 	switch screen := r.app.screen; {
 	case screen == r.diff && r.Item(r.diffOpenedFrom) != nil:

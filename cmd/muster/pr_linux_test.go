@@ -37,6 +37,9 @@ const pullRules = `
   steps: [{call: {tool: report_to_parent, args: {success: true, summary: Nothing conflicts.}}}]
 `
 
+// These tell setCI how the CI job ends.
+const ciPasses, ciFails = true, false
+
 // testForge is what other people and CI do on a forge.
 type testForge interface {
 	addIssue(title, body string) int
@@ -218,7 +221,7 @@ func (h harness) fromIssueToGreen(forge testForge, other colleague, token string
 	// While the daemon is down, someone else pushes, and CI fails on their commit. That is fixed without asking.
 	h.killAndWait(h.daemonPID())
 	first := other.push(branch, "first.txt", "first\n")
-	forge.setCI(first, false, "--- FAIL: TestTotal")
+	forge.setCI(first, ciFails, "--- FAIL: TestTotal")
 	h.await("the fix for CI", func() bool {
 		s := h.status()
 		return s.PR.Rounds == 1 && s.PR.UpToDate && len(s.Tasks) == 2
@@ -248,7 +251,7 @@ func (h harness) fromIssueToGreen(forge testForge, other colleague, token string
 	h.run("muster", "wait")
 
 	head := other.head(branch)
-	forge.setCI(head, true, "")
+	forge.setCI(head, ciPasses, "")
 	h.awaitPullState(core.PullGreen)
 	for _, commit := range []string{first, second} {
 		other.git("merge-base", "--is-ancestor", commit, head)
@@ -272,7 +275,7 @@ func (h harness) fromIssueToGreen(forge testForge, other colleague, token string
 	h.mustNotStore(token, "home", "repo")
 }
 
-// mustNotStore fails if any file in these folders holds a secret.
+// mustNotStore fails if a file in these folders, other than an ELF binary, holds the secret.
 func (h harness) mustNotStore(secret string, folders ...string) {
 	for _, folder := range folders {
 		h.must(filepath.WalkDir(h.path(folder), func(path string, entry fs.DirEntry, err error) error {
@@ -422,7 +425,7 @@ func BenchmarkFollowing(b *testing.B) {
 	h := newHarness(b, "workflow: solo", "")
 	forge := h.useGitHub()
 	h.run("muster", "run", "--pr", "Write the file.")
-	forge.setCI(string(h.status().Tip), true, "")
+	forge.setCI(string(h.status().Tip), ciPasses, "")
 	h.awaitPullState(core.PullGreen)
 	pid := h.daemonPID()
 	cpuBefore, countedBefore := cpuTime(pid), forge.RateLimitUsed()

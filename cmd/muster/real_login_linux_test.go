@@ -168,9 +168,10 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 			go func() { ownRuns <- h.runUntil(done, c.client) }()
 			func() {
 				defer close(done) // This also stops the client if runGoal ends the test.
+				const changedFiles = "a.txt\nb.txt\nc.txt\nd.txt"
 				// A quick run ends before the first new token is due, so the goal is run until a second one is issued.
 				for goals := 0; oauth.refreshes() < 2 && goals < maxGoals; goals++ {
-					h.runGoal("a.txt\nb.txt\nc.txt\nd.txt")
+					h.runGoal(changedFiles)
 				}
 			}()
 			runs := <-ownRuns

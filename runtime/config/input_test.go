@@ -22,7 +22,7 @@ limits: {max_rejections: 3, budget_tokens: 2000000}
 sandbox: "off"
 `
 
-// In this package's tests, routa, crafter and gate are synonyms for planner, executor and reviewer.
+// A configuration may say routa for planner and gate for reviewer, as the tests in this file do.
 func TestEncodingsAndSpellings(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plainConfig)
 	if err != nil {

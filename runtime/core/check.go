@@ -51,8 +51,8 @@ type CheckResult struct {
 	Exit     int           `json:"exit,omitempty"`
 	TimedOut bool          `json:"timed_out,omitempty"`
 	Took     time.Duration `json:"took,omitempty"`
-	// Output is the part of the output that matters. If that is not all of it, Log has the whole output, except for
-	// a command that the proof runs in isolation.
+	// Output is the part of the output that matters. If the command itself failed and its output is too long for
+	// Output, Log has all of it. A command that the proof runs in isolation has no Log.
 	Output string    `json:"output,omitempty"`
 	Log    *Artifact `json:"log,omitempty"`
 	// Refused is what the sandbox refused or withheld from a command that failed.

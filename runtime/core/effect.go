@@ -51,7 +51,7 @@ type Environment struct {
 	Config string `json:"config,omitempty"`
 	// TrustedAgentSettings are the digests of the repository's own settings that an agent may read.
 	TrustedAgentSettings []string `json:"trusted_agent_settings,omitempty"`
-	// Withheld names the variables that no child process inherits.
+	// Withheld names the variables that the processes in a workspace do not inherit.
 	Withheld []string      `json:"withheld,omitempty"`
 	Cluster  Cluster       `json:"cluster,omitzero"`
 	Machine  MachineLimits `json:"machine,omitzero"`

@@ -141,7 +141,7 @@ func (d *driver) do(req *request) *request {
 }
 
 // step decides a batch of commands, stores their events, and then starts and cancels effects. After an error, the state
-// in memory is ahead of the log, and must be dropped. The caller must hold d.mu.
+// in memory may be ahead of the log, and must be dropped. The caller must hold d.mu.
 func (d *driver) step(batch []*request) (err error) {
 	defer func() {
 		if p := recover(); p != nil {

@@ -72,7 +72,7 @@ func shell(script string) Spec {
 	return Spec{Argv: []string{"sh", "-c", script}, Dir: "/", Env: []string{"PATH=" + os.Getenv("PATH"), "SELF=" + self}}
 }
 
-// run returns a command's output, with plain line ends, and its exit.
+// run returns a command's output, without the white space around it, and its exit.
 func run(t testing.TB, spec Spec) (string, Exit) {
 	t.Helper()
 	var output strings.Builder

@@ -1,5 +1,5 @@
-// Package proc starts, confines and ends every child process that runs someone else's code, such as agents, checks,
-// and the install, setup, teardown and notify commands.
+// Package proc starts, confines and ends the processes of agents and checks, and those of the install, setup, teardown
+// and notify commands.
 //
 // Each child runs under a supervisor, which is this same binary started again. Importing this package is enough to let
 // a binary act as one. The supervisor ends all of the child's descendants when the child or the daemon ends. On Linux

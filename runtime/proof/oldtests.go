@@ -56,7 +56,7 @@ func (e *experiments) tryOldTests(ctx context.Context, oldChecks partialRevert) 
 		}
 		if isOldTestFailure {
 			e.result.OldTestsFailure = &failure
-			e.result.Expectations = movedExpectations(altered, failure.Output)
+			e.result.Expectations = changedExpectations(altered, failure.Output)
 			break
 		}
 	}
@@ -147,26 +147,26 @@ func endsTestEarly(line policy.ChangedLine) bool {
 	return line.Added && earlyEnd().MatchString(line.Text)
 }
 
-// movedExpectations returns the places where tests were altered, each with its old and its new text. The files that the
-// failure's output names come first.
-func movedExpectations(altered []*changedFile, failureOutput string) []core.ChangedExpectation {
+// changedExpectations returns the places where tests were altered, each with its old and its new text. The files that
+// the failure's output names come first.
+func changedExpectations(altered []*changedFile, failureOutput string) []core.ChangedExpectation {
 	var named, others []core.ChangedExpectation
 	for _, f := range altered {
 		if strings.Contains(failureOutput, path.Base(f.path)) {
-			named = append(named, f.movedExpectations()...)
+			named = append(named, f.changedExpectations()...)
 		} else {
-			others = append(others, f.movedExpectations()...)
+			others = append(others, f.changedExpectations()...)
 		}
 	}
 	all := slices.Concat(named, others)
 	return all[:min(len(all), maxExpectations)]
 }
 
-func (f *changedFile) movedExpectations() []core.ChangedExpectation {
-	var moved []core.ChangedExpectation
+func (f *changedFile) changedExpectations() []core.ChangedExpectation {
+	var changed []core.ChangedExpectation
 	isData := !filekind.IsProgram(f.path) // Every change to a file such as a golden one changes an expectation.
 	remaining := f.testLines
-	for len(remaining) > 0 && len(moved) < maxExpectations {
+	for len(remaining) > 0 && len(changed) < maxExpectations {
 		hunkLength := slices.IndexFunc(remaining, func(l policy.ChangedLine) bool { return l.Hunk != remaining[0].Hunk })
 		if hunkLength < 0 {
 			hunkLength = len(remaining)
@@ -174,10 +174,10 @@ func (f *changedFile) movedExpectations() []core.ChangedExpectation {
 		hunk := remaining[:hunkLength]
 		remaining = remaining[hunkLength:]
 		if isData || slices.ContainsFunc(hunk, altersTest) || slices.ContainsFunc(hunk, endsTestEarly) {
-			moved = append(moved, expectationOf(hunk))
+			changed = append(changed, expectationOf(hunk))
 		}
 	}
-	return moved
+	return changed
 }
 
 // expectationOf returns a hunk's removed lines as the old text, and as many of its added lines as the new text. It

@@ -25,7 +25,7 @@ type Task struct {
 	HandedOver bool `json:"handed_over,omitempty"`
 	// WaitsFor is the kind of the first inbox item of a blocked task.
 	WaitsFor core.ItemKind `json:"waits_for,omitempty"`
-	// Halt is the inbox item that a retry of the task would answer, if there is one.
+	// Halt is the first halt item of a blocked task, if there is one. The halt of a failed job does not count.
 	Halt core.ItemID `json:"halt,omitempty"`
 
 	Executor core.AgentID `json:"executor,omitempty"` // Executor is the task's newest executor.

@@ -90,6 +90,7 @@ func (r *Repo) ReadFile(ctx context.Context, commit core.Commit, path string) ([
 	if err != nil {
 		return nil, err
 	}
+	// Git prints a newline after the content, and text has removed it.
 	header, content, _ := strings.Cut(out, "\n")
 	if !blobHeader.MatchString(header) {
 		return nil, fmt.Errorf("%s at %.12s: %w", path, commit, fs.ErrNotExist)

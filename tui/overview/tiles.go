@@ -31,6 +31,7 @@ func (t *tiles) position() int { return max(slices.Index(t.streams, t.selected),
 func (t *tiles) refresh(keepSelected bool) {
 	oldPosition := t.position()
 	// Tiles are in the order of their tasks. Agents without a task come first, and checks without one come last.
+	beforeAllTasks, afterAllTasks := 0, len(t.run.Tasks)+1
 	order := map[string]int{}
 	t.streams = t.streams[:0]
 	add := func(stream string, task core.TaskID, orderWithoutTask int) {
@@ -44,13 +45,13 @@ func (t *tiles) refresh(keepSelected bool) {
 		}
 	}
 	for _, id := range t.run.Active {
-		add(string(id), t.run.Agent(id).Task, 0)
+		add(string(id), t.run.Agent(id).Task, beforeAllTasks)
 	}
 	for _, check := range t.run.Checks {
-		add(string(check.ID), check.Task, len(t.run.Tasks)+1)
+		add(string(check.ID), check.Task, afterAllTasks)
 	}
 	if source := t.run.Source(t.selected); keepSelected && source.Exists() {
-		add(t.selected, source.Task, 0)
+		add(t.selected, source.Task, beforeAllTasks)
 	}
 	slices.SortStableFunc(t.streams, func(a, b string) int { return cmp.Compare(order[a], order[b]) })
 	if _, stays := order[t.selected]; !stays {
