@@ -70,8 +70,9 @@ func TestScrollingSearchingAndCopying(t *testing.T) {
 	ui.sees("line 0 of")
 	ui.press("c")
 	ui.until("the clipboard", func() bool {
-		encoded := base64.StdEncoding.EncodeToString([]byte("line 0 of the story\nline 1 of the stor"))
-		return ui.sent("\x1b]52;c;" + encoded[:48]) // The sequence sets the clipboard. Only its start is compared.
+		// The text's length is a multiple of three, so its base64 has no padding and is a prefix of the whole copy's.
+		encoded := base64.StdEncoding.EncodeToString([]byte("line 0 of the story\nline 1 of the st"))
+		return ui.sent("\x1b]52;c;" + encoded) // The sequence sets the clipboard. Only its start is compared.
 	})
 	ui.press("f")
 	ui.sees("the latest")

@@ -107,7 +107,7 @@ func TestAStoppedDaemonStaysStopped(t *testing.T) {
 	ui.sees("daemon stopped")
 	<-locked(d, func() chan struct{} { return d.changed }) // The UI has looked for a daemon.
 	equal(t, locked(d, func() bool { return d.stopped }), true)
-	ui.press("j")
+	ui.press("j") // A key press makes the UI start a daemon.
 	ui.until("a daemon to be started", func() bool { return !locked(d, func() bool { return d.stopped }) })
 	ui.stopsSeeing("✗")
 	equal(t, len(received[core.Resume](d)), 0)

@@ -42,7 +42,7 @@ that blocks the most tasks comes first. An item's id works from any folder.`,
 	return a.withJSON(cmd)
 }
 
-// listItems returns the inbox of this repository, or with all that of every repository.
+// listItems returns the inbox of this repository. If all is true, it returns the items of every repository.
 func listItems(ctx context.Context, a *app, all bool) (items []catalog.Item, err error) {
 	if all {
 		home, err := api.StateHome()

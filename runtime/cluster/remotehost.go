@@ -27,7 +27,7 @@ func (c *repoCache) addRoutes(l *workerLease, e core.Effect) {
 	}
 }
 
-// remoteHost is the worker.Host of a worker on another machine. It forwards each call to the coordinator.
+// remoteHost is the worker.Host of a worker on another machine. It forwards most calls to the coordinator.
 type remoteHost struct{ *repoCache }
 
 func (h remoteHost) leaseFor(r route) (*workerLease, error) {

@@ -88,7 +88,7 @@ func (d *decision) emitForTaskID(id TaskID, fact Fact) { d.emit(id, "", fact) }
 // emitForAgent emits an event about an agent.
 func (d *decision) emitForAgent(a *Agent, fact Fact) { d.emit(a.Task, a.ID, fact) }
 
-// emitForCaller emits an event about the calling agent, or about the run if a person gave the command.
+// emitForCaller emits an event about the calling agent, or about the run if there is no calling agent.
 func (d *decision) emitForCaller(fact Fact) {
 	if d.caller == nil {
 		d.emitForRun(fact)
@@ -116,7 +116,7 @@ func (d *decision) requireLive() error {
 	return requireNotEnded(d.run)
 }
 
-// requireAgent returns the calling agent. It is an error if a person gave the command, or if requireLive fails.
+// requireAgent returns the calling agent. It is an error if there is none, or if requireLive fails.
 func (d *decision) requireAgent() (*Agent, error) {
 	if d.caller == nil {
 		return nil, Invalidf("only an agent can do this")

@@ -105,8 +105,8 @@ func (r *attemptRules) reject(t *Task, why Rejection, onFail OnFail) {
 // mayReplan reports whether another rejection may send work back to the planner. The attempts at this task count
 // against limits.max_rejections. So does each task that has already gone back, so that planning cannot repeat for ever.
 func (r *attemptRules) mayReplan(t *Task) bool {
-	failed := filter(r.run.Tasks, func(other *Task) bool { return other.Stage == TaskFailed })
-	return len(failed)+len(t.Attempts) <= r.run.Settings.Limits.MaxRejections
+	wentBack := filter(r.run.Tasks, func(other *Task) bool { return other.Stage == TaskFailed })
+	return len(wentBack)+len(t.Attempts) <= r.run.Settings.Limits.MaxRejections
 }
 
 // rework starts the next attempt. After an attempt that was submitted, the workflow says at which step.

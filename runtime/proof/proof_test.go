@@ -324,7 +324,7 @@ func TestExperiments(t *testing.T) {
 	}
 }
 
-func TestMovedExpectationsAreShown(t *testing.T) {
+func TestChangedExpectationsAreShown(t *testing.T) {
 	result, _ := attempt{change: files{
 		"shop.sh":      strings.Replace(total, "+", "*", 1),
 		"shop_test.sh": strings.Replace(oldTest, "= 3", "= 2", 1) + "true\n",

@@ -94,8 +94,9 @@ func editable(r *core.Run, task *core.Task) *core.Amendment {
 	return &core.Amendment{Checks: list(task.Verification), Scope: list(task.Scope), Criteria: list(task.Criteria)}
 }
 
-// loginPreset returns the preset whose log-in serves a provider. It returns "" for a further provider of a preset that
-// has variables of its own. Those may select a second account, and the preset's log-in would replace the first.
+// loginPreset returns the preset whose log-in serves a provider. It returns "" if the provider has both a name other
+// than its preset's and variables of its own. Those may select a second account, and the preset's log-in would replace
+// the first.
 func loginPreset(name string, provider core.Provider) string {
 	preset := cmp.Or(provider.Preset, name)
 	if preset != name && len(provider.Env) > 0 {

@@ -28,8 +28,9 @@ func (w *Worker) addDiff(ctx context.Context, extras *prompts.Extras, span core.
 	if err != nil {
 		return err
 	}
-	if mayFitInContext(changes) {
-		page, cut, err := firstPage(func(out io.Writer) error { return w.writeDiffInContext(ctx, out, span, changes) })
+	if mayFitWithWholeFunctions(changes) {
+		wholeFunctions := func(out io.Writer) error { return w.writeWholeFunctions(ctx, out, span, changes) }
+		page, cut, err := firstPage(wholeFunctions)
 		if err != nil {
 			return err
 		}
@@ -45,8 +46,8 @@ func (w *Worker) addDiff(ctx context.Context, extras *prompts.Extras, span core.
 	return err
 }
 
-// mayFitInContext reports whether a change is small enough that a diff with whole functions is worth trying.
-func mayFitInContext(changes []core.Change) bool {
+// mayFitWithWholeFunctions reports whether a change is small enough that a diff with whole functions is worth trying.
+func mayFitWithWholeFunctions(changes []core.Change) bool {
 	const shortestLine = len("+\n")
 	changedLines := 0
 	for _, change := range changes {
@@ -55,9 +56,9 @@ func mayFitInContext(changes []core.Change) bool {
 	return len(changes) <= maxContextFiles && changedLines*shortestLine <= maxPromptDiff
 }
 
-// writeDiffInContext writes the diff of the source files with whole functions, and then the plain diff of the others.
+// writeWholeFunctions writes the diff of the source files with whole functions, and then the plain diff of the others.
 // The others are mostly tests and documents, in which a change can be judged without the rest of a long table or page.
-func (w *Worker) writeDiffInContext(ctx context.Context, out io.Writer, span core.Span, changes []core.Change) error {
+func (w *Worker) writeWholeFunctions(ctx context.Context, out io.Writer, span core.Span, changes []core.Change) error {
 	var sources, others []string
 	for _, change := range changes {
 		if filekind.Of(change.Path) == filekind.Source {

@@ -19,7 +19,7 @@ const (
 )
 
 // apply applies a run that went from start to tip to the user's checkout. The result describes the checkout before
-// that, so its field Applied says that there was nothing to do.
+// that, so its field Applied is true only if there was nothing to do.
 func (f *fixture) apply(start workspace.Start, tip core.Commit) workspace.Prepared {
 	request := workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: start.Dirty}
 	prepared := must(f.repo.Applier().Prepare(f.t.Context(), request))

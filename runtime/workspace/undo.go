@@ -18,7 +18,8 @@ const maxEditsDiff = 6000
 
 // Undo makes the files equal to the commit of the last Sync again, after a check has run. It returns the changes that
 // the check made to tracked files, or nil if it made none. New files are removed, so that the next check cannot pass on
-// a generated file that the commit lacks. Those that git ignores stay, and so do those that [Slot.Copy] or a step made.
+// a generated file that the commit lacks. Those that git ignores stay, and so do the files of the workspace's setup,
+// which [Slot.withoutSetupFiles] describes.
 func (s *Slot) Undo(ctx context.Context) (edits *core.Edits, err error) {
 	err = s.withLock("restore", func() error {
 		last, ok := s.folder.lastSync()

@@ -63,7 +63,7 @@ func (p *Pane) start() {
 		p.loadArtifact()
 	case p.source.Artifact != nil: // An artifact never changes.
 	case p.Following():
-		p.loaded = false // This has load read the end again, and skip what was printed meanwhile.
+		p.loaded = false // The method load then reads the end again, and skips the output before it.
 	case p.loaded && p.run.Live():
 		p.follow()
 	}

@@ -163,7 +163,7 @@ func TestARepeatedPublishToGitLabSaysThatAMergeRequestMayBeOpen(t *testing.T) {
 		return "Title", "Report", nil
 	}
 	pushed := f.commitOn(f.base, "touch work")
-	f.setRemote("run", pushed)
+	f.setRemote("run", pushed) // This stands for an earlier publish, so the job has no new commit to push.
 	job := core.PullJob{Base: f.base, Publish: &core.PublishJob{Commit: pushed}}
 	f.Sh("git -C .git/origin config receive.advertisePushOptions true")
 	if got := perform[core.PullJobFailed](f, job).Error; !strings.Contains(got, "may have opened one") {
@@ -172,6 +172,7 @@ func TestARepeatedPublishToGitLabSaysThatAMergeRequestMayBeOpen(t *testing.T) {
 }
 
 func TestADescriptionKeepsWhatPeopleWrote(t *testing.T) {
+	// The first report quotes the end marker, which must not be taken for its end.
 	first := Description{Report: "One " + reportEnd, Template: "- [ ] Tested"}
 	edited := "Intro\r\n" + strings.Replace(first.body(), "[ ]", "[x]", 1)
 	second := Description{Report: "Two", Template: first.Template}
@@ -193,7 +194,8 @@ func TestALogIsCutToItsFailure(t *testing.T) {
 	log := strings.Repeat(line("downloading"), 5000) + line("total_test.go:9: got 99") +
 		line("##[error]Process completed with exit code 1.") + line("Post job cleanup.") +
 		strings.Repeat(line("tidying"), 500)
-	got, err := excerptLog(strings.NewReader(log), 1000)
+	const maxBytes = 1000
+	got, err := excerptLog(strings.NewReader(log), maxBytes)
 	if err != nil || !strings.Contains(got, "\ntotal_test.go:9: got 99\n") || strings.Contains(got, "tidying") {
 		t.Errorf("got %q and the error %v, want the failure without the clean-up", got, err)
 	}
