@@ -90,6 +90,7 @@ func TestAToolCallIDSetsTheTitleButNotTheServer(t *testing.T) {
 
 // In each form, only a field named "needed" is required. The type "_colour" stands for any unknown type.
 // The answers are given in order, one to a question. A question is asked again if its answer does not fit.
+// A form with several fields may end with a question that takes "send", "start again" or "decline".
 func TestFormsBecomeQuestions(t *testing.T) {
 	const choice = `"db":{"type":"string","oneOf":[{"const":"pg","title":"PostgreSQL"},{"const":"lite","title":"SQLite"}]}`
 	for _, c := range []struct {

@@ -110,6 +110,7 @@ func TestFourAgentsAndTheUserNeverReuseAToken(t *testing.T) {
 func TestOnlyRefreshedTokensReachTheUser(t *testing.T) {
 	const file = ".local/share/opencode/auth.json"
 	const before = `{"a":{"access":"1","expires":1,"refresh":"1"},"b":{"key":"k"}}`
+	// Each key is what an agent writes. A value that starts with "!" is no token, since some clients would run it.
 	for written, want := range map[string]string{
 		`{"a":{"access":"2","expires":2,"refresh":"2","url":"x"},"b":{"key":"!run"},"c":{"refresh":"1"}}`: `{"a":{"access":"2","expires":2,"refresh":"2"},"b":{"key":"k"}}`,
 		`{"a":{"access":"!run","refresh":"!run"}}`:                                                        before,

@@ -14,7 +14,8 @@ const (
 	stableTime    = time.Minute
 )
 
-// RetryWhileGone repeats an attempt for as long as it fails with [ErrGone]. It calls reconnect before each repeat.
+// RetryWhileGone repeats an attempt while it fails with [ErrGone], within the limit of maxReconnects. It calls
+// reconnect before each repeat, and treats an error from reconnect like one from the attempt.
 func RetryWhileGone(reconnect, attempt func() error) error {
 	began := time.Now()
 	err := attempt()

@@ -23,7 +23,7 @@ const (
 	FilesEdited  RoundReason = "files_edited"
 )
 
-// CheckRound is a round of a check job after the first.
+// CheckRound is a round of a check job. The zero value stands for the first round.
 type CheckRound struct {
 	// N is 1 for the second round.
 	N      int         `json:"n"`
@@ -114,7 +114,8 @@ func withSecondTry(first, second []CheckResult) []CheckResult {
 }
 
 // conclude returns the outcome of a job's last round. It marks each command as failed if it made edits that are not
-// expected. The expected edits are those in known, and those that the commands have just made without the work.
+// expected. The expected edits are those in known, and those that the commands have just made without the work. An
+// install or setup command that has passed is left out of the results.
 func conclude(results []CheckResult, known ExpectedEdits, madeWithoutWork []Change) roundOutcome {
 	newlyExpected := known.unexpected(madeWithoutWork)
 	allExpected := maps.Clone(known)

@@ -274,7 +274,7 @@ func (b effectBuilder) temporaryWorkspace(a *Agent, at Commit) WorkspaceSpec {
 		Files: at,
 		Epoch: a.Turns, // The number grows with each turn, which makes the worker reset the files.
 	}
-	if a.Predecessor != "" {
+	if a.Predecessor != "" { // The agent continues a session, so it asks for that session's folder.
 		spec.PreferredDir = a.Dir
 	}
 	return spec

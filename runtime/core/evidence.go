@@ -116,8 +116,8 @@ func (e *Evidence) addChanges(r *Run) {
 			}
 		}
 		all = slices.SortedFunc(maps.Values(sums), func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
-		for _, at := range untestedLines(r) {
-			e.Untested = append(e.Untested, at.Lines...)
+		for _, ofTask := range untestedLines(r) {
+			e.Untested = append(e.Untested, ofTask.Lines...)
 		}
 	}
 	e.Files = all[:min(len(all), maxEvidenceFiles)]
@@ -147,8 +147,8 @@ func (e *Evidence) addTouched(t *Task, a *Attempt) {
 		listed[file] = true
 		e.Touched = append(e.Touched, EvidenceItem{Code: code, Text: text})
 	}
-	for _, moved := range result.Expectations {
-		add(moved.Path, moved.String(), "the old tests fail; "+moved.Describe())
+	for _, expectation := range result.Expectations {
+		add(expectation.Path, expectation.String(), "the old tests fail; "+expectation.Describe())
 	}
 	for _, file := range result.AlteredTests {
 		if !listed[file] {

@@ -113,8 +113,8 @@ func (g *TaskGraph) lengthenChain(t *Task, length int) {
 		return
 	}
 	// The list is sorted by chain, so the task must leave it before its chain changes.
-	const isMember = false
-	g.ready = setMember(g.ready, t, isMember, byUrgency)
+	const staysInList = false
+	g.ready = setMember(g.ready, t, staysInList, byUrgency)
 	t.chain = length
 	g.updateReady(t)
 	for _, id := range t.DependsOn {

@@ -200,6 +200,7 @@ type ItemWithdrawn struct {
 	Item ItemID `json:"item"`
 }
 
+// apply closes the item, and adds up the time for which it was open. [ItemAnswered] uses it too.
 func (f ItemWithdrawn) apply(r *Run, e Event) {
 	item := r.Item(f.Item)
 	waited := e.Time.Sub(item.Opened)

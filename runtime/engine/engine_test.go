@@ -126,7 +126,8 @@ func TestAgentsGetTheEnvironmentOfWhoeverSetTheRunGoing(t *testing.T) {
 	// Each command's environment is one word, which says what the command was.
 	do(t, e, startSolo, "start")
 	got := <-w.envs
-	do(t, e, core.Input{Command: core.Steer{To: "main", Text: "stop", Now: true}}, "steer")
+	const soloTask = "main" // A run with no planner has one task, which has this id.
+	do(t, e, core.Input{Command: core.Steer{To: soloTask, Text: "stop", Now: true}}, "steer")
 	got = append(got, <-w.envs...)
 	do(t, e, core.Input{Command: core.Pause{}}, "pause")
 	do(t, e, core.Input{Command: core.Resume{}}, "resume")

@@ -102,7 +102,7 @@ func (s *simPerson) intervene() {
 
 // commitByHand adds a commit of the person's own to the run's branch.
 func (s *simPerson) commitByHand() {
-	newFiles := s.git.commits[s.git.branch].files
+	newFiles := s.git.commits[s.git.branch].files // The files are an array, so this copies them.
 	newFiles[s.rng.IntN(len(newFiles))] = s.uniqueName("mine")
 	s.git.branch = s.git.commit(commit{parent: s.git.branch, files: newFiles}).Commit
 }

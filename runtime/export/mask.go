@@ -30,8 +30,8 @@ func newMasker(env []string) *masker {
 }
 
 var (
-	// secretName matches the name of a variable or a header that holds a secret. The short words count only as a whole
-	// part of the name, so that PATH and AUTHOR do not match.
+	// secretName matches the name of a variable or a header that holds a secret. A word must end a part of the name,
+	// so that PATH and AUTHOR do not match. PASS, PAT, AUTH and DSN must also start one, so that BYPASS does not.
 	secretName = regexp.MustCompile(
 		`(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|COOKIE|AUTHORIZATION|` +
 			`(^|[_-])(PASS|PAT|AUTH|DSN))S?($|[_\d-])`,

@@ -33,11 +33,11 @@ type TemporaryError struct {
 func (e *TemporaryError) Error() string { return e.Err.Error() }
 func (e *TemporaryError) Unwrap() error { return e.Err }
 
-// transport turns failures that are worth retrying into a [*TemporaryError]. When a GET is repeated, it makes that a
-// conditional request, which GitHub does not count against the rate limit if nothing has changed.
+// transport turns failures that are worth retrying into a [*TemporaryError]. If the reply to a GET is cached, it
+// repeats the GET as a conditional request. GitHub does not count that against the rate limit if nothing has changed.
 type transport struct {
 	mu      sync.Mutex
-	replies map[string]cachedReply // replies holds the last reply that had an ETag, by URL.
+	replies map[string]cachedReply // replies holds what readAndCache has cached, by URL.
 }
 
 type cachedReply struct {

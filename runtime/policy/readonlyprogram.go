@@ -10,7 +10,7 @@ import (
 type readOnlyProgram struct {
 	// unsafeOptions make the program write or run something. In each list, spaces separate the options.
 	unsafeOptions string
-	// fileListOptions make the program read the files that another file names.
+	// fileListOptions make the program read files that the command does not name, such as those in a list.
 	fileListOptions string
 	// textOptions take a value that is not a path.
 	textOptions string

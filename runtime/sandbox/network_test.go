@@ -55,7 +55,7 @@ func TestAWorkspaceKeepsWhatSetupLeftRunning(t *testing.T) {
 		address = printed.String()
 		f.Release()
 		f.request.Kind = Check
-		f.wantOutput(getScript(address), "inside")
+		f.wantOutput(getScript(address), "inside") // This is the reply of the server that setup started.
 
 		first := f.Sandbox
 		f.Sandbox = f.newSandbox("2")
@@ -206,7 +206,7 @@ func TestARefusedDNSPortIsNotRecorded(t *testing.T) {
 	}
 	p, printed := f.start(getScript("127.0.0.1:53") + "; " + getScript("127.0.0.1:54"))
 	p.Wait()
-	p.Refused("", "")
+	p.Refused("", "") // This fills p.refusedPorts from the process's log of refusals.
 	if want := []int{54}; !slices.Equal(p.refusedPorts, want) {
 		t.Errorf("the refused ports are %v, want %v\n%s", p.refusedPorts, want, printed)
 	}

@@ -92,9 +92,9 @@ func (m Merger) Join(
 	return m.commitMerged(ctx, merged, ours.Tree, message, when, keepOurs, onto, secondParent)
 }
 
-// Mark merges the user's own commit into a run's tip, and leaves conflict markers in the files. If that commit has an
-// unrelated history, it is treated as a change of the run's base. Then only what both sides changed conflicts. keepOurs
-// is as for [Merger.Merge].
+// Mark merges theirs, such as the head of the user's branch, into a run's tip, and leaves conflict markers in the
+// files. If theirs has an unrelated history, it is treated as a change of the run's base. Then only what both sides
+// changed conflicts. keepOurs is as for [Merger.Merge].
 func (m Merger) Mark(
 	ctx context.Context,
 	base, tip core.Commit,

@@ -47,6 +47,7 @@ func cachedList[K comparable, E any](cache *recentAnswers[K, []E], key K, ask fu
 	return list, nil
 }
 
+// find returns the answer for a key. That does not count as a use, so the answer keeps its place.
 func (r *recentAnswers[K, V]) find(key K) (value V, found bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

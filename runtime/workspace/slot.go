@@ -12,8 +12,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// These are the entries of a slot's folder, apart from the records of each [Step]. An agent may write in the
-// subfolders, but the files are muster's own.
+// These are the main entries of a slot's folder. It also has the records of each [Step], and an index for each
+// submodule. An agent may write in these subfolders, but the files are muster's own.
 const (
 	workFolder    = "work"
 	tmpFolder     = "tmp"

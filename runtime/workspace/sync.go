@@ -187,7 +187,8 @@ func (s *Slot) checkOutAll(ctx context.Context, l *layout, head core.Commit) err
 			}
 		}
 		checkoutHead := c.head(head)
-		if err := s.writeGitDir(ctx, c, checkoutHead, checkoutHead); err != nil {
+		indexCommit := checkoutHead
+		if err := s.writeGitDir(ctx, c, checkoutHead, indexCommit); err != nil {
 			return err
 		}
 	}

@@ -130,7 +130,7 @@ func offerToMerge(host *ui.Host, run *watch.Run, conflict error, reopened func()
 	if run.Base.Dirty { // The daemon refuses to merge the person's branch into such a run.
 		return
 	}
-	how := dialog.Settings[0]
+	how := dialog.Settings[0] // This is the setting that revisionDialog adds.
 	how.Chosen = len(how.Choices) - 1
 	if dialog.Input.Text() == "" {
 		dialog.Input.SetText("Keep both changes.")

@@ -147,7 +147,7 @@ func (p *Pane) askSearch() {
 // These are the directions of a search.
 const older, newer = -1, 1
 
-// find goes to the next older or newer match. It loads older output if the window has no older match.
+// find goes to the next older or newer match. It loads older output if what is loaded has no older match.
 func (p *Pane) find(direction int) {
 	p.withOlderPages(func() bool {
 		found := p.feed.Find(direction)
