@@ -15,10 +15,10 @@ import (
 const (
 	// maxPromptDiff is the most bytes of a diff that a prompt holds.
 	maxPromptDiff = 40 << 10
-	// maxContextLines is the most unchanged lines that a diff may have if it is to show whole functions.
-	maxContextLines = 150
-	// maxContextFiles is the most files that such a diff may have.
-	maxContextFiles = 30
+	// maxUnchangedLines is the most unchanged lines that a diff may have if it is to show whole functions.
+	maxUnchangedLines = 150
+	// maxWholeFunctionFiles is the most files that such a diff may have.
+	maxWholeFunctionFiles = 30
 )
 
 // addDiff reads the diff for a reviewer's prompt. If the change is small, the diff shows the whole of each function
@@ -35,7 +35,7 @@ func (w *Worker) addDiff(ctx context.Context, extras *prompts.Extras, span core.
 			return err
 		}
 		unchangedLines := strings.Count(page, "\n ") // In a diff, an unchanged line starts with a space.
-		if !cut && unchangedLines <= maxContextLines {
+		if !cut && unchangedLines <= maxUnchangedLines {
 			extras.Diff = page
 			extras.WholeFunctions = true
 			return nil
@@ -53,7 +53,7 @@ func mayFitWithWholeFunctions(changes []core.Change) bool {
 	for _, change := range changes {
 		changedLines += change.Added + change.Removed
 	}
-	return len(changes) <= maxContextFiles && changedLines*shortestLine <= maxPromptDiff
+	return len(changes) <= maxWholeFunctionFiles && changedLines*shortestLine <= maxPromptDiff
 }
 
 // writeWholeFunctions writes the diff of the source files with whole functions, and then the plain diff of the others.

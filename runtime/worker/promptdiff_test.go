@@ -11,7 +11,7 @@ import (
 func TestAReviewerGetsWholeFunctionsWhileTheyAreShort(t *testing.T) {
 	const noScript = "true"
 	h := newHarness(t)
-	for steps, whole := range map[int]bool{20: true, 2 * maxContextLines: false} {
+	for steps, whole := range map[int]bool{20: true, 2 * maxUnchangedLines: false} {
 		start := "def f():\n    first()\n" + strings.Repeat("    step()\n", steps)
 		h.repo.Write("f.py", start+"    return 1\n")
 		span := core.Span{From: h.repo.Commit(noScript)}
