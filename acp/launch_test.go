@@ -67,9 +67,18 @@ func TestAnAgentThatWouldNotAskIsPutInAModeThatDoes(t *testing.T) {
 
 func TestEveryPresetHasItsRequiredFields(t *testing.T) {
 	for _, preset := range Presets() {
-		if len(preset.Packages) == 0 || len(preset.Home.Settings) == 0 || preset.Home.Conversations == "" ||
-			preset.Home.ConversationFiles == nil {
-			t.Errorf("the preset %s needs Packages, and Settings, Conversations and ConversationFiles in Home", preset.Name)
+		for field, isSet := range map[string]bool{
+			"Command":                len(preset.Command) > 0,
+			"Packages":               len(preset.Packages) > 0,
+			"Login":                  len(preset.Login) > 0,
+			"Unasked":                preset.Unasked != "",
+			"Home.Settings":          len(preset.Home.Settings) > 0,
+			"Home.Conversations":     preset.Home.Conversations != "",
+			"Home.ConversationFiles": preset.Home.ConversationFiles != nil,
+		} {
+			if !isSet {
+				t.Errorf("the preset %s needs %s", preset.Name, field)
+			}
 		}
 	}
 }
