@@ -41,7 +41,7 @@ func a2aCommand(a *app) *cobra.Command {
 		Hidden: true,
 		Args:   between(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			token := takeEnv(bridge.TokenVar)
+			token := takeEnv(bridge.TokenVar) // This is the remote agent's token.
 			return bridge.Serve(cmd.Context(), args[0], strings.TrimSpace(token), a.stdin, a.stdout)
 		},
 	})
@@ -169,6 +169,7 @@ func (s *a2aServer) prepareDaemon(ctx context.Context, c *api.Client, hash a2a.T
 		takeEnv(name)
 	}
 	c.Caller.Env = os.Environ() // The client's copy of the environment still had those variables.
+	// Query starts the daemon if it is not running, so it must come after the variables are removed.
 	ready, err := api.CheckReadiness.Query(ctx, c, api.None{})
 	if err == nil && ready.Problem != "" {
 		err = core.InvalidError(ready.Problem)

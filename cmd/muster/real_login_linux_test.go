@@ -188,7 +188,7 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 	}
 }
 
-// useLogIn replaces the API key with a log-in.
+// useLogIn replaces the API key with a log-in. It also has the scripted model answer the prompt "Hello".
 func (h *realHarness) useLogIn(file, login string) {
 	h.must(h.write(file, login))
 	h.env = slices.DeleteFunc(h.env, func(variable string) bool { return strings.Contains(variable, "API_KEY=") })

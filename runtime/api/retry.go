@@ -35,7 +35,8 @@ func RetryWhileGone(reconnect, attempt func() error) error {
 	return err
 }
 
-// Query is like Do, but repeats the call if the daemon is lost. Use it only for calls that change nothing.
+// Query is like Do, but if no daemon answers, it starts one and repeats the call. Use it only for calls that change
+// nothing.
 func (c Call[Req, Reply]) Query(ctx context.Context, client *Client, req Req) (reply Reply, err error) {
 	reconnect := func() error { return client.Connect(ctx) }
 	err = RetryWhileGone(reconnect, func() error {

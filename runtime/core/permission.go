@@ -63,7 +63,7 @@ type PermissionDecided struct {
 }
 
 func (f PermissionDecided) apply(r *Run, e Event) {
-	a := r.Agent(e.Agent)
+	a := r.Agent(e.Agent) // Only a denial can be without an agent.
 	if f.Verdict != policy.Deny {
 		a.AllowedOnce = except(a.AllowedOnce, []string{f.Request}) // A permission for one time is now used up.
 		return
@@ -260,8 +260,8 @@ func (p *permissionRules) vetChecks(commands []string) (unvetted []string, err e
 		decided := p.evaluate(nil, p.checkRequest(command))
 		switch decided.Verdict {
 		case policy.Deny:
-			// The event is not about the caller, because its next prompt would then repeat what this error says.
 			p.actor = Muster
+			// The event is not about the caller, because its next prompt would then repeat what this error says.
 			p.emitForRun(PermissionDecided{Request: command, Verdict: policy.Deny, Reason: decided.Reason})
 			return nil, Invalidf("verification_commands are not allowed: %s", decided.Reason)
 		case policy.Ask:

@@ -143,9 +143,9 @@ func needsNoProcess(r *Run, a *Agent) bool {
 	return waitsLong && a.Turn == nil && a.ProcessIsNew()
 }
 
-// served resets a provider's count of failures, because it has served a turn. It does nothing while the provider
-// refuses prompts, since that turn started before the refusal.
-func (s ProviderStates) served(provider string) {
+// resetFailures is called when a provider has served a turn. It does nothing while the provider refuses prompts, since
+// that turn started before the refusal.
+func (s ProviderStates) resetFailures(provider string) {
 	if p := s[provider]; p != nil && !p.refusesPrompts() {
 		p.Failures, p.FailingSince = 0, time.Time{}
 	}
@@ -156,9 +156,9 @@ func (r *Run) ProviderWaits() []ProviderWait {
 	return filter(r.Providers.waits(), func(w ProviderWait) bool { return r.Jobs.has(isTimerOfProvider(w.Provider)) })
 }
 
-// ResumesByItself reports whether the run was waiting for a provider when the daemon stopped. The person has been told
-// that such a run goes on by itself, so the next daemon resumes it. The same holds for a run that was fixing its pull
-// request when the daemon was killed.
+// ResumesByItself reports whether the next daemon resumes the run without being asked. It does so for a run that was
+// waiting for a provider when the daemon stopped, because the person has been told that such a run goes on by itself.
+// It also does so for a run that was fixing its pull request when the daemon was killed.
 func (r *Run) ResumesByItself() bool {
 	fixesOpenPull := r.PR != nil && r.PR.Number != 0 && r.PR.Step == StepAwaitRun
 	if r.Paused == ByCrash && fixesOpenPull {

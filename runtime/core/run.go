@@ -81,8 +81,9 @@ type Run struct {
 	// Proposal is a plan that has been submitted and not yet approved.
 	Proposal *Plan `json:"proposal,omitempty"`
 	// PlanTitle is the title of the whole change. It comes from the first approved plan that had a title.
-	PlanTitle string   `json:"plan_title,omitempty"`
-	Risks     []string `json:"risks,omitempty"`
+	PlanTitle string `json:"plan_title,omitempty"`
+	// Risks are those of all approved plans.
+	Risks []string `json:"risks,omitempty"`
 	// Commands are the patterns of the commands that approved plans allow.
 	Commands []string `json:"commands,omitempty"`
 

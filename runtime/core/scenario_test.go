@@ -39,6 +39,8 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 //	recover, revise TEXT, reopen {text, task, chat}, fork {settings}, fork after EVENT
 //	pr ...                                      see runPullCommand
 //	show status | goal | evidence | inbox | item N | brief AGENT
+//
+// A turn never ends by itself, even after the output says "cancel AGENT". End it with AGENT ends {outcome: cancelled}.
 func TestScenarios(t *testing.T) {
 	names, _ := filepath.Glob("testdata/*.txt")
 	for _, name := range names {

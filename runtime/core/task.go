@@ -129,7 +129,8 @@ type Span struct {
 	To   Commit `json:"to"`
 }
 
-// Diff returns the change that the task merged, or else its latest work. It is nil for a task that has neither.
+// Diff returns the change that the task merged, or else its latest work. For a task that has started and has no work
+// yet, the span is empty. Diff is nil for a task that has never started.
 func (t *Task) Diff() *Span {
 	if t.Merged != nil {
 		return t.Merged

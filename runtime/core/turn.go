@@ -104,7 +104,7 @@ func (f TurnEnded) apply(r *Run, e Event) {
 	}
 	r.addEstimate(a, f.Estimate)
 	if f.Outcome == Finished {
-		r.Providers.served(a.Backend.Provider)
+		r.Providers.resetFailures(a.Backend.Provider)
 	}
 	if a.Turn.Aside {
 		a.EndTurn(f.result())

@@ -28,7 +28,8 @@ func (h diffHandlers) span(req api.DiffRequest) (core.Span, error) {
 	}
 	return read(h.daemon, string(trace), func(r *core.Run) core.Span {
 		if agent := core.ChatAgent(r); agent != nil && req.Task == "" {
-			return *r.Task(agent.Task).Diff() // The work of a conversation is not on the branch yet.
+			// The work of a conversation is not on the branch yet. Its task has started, so Diff is not nil.
+			return *r.Task(agent.Task).Diff()
 		}
 		if req.Task == "" {
 			return r.Diff()

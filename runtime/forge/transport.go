@@ -137,7 +137,8 @@ func temporaryFailure(resp *http.Response) error {
 	if resp.StatusCode >= http.StatusInternalServerError {
 		return &TemporaryError{Err: fmt.Errorf("the forge answered %s", resp.Status)}
 	}
-	// GitHub reports a rate limit with either of these statuses. Without a rate limit's headers, 403 is a real refusal.
+	// GitHub reports a rate limit with either of these statuses. A 403 without a rate limit's headers is passed on, and
+	// gitHubError may still find a rate limit in its body.
 	if resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests {
 		return nil
 	}

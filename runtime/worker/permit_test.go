@@ -3,7 +3,7 @@ package worker
 import "testing"
 
 // The sandbox leaves the ports 80 and 443 out of a host's name, except for an IPv6 address.
-func TestAURLWithoutAPortHasThatOfItsScheme(t *testing.T) {
+func TestHostOfURLNamesAHostAsTheSandboxDoes(t *testing.T) {
 	for address, want := range map[string]string{
 		"http://example.com/":        "example.com",
 		"https://example.com/":       "example.com",

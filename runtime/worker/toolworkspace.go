@@ -46,7 +46,7 @@ func (tw *toolWorkspace) Open(_ context.Context, path string) (io.ReadCloser, er
 	return f, nil
 }
 
-// Changes lists how the files differ from the task's base.
+// Changes lists how the files differ from the commit that the workspace's HEAD should point at.
 func (tw *toolWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
 	t := tw.currentTurn.Load()
 	if t == nil {

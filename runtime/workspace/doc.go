@@ -6,8 +6,8 @@
 // [Bundles] and [Patches].
 //
 // A [Pool] hands out [Slot]s, which are private checkouts that read the repository's objects. An agent may do anything
-// to its slot's .git folder, so outside a sandbox muster never runs git through that folder. It names the user's git
-// directory and an index of its own.
+// to its slot's .git folder, so outside a sandbox muster never runs git through that folder. Instead, muster runs
+// git with --git-dir set to the user's git directory, and with a separate index file.
 //
 // A slot is made ready in four steps: [Slot.Sync] writes the tracked files, [Slot.Copy] brings the user's untracked
 // ones, and the install and setup commands each run between [Steps.Begin] and [Steps.Finish]. An [Install] is the

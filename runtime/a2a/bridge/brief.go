@@ -39,7 +39,7 @@ func (b brief) answerTo(tag string) string {
 	return ""
 }
 
-// resultWanted tells the remote agent in which form to return its work. It is a format that takes the base commit.
+// resultWanted tells the remote agent how to return its work. It is a format string, whose %s is the base commit.
 const resultWanted = `# The result wanted
 The work starts from git commit %s. Return it as artifacts, in either form or both:
 - a patch against that commit, as git diff --binary writes it, in a part of media type text/x-diff;
