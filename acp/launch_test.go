@@ -29,7 +29,8 @@ func readFile(t *testing.T, path string) string {
 	return string(text)
 }
 
-// Each row has the text in a launch that takes away the editing tools, and the text that takes away the shell.
+// Each row has the text in a launch that takes away the editing tools, and the text that takes away the shell. A text
+// is empty if the agent cannot lose those tools.
 func TestEachRoleLosesItsTools(t *testing.T) {
 	for name, denials := range map[string]struct{ edit, run string }{
 		"claude":   {`"Write"`, `"Bash"`},
@@ -45,7 +46,7 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 				text += readFile(t, launch.args[i+1])
 			}
 			check := func(denial string, allowed bool) {
-				if strings.Contains(text, denial) == allowed {
+				if denial != "" && strings.Contains(text, denial) == allowed {
 					t.Errorf("%s with %+v: %s must be present only if the tool is not allowed: %s", name, options, denial, text)
 				}
 			}

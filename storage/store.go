@@ -8,7 +8,7 @@
 //
 //	meta       format → the version, in decimal
 //	runs       order → trace_id, for every run
-//	open       order → trace_id, for the open ones
+//	open       order → trace_id, for the runs whose Summary has Open set
 //	traces     a bucket per trace_id:
 //	  order, snapshot, summary
 //	  events     seq → event

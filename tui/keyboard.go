@@ -14,7 +14,8 @@ import (
 )
 
 // A person may start to type a sentence while no text box is open. Its letters must not run as commands, and above all
-// must not answer an inbox item. These constants tell such typing from deliberate key presses.
+// must not answer an inbox item. These constants tell such typing from deliberate key presses. In this file, a
+// letter is any key for which isTypingKey holds.
 const (
 	// typingPause is how long the person must stop typing before a key that answers an item counts again.
 	typingPause = 1500 * time.Millisecond
@@ -136,8 +137,7 @@ type pendingAnswer struct {
 	cancel context.CancelFunc
 }
 
-// isTypingKey reports whether a key is one that is pressed while typing: a printable character or backspace. The
-// comments in this file call such a key a letter.
+// isTypingKey reports whether a key is one that is pressed while typing: a printable character or backspace.
 func isTypingKey(key tea.KeyPressMsg) bool { return key.Text != "" || key.Code == tea.KeyBackspace }
 
 // noteStray counts a key that ran no binding, if it could be part of a word.

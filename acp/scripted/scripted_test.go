@@ -151,7 +151,7 @@ rules:
       - write: {path: "sub/${attempt}.txt", text: "${role}\n", ask: true}
       - run: {command: rm -r sub, ask: true}
       - say: "${result}\n"
-      - run: {command: 'f=sub/2.txt; cat ${f}', ask: true}
+      - run: {command: 'f=sub/2.txt; cat ${f}', ask: true} # Only the shell knows f.
       - call: {tool: echo, args: {text: "${task} ${result}"}}
       - say: ${result}
       - call: {tool: echo, args: {text: "no"}, refused: true}

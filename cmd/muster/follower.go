@@ -28,8 +28,9 @@ func (r *runFollower) withFlags(cmd *cobra.Command) *cobra.Command {
 	return r.withJSON(cmd)
 }
 
-// followRun opens the UI on a run, or else prints its progress. With --detach it only prints the run's id. seen is the
-// last event from before this command, or noEventsSeen for a new run.
+// followRun prints any warnings, and then opens the UI on a run or prints its progress. With --detach it prints the
+// run's id, or its status with --json, and returns. seen is the last event from before this command, or noEventsSeen
+// for a new run.
 func (r *runFollower) followRun(ctx context.Context, c *api.Client, s core.Status, seen core.Seq) error {
 	r.warnAbout(s, seen)
 	switch {

@@ -22,7 +22,7 @@ var finalTaskStates = map[core.RunState]sdk.TaskState{
 	core.Cancelled: sdk.TaskStateCanceled,
 }
 
-// record is a run as a caller sees it. To A2A, the whole run is one task. The record stops at the run's first end,
+// record is a run as a caller sees it. To A2A, the whole run is one task. applyEvents stops at the run's first end,
 // because an A2A task that has ended never changes, even if the person revises the run.
 type record struct {
 	run       *core.Run

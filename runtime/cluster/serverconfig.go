@@ -86,14 +86,14 @@ func (f ServerFiles) generate(host string, port int) (map[string][]byte, error) 
 	var serverConfig bytes.Buffer
 	tmpl := template.Must(template.New("nats.conf").Parse(serverTemplate))
 	err := tmpl.Execute(&serverConfig, struct {
-		Listen, Certificate, CertificateKey, Store, CoordinatorKey, WorkerKey string
+		Listen, Certificate, CertificateKey, Store, CoordinatorPublicKey, WorkerPublicKey string
 	}{
-		Listen:         net.JoinHostPort(listenAddress(host), strconv.Itoa(port)),
-		Certificate:    f.CA, // The certificate is self-signed, so it is its own authority.
-		CertificateKey: certificateKeyPath,
-		Store:          filepath.Join(dir, "data"),
-		CoordinatorKey: coordinatorPublicKey,
-		WorkerKey:      workerPublicKey,
+		Listen:               net.JoinHostPort(listenAddress(host), strconv.Itoa(port)),
+		Certificate:          f.CA, // The certificate is self-signed, so it is its own authority.
+		CertificateKey:       certificateKeyPath,
+		Store:                filepath.Join(dir, "data"),
+		CoordinatorPublicKey: coordinatorPublicKey,
+		WorkerPublicKey:      workerPublicKey,
 	})
 	return map[string][]byte{
 		f.Config:           serverConfig.Bytes(),

@@ -73,13 +73,18 @@ type finalRules struct {
 	reviews   *reviewRules
 }
 
-// startIfReady starts the final review once every task has ended, the baseline is settled and no planner is at work. If
-// no task is done, there is nothing to review, and the run ends at once.
+// isReadyForFinal reports whether the final review is the run's next step. That is so once every task has ended, the
+// baseline is settled and no planner is at work.
+func isReadyForFinal(r *Run) bool {
+	isPlanning := r.Round != nil || r.planner() != nil
+	alreadyStarted := r.Final != nil
+	return r.unfinished == 0 && r.BaselineSettled && !isPlanning && !alreadyStarted
+}
+
+// startIfReady starts the final review. If no task is done, there is nothing to review, and the run ends at once.
 func (f *finalRules) startIfReady() {
 	run := f.run
-	isPlanning := run.Round != nil || run.planner() != nil
-	alreadyStarted := run.Final != nil
-	if run.unfinished > 0 || isPlanning || alreadyStarted || !run.BaselineSettled {
+	if !isReadyForFinal(run) {
 		return
 	}
 	f.emitForRun(FinalStarted{})

@@ -24,9 +24,9 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 // TestScenarios plays the files in testdata. A line that starts with ">" is a
 // command, and the indented lines below it are what must follow. Arguments are YAML.
 //
-//	start WORKFLOW {plan, options, settings}    a new run
+//	start WORKFLOW {goal, plan, settings, ...}  a new run, with any fields of core.Start, on coretest.Settings
 //	WHO COMMAND {...}                           any command, from an agent or "person"
-//	answer N OPTION {...}                       to inbox item N
+//	answer N OPTION {...}                       to the Nth item that was opened
 //	AGENT plans {...} | writes FILE... | reports | approves | rejects | escalates
 //	                                            its closing call, and the end of its turn;
 //	                                            writes is reports with these files changed

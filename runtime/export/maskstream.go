@@ -12,7 +12,8 @@ import (
 
 // A long text is scanned for secrets in windows, so that it need not be in memory all at once.
 const (
-	// overlap is how much of one window is read again with the next. It is longer than a private key with its header.
+	// overlap is how much text is scanned on each side of the part that is emitted. It is longer than a private key
+	// with its header.
 	overlap    = 20 << 10
 	windowSize = 512 << 10
 )

@@ -122,8 +122,9 @@ func (c call) script() string {
 // attempt has not changed.
 //
 // A script that one of the repository's checks runs counts whatever it is called. One that a verification command
-// runs may be the product itself, so it counts only if it is named like a check. A script that a check reaches through
-// other scripts, a Makefile or package.json counts if it is named like a check, or if it starts tests.
+// runs may be the product itself, so it counts only if its path has a word such as "test" (see checkWord). A script
+// that a check reaches through other scripts, a Makefile or package.json counts if its file name has such a word, or if
+// it is a shell script that starts tests.
 func (e *experiments) checkScripts(ctx context.Context) (map[string]bool, error) {
 	scripts := map[string]bool{}
 	var callers []string // These are the files that may run further scripts.
@@ -218,7 +219,7 @@ func startsTests(text string) bool {
 
 // isShellScript guesses from a file's name whether it is a shell script. Any file without an extension counts as one.
 func isShellScript(file string) bool {
-	return slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(file))
+	return slices.Contains([]string{"", ".sh", ".bash", ".zsh"}, path.Ext(file))
 }
 
 // ownAssertion matches a shell command that judges a result, such as test, grep or diff.

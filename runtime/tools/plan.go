@@ -9,6 +9,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// This file has the handlers of the tools that submit a plan, manage tasks and subscribe to events.
+
 func submitPlan(c *call, plan core.Plan) (string, error) {
 	submission := core.SubmitPlan{Plan: plan}
 	switch {

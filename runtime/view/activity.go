@@ -59,7 +59,7 @@ func (l *activityLog) add(e core.Event) {
 	case core.MergeQueued:
 		l.unblocked = Merging
 	case core.PlanApproved, core.PlanningClosed:
-		l.unblocked = Idle // Another of the run's items, such as one about the baseline, may still be open.
+		l.unblocked = Idle // blockers is kept, because another item, such as one about the baseline, may be open.
 	case core.TaskEnded, core.RunEnded:
 		l.unblocked, l.blockers = Idle, 0
 	case core.ItemOpened, core.TaskTakenOver:

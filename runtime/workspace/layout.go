@@ -77,7 +77,7 @@ func (l *layout) add(ctx context.Context, c checkout) error {
 		if !entry.isSubmodule() {
 			continue
 		}
-		repo := c.repo.submodule(ctx, entry.path, core.Commit(entry.id))
+		repo := c.repo.findSubmoduleRepo(ctx, entry.path, core.Commit(entry.id))
 		if repo == nil { // The user has no copy of the submodule with that commit, so its folder stays empty.
 			l.submodules = append(l.submodules, submodule{Path: name})
 			continue

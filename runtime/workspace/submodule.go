@@ -13,8 +13,9 @@ type submodule struct {
 	GitDir string // GitDir is the git directory of the user's copy. Without one, the submodule's folder stays empty.
 }
 
-// submodule returns the user's copy of the submodule at path. It returns nil unless there is a copy that has commit.
-func (r *Repo) submodule(ctx context.Context, path string, commit core.Commit) *Repo {
+// findSubmoduleRepo returns the user's copy of the findSubmoduleRepo at path. It returns nil unless there is a copy
+// that has commit.
+func (r *Repo) findSubmoduleRepo(ctx context.Context, path string, commit core.Commit) *Repo {
 	// The copy may be checked out here, or only in the main worktree.
 	type location struct{ gitDir, checkout string }
 	var locations []location

@@ -179,7 +179,7 @@ func (s *Screen) Draw(frame *ui.Frame) []string {
 			return drawRow(frame, item, subjectWidth, width)
 		}
 		// The item has been closed.
-		kind := draw.Fit(draw.Line(item.Kind), kindWidth)
+		kind := kindColumn(item)
 		subject := draw.Fit(subjectOf(item), subjectWidth+2)
 		left := "· " + kind + subject + draw.Line(item.Title)
 		return draw.Faint.Paint(draw.Spread(left, draw.Line(s.run.History.Outcome(item.ID)), width))
@@ -209,7 +209,10 @@ func DrawStrip(frame *ui.Frame, items []view.Item, area ui.Rect, hint string) []
 }
 
 // These are the widths of the column of the items' kinds, and of the column of the options' hints.
-const kindWidth, hintWidth = 12, 8
+const kindWidth, hintWidth = 11, 8
+
+// kindColumn returns an item's kind, padded or cut to kindWidth, with a space after it.
+func kindColumn(item *view.Item) string { return draw.Fit(draw.Line(item.Kind), kindWidth) + " " }
 
 // subjectOf names the task that an item is about, or else its agent.
 func subjectOf(item *view.Item) string {
@@ -225,7 +228,7 @@ func widestSubject(items []view.Item) int {
 }
 
 func drawRow(frame *ui.Frame, item *view.Item, subjectWidth, width int) string {
-	kind := draw.Yellow.Paint(draw.Fit(draw.Line(item.Kind), kindWidth))
+	kind := draw.Yellow.Paint(kindColumn(item))
 	subject := draw.Bold.Paint(draw.Fit(subjectOf(item), subjectWidth))
 	left := draw.Attention.Paint("▲ ") + kind + draw.Join("  ", subject, draw.Line(item.Title))
 	note := fmt.Sprintf("%4s", frame.Age(item.Opened))
