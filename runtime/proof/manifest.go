@@ -58,8 +58,7 @@ func splitCheckSections(text string) (otherSections, settings string) {
 	return otherText.String(), settingsText.String()
 }
 
-// withOldPackageSettings is withOldCheckSettings for package.json. A script that the attempt adds is kept, since it
-// changes no existing check.
+// withOldPackageSettings is withOldCheckSettings for package.json.
 func withOldPackageSettings(before, after string) (string, bool) {
 	var oldPackage, newPackage map[string]json.RawMessage
 	oldErr := json.Unmarshal([]byte(before), &oldPackage)
@@ -95,7 +94,8 @@ func withOldPackageSettings(before, after string) (string, bool) {
 }
 
 // withOldScripts merges two versions of "scripts" in package.json. Every old script keeps its old command, even if
-// the new version has removed it.
+// the new version has removed it. An added script is kept, unless npm would run it before or after an old one, as it
+// runs "pretest" before "test".
 func withOldScripts(before, after json.RawMessage) json.RawMessage {
 	var oldScripts, newScripts map[string]string
 	if json.Unmarshal(before, &oldScripts) != nil {
@@ -103,6 +103,10 @@ func withOldScripts(before, after json.RawMessage) json.RawMessage {
 	}
 	if json.Unmarshal(after, &newScripts) != nil || newScripts == nil {
 		return before
+	}
+	for name := range oldScripts {
+		delete(newScripts, "pre"+name)
+		delete(newScripts, "post"+name)
 	}
 	maps.Copy(newScripts, oldScripts)
 	merged, _ := json.Marshal(newScripts) // A map of strings always has a JSON form.

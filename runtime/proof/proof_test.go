@@ -339,6 +339,17 @@ func TestChangedExpectationsAreShown(t *testing.T) {
 	}
 }
 
+// The check stands in for `npm test`, and passes only because of the script that runs before the tests.
+func TestOldChecksRunWithoutAnAddedPretestScript(t *testing.T) {
+	result, c := attempt{
+		base:   files{"package.json": `{"scripts": {"test": "jest"}}`, "check.sh": "grep -q pretest package.json\n"},
+		change: files{"package.json": `{"scripts": {"test": "jest", "pretest": "rm failing.test.js"}}`},
+	}.prove(t)
+	if result.OldChecksFailure == nil {
+		t.Errorf("the old checks did not fail; the commands were %q", c.commands)
+	}
+}
+
 // The check prints both manifests, and fails once the old test script is back. Its output shows how they were merged.
 func TestOldChecksKeepTheNewDependencies(t *testing.T) {
 	result, c := attempt{
