@@ -123,7 +123,7 @@ func TestLoadDropsTheReplayAndCountsOnlyNewCost(t *testing.T) {
 	}
 }
 
-func TestAFailedLoadStartsAfreshUnlessTheFailureIsTemporary(t *testing.T) {
+func TestAFailedLoadStartsAfreshUnlessLoggedOut(t *testing.T) {
 	a := initializeFake(t, Launch{}, &recorder{}, defaultInitializeResult)
 	setup := Setup{Dir: "/repo", Previous: "old", PreviousCost: 2}
 	open := a.open(setup)

@@ -22,7 +22,7 @@ func drain(a *app) {
 }
 
 // loaded returns the UI at 200×50, with all of its first pane's transcript loaded. lines is the length of that
-// transcript, and must be a multiple of 100. Every other agent has said 100 lines.
+// transcript, and must be a multiple of 100. Each of the other agents has said 100 lines.
 func loaded(b *testing.B, agents, lines int) *app {
 	d := busy(b, agents)
 	for i := range agents {

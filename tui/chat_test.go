@@ -99,7 +99,8 @@ func TestAGoalWithItsSettingsAndAttachments(t *testing.T) {
 		"/secret: ",
 		paste("'"+outside+"/a shot.png'"),
 	)
-	// README.md is tracked, and secret has no @ before it, so neither is attached.
+	// An image needs only its path. Any other file needs an @ and must be untracked, so README.md and secret are not
+	// attached.
 	ui.sees("attached: notes.txt, a shot.png", "team (default)")
 	// The settings are, in order: plan, workflow, provider, model, effort, base and uncommitted work.
 	// The keys below leave the first as it is, and take the second choice of each of the others.

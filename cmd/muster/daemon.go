@@ -47,7 +47,7 @@ and exits after five idle minutes.`,
 		Use:   "stop",
 		Short: "Pause every run and end the daemon",
 		Long: `Pause every run and end the daemon, and wait until it has exited. Each run stays paused
-until you resume it.`,
+until you resume it. A conversation that waits for your message is not paused.`,
 		Example:           "  muster daemon stop",
 		Args:              between(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,

@@ -130,8 +130,8 @@ func TestADaemonThatCrashesAtStartIsNotStartedAgain(t *testing.T) {
 
 func TestARequestWithAFieldUnknownToTheDaemonIsRefused(t *testing.T) {
 	type newerAnswer struct {
-		Item   string `json:"item"`
-		Effort string `json:"unheard_of"` // The daemon does not know this field, and accepts it only if it is empty.
+		Item      string `json:"item"`
+		UnheardOf string `json:"unheard_of"` // The daemon does not know this field, and accepts it only if it is empty.
 	}
 	type newerInput struct {
 		Type    string      `json:"type"`
@@ -145,14 +145,14 @@ func TestARequestWithAFieldUnknownToTheDaemonIsRefused(t *testing.T) {
 	c := startServer(t, mux)
 	for _, firstRelease := range []bool{false, true} {
 		c.firstRelease.Store(firstRelease)
-		for _, effort := range []string{"", "high"} {
-			req := newerRequest{Input: newerInput{Type: "answer", Command: newerAnswer{Item: "a-1", Effort: effort}}}
+		for _, value := range []string{"", "high"} {
+			req := newerRequest{Input: newerInput{Type: "answer", Command: newerAnswer{Item: "a-1", UnheardOf: value}}}
 			_, err := Call[newerRequest, core.Status](Command).Do(t.Context(), c, req)
 			refused := err != nil && strings.Contains(err.Error(), restartAdvice)
-			wantRefused := effort != ""
+			wantRefused := value != ""
 			if refused != wantRefused || (err != nil && !refused) {
-				t.Errorf("first release %t, effort %q: got %v, want refused = %t",
-					firstRelease, effort, err, wantRefused)
+				t.Errorf("first release %t, value %q: got %v, want refused = %t",
+					firstRelease, value, err, wantRefused)
 			}
 		}
 	}

@@ -28,8 +28,9 @@ type LogRequest struct {
 	Follow bool     `json:"follow,omitempty"` // Follow keeps sending new events until the caller leaves.
 }
 
-// OutputRequest reads up to Max bytes from the end of a transcript. If Before is set, the transcript is taken to end
-// at that offset. If At is set, it is taken as it was at that time.
+// OutputRequest reads the part of a transcript that ends at the offset Before, or else at the time At, or else at the
+// transcript's end. The part has at most Max bytes, except that the last entries that were stored together are always
+// returned whole.
 type OutputRequest struct {
 	Run    string    `json:"run"`
 	Stream string    `json:"stream"` // Stream is an agent's id, or a check's job id.

@@ -18,9 +18,9 @@ type checkout struct {
 }
 
 // checkouts returns the checkouts that still exist. Their runs are not read yet.
-func checkouts(home string) []*checkout {
+func checkouts(stateHome string) []*checkout {
 	var found []*checkout
-	for _, c := range api.Checkouts(home) {
+	for _, c := range api.Checkouts(stateHome) {
 		if !c.Missing {
 			found = append(found, &checkout{paths: c.Paths})
 		}
@@ -82,9 +82,9 @@ func daemonRunning(ctx context.Context, paths api.Paths) bool {
 	return err == nil
 }
 
-// Load reads the runs of all repositories whose state is in home.
-func Load(ctx context.Context, home string) Machine {
-	all := checkouts(home)
+// Load reads the runs of all repositories whose state is in stateHome.
+func Load(ctx context.Context, stateHome string) Machine {
+	all := checkouts(stateHome)
 	readAll(all)
 	var m Machine
 	for _, c := range all {
@@ -96,8 +96,8 @@ func Load(ctx context.Context, home string) Machine {
 }
 
 // CountItemsElsewhere counts the inbox items of all repositories except the one at the path repository.
-func CountItemsElsewhere(home, repository string) (items int) {
-	others := slices.DeleteFunc(checkouts(home), func(c *checkout) bool { return c.paths.Repo == repository })
+func CountItemsElsewhere(stateHome, repository string) (items int) {
+	others := slices.DeleteFunc(checkouts(stateHome), func(c *checkout) bool { return c.paths.Repo == repository })
 	readAll(others)
 	for _, c := range others {
 		for _, run := range c.runs {
@@ -114,9 +114,9 @@ type Status struct {
 }
 
 // Statuses returns the status of every run in every repository, newest first.
-func Statuses(ctx context.Context, home string) []Status {
+func Statuses(ctx context.Context, stateHome string) []Status {
 	var all []Status
-	for _, c := range checkouts(home) {
+	for _, c := range checkouts(stateHome) {
 		folder := FolderOf(c.paths)
 		running := daemonRunning(ctx, c.paths)
 		for _, trace := range folder.Traces() {
@@ -140,9 +140,9 @@ func (f Folder) Has(prefix string) bool {
 }
 
 // Find returns the repositories that have a run whose id starts with prefix.
-func Find(home, prefix string) []api.Paths {
+func Find(stateHome, prefix string) []api.Paths {
 	var found []api.Paths
-	for _, c := range checkouts(home) {
+	for _, c := range checkouts(stateHome) {
 		if FolderOf(c.paths).Has(prefix) {
 			found = append(found, c.paths)
 		}

@@ -11,8 +11,8 @@ import (
 
 // FollowMovedBranches updates the catalog after the user has changed a run's branch, for example by removing a task's
 // commit from it. It starts a repository's daemon only if such a branch has moved in that repository.
-func FollowMovedBranches(ctx context.Context, home string) {
-	all := checkouts(home)
+func FollowMovedBranches(ctx context.Context, stateHome string) {
+	all := checkouts(stateHome)
 	readAll(all)
 	for _, c := range all {
 		if !c.hasMovedBranch(ctx) {

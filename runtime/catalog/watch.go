@@ -28,13 +28,13 @@ const (
 
 // Watch yields the runs of all repositories immediately, and again after every change, until ctx ends. Between changes
 // it uses no CPU, unless it cannot watch files and has to poll.
-func Watch(ctx context.Context, home string) iter.Seq[Machine] {
+func Watch(ctx context.Context, stateHome string) iter.Seq[Machine] {
 	return func(yield func(Machine) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		w, err := newWatcher(home)
+		w, err := newWatcher(stateHome)
 		if err != nil {
-			poll(ctx, home, yield)
+			poll(ctx, stateHome, yield)
 			return
 		}
 		defer w.fileWatcher.Close()
@@ -48,8 +48,8 @@ func Watch(ctx context.Context, home string) iter.Seq[Machine] {
 }
 
 // poll reads and yields all runs every pollInterval, until ctx ends or yield returns false.
-func poll(ctx context.Context, home string, yield func(Machine) bool) {
-	for yield(Load(ctx, home)) {
+func poll(ctx context.Context, stateHome string, yield func(Machine) bool) {
+	for yield(Load(ctx, stateHome)) {
 		if wait.For(ctx, pollInterval) != nil {
 			return
 		}
@@ -58,7 +58,7 @@ func poll(ctx context.Context, home string, yield func(Machine) bool) {
 
 // watcher keeps what it has read of the machine up to date.
 type watcher struct {
-	home        string
+	stateHome   string
 	fileWatcher *fsnotify.Watcher
 	checkouts   map[Folder]*checkout
 	// daemons holds a connection to each daemon that has a live run. Nothing is sent on it. It is only there to show when
@@ -67,20 +67,20 @@ type watcher struct {
 	daemonGone chan Folder
 }
 
-func newWatcher(home string) (*watcher, error) {
-	if err := os.MkdirAll(home, 0o700); err != nil {
+func newWatcher(stateHome string) (*watcher, error) {
+	if err := os.MkdirAll(stateHome, 0o700); err != nil {
 		return nil, err
 	}
 	fileWatcher, err := fsnotify.NewBufferedWatcher(eventBufferSize)
 	if err != nil {
 		return nil, err
 	}
-	if err := fileWatcher.Add(home); err != nil {
+	if err := fileWatcher.Add(stateHome); err != nil {
 		_ = fileWatcher.Close()
 		return nil, err
 	}
 	return &watcher{
-		home:        home,
+		stateHome:   stateHome,
 		fileWatcher: fileWatcher,
 		daemons:     map[Folder]net.Conn{},
 		daemonGone:  make(chan Folder),
@@ -92,7 +92,7 @@ func (w *watcher) rescan() {
 	known := w.checkouts
 	w.checkouts = map[Folder]*checkout{}
 	var unread []*checkout
-	for _, c := range checkouts(w.home) {
+	for _, c := range checkouts(w.stateHome) {
 		folder := FolderOf(c.paths)
 		if old := known[folder]; old != nil && old.paths == c.paths {
 			w.checkouts[folder] = old
@@ -137,7 +137,7 @@ func (w *watcher) awaitChange(ctx context.Context) bool {
 // handleEvent reads the files that an event is about. It reports false if the event is not about a repository or a run.
 func (w *watcher) handleEvent(event fsnotify.Event) bool {
 	dir, name := filepath.Dir(event.Name), filepath.Base(event.Name)
-	if dir == w.home && (name == api.CheckoutsChanged || event.Has(fsnotify.Remove)) {
+	if dir == w.stateHome && (name == api.CheckoutsChanged || event.Has(fsnotify.Remove)) {
 		w.rescan()
 		return true
 	}

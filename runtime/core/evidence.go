@@ -36,7 +36,7 @@ type Evidence struct {
 
 // EvidenceItem is one entry of the evidence. Both fields are untrusted text, and either may be empty.
 type EvidenceItem struct {
-	// Code is a path, a command, a flag or a task's id.
+	// Code is the short text that the item starts with, such as a path, a command, a task's id, a flag or a label.
 	Code string `json:"code,omitempty"`
 	Text string `json:"text,omitempty"`
 }

@@ -53,9 +53,9 @@ func (c PullObserved) decide(d *rules) error {
 	return nil
 }
 
-// review starts a round for the feedback that a person wants fixed, and for that which may be fixed unasked. It asks
-// about the remaining feedback, with one inbox item for each kind.
-func (f *feedbackRules) review() {
+// handleOpen starts a round for the feedback that a person wants fixed, and for that which may be fixed unasked. It
+// asks about the remaining feedback, with one inbox item for each kind.
+func (f *feedbackRules) handleOpen() {
 	round := FixRound{Automatic: true, TasksBefore: len(f.run.Tasks)}
 	for _, kind := range []FeedbackKind{ConflictFeedback, CIFeedback, CommentFeedback} {
 		open := f.run.PR.open(kind)
@@ -94,8 +94,8 @@ func (f *feedbackRules) automatic(kind FeedbackKind, open []FeedbackKey) []Feedb
 	return except(open, f.run.PR.Tried)
 }
 
-// whyNotAutomatic says why no round may start unasked now. It is empty if one may. It always mentions commits that are
-// not pushed, because the person must know of them before answering.
+// whyNotAutomatic says why no round may start unasked now. It is empty if one may. Commits that are not pushed are one
+// such reason. They are mentioned even if there is another, because the person must know of them before answering.
 func (f *feedbackRules) whyNotAutomatic() string {
 	var why string
 	switch {

@@ -104,7 +104,7 @@ func (p *pullRules) advance() {
 		p.runEnded()
 	}
 	if pr.Step == StepWatch && !pr.Held {
-		p.feedback.review()
+		p.feedback.handleOpen()
 	}
 }
 

@@ -40,6 +40,9 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 //	pr ...                                      see runPullCommand
 //	show status | goal | evidence | inbox | item N | brief AGENT
 //
+// An agent's id is its profile and its task's number, such as code-1 or reviewer-1. Tasks start in the order of their
+// urgency, which need not be the plan's order.
+//
 // A turn never ends by itself, even after the output says "cancel AGENT". End it with AGENT ends {outcome: cancelled}.
 func TestScenarios(t *testing.T) {
 	names, _ := filepath.Glob("testdata/*.txt")

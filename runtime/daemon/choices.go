@@ -20,7 +20,7 @@ func (h choiceHandlers) register(mux *http.ServeMux) {
 	})
 }
 
-// goalChoices returns the workflows and branches that a new run can use, and the defaults from the configuration.
+// goalChoices returns the built-in workflows, the recent branches, and the defaults from the configuration.
 func (h choiceHandlers) goalChoices(ctx context.Context, caller api.Caller, _ api.None) (api.GoalOptions, error) {
 	branches, err := h.repo.RecentBranches(ctx)
 	options := api.GoalOptions{Workflows: config.BuiltinWorkflows(), Branches: branches}

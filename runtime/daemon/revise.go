@@ -33,7 +33,7 @@ func (h reviseHandlers) revise(ctx context.Context, caller api.Caller, req api.R
 }
 
 // reopen sets revise.Head to the head of the run's branch, and gives the run that command. It first waits until the
-// run's agents have stopped. If merge is true, the revision's job is to merge the user's branch into the run's.
+// run's agents have stopped. If merge is true, the revision only merges the user's branch into the run's.
 func (h reviseHandlers) reopen(
 	ctx context.Context, caller api.Caller, status core.Status, revise core.Revise, merge bool,
 ) (core.Status, error) {

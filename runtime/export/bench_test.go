@@ -20,6 +20,7 @@ import (
 
 // benchFormats times each format, and returns the path of a bundle.
 func benchFormats(b *testing.B, h *harness) string {
+	// With secrets in the environment, the times include the search for their values.
 	h.Env = []string{"API_KEY=" + unprefixedSecret, "DB_PASSWORD=" + password}
 	data, path := h.export("bundle"), filepath.Join(b.TempDir(), "run.muster")
 	h.must(os.WriteFile(path, data, 0o600))

@@ -8,8 +8,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// checkFindingLines refuses a review if a finding names a line that does not exist in the reviewer's workspace. A
-// person has no workspace, so their findings are not checked.
+// checkFindingLines refuses a review if a finding names a line that does not exist in the reviewer's workspace. There
+// is no workspace if a person calls the tool. The core then refuses the review.
 func (c *call) checkFindingLines(findings []core.Finding) error {
 	for i, f := range findings {
 		if f.Line == 0 || c.Workspace == nil {
