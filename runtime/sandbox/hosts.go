@@ -39,7 +39,7 @@ func splitHost(entry string) (name, port string) {
 	if err != nil {
 		return "", ""
 	}
-	name = strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+	name = normalHostName(u.Hostname())
 	port = u.Port()
 	if port == "" && u.Scheme == "https" && proxy.IsLoopback(name) {
 		port = "443"
@@ -47,11 +47,14 @@ func splitHost(entry string) (name, port string) {
 	return name, port
 }
 
+// normalHostName returns a name in lower case, and without a final dot.
+func normalHostName(name string) string { return strings.TrimSuffix(strings.ToLower(name), ".") }
+
 func isWebPort(port string) bool { return port == "80" || port == "443" }
 
 // HostEntry returns what the user would put in sandbox.hosts to allow a host and a port.
 func HostEntry(name, port string) string {
-	name = strings.TrimSuffix(strings.ToLower(name), ".")
+	name = normalHostName(name)
 	isIPv6 := strings.Contains(name, ":")
 	if isWebPort(port) && !isIPv6 {
 		return name
@@ -59,15 +62,14 @@ func HostEntry(name, port string) string {
 	return net.JoinHostPort(name, port)
 }
 
-// Lists reports whether the process reaches a host without asking. The host is given as [HostEntry] returns it.
-// Where the sandbox has a loopback of its own, every address on that loopback counts as listed. Elsewhere only the
-// policy's Hosts are searched, and not its Services.
-func (p *Policy) Lists(entry string) bool {
-	name, port := splitHost(entry)
+// Lists reports whether the process reaches a host's port without asking. Where the sandbox has a loopback of its own,
+// every address on that loopback counts as listed. Elsewhere only the policy's Hosts are searched, and not its
+// Services.
+func (p *Policy) Lists(name, port string) bool {
+	name = normalHostName(name)
 	if p.Support.Network && proxy.IsLoopback(name) {
 		return true
 	}
-	port = cmp.Or(port, "443") // HostEntry leaves out the ports of HTTP and HTTPS.
 	return findHost(p.Hosts, name, port) != ""
 }
 

@@ -165,6 +165,13 @@ func TestAProcessReachesItsOwnUnixSockets(t *testing.T) {
 	})
 }
 
+func TestAHostWithAPortIsListedOnlyForThatPort(t *testing.T) {
+	policy := Policy{Hosts: []string{"plain.test:80", "secure.test:443"}}
+	if !policy.Lists("Plain.test.", "80") || policy.Lists("plain.test", "443") || policy.Lists("secure.test", "80") {
+		t.Errorf("the entries %q must allow only their own ports", policy.Hosts)
+	}
+}
+
 func TestAWildcardStandsOnlyForSubdomains(t *testing.T) {
 	for _, c := range []struct {
 		pattern, host string
@@ -174,10 +181,10 @@ func TestAWildcardStandsOnlyForSubdomains(t *testing.T) {
 		{"*.example.test", "example.test", false},
 		{"*.example.test", "badexample.test", false},
 		{"*example.test", "badexample.test", false},
-		{"*", "localhost:80", false},
+		{"*", "localhost", false},
 	} {
 		policy := Policy{Hosts: []string{c.pattern}}
-		if got := policy.Lists(c.host); got != c.want {
+		if got := policy.Lists(c.host, "80"); got != c.want {
 			t.Errorf("with %s, Lists(%s) is %v, want %v", c.pattern, c.host, got, c.want)
 		}
 	}

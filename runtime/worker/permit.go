@@ -74,16 +74,19 @@ func (s *session) askHost(ctx context.Context, host string) bool {
 }
 
 // hostOfURL returns a URL's host as the sandbox names it. It is empty if the URL cannot be parsed.
-func hostOfURL(address string) string {
+func hostOfURL(address string) string { return sandbox.HostEntry(hostAndPort(address)) }
+
+// hostAndPort returns the host and the port that a URL leads to. The host is empty if the URL cannot be parsed.
+func hostAndPort(address string) (host, port string) {
 	u, err := url.Parse(address)
 	if err != nil {
-		return ""
+		u = &url.URL{}
 	}
 	defaultPort := "443"
 	if u.Scheme == "http" {
 		defaultPort = "80"
 	}
-	return sandbox.HostEntry(u.Hostname(), cmp.Or(u.Port(), defaultPort))
+	return u.Hostname(), cmp.Or(u.Port(), defaultPort)
 }
 
 // permissionRequest describes a request for the permission rules. Its paths are those that the agent sees, as the
@@ -99,7 +102,7 @@ func (l *listener) permissionRequest(r acp.Request) policy.Request {
 		Dir:         asAgentSees(r.Dir),
 		Temp:        asAgentSees(l.workspace.slot.Tmp),
 		Sandboxed:   sandboxPolicy.Support.Full(),
-		HostAllowed: r.URL != "" && sandboxPolicy.Lists(hostOfURL(r.URL)),
+		HostAllowed: r.URL != "" && sandboxPolicy.Lists(hostAndPort(r.URL)),
 	}
 	request.ReadsByShell = l.preset().ReadsByShell
 	for _, path := range r.Paths {
