@@ -46,8 +46,8 @@ type Batch struct {
 // synced. With no batch it stores the output alone.
 //
 // After an error nothing is applied, the output is still buffered, and the caller may try again. There are two
-// exceptions. If the file is damaged, all later writes fail. They also fail if only the last sync has failed, and the
-// batches are then visible to readers.
+// exceptions. If the file is damaged, all later writes fail. They also fail if only the transaction's last sync has
+// failed, and the batches are then visible to readers.
 func (s *Store) Commit(batches ...Batch) error {
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()

@@ -29,7 +29,8 @@ type BranchSeen struct {
 
 func (c BranchSeen) decide(d *rules) error {
 	d.merging.followRename(c.Name)
-	// If muster is moving the branch itself, or the final review is in progress, the change is handled when that ends.
+	// If muster is moving the branch itself, that job reports the change. During the final review the change is ignored,
+	// and the daemon reports it again when a client asks about the run afterwards.
 	inFinalReview := d.run.Final != nil && !d.run.State.Ended()
 	if d.run.Jobs.advance() != nil || inFinalReview {
 		return nil

@@ -30,6 +30,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 //	AGENT plans {...} | writes FILE... | reports | approves | rejects | escalates
 //	                                            its closing call, and the end of its turn;
 //	                                            writes is reports with these files changed
+//	AGENT review {verdict, summary, criteria}   needed for a task with criteria, since approves sends none
 //	AGENT ends {...}                            the end of its turn alone
 //	next JOB fails CMD | flaky CMD | conflicts FILE | errors | forgets | finds COMMIT
 //	next JOB edits CMD | stamps CMD | drops COMMIT
@@ -43,7 +44,8 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 // An agent's id is its profile and its task's number, such as code-1 or reviewer-1. Tasks start in the order of their
 // urgency, which need not be the plan's order.
 //
-// A turn never ends by itself, even after the output says "cancel AGENT". End it with AGENT ends {outcome: cancelled}.
+// A turn never ends by itself, even after the output says "cancel AGENT". To end it then, write
+// AGENT ends {outcome: interrupted}.
 func TestScenarios(t *testing.T) {
 	names, _ := filepath.Glob("testdata/*.txt")
 	for _, name := range names {
@@ -229,6 +231,9 @@ func (s *scenario) runCommandOf(who core.AgentID, verb, args string) {
 		changes := "{path: " + strings.ReplaceAll(args, " ", "}, {path: ") + "}"
 		s.endTurn(who, "{snapshot: {changes: ["+changes+"]}}")
 	case "approves", "rejects", "escalates":
+		if args != "" {
+			s.must(fmt.Errorf("%s takes no arguments: use the command review, and then ends", verb))
+		}
 		s.do(who, core.Review{Verdict: verdicts[verb], Summary: string(who) + " " + verb})
 		s.endTurn(who, "")
 	case "ends":

@@ -156,7 +156,8 @@ func isReadDenied(file string) bool {
 	return errors.Is(err, fs.ErrPermission)
 }
 
-// grantRead tries to change the permissions of a file and its folder, so that the user can read the file.
+// grantRead tries to make a file readable for the user. It also gives the user full access to the file's folder, and to
+// every folder below that.
 func grantRead(file string) {
 	unlockFolders(filepath.Dir(file))
 	if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {

@@ -11,7 +11,8 @@ import (
 
 const (
 	// A [recentAnswers] holds its last minRecent answers, whatever their size. It holds up to maxRecent as long as their
-	// sizes add up to no more than maxRecentSize. An answer's size is the number of files that it lists.
+	// sizes add up to no more than maxRecentSize. An answer's size is the number of files that it lists, which is 0 for a
+	// commit's description.
 	minRecent     = 8
 	maxRecent     = 128
 	maxRecentSize = 50_000

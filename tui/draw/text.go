@@ -16,7 +16,8 @@ const longestLine = 400 // A label is cut to this many characters, because no sc
 // Clean makes untrusted text safe to draw, and keeps its line breaks. Each tab becomes four spaces.
 func Clean(s string) string { return strings.ReplaceAll(text.Clean(s), "\t", "    ") }
 
-// Line makes untrusted text safe to draw, and puts it on one line. It cuts a text of more than longestLine characters.
+// Line makes untrusted text safe to draw, and puts it on one line with single spaces. It cuts a text of more than
+// longestLine characters.
 func Line[S ~string](s S) string {
 	// Only the start of a long text is cleaned. Eight bytes for each character leave room for what cleaning removes.
 	start := text.Head(string(s), 8*longestLine)

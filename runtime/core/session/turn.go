@@ -110,7 +110,7 @@ func (s *Session) StartTurn(n int, reason Reason, now time.Time) {
 }
 
 // StartAside is like StartTurn for a turn that only answers a question. A prompt that is due stays due, and a halted
-// session stays halted.
+// session stays halted. A new process still counts as new, because an aside does not give it the assignment.
 func (s *Session) StartAside(n int, now time.Time) {
 	s.Turn = &Turn{N: n, Reason: ForMessage, Started: now, Fresh: s.ProcessIsNew(), Launch: s.Launch, Aside: true}
 	s.Turns = n

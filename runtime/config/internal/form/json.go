@@ -14,6 +14,7 @@ type jsonParser struct {
 	countedTo int64 // Lines have been counted up to this offset.
 }
 
+// parseJSON parses text that the caller has found to be valid JSON.
 func parseJSON(file, text string) (*Node, error) {
 	p := jsonParser{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, pos: Pos{File: file, Line: 1}}
 	p.UseNumber()
