@@ -114,6 +114,16 @@ func TestAgentTextStaysText(t *testing.T) {
 	}
 }
 
+func TestEachLineOfAnAgentsTerminalStartsAtTheLeft(t *testing.T) {
+	d := busy(t, 1)
+	d.write("code-1", transcript.Entry{Kind: transcript.Say, Text: "in words"},
+		transcript.Entry{Kind: transcript.Terminal, Text: "first line\nsecond line\r\nthird line\n"})
+	ui := open(t, d)
+	ui.sees("in words")
+	ui.press("o")
+	ui.sees("┃ first line", "┃ second line", "┃ third line")
+}
+
 func TestAFinishedAgentStaysReadable(t *testing.T) {
 	ui := open(t, done(t))
 	ui.press(tab, down, right, down, enter)

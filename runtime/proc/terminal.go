@@ -51,8 +51,8 @@ func makeUnattended(tty *os.File) error {
 	// Outside canonical mode, with VMIN and VTIME at zero, a read returns at once even if there is no input.
 	modes.Lflag &^= unix.ICANON
 	modes.Cc[unix.VMIN], modes.Cc[unix.VTIME] = 0, 0
-	// A terminal usually turns each LF into CRLF. Nothing that reads this one needs that, and it makes output five times
-	// as slow.
+	// A terminal usually turns each LF into CRLF. That makes output five times as slow, so it is left to the reader that
+	// needs it, which is the UI's terminal emulator.
 	modes.Oflag &^= unix.OPOST
 	if err := unix.IoctlSetTermios(int(tty.Fd()), setTermios, modes); err != nil {
 		return err

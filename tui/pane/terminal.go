@@ -1,6 +1,7 @@
 package pane
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/muster/muster/tui/draw"
@@ -33,7 +34,9 @@ func (t *terminal) rows(source *feed.Feed, width, height int) []string {
 	}
 	output := source.Terminal(t.offset)
 	output = output[max(len(output)-feed.Tail, 0):] // Older output would scroll off the screen anyway.
-	_, _ = t.screen.Write(output)                   // It fails only once the screen is closed.
+	// Output is stored as the agent wrote it, so the CR that a terminal adds before each LF is missing.
+	output = bytes.ReplaceAll(output, []byte("\n"), []byte("\r\n"))
+	_, _ = t.screen.Write(output) // It fails only once the screen is closed.
 	t.offset = source.End()
 	rows := t.screen.Rows()
 	if strings.TrimSpace(strings.Join(rows, "")) == "" {
