@@ -112,7 +112,7 @@ func (a *app) startReplay(archive watch.Archive) error {
 func (a *app) takeTerminal() error {
 	processors := runtime.GOMAXPROCS(1)
 	defer runtime.GOMAXPROCS(processors)
-	footprint.NoteBurst()
+	footprint.KeepSmall()
 	return a.runProgram(os.Stdout)
 }
 

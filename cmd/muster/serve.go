@@ -38,7 +38,7 @@ func serveDaemon(ctx context.Context, a *app, ready func(error)) error {
 		ready(err)
 		return err
 	}
-	footprint.NoteBurst()
+	footprint.KeepSmall()
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return daemon.Serve(ctx, c.Paths, buildVersion(), ready)

@@ -22,7 +22,7 @@ const notifyTimeout = 15 * time.Second
 // later runs, the permissions that were granted with --save and whatever was opened in the sandbox.
 func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
 	// New events mean that the daemon is at work. These two calls adapt its use of memory to that.
-	footprint.NoteBurst()
+	footprint.TrimSoon()
 	footprint.SetTurns(d.worker.Turns())
 	d.publisher.observe(r, events)
 	for _, e := range events {
